@@ -1,0 +1,70 @@
+// Which stored kernel serves a call. `tilesmith best` and exported headers both choose here.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "runtime/command.hpp"
+#include "runtime/signature.hpp"
+
+namespace tilesmith::runtime {
+
+// A winner with the problem that it won, or a general variant with its attributes.
+struct Offer {
+  std::string device;
+  std::string architecture;
+  Scope problem;
+  bool general = false;
+  Node plan;
+};
+
+enum class Match { exact, nearest, general };
+
+inline bool agree_on(Role role, const Signature& signature, const Scope& a, const Scope& b) {
+  return std::all_of(signature.fields.begin(), signature.fields.end(), [&](const Field& field) {
+    return field.role != role || a.at(field.name) == b.at(field.name);
+  });
+}
+
+// Each size counts by its ratio, so that 64x4096 is far from 4096x64.
+inline double squared_log_distance(const Signature& signature, const Scope& a, const Scope& b) {
+  double sum = 0;
+  for (const Field& field : signature.fields) {
+    if (field.role != Role::size) continue;
+    const auto size = [&](const Scope& of) { return std::max(1.0, as_real(of.at(field.name))); };
+    sum += std::pow(std::log2(size(a) / size(b)), 2);
+  }
+  return sum;
+}
+
+inline Match match(const Signature& signature, const Offer& offer, const Scope& call) {
+  if (offer.general) return Match::general;
+  return agree_on(Role::size, signature, offer.problem, call) ? Match::exact : Match::nearest;
+}
+
+// The indices of the offers that run on `device` with the call's attributes, most preferred first:
+// winners on the same card before those on others of its architecture, nearer before farther, and
+// general variants last. The caller takes the first whose plan admits the call.
+inline std::vector<std::size_t> rank(const Signature& signature, const std::vector<Offer>& offers,
+                                     const DeviceIdentity& device, const Scope& call) {
+  std::vector<std::tuple<bool, bool, double, bool, std::size_t>> keys;
+  for (std::size_t index = 0; index < offers.size(); ++index) {
+    const Offer& offer = offers[index];
+    if (offer.architecture != device.architecture) continue;
+    if (!agree_on(Role::attribute, signature, offer.problem, call)) continue;
+    const bool tuned = !offer.general;
+    keys.emplace_back(offer.general, offer.device != device.name,
+                      tuned ? squared_log_distance(signature, offer.problem, call) : 0.0,
+                      tuned && !agree_on(Role::argument, signature, offer.problem, call), index);
+  }
+  std::sort(keys.begin(), keys.end());
+  std::vector<std::size_t> order;
+  order.reserve(keys.size());
+  for (const auto& key : keys) order.push_back(std::get<4>(key));
+  return order;
+}
+
+}  // namespace tilesmith::runtime

@@ -1,0 +1,86 @@
+// What a plan comes to for one call: commands with every number known.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "runtime/element_type.hpp"
+
+namespace tilesmith::runtime {
+
+using Address = std::uint64_t;
+using Extent = std::array<unsigned, 3>;
+
+// A number or a pointer, in the low bytes.
+struct Scalar {
+  std::uint64_t bits = 0;
+  std::int64_t bytes = 8;
+};
+
+// A TMA descriptor. Dimensions run from the contiguous one outwards.
+struct TensorMap {
+  Address address = 0;
+  ElementType type{};
+  std::vector<std::uint64_t> shape;
+  std::vector<std::uint64_t> stride_bytes;  // Of every dimension but the first.
+  std::vector<std::uint32_t> box;
+  int swizzle_bytes = 0;
+  int l2_promotion_bytes = 0;
+};
+
+// A two-dimensional texture of one channel: unfiltered, with clamped edges.
+struct Texture {
+  Address address = 0;
+  ElementType type{};
+  std::uint64_t width = 0;
+  std::uint64_t height = 0;
+  std::uint64_t pitch_bytes = 0;
+};
+
+using Argument = std::variant<Scalar, TensorMap, Texture>;
+
+struct Launch {
+  std::string kernel;
+  Extent grid{1, 1, 1};
+  Extent block{1, 1, 1};
+  Extent cluster{1, 1, 1};
+  unsigned shared_bytes = 0;
+  bool overlap = false;  // Programmatic dependent launch.
+  std::vector<Argument> arguments;
+};
+
+struct Zero {
+  Address address = 0;
+  std::uint64_t bytes = 0;
+};
+
+// Copies device memory to a __constant__ variable.
+struct SetConstant {
+  std::string symbol;
+  Address address = 0;
+  std::uint64_t bytes = 0;
+};
+
+using Command = std::variant<Launch, Zero, SetConstant>;
+
+// Commands bound to a loaded binary. Calling it enqueues them on a stream.
+using Job = std::function<void(void* stream)>;
+
+// A driver refused a request, or reported the failure of an earlier one.
+struct DeviceError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// What identifies a device when a kernel is chosen for it.
+struct DeviceIdentity {
+  std::string name;
+  std::string architecture;
+  std::int64_t sm_count = 0;
+};
+
+}  // namespace tilesmith::runtime

@@ -1,0 +1,221 @@
+// The body of an exported header: chooses a kernel for a call, loads it, and launches it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "runtime/choice.hpp"
+#include "runtime/notation.hpp"
+#include "runtime/plan.hpp"
+#include "runtime/shared_library.hpp"
+
+namespace tilesmith::runtime {
+
+enum class Status {
+  ok,
+  invalid_argument,     // The operation does not allow this call.
+  no_device,            // There is no driver, or no device.
+  no_kernel,            // Nothing here was built for this architecture and these attributes.
+  workspace_too_small,  // Smaller than workspace_size() asks for.
+  launch_failed,        // The driver refused.
+};
+
+struct Choice {
+  Match match = Match::general;
+  bool same_device = false;  // False if it was tuned on another card of this architecture.
+  const char* variant = "";
+  const char* tuned_for = "";
+};
+
+struct ShippedKernel {
+  const char* device;
+  const char* architecture;
+  const char* problem_key;
+  const char* problem;  // In notation: (problem (field "m" 16) ...)
+  bool general;
+  const char* variant;
+  const char* plan;
+  std::string_view image;
+};
+
+// The cause of the calling thread's last failure.
+inline std::string& last_failure() {
+  static thread_local std::string message;
+  return message;
+}
+
+struct Refusal : std::runtime_error {
+  Refusal(Status code, const std::string& message) : std::runtime_error(message), status(code) {}
+  Status status;
+};
+
+template <class Action>
+Status reporting(const Action& action) {
+  const auto failed = [](Status status, const std::exception& error) {
+    last_failure() = error.what();
+    return status;
+  };
+  try {
+    action();
+    return Status::ok;
+  } catch (const Refusal& error) {
+    return failed(error.status, error);
+  } catch (const IllegalCall& error) {
+    return failed(Status::invalid_argument, error);
+  } catch (const FormulaError& error) {
+    return failed(Status::invalid_argument, error);
+  } catch (const Unavailable& error) {
+    return failed(Status::no_device, error);
+  } catch (const std::exception& error) {
+    return failed(Status::launch_failed, error);
+  }
+}
+
+template <class Number>
+std::uint64_t bits_of(Number number) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &number, sizeof number);
+  return bits;
+}
+
+template <class Platform>
+class Dispatcher {
+ public:
+  Dispatcher(const char* signature, std::vector<ShippedKernel> kernels)
+      : signature_(read_signature(read_tree(signature))), kernels_(std::move(kernels)) {
+    for (const ShippedKernel& kernel : kernels_) {
+      Scope problem;
+      for (const Node& field : read_tree(kernel.problem).children) {
+        problem[as_word(field[0].value)] = field[1].value;
+      }
+      offers_.push_back(
+          {kernel.device, kernel.architecture, problem, kernel.general, read_tree(kernel.plan)});
+    }
+  }
+
+  Choice choose(const Scope& fields) {
+    const Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
+    const std::size_t index = select(call, 0, std::nullopt).first;
+    return {match(signature_, offers_[index], call), offers_[index].device == device().name,
+            kernels_[index].variant, kernels_[index].problem_key};
+  }
+
+  // Enough for the first choice on aligned pointers, and for that on unaligned ones.
+  std::size_t workspace_size(const Scope& fields) {
+    Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
+    Integer bytes = select(call, 0, std::nullopt).second.workspace_bytes;
+    for (const BufferSignature& buffer : signature_.buffers) {
+      call[buffer.name] = aligned_address + element_bytes(buffer, call);
+    }
+    if (const auto unaligned = find(call, 0, std::nullopt)) {
+      bytes = std::max(bytes, unaligned->second.workspace_bytes);
+    }
+    // The spare bytes let the caller's workspace start anywhere.
+    return static_cast<std::size_t>(bytes == 0 ? 0 : bytes + scratch_alignment);
+  }
+
+  // `key` holds the bits of everything that `describe` puts in the call's scope. A thread that
+  // repeats a call goes straight to its prepared launches.
+  template <std::size_t Words, class Describe>
+  void run(const std::array<std::uint64_t, Words>& key, const Describe& describe, void* workspace,
+           std::size_t workspace_bytes, void* stream) {
+    using Key =
+        std::tuple<std::array<std::uint64_t, Words>, std::uint64_t, void*, std::size_t, void*>;
+    static thread_local std::map<Key, Job> recent;
+    const Key full_key{key, Platform::context(), workspace, workspace_bytes, stream};
+    auto found = recent.find(full_key);
+    if (found == recent.end()) {
+      if (recent.size() >= 4096) recent.clear();
+      Job job = prepare(describe(), reinterpret_cast<Address>(workspace), workspace_bytes, stream);
+      found = recent.emplace(full_key, std::move(job)).first;
+    }
+    found->second(stream);
+  }
+
+ private:
+  using Selection = std::pair<std::size_t, Schedule>;
+
+  static Integer element_bytes(const BufferSignature& buffer, const Scope& call) {
+    return element_type(as_word(evaluate(buffer.type, call))).bytes;
+  }
+
+  const DeviceIdentity& device() {
+    const std::uint64_t context = Platform::context();
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (devices_.count(context) == 0) devices_[context] = Platform::device();
+    return devices_[context];
+  }
+
+  Scope legal(const Scope& given) {
+    Scope call = complete(signature_, given);
+    for (const BufferSignature& buffer : signature_.buffers) {
+      const Integer address = as_integer(call.at(buffer.name));
+      if (address == 0 && is_true(evaluate(buffer.elements, call))) {
+        throw IllegalCall(buffer.name + " is null");
+      }
+      if (address % element_bytes(buffer, call) != 0) {
+        throw IllegalCall(buffer.name + " is not aligned to its element type");
+      }
+    }
+    call["sm_count"] = device().sm_count;
+    return call;
+  }
+
+  std::optional<Selection> find(const Scope& call, Address workspace, std::optional<Integer> room) {
+    for (const std::size_t index : rank(signature_, offers_, device(), call)) {
+      std::optional<Schedule> found = schedule(offers_[index].plan, call, workspace);
+      if (found && (!room || found->workspace_bytes <= *room)) return {{index, std::move(*found)}};
+    }
+    return std::nullopt;
+  }
+
+  Selection select(const Scope& call, Address workspace, std::optional<Integer> room) {
+    if (std::optional<Selection> found = find(call, workspace, room)) return std::move(*found);
+    throw Refusal(Status::no_kernel, "this header has no " + signature_.name + " kernel for " +
+                                         device().architecture + " that admits the call");
+  }
+
+  Job prepare(const Scope& given, Address workspace, std::size_t bytes, void* stream) {
+    const Scope call = legal(given);
+    if (workspace == 0) bytes = 0;
+    if (const std::size_t needed = workspace_size(given); bytes < needed) {
+      throw Refusal(Status::workspace_too_small,
+                    "the call needs a workspace of " + std::to_string(needed) + " bytes");
+    }
+    const Address skip = (Address{0} - workspace) % scratch_alignment;
+    const auto room = static_cast<Integer>(bytes > skip ? bytes - skip : 0);
+    const auto [index, chosen] = select(call, workspace + skip, room);
+
+    // Constant memory belongs to a loaded binary, so streams that set it get a copy each.
+    const bool sets_constants =
+        std::any_of(chosen.commands.begin(), chosen.commands.end(),
+                    [](const Command& each) { return std::holds_alternative<SetConstant>(each); });
+    const std::string_view image = kernels_[index].image;
+    const ModuleKey key{Platform::context(), image.data(), sets_constants ? stream : nullptr};
+    const std::lock_guard<std::mutex> lock(mutex_);
+    auto& loaded = modules_[key];
+    if (!loaded) loaded = std::make_unique<typename Platform::Module>(image);
+    return loaded->prepare(chosen.commands);
+  }
+
+  using ModuleKey = std::tuple<std::uint64_t, const void*, void*>;
+
+  Signature signature_;
+  std::vector<ShippedKernel> kernels_;
+  std::vector<Offer> offers_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, DeviceIdentity> devices_;
+  std::map<ModuleKey, std::unique_ptr<typename Platform::Module>> modules_;
+};
+
+}  // namespace tilesmith::runtime

@@ -1,0 +1,153 @@
+// Runs commands on the CPU, from a self-contained shared object. Jobs finish before they return.
+#pragma once
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/command.hpp"
+#include "runtime/host_abi.hpp"
+
+namespace tilesmith::runtime::host {
+
+inline void* pointer(Address address) {
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// It must outlive its jobs. They take turns, since a kernel's shared memory is a static variable.
+class Module {
+ public:
+  // The file stays open while the library is loaded, because dlopen knows libraries by their path.
+  explicit Module(std::string_view image) : file_(memfd_create("tilesmith", MFD_CLOEXEC)) {
+    if (write(file_, image.data(), image.size()) == static_cast<ssize_t>(image.size())) {
+      library_ = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+    if (library_ == nullptr) {
+      close(file_);
+      const char* reason = dlerror();
+      throw DeviceError(std::string("loading the binary: ") + (reason ? reason : "out of memory"));
+    }
+  }
+
+  ~Module() {
+    dlclose(library_);
+    if (dlopen(path().c_str(), RTLD_NOW | RTLD_NOLOAD) == nullptr) close(file_);
+  }
+
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  Job prepare(const std::vector<Command>& commands) {
+    std::vector<Job> steps;
+    steps.reserve(commands.size());
+    for (const Command& command : commands) {
+      steps.push_back(std::visit([this](const auto& each) { return this->step(each); }, command));
+    }
+    return [this, steps = std::move(steps)](void* stream) {
+      const std::lock_guard<std::mutex> lock(running_);
+      for (const Job& step : steps) step(stream);
+    };
+  }
+
+ private:
+  struct Slot {
+    std::uint64_t bits = 0;
+    TextureView texture{};
+  };
+
+  Job step(const Launch& launch) {
+    if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("the host has no clusters");
+    auto* entry = reinterpret_cast<Entry*>(symbol("tilesmith_launch_" + launch.kernel));
+    auto slots = std::make_shared<std::vector<Slot>>(launch.arguments.size());
+    std::vector<void*> pointers;
+    std::vector<long> sizes;
+    for (const Argument& argument : launch.arguments) {
+      Slot& slot = (*slots)[pointers.size()];
+      pointers.push_back(&slot.bits);
+      sizes.push_back(encode(argument, slot));
+    }
+    return [=, keep_alive = slots](void* /*stream*/) {
+      const LaunchRequest request{{launch.grid[0], launch.grid[1], launch.grid[2]},
+                                  {launch.block[0], launch.block[1], launch.block[2]},
+                                  launch.shared_bytes,
+                                  static_cast<unsigned>(pointers.size()),
+                                  pointers.data(),
+                                  sizes.data()};
+      if (const char* refusal = entry(&request)) throw DeviceError(launch.kernel + ": " + refusal);
+    };
+  }
+
+  static Job step(const Zero& zero) {
+    return [zero](void* /*stream*/) { std::memset(pointer(zero.address), 0, zero.bytes); };
+  }
+
+  Job step(const SetConstant& constant) {
+    void* target = symbol(constant.symbol);
+    Dl_info info{};
+    void* entry = nullptr;
+    dladdr1(target, &info, &entry, RTLD_DL_SYMENT);
+    if (entry == nullptr || constant.bytes > static_cast<const ElfW(Sym)*>(entry)->st_size) {
+      throw DeviceError(constant.symbol + " is too small");
+    }
+    return [target, constant](void* /*stream*/) {
+      std::memcpy(target, pointer(constant.address), constant.bytes);
+    };
+  }
+
+  // Returns the argument's size.
+  static long encode(const Argument& argument, Slot& slot) {
+    if (const auto* scalar = std::get_if<Scalar>(&argument)) {
+      slot.bits = scalar->bits;
+      return scalar->bytes;
+    }
+    const auto* texture = std::get_if<Texture>(&argument);
+    if (texture == nullptr) throw DeviceError("the host has no tensor maps");
+    slot.texture = {static_cast<const char*>(pointer(texture->address)),
+                    static_cast<long>(texture->width), static_cast<long>(texture->height),
+                    static_cast<long>(texture->pitch_bytes)};
+    slot.bits = reinterpret_cast<Address>(&slot.texture);
+    return sizeof slot.bits;
+  }
+
+  std::string path() const { return "/proc/self/fd/" + std::to_string(file_); }
+
+  void* symbol(const std::string& name) const {
+    void* address = dlsym(library_, name.c_str());
+    if (address == nullptr) throw DeviceError("the binary has no " + name);
+    return address;
+  }
+
+  int file_;
+  void* library_ = nullptr;
+  std::mutex running_;
+};
+
+struct Platform {
+  using Module = host::Module;
+
+  static std::uint64_t context() { return 0; }
+
+  static DeviceIdentity device() {
+    utsname system{};
+    uname(&system);
+    std::string name = "CPU";
+    std::ifstream processors("/proc/cpuinfo");
+    for (std::string line; name == "CPU" && std::getline(processors, line);) {
+      if (line.rfind("model name\t: ", 0) == 0) name = line.substr(line.find(':') + 2);
+    }
+    return {name, system.machine, 1};
+  }
+};
+
+}  // namespace tilesmith::runtime::host
