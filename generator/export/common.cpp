@@ -1,0 +1,78 @@
+#include "generator/export/common.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "generator/cpp_text.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string enumeration_name(const runtime::Field& field) {
+  std::string name = field.name;
+  name[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[0])));
+  return name == field.name ? name + "Choice" : name;
+}
+
+std::string member_type(const runtime::Field& field) {
+  if (is_enumeration(field)) return enumeration_name(field);
+  if (field.role != Role::attribute) return cpp_type(runtime::element_type(field.type));
+  return std::ranges::all_of(field.choices, runtime::is_integer) ? "std::int64_t" : "double";
+}
+
+}  // namespace
+
+bool is_optional(const runtime::Field& field) {
+  return field.fallback && field.fallback->op != Op::literal;
+}
+
+bool is_enumeration(const runtime::Field& field) {
+  return field.role == Role::attribute && runtime::is_word(field.choices.at(0));
+}
+
+std::string member_value(const runtime::Field& field, const Value& value) {
+  if (!is_enumeration(field)) return cpp_literal(value);
+  return fmt::format("Problem::{}::{}", enumeration_name(field), cpp_name(as_word(value)));
+}
+
+std::string banner(const Shipment& shipment, const Signature& signature) {
+  std::string text =
+      fmt::format("// Tuned kernels for {}, written by `tilesmith export`. Edits will be lost.\n",
+                  signature.name);
+  std::string device;
+  for (const ExportedKernel& kernel : shipment.kernels) {
+    const std::string heading = cpp_string(kernel.device + ", " + kernel.architecture);
+    if (heading != std::exchange(device, heading)) text += "//\n// " + heading + "\n";
+    const Scope problem = problem_from_key(signature, kernel.problem);
+    text += fmt::format("//   {}: {}\n",
+                        kernel.general ? "any " + attribute_key(signature, problem)
+                                       : problem_key(signature, problem),
+                        cpp_string(kernel.family + " " + kernel.parameters));
+  }
+  return text;
+}
+
+std::string problem_struct(const Signature& signature) {
+  std::string enumerations;
+  std::string members;
+  for (const runtime::Field& field : signature.fields) {
+    if (is_enumeration(field)) {
+      std::vector<std::string> names;
+      for (const Value& choice : field.choices) names.push_back(cpp_name(as_word(choice)));
+      enumerations += fmt::format("  enum class {} {{ {} }};\n", enumeration_name(field),
+                                  fmt::join(names, ", "));
+    }
+    if (is_optional(field)) {
+      members +=
+          fmt::format("  std::optional<{}> {} = std::nullopt;  // Unset: {}\n", member_type(field),
+                      cpp_name(field.name), to_notation(*field.fallback));
+    } else {
+      members += fmt::format("  {} {} = {};\n", member_type(field), cpp_name(field.name),
+                             field.fallback ? member_value(field, field.fallback->value) : "0");
+    }
+  }
+  return fmt::format("struct Problem {{\n{}\n{}}};\n", enumerations, members);
+}
+
+}  // namespace tilesmith

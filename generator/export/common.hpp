@@ -1,0 +1,22 @@
+// What both forms of the header share.
+#pragma once
+
+#include <string>
+
+#include "generator/export/header.hpp"
+
+namespace tilesmith {
+
+// The opening comment, with a line for each kernel.
+std::string banner(const Shipment& shipment, const Signature& signature);
+
+// `struct Problem`: a member for each field. Arguments whose default varies are std::optional.
+std::string problem_struct(const Signature& signature);
+
+bool is_optional(const runtime::Field& field);
+bool is_enumeration(const runtime::Field& field);
+
+// A value of the field, as an initialiser for its member.
+std::string member_value(const runtime::Field& field, const Value& value);
+
+}  // namespace tilesmith

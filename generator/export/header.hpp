@@ -1,0 +1,35 @@
+// Writes winners as a C++17 header. The same shipment always gives the same bytes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/problem.hpp"
+
+namespace tilesmith {
+
+struct ExportedKernel {
+  std::string device;
+  std::string architecture;
+  std::string problem;  // Its key. A general variant's counts only for the attributes.
+  bool general = false;
+  std::string family;
+  std::string parameters;
+  std::string plan;
+  std::string image;
+};
+
+struct Shipment {
+  std::string cpp_namespace;
+  std::string backend;
+  std::string signature;  // In notation.
+  std::vector<ExportedKernel> kernels;
+};
+
+// Holds the binaries, and launches them.
+std::string launcher_header(const Shipment& shipment);
+
+// Holds the parameters alone, as a constexpr table with a selector.
+std::string constants_header(const Shipment& shipment);
+
+}  // namespace tilesmith

@@ -1,0 +1,219 @@
+// The launcher form: runtime/ as it is, the kernels as data, and a typed call in front of both.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "generator/cpp_text.hpp"
+#include "generator/export/common.hpp"
+#include "generator/files.hpp"
+#include "runtime/notation.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::string_view layout = R"({banner}#pragma once
+
+{includes}
+// 1 if the kernels were tuned on the CPU and take its pointers, 0 if they run on a GPU.
+#define {macro}_ON_HOST {on_host}
+
+namespace {name} {{
+
+{problem}
+}}  // namespace {name}
+{runtime}
+namespace {name} {{
+namespace detail {{
+
+{images}
+inline runtime::Dispatcher<runtime::{backend}::Platform>& dispatcher() {{
+  // Never destroyed: at exit the driver may go first, and other threads may still be calling.
+  static auto* const instance = new runtime::Dispatcher<runtime::{backend}::Platform>(
+      {signature},
+      {{{kernels}
+      }});
+  return *instance;
+}}
+
+inline runtime::Scope fields(const Problem& problem) {{
+  runtime::Scope scope;
+{fields}  return scope;
+}}
+
+}}  // namespace detail
+
+using runtime::Choice;
+using runtime::Match;
+using runtime::Status;
+
+// The cause of the calling thread's last status other than Status::ok.
+inline const char* last_error() {{ return runtime::last_failure().c_str(); }}
+
+// The device memory that run() needs for this problem on the current device. Often none.
+[[nodiscard]] inline Status workspace_size(const Problem& problem, std::size_t& bytes) {{
+  return runtime::reporting(
+      [&] {{ bytes = detail::dispatcher().workspace_size(detail::fields(problem)); }});
+}}
+
+// The kernel that run() uses for this problem on the current device, given aligned pointers.
+[[nodiscard]] inline Status choose(const Problem& problem, Choice& choice) {{
+  return runtime::reporting([&] {{ choice = detail::dispatcher().choose(detail::fields(problem)); }});
+}}
+
+// Enqueues the operation on `stream`, a cudaStream_t or CUstream. The workspace may hold anything
+// on entry, and serves one call at a time.
+[[nodiscard]] inline Status run(const Problem& problem, {parameters},
+                                void* workspace, std::size_t workspace_bytes,
+                                void* stream = nullptr) {{
+  using runtime::bits_of;
+  const std::array key{{{key}}};
+  const auto describe = [&] {{
+    runtime::Scope scope = detail::fields(problem);
+{addresses}    return scope;
+  }};
+  return runtime::reporting(
+      [&] {{ detail::dispatcher().run(key, describe, workspace, workspace_bytes, stream); }});
+}}
+
+}}  // namespace {name}
+)";
+
+// Joins runtime/ files into one text, in a namespace of this header's own, so that headers from
+// different versions of tilesmith can share a program.
+class Amalgam {
+ public:
+  explicit Amalgam(std::string cpp_namespace) : namespace_(std::move(cpp_namespace)) {}
+
+  void add(const std::string& path) {
+    if (!added_.insert(path).second) return;
+    std::string own = "\n";
+    std::istringstream lines(read_file(builtin(path)));
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("#include \"")) {
+        add(line.substr(10, line.size() - 11));
+      } else if (line.starts_with("#include <")) {
+        includes.insert(line + "\n");
+      } else if (line != "#pragma once" && !(line.empty() && own.ends_with("\n\n"))) {
+        const std::string_view original = "namespace tilesmith::";
+        if (const std::size_t at = line.find(original); at != std::string::npos) {
+          line.replace(at, original.size(), "namespace " + namespace_ + "::");
+        }
+        own += line + "\n";
+      }
+    }
+    text += own;
+  }
+
+  std::set<std::string> includes;
+  std::string text;
+
+ private:
+  std::string namespace_;
+  std::set<std::string> added_;
+};
+
+std::string field_line(const runtime::Field& field) {
+  const std::string member = "problem." + cpp_name(field.name);
+  if (is_enumeration(field)) {
+    std::vector<std::string> words;
+    for (const Value& choice : field.choices) words.push_back(cpp_literal(choice));
+    return fmt::format(
+        "  scope[\"{}\"] = std::string(\n"
+        "      std::array<const char*, {}>{{{}}}.at(static_cast<std::size_t>({})));\n",
+        field.name, words.size(), fmt::join(words, ", "), member);
+  }
+  const bool real = field.role == Role::attribute
+                        ? !std::ranges::all_of(field.choices, runtime::is_integer)
+                        : runtime::element_type(field.type).kind == runtime::Kind::floating;
+  const bool optional = is_optional(field);
+  return fmt::format("  {}scope[\"{}\"] = static_cast<{}>({}{});\n",
+                     optional ? "if (" + member + ") " : "", field.name,
+                     real ? "double" : "runtime::Integer", optional ? "*" : "", member);
+}
+
+std::string kernel_entry(const ExportedKernel& kernel, const Signature& signature,
+                         const std::string& image_name) {
+  const Scope problem = problem_from_key(signature, kernel.problem);
+  Node fields = form("problem", {});
+  for (const auto& [name, value] : problem) {
+    fields.children.push_back(form("field", {literal(name), literal(value)}));
+  }
+  return fmt::format(
+      "\n   {{{0}, {1}, {2},\n    {3},\n    {4},\n    {5},\n    {6},\n    {{{7}, sizeof {7} - "
+      "1}}}},",
+      cpp_string(kernel.device), cpp_string(kernel.architecture),
+      cpp_string(kernel.general ? attribute_key(signature, problem) : kernel.problem),
+      cpp_string(to_notation(fields), 92), kernel.general,
+      cpp_string(kernel.family + " " + kernel.parameters, 92), cpp_string(kernel.plan, 92),
+      image_name);
+}
+
+std::string macro_name(const std::string& cpp_namespace) {
+  std::string name;
+  for (const unsigned char c : cpp_namespace) {
+    if (c != ':') name += static_cast<char>(std::toupper(c));
+    if (c == ':' && !name.ends_with('_')) name += '_';
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string launcher_header(const Shipment& shipment) {
+  const Signature signature = runtime::read_signature(runtime::read_tree(shipment.signature));
+  Amalgam amalgam(shipment.cpp_namespace);
+  amalgam.add("runtime/dispatcher.hpp");
+  amalgam.add("runtime/" + shipment.backend + "_module.hpp");
+
+  std::map<std::string_view, std::string> image_names;
+  std::string images;
+  std::string kernels;
+  for (const ExportedKernel& kernel : shipment.kernels) {
+    const auto [entry, fresh] =
+        image_names.emplace(kernel.image, fmt::format("binary_{}", image_names.size()));
+    if (fresh) {
+      images += fmt::format("inline constexpr char {}[] =\n    {};\n", entry->second,
+                            cpp_string(kernel.image, 2000));
+    }
+    kernels += kernel_entry(kernel, signature, entry->second);
+  }
+
+  std::string fields;
+  std::vector<std::string> key;
+  for (const runtime::Field& field : signature.fields) {
+    fields += field_line(field);
+    const std::string member = "problem." + cpp_name(field.name);
+    if (is_optional(field)) key.push_back(fmt::format("bits_of({}.has_value())", member));
+    key.push_back(fmt::format("bits_of({}{})", member, is_optional(field) ? ".value_or(0)" : ""));
+  }
+
+  std::vector<std::string> parameters;
+  std::string addresses;
+  for (const runtime::BufferSignature& buffer : signature.buffers) {
+    const std::string type = buffer.type.op == Op::literal
+                                 ? cpp_type(runtime::element_type(as_word(buffer.type.value)))
+                                 : "void";
+    const std::string name = buffer.name + "_data";
+    parameters.push_back(fmt::format("{}{}* {}", buffer.written ? "" : "const ", type, name));
+    key.push_back(fmt::format("bits_of({})", name));
+    addresses += fmt::format("    scope[\"{}\"] = static_cast<runtime::Integer>(bits_of({}));\n",
+                             buffer.name, name);
+  }
+
+  using fmt::arg;
+  return fmt::format(
+      fmt::runtime(layout), arg("banner", banner(shipment, signature)),
+      arg("includes", fmt::join(amalgam.includes, "")), arg("name", shipment.cpp_namespace),
+      arg("macro", macro_name(shipment.cpp_namespace)),
+      arg("on_host", shipment.backend == "host" ? 1 : 0), arg("problem", problem_struct(signature)),
+      arg("runtime", amalgam.text), arg("images", images), arg("backend", shipment.backend),
+      arg("signature", cpp_string(shipment.signature, 92)), arg("kernels", kernels),
+      arg("fields", fields), arg("parameters", fmt::join(parameters, ", ")),
+      arg("key", fmt::join(key, ",\n                       ")), arg("addresses", addresses));
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,117 @@
+#include "generator/program.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generator/cpp_text.hpp"
+#include "generator/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string constant_line(const std::string& name, const Value& value) {
+  const char* type = "double";
+  if (runtime::is_word(value)) {
+    type = "tilesmith::Word";
+  } else if (runtime::is_integer(value)) {
+    type = std::in_range<int>(as_integer(value)) ? "int" : "long long";
+  }
+  return fmt::format("constexpr {} {} = {};\n", type, name, cpp_literal(value));
+}
+
+// A plan treats a formula with no value as a call that it does not admit. One that has no value
+// for any call is the author's mistake, and is reported here.
+void reject_hopeless(const Node& node, const Expression& origin) {
+  const bool branches = node.op == Op::choose || node.op == Op::both || node.op == Op::either;
+  if (node.op != Op::form && names_in(node).empty()) {
+    Expression{node, origin.text, origin.where}.value({});
+  } else if (!branches && !node.is("when")) {
+    for (const Node& child : node.children) reject_hopeless(child, origin);
+  }
+}
+
+// Drops the steps that never run, and the conditions that always hold.
+void append_live(Node step, std::vector<Node>& steps) {
+  if (step.is("when") && step[0].op == Op::literal) {
+    if (is_true(step[0].value)) append_live(step[1], steps);
+    return;
+  }
+  steps.push_back(std::move(step));
+}
+
+}  // namespace
+
+std::vector<std::string> program_keys(std::vector<std::string> others) {
+  others.insert(others.end(), {"template", "constants", "types", "guards", "scratch", "steps"});
+  return others;
+}
+
+Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files) {
+  Program program;
+  const Yaml name = yaml.at("template");
+  program.prelude = load_template(builtin("templates/include/tilesmith/prelude.cuh"), {}, files);
+  program.text = load_template(beside(yaml.where().file, name.text()), name.where(), files);
+  for (const Yaml& constant : yaml.items("constants")) {
+    program.constants.emplace_back(read_name(constant), vocabulary.read(constant));
+  }
+  for (const auto& [alias, type] : yaml.entries("types")) {
+    program.types.emplace_back(alias, vocabulary.read(type));
+  }
+  program.guards = vocabulary.read_all(yaml.items("guards"));
+  for (const auto& [buffer, scratch] : yaml.entries("scratch")) {
+    const Node type = vocabulary.read(scratch.allow({"type", "count"}).at("type")).tree;
+    Expression bytes = vocabulary.read(scratch.at("count"));
+    bytes.tree = bytes_of(bytes.tree, type);
+    program.scratch_bytes.emplace_back(buffer, bytes);
+    Vocabulary::Entry& entry = vocabulary.declare(buffer, scratch.where());
+    entry.is_buffer = true;
+    entry.type = type;
+  }
+  program.steps = read_steps(yaml.at("steps"), vocabulary);
+  return program;
+}
+
+Source expand(const Program& program, const Scope& values) {
+  std::string preamble = "#line 1 \"<constants>\"\n";
+  for (const auto& [name, constant] : program.constants) {
+    preamble += constant_line(name, constant.value(values));
+  }
+  for (const auto& [name, type] : program.types) {
+    preamble += fmt::format("using {} = tilesmith::{};\n", name, type.type(values).name);
+  }
+  return {program.prelude + preamble + program.text,
+          {program.steps.kernels.begin(), program.steps.kernels.end()}};
+}
+
+Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
+               std::optional<Integer> max_workspace) {
+  Node plan = form("plan", {});
+  const auto folded = [&](const Expression& expression) {
+    Node tree = fold(expression.tree, fixed);
+    reject_hopeless(tree, expression);
+    return tree;
+  };
+  const auto guard = [&](const std::string& text, const Node& holds) {
+    if (holds.op == Op::literal && is_true(holds.value)) return;
+    plan.children.push_back(form("guard", {literal(text), holds}));
+  };
+  for (const Expression& each : program.guards) guard(each.text, folded(each));
+  for (const auto* compiled_in : {&program.constants, &program.types}) {
+    for (const auto& [name, constant] : *compiled_in) {
+      const Node tree = folded(constant);
+      if (tree.op == Op::literal) continue;
+      const Value value = constant.value(merged(fixed, open));
+      guard(fmt::format("{} == {}", name, to_text(value)),
+            operation(Op::equal, {tree, literal(value)}));
+    }
+  }
+  for (const auto& [name, bytes] : program.scratch_bytes) {
+    plan.children.push_back(form("scratch", {literal(name), folded(bytes)}));
+  }
+  if (max_workspace) plan.children.push_back(form("max_workspace", {literal(*max_workspace)}));
+  for (const Expression& step : program.steps.forms) append_live(folded(step), plan.children);
+  return plan;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,46 @@
+// A kernel template with the steps that launch it. Families, references and ceilings are programs.
+// Given values for the parameters, the problem and the device, it yields a source and a plan.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "generator/sources.hpp"
+#include "generator/steps.hpp"
+
+namespace tilesmith {
+
+template <class T>
+using Named = std::vector<std::pair<std::string, T>>;
+
+struct Program {
+  std::string prelude;  // What the constants and types need.
+  std::string text;     // The template, includes in place.
+  Named<Expression> constants;
+  Named<Expression> types;
+  std::vector<Expression> guards;
+  Named<Expression> scratch_bytes;
+  Steps steps;
+};
+
+// What a compiler needs.
+struct Source {
+  std::string text;
+  std::vector<std::string> kernels;
+};
+
+// The keys that read_program reads, after `others`.
+std::vector<std::string> program_keys(std::vector<std::string> others);
+
+Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files);
+
+Source expand(const Program& program, const Scope& values);
+
+// `fixed` is folded into the plan. `open` is the call being tuned, which the plan leaves open:
+// where the template's constants depend on it, the plan gets a guard to that effect.
+Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
+               std::optional<Integer> max_workspace);
+
+}  // namespace tilesmith

@@ -1,0 +1,146 @@
+#include "generator/sources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <sstream>
+#include <vector>
+
+#include "generator/cpp_text.hpp"
+#include "generator/files.hpp"
+#include "generator/yaml.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string recorded_path(const std::string& path) {
+  return is_builtin(path) ? path : std::filesystem::absolute(path).lexically_normal().string();
+}
+
+// Comments do not count, nor does an operation's list of families: adding a family leaves the
+// others' results current.
+std::string manifest_fingerprint(const Yaml& manifest) {
+  std::string text;
+  for (const auto& [key, value] : manifest.entries()) {
+    if (key != "families") text += key + "=" + value.canonical();
+  }
+  return "manifest-" + content_hash(text);
+}
+
+// The same text however an editor saved it.
+std::string normalized(std::string text) {
+  std::erase(text, '\r');
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+// `#include "x"` gives {"include", "\"x\""}; a line that is no directive gives empty words.
+std::pair<std::string, std::string> directive(const std::string& line) {
+  const std::size_t hash = line.find_first_not_of(" \t");
+  if (hash == std::string::npos || line[hash] != '#') return {};
+  const std::size_t start = std::min(line.find_first_not_of(" \t", hash + 1), line.size());
+  const std::size_t end = std::min(line.find_first_of(" \t\"<(", start), line.size());
+  const std::size_t rest = std::min(line.find_first_not_of(" \t", end), line.size());
+  return {line.substr(start, end - start), line.substr(rest)};
+}
+
+class Inliner {
+ public:
+  explicit Inliner(SourceFiles& files) : files_(files) {}
+
+  std::string expand(const std::string& path, const std::string& raw, bool conditional) {
+    const std::string text = normalized(raw);
+    const std::string fingerprint = content_hash(text);
+    files_[recorded_path(path)] = fingerprint;
+    if (finished_.contains(path) || std::ranges::count(open_, path) > 0) return "";
+    open_.push_back(path);
+    std::string result = line_marker(1, path);
+    bool once = false;
+    int depth = 0;
+    int number = 1;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line); ++number) {
+      const auto [keyword, rest] = directive(line);
+      depth += keyword.starts_with("if") ? 1 : keyword == "endif" ? -1 : 0;
+      if (keyword == "pragma" && rest.starts_with("once")) {
+        once = true;
+        result += '\n';
+      } else if (const auto found = keyword == "include" ? locate(path, rest) : std::nullopt) {
+        result += expand(*found, read_file(*found), conditional || depth > 0);
+        result += line_marker(number + 1, path);
+      } else {
+        result += line + '\n';
+      }
+    }
+    open_.pop_back();
+    if (!once) return result;
+    if (!conditional) finished_.insert(path);
+    return fmt::format("#ifndef TILESMITH_{0}\n#define TILESMITH_{0}\n{1}#endif\n", fingerprint,
+                       result);
+  }
+
+ private:
+  static std::string line_marker(int line, const std::string& path) {
+    return fmt::format("#line {} {}\n", line, cpp_string(path));
+  }
+
+  static std::optional<std::string> locate(const std::string& from, const std::string& operand) {
+    if (!operand.starts_with('"')) return std::nullopt;
+    const std::string name = operand.substr(1, operand.find('"', 1) - 1);
+    for (const std::string& path :
+         {beside(from, name), builtin("templates/include/" + name), builtin(name)}) {
+      if (try_read_file(path)) return path;
+    }
+    return std::nullopt;
+  }
+
+  SourceFiles& files_;
+  std::vector<std::string> open_;
+  std::set<std::string> finished_;  // Have `#pragma once`, and were included under no condition.
+};
+
+std::optional<std::string> current_fingerprint(const std::string& path, bool is_manifest) {
+  const std::optional<std::string> text = try_read_file(path);
+  if (!text) return std::nullopt;
+  if (!is_manifest) return content_hash(normalized(*text));
+  try {
+    return manifest_fingerprint(Yaml::load(path));
+  } catch (const InputError&) {
+    return "malformed";
+  }
+}
+
+}  // namespace
+
+Yaml load_manifest(const std::string& path, const Location& named_at, SourceFiles& files) {
+  Yaml manifest = Yaml::load(path, named_at);
+  files[recorded_path(path)] = manifest_fingerprint(manifest);
+  return manifest;
+}
+
+std::string load_template(const std::string& path, const Location& named_at, SourceFiles& files) {
+  return Inliner(files).expand(path, read_file(path, named_at), false);
+}
+
+std::string combined_hash(const SourceFiles& files) {
+  std::multiset<std::string> fingerprints;
+  for (const auto& file : files) fingerprints.insert(file.second);
+  return content_hash(fmt::format("{}", fmt::join(fingerprints, " ")));
+}
+
+DriftReport find_drift(const SourceFiles& recorded) {
+  DriftReport worst;
+  for (const auto& [path, fingerprint] : recorded) {
+    const auto current = current_fingerprint(path, fingerprint.starts_with("manifest-"));
+    if (current == fingerprint) continue;
+    const Drift drift = is_builtin(path) ? Drift::builtin_changed
+                        : current        ? Drift::user_file_edited
+                                         : Drift::user_file_missing;
+    if (drift > worst.drift) worst = {drift, path};
+  }
+  return worst;
+}
+
+}  // namespace tilesmith

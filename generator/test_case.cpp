@@ -1,0 +1,115 @@
+#include "generator/test_case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/plan.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr double max_buffer_bytes = 0x1p48;
+
+BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Scope& call) {
+  const runtime::ElementType& type = layout.type.type(call);
+  BufferCase buffer{layout.name, std::string(type.name), layout.rows.integer(call),
+                    layout.columns.integer(call), layout.pitch.integer(call)};
+  if (buffer.rows < 0 || buffer.columns < 0 || buffer.pitch < buffer.columns) {
+    throw layout.pitch.failure(layout.name + " has a negative size, or rows that overlap");
+  }
+  if (as_real(buffer.rows) * as_real(buffer.pitch) * as_real(type.bytes) > max_buffer_bytes) {
+    throw InputError({}, layout.name + " would be larger than 256 TiB");
+  }
+  if (buffer.rows > 0 && buffer.columns > 0) {
+    buffer.bytes = ((buffer.rows - 1) * buffer.pitch + buffer.columns) * type.bytes;
+  }
+  buffer.output = layout.output;
+  buffer.input = layout.input.holds(call);
+  if (buffer.input) {
+    const Distribution& fill = check.fills.at(layout.name);
+    buffer.integers = fill.integers;
+    buffer.low = fill.low.real(call);
+    buffer.high = fill.high.real(call);
+  }
+  return buffer;
+}
+
+void add_cases(const Operation& operation, const Scope& call,
+               const std::map<std::string, Integer>& offsets, std::uint64_t seed,
+               std::vector<TestCase>& cases) {
+  for (const Check& check : operation.checks) {
+    TestCase test;
+    test.call = call;
+    for (const auto& [name, value] : check.overrides) test.call[name] = value.value(call);
+    test.call = runtime::complete(operation.signature, test.call);
+    test.description =
+        fmt::format("{} inputs at {}", check.name, problem_key(operation.signature, test.call));
+    for (const BufferLayout& layout : operation.buffers) {
+      BufferCase& buffer = test.buffers.emplace_back(buffer_case(layout, check, test.call));
+      if (!offsets.contains(buffer.name)) continue;
+      buffer.offset = offsets.at(buffer.name);
+      test.description += fmt::format(" {}+{}", buffer.name, buffer.offset);
+    }
+    test.exact = !check.tolerance;
+    if (check.tolerance) {
+      test.relative = check.tolerance->relative.real(test.call);
+      test.absolute = check.tolerance->absolute.real(test.call);
+    }
+    test.seed = seed + cases.size();
+    cases.push_back(std::move(test));
+  }
+}
+
+// Sizes are computed from the problem's. Arguments start again from their defaults, and are
+// computed from the new sizes.
+Scope awkward_call(const Signature& signature, const AwkwardCall& awkward, const Scope& problem) {
+  Scope call;
+  for (const runtime::Field& field : signature.fields) {
+    const auto given = std::ranges::find_if(
+        awkward.overrides, [&](const auto& entry) { return entry.first == field.name; });
+    const bool argument = field.role == Role::argument;
+    if (given != awkward.overrides.end()) {
+      call[field.name] = given->second.value(argument ? call : problem);
+    } else {
+      call[field.name] =
+          argument ? runtime::evaluate(*field.fallback, call) : problem.at(field.name);
+    }
+  }
+  return runtime::complete(signature, call);
+}
+
+}  // namespace
+
+std::vector<TestCase> problem_cases(const Operation& operation, const Scope& problem,
+                                    std::uint64_t seed) {
+  std::vector<TestCase> cases;
+  add_cases(operation, problem, {}, seed, cases);
+  return cases;
+}
+
+std::vector<TestCase> awkward_cases(const Operation& operation, const Scope& problem,
+                                    std::uint64_t seed) {
+  std::vector<TestCase> cases;
+  for (const AwkwardCall& awkward : operation.awkward_calls) {
+    try {
+      add_cases(operation, awkward_call(operation.signature, awkward, problem), awkward.offsets,
+                seed, cases);
+    } catch (const runtime::IllegalCall& error) {
+      throw InputError(awkward.where, error.what());
+    }
+  }
+  return cases;
+}
+
+bool admits(const Node& plan, const TestCase& test, Integer sm_count, std::string* why) {
+  Scope call = test.call;
+  call["sm_count"] = sm_count;
+  for (const BufferCase& buffer : test.buffers) {
+    call[buffer.name] =
+        runtime::aligned_address + buffer.offset * runtime::element_type(buffer.type).bytes;
+  }
+  return runtime::schedule(plan, call, runtime::aligned_address, why).has_value();
+}
+
+}  // namespace tilesmith

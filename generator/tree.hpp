@@ -1,0 +1,46 @@
+// Builds, simplifies and prints the trees of runtime/formula.hpp.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/formula.hpp"
+
+namespace tilesmith {
+
+using runtime::as_integer;
+using runtime::as_real;
+using runtime::as_word;
+using runtime::FormulaError;
+using runtime::Integer;
+using runtime::is_true;
+using runtime::Node;
+using runtime::Op;
+using runtime::Scope;
+using runtime::Value;
+
+inline Node literal(Value value) { return {Op::literal, std::move(value), {}}; }
+inline Node name_node(std::string name) { return {Op::name, std::move(name), {}}; }
+inline Node operation(Op op, std::vector<Node> operands) { return {op, {}, std::move(operands)}; }
+inline Node form(std::string head, std::vector<Node> children) {
+  return {Op::form, std::move(head), std::move(children)};
+}
+
+// Puts in the values that `known` has, and computes what they decide. A part with no value, such
+// as a division by zero, stays as it is: it may lie in a branch that is never taken.
+Node fold(const Node& node, const Scope& known);
+
+std::set<std::string> names_in(const Node& node);
+std::size_t node_count(const Node& node);
+
+// The inverse of runtime::read_tree.
+std::string to_notation(const Node& node);
+
+// As a user would type it, words without quotes.
+std::string to_text(const Value& value);
+
+// Both scopes' names; `first` wins where they share one.
+Scope merged(Scope first, const Scope& second);
+
+}  // namespace tilesmith

@@ -1,0 +1,62 @@
+// The names that a manifest's expressions may use. Derived names are replaced by their definitions
+// as expressions are read, so the rest of the program sees only fields, parameters, device facts
+// and buffers.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/expression.hpp"
+#include "generator/yaml.hpp"
+
+namespace tilesmith {
+
+class Vocabulary {
+ public:
+  struct Entry {
+    Node definition;
+    std::optional<Node> type;  // Of the value, or of a buffer's elements.
+    bool is_buffer = false;
+    std::vector<Value> choices;  // All its possible values, if they are known.
+  };
+
+  // Starts with the type names, each standing for itself.
+  Vocabulary();
+
+  // A name that gets its value later.
+  Entry& declare(const std::string& name, const Location& where);
+  void derive(const std::string& name, const Yaml& definition);
+
+  const Entry* find(const std::string& name) const;
+
+  // The first buffer that `node` mentions, or null.
+  const Entry* buffer_in(const Node& node) const;
+
+  Expression read(const Yaml& yaml) const;
+  Expression read(const std::string& text, const Location& where) const;
+  Expression read_or(const Yaml& map, const std::string& key, const std::string& fallback) const;
+  std::vector<Expression> read_all(const std::vector<Yaml>& items) const;
+
+ private:
+  Node resolve(const Node& node) const;
+  void check_compared_word(const Node& name, const Node& word) const;
+
+  std::map<std::string, Entry> entries_;
+};
+
+// One value of a parameter or a field: a number, true, false, or else a word.
+Value read_value(const std::string& text, const Location& where);
+
+// A non-empty list of distinct values, all words or all numbers.
+std::vector<Value> read_choices(const Yaml& yaml);
+
+// The choice that `text` names. Otherwise throws, suggesting the nearest.
+Value pick_choice(const std::string& name, const std::vector<Value>& choices,
+                  const std::string& text, const Location& where);
+
+// The text of `yaml`, which must be fit for a name in expressions and in C++.
+const std::string& read_name(const Yaml& yaml);
+
+}  // namespace tilesmith

@@ -1,0 +1,136 @@
+#include "generator/yaml.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <map>
+
+#include "generator/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t max_file_bytes = 1 << 20;
+// Aliases can make a small file stand for a huge or endless tree.
+constexpr int max_nodes = 200'000;
+constexpr int max_depth = 32;
+
+std::string syntax_hint(const std::string& text, int line) {
+  std::size_t start = 0;
+  for (int i = 1; i < line && start != std::string::npos; ++i) start = text.find('\n', start + 1);
+  const std::size_t first = text.find_first_not_of(" \n", start);
+  return first != std::string::npos && text[first] == '\t' ? " (indent with spaces, not tabs)" : "";
+}
+
+}  // namespace
+
+Yaml::Yaml(const YAML::Node& node, Location where)
+    : node_(std::make_shared<YAML::Node>(node)), where_(std::move(where)) {}
+
+Yaml Yaml::load(const std::string& path, const Location& named_at) {
+  const std::string text = read_file(path, named_at);
+  if (text.size() > max_file_bytes) throw InputError({path}, "the file is larger than 1 MiB");
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(text);
+  } catch (const YAML::Exception& error) {
+    const int line = error.mark.line + 1;
+    throw InputError({path, line}, "invalid YAML: " + error.msg + syntax_hint(text, line));
+  }
+  std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+  if (documents.empty()) throw InputError({path}, "the file is empty");
+  if (documents.size() > 1) {
+    throw InputError({path, documents[1].Mark().line + 1}, "expected one YAML document");
+  }
+  Yaml root(documents[0], {path, documents[0].Mark().line + 1});
+  int nodes_left = max_nodes;
+  root.check_tree(0, nodes_left);
+  return root;
+}
+
+void Yaml::check_tree(int depth, int& nodes_left) const {
+  if (depth > max_depth || --nodes_left < 0) throw error("the file is too deep or too large");
+  if (is_list()) {
+    for (const Yaml& item : items()) item.check_tree(depth + 1, nodes_left);
+  } else if (is_map()) {
+    std::map<std::string, int> lines;
+    for (const auto& [key, value] : entries()) {
+      if (const auto [first, fresh] = lines.emplace(key, value.where().line); !fresh) {
+        throw value.error(fmt::format("duplicate key '{}' (first on line {})", key, first->second));
+      }
+      value.check_tree(depth + 1, nodes_left);
+    }
+  }
+}
+
+Yaml Yaml::child(const YAML::Node& node, const YAML::Node& marked) const {
+  return {node, {where_.file, marked.Mark().is_null() ? where_.line : marked.Mark().line + 1}};
+}
+
+bool Yaml::is_map() const { return node_->IsMap(); }
+bool Yaml::is_list() const { return node_->IsSequence(); }
+
+const std::string& Yaml::text() const {
+  if (node_->IsNull()) throw error("a value is missing");
+  if (!node_->IsScalar()) {
+    throw error(fmt::format("expected a single value, found a {}", is_map() ? "map" : "list"));
+  }
+  return node_->Scalar();
+}
+
+std::vector<Yaml> Yaml::items() const {
+  if (!is_list()) return {*this};
+  std::vector<Yaml> result;
+  for (const YAML::Node& item : *node_) result.push_back(child(item, item));
+  return result;
+}
+
+std::vector<std::pair<std::string, Yaml>> Yaml::entries() const {
+  if (!is_map()) throw error("expected 'key: value' pairs, with a space after each colon");
+  std::vector<std::pair<std::string, Yaml>> result;
+  for (const auto& entry : *node_) {
+    result.emplace_back(child(entry.first, entry.first).text(), child(entry.second, entry.first));
+  }
+  return result;
+}
+
+const Yaml& Yaml::allow(const std::vector<std::string>& keys) const {
+  for (const auto& [key, value] : entries()) require_known(value.where(), "key", key, keys);
+  return *this;
+}
+
+std::optional<Yaml> Yaml::find(const std::string& key) const {
+  for (const auto& [name, value] : entries()) {
+    if (name == key) return value;
+  }
+  return std::nullopt;
+}
+
+Yaml Yaml::at(const std::string& key) const {
+  if (std::optional<Yaml> value = find(key)) return *value;
+  throw error(fmt::format("the key '{}' is missing", key));
+}
+
+std::vector<Yaml> Yaml::items(const std::string& key) const {
+  const std::optional<Yaml> value = find(key);
+  return value ? value->items() : std::vector<Yaml>{};
+}
+
+std::vector<std::pair<std::string, Yaml>> Yaml::entries(const std::string& key) const {
+  const std::optional<Yaml> value = find(key);
+  return value ? value->entries() : std::vector<std::pair<std::string, Yaml>>{};
+}
+
+std::string Yaml::canonical() const {
+  if (node_->IsNull()) return "~";
+  if (node_->IsScalar()) return fmt::format("{}:{}", text().size(), text());
+  std::string result = is_map() ? "{" : "[";
+  if (is_map()) {
+    for (const auto& [key, value] : entries()) result += key + "=" + value.canonical();
+  } else {
+    for (const Yaml& item : items()) result += item.canonical();
+  }
+  return result + ";";
+}
+
+}  // namespace tilesmith
