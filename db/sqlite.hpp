@@ -1,0 +1,120 @@
+// SQLite's handles with ownership, and its failures as exceptions.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace tilesmith::db {
+
+// The database is busy, full or otherwise out of order.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The user named a file that cannot serve as the database.
+struct UnusableFile : Error {
+  using Error::Error;
+};
+
+struct Blob {
+  std::string_view bytes;
+};
+
+class Connection;
+
+class Statement {
+ public:
+  Statement(const Connection& connection, std::string_view sql);
+
+  // Each call binds the next parameter.
+  void bind(std::int64_t value);
+  void bind(double value);
+  void bind(std::string_view text);
+  void bind(Blob blob);
+  void bind(std::nullopt_t);
+  template <std::integral T>
+  void bind(T value) {
+    bind(static_cast<std::int64_t>(value));
+  }
+  template <class T>
+  void bind(const std::optional<T>& value) {
+    value ? bind(*value) : bind(std::nullopt);
+  }
+
+  // Runs the statement to its next row. False when there is none.
+  bool step();
+
+  // Each call reads the row's next column.
+  std::int64_t integer();
+  std::optional<std::int64_t> optional_integer();
+  double real();
+  std::optional<double> optional_real();
+  std::string text();
+
+ private:
+  bool skip_null();
+
+  const Connection* connection_;
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+  int parameter_ = 0;
+  int column_ = 0;
+};
+
+class Connection {
+ public:
+  Connection(const std::string& path, bool create);
+
+  template <class... Values>
+  Statement query(std::string_view sql, const Values&... values) const {
+    Statement statement(*this, sql);
+    (statement.bind(values), ...);
+    return statement;
+  }
+
+  template <class... Values>
+  void execute(std::string_view sql, const Values&... values) const {
+    query(sql, values...).step();
+  }
+
+  // The first column of the first row.
+  template <class... Values>
+  std::int64_t number(std::string_view sql, const Values&... values) const {
+    Statement statement = query(sql, values...);
+    if (!statement.step()) throw Error(path_ + ": a row is missing");
+    return statement.integer();
+  }
+
+  void run_script(const std::string& sql) const;
+  void check(int result) const;
+
+  const std::string& path() const { return path_; }
+  sqlite3* handle() const { return handle_.get(); }
+
+ private:
+  std::string path_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+// Holds the write lock, and rolls back unless committed.
+class Transaction {
+ public:
+  explicit Transaction(const Connection& connection);
+  ~Transaction();
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  void commit() { connection_.execute("COMMIT"); }
+
+ private:
+  const Connection& connection_;
+};
+
+}  // namespace tilesmith::db

@@ -1,0 +1,85 @@
+#include "db/store.hpp"
+
+#include <fmt/format.h>
+
+namespace tilesmith::db {
+
+using Clock = std::chrono::steady_clock;
+
+Store::Store(const Connection& connection, const Conditions& conditions, const std::string& version,
+             std::int64_t seed)
+    : connection_(connection) {
+  Transaction transaction(connection);
+  const Device& device = conditions.device;
+  const std::int64_t device_id = connection.number(
+      "INSERT INTO devices (backend, name, architecture, sm_count) VALUES (?, ?, ?, ?) "
+      "ON CONFLICT DO UPDATE SET name = name RETURNING id",
+      device.backend, device.name, device.architecture, device.sm_count);
+  run_id_ = connection.number(
+      "INSERT INTO runs (version, device_id, driver, compiler, timing, seed) "
+      "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+      version, device_id, conditions.driver, conditions.compiler, conditions.timing, seed);
+  transaction.commit();
+}
+
+void Store::add_source(const Source& source) {
+  Transaction transaction(connection_);
+  const std::int64_t id = connection_.number(
+      "INSERT INTO sources (hash, operation, family, signature) VALUES (?, ?, ?, ?) "
+      "ON CONFLICT DO UPDATE SET family = family RETURNING id",
+      source.hash, source.operation, source.family, source.signature);
+  // The same contents may have moved since they were last seen.
+  connection_.execute("DELETE FROM source_files WHERE source_id = ?", id);
+  for (const auto& [path, fingerprint] : source.files) {
+    connection_.execute("INSERT INTO source_files VALUES (?, ?, ?)", id, path, fingerprint);
+  }
+  transaction.commit();
+}
+
+void Store::add_trial(Trial trial) {
+  if (waiting_.empty()) due_ = Clock::now() + std::chrono::milliseconds(500);
+  waiting_.push_back(std::move(trial));
+  flush_if_due();
+}
+
+void Store::add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image) {
+  Transaction transaction(connection_);
+  for (const Trial& each : waiting_) insert(each);
+  connection_.execute("INSERT OR IGNORE INTO binaries VALUES (?, ?)", kernel.binary_hash,
+                      Blob{image});
+  connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", insert(trial),
+                      kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms,
+                      kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes);
+  transaction.commit();
+  waiting_.clear();
+}
+
+void Store::flush() {
+  if (waiting_.empty()) return;
+  Transaction transaction(connection_);
+  for (const Trial& trial : waiting_) insert(trial);
+  transaction.commit();
+  waiting_.clear();
+}
+
+void Store::flush_if_due() {
+  if (Clock::now() >= due_) flush();
+}
+
+std::int64_t Store::insert(const Trial& trial) const {
+  const std::int64_t problem_id = connection_.number(
+      "INSERT INTO problems (operation, key, attributes) VALUES (?, ?, ?) "
+      "ON CONFLICT DO UPDATE SET attributes = excluded.attributes RETURNING id",
+      trial.problem.operation, trial.problem.key, trial.problem.attributes);
+  return connection_.number(
+      "INSERT INTO trials (run_id, problem_id, source_id, parameters, stage, outcome, reason, ms, "
+      "samples, seconds, registers, spill_bytes, shared_bytes) "
+      "VALUES (?, ?, (SELECT id FROM sources WHERE hash = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+      "RETURNING id",
+      run_id_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
+      name(trial.outcome), trial.reason, trial.ms,
+      fmt::format("[{:.6g}]", fmt::join(trial.samples, ",")), trial.seconds,
+      trial.resources.registers, trial.resources.spill_bytes, trial.resources.shared_bytes);
+}
+
+}  // namespace tilesmith::db
