@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.25)
+project(tilesmith VERSION 0.1.0 LANGUAGES CXX)
+
+option(TILESMITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TILESMITH_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+# Everything links statically, so that the program runs on cluster nodes that have none of it.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
+foreach(library sqlite3 yaml-cpp xxhash boost_context)
+  find_library(${library}_ARCHIVE lib${library}.a REQUIRED)
+endforeach()
+
+# The GPU libraries load at run time and are declared in this tree: no toolkit is needed to build.
+add_library(tilesmith_runtime INTERFACE)
+target_include_directories(tilesmith_runtime INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tilesmith_runtime INTERFACE ${CMAKE_DL_LIBS} Threads::Threads)
+target_compile_options(tilesmith_runtime INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>  # GCC 12 raises it wrongly on string concatenation.
+  $<$<BOOL:${TILESMITH_WERROR}>:-Werror>)
+
+function(tilesmith_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|fibers)\\.cpp$")
+  add_library(tilesmith_${folder} STATIC ${sources})
+  target_link_libraries(tilesmith_${folder} PUBLIC tilesmith_runtime fmt::fmt-header-only ${ARGN})
+endfunction()
+
+tilesmith_library(generator ${yaml-cpp_ARCHIVE} ${xxhash_ARCHIVE})
+tilesmith_library(db ${sqlite3_ARCHIVE})
+tilesmith_library(tuner tilesmith_generator tilesmith_db nlohmann_json::nlohmann_json)
+target_include_directories(tilesmith_tuner SYSTEM PRIVATE ${CLI11_INCLUDE})
+target_compile_definitions(tilesmith_tuner PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
+
+# Every kernel that is compiled for the host links this object, which has Boost.Context inside.
+add_library(tilesmith_fibers OBJECT tuner/host/fibers.cpp)
+target_link_libraries(tilesmith_fibers PRIVATE tilesmith_runtime)
+set_target_properties(tilesmith_fibers PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_compile_options(tilesmith_fibers PRIVATE -g0 -fno-sanitize=all)
+add_custom_command(OUTPUT fibers.o
+  COMMAND ${CMAKE_LINKER} -r -o fibers.o $<TARGET_OBJECTS:tilesmith_fibers> ${boost_context_ARCHIVE}
+  DEPENDS tilesmith_fibers $<TARGET_OBJECTS:tilesmith_fibers>)
+
+include(cmake/Embed.cmake)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* runtime/*)
+list(TRANSFORM embedded REPLACE "^.+$" "\\0=${PROJECT_SOURCE_DIR}/\\0")
+tilesmith_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded}
+  fibers.o=${PROJECT_BINARY_DIR}/fibers.o)
+target_sources(tilesmith_generator PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
+
+add_executable(tilesmith tuner/cli/main.cpp)
+target_link_libraries(tilesmith PRIVATE tilesmith_tuner)
+
+if(TILESMITH_TESTS)
+  add_subdirectory(tests)
+endif()

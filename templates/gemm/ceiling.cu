@@ -1,0 +1,99 @@
+// The device's peak rate: products that never leave the multiprocessor. The operands are random,
+// since zeros draw less power and so run faster than real data does.
+#if __CUDA_ARCH__ >= 800
+#include "tilesmith/mma.cuh"
+#endif
+#if __CUDA_ARCH__ == 900
+#include "tilesmith/wgmma.cuh"
+#endif
+
+using namespace tilesmith;
+
+constexpr int values = 49152 / sizeof(Element);
+
+template <class T>
+__device__ Sum fma_rounds(const T* data) {
+  Sum sums[32] = {};
+  Sum factors[8];
+  for (int i = 0; i < 8; ++i) factors[i] = data[threadIdx.x * 8 + i];
+  for (int round = 0; round < rounds; ++round) {
+#pragma unroll
+    for (int step = 0; step < 8; ++step) {
+#pragma unroll
+      for (int i = 0; i < 32; ++i) sums[i] = sums[i] * factors[step] + Sum(i + 1);
+    }
+  }
+  Sum total = 0;
+  for (const Sum sum : sums) total += sum;
+  return total;
+}
+
+#if __CUDA_ARCH__ >= 800
+template <class T>
+__device__ Sum mma_rounds(const T* data) {
+  Sum sums[8][4] = {};
+  const auto fragment = reinterpret_cast<const Vector<u32, 4>*>(data)[threadIdx.x];
+  const u32(&bits)[4] = fragment.at;
+  for (int round = 0; round < rounds * 8; ++round) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      if constexpr (sizeof(T) == 2) {
+        mma<T>(sums[i], bits, bits[i % 4], bits[(i + 1 + i / 4) % 4]);
+      } else {
+        const auto pair = bit_cast<Vector<double, 2>>(fragment);
+        mma(sums[i], pair.at[0], pair.at[1], pair.at[i % 2] + i);
+      }
+    }
+  }
+  Sum total = 0;
+  for (const auto& sum : sums) total += sum[0] + sum[1] + sum[2] + sum[3];
+  return total;
+}
+#endif
+
+#if __CUDA_ARCH__ == 900
+template <class T>
+__device__ Sum wgmma_rounds(const T* data) {
+  using A = SwizzledTile<128, true>;
+  using B = SwizzledTile<256, true>;
+  const u32 a = shared_address(data);
+  float sums[128] = {};
+  for (int round = 0; round < rounds; ++round) {
+    wgmma_begin();
+#pragma unroll
+    for (int step = 0; step < 4; ++step) {
+      wgmma<T, true, true>(sums, A::descriptor(a, threadIdx.x / 128 * 64, step),
+                           B::descriptor(a + A::bytes, 0, step), true);
+    }
+    wgmma_commit();
+    wgmma_wait<1>();
+  }
+  wgmma_wait<0>();
+  wgmma_settle(sums);
+  return sums[0];
+}
+#endif
+
+template <class T>
+__device__ Sum run_rounds(const T* data) {
+#if __CUDA_ARCH__ == 900
+  if constexpr (unit == "wgmma" && sizeof(T) == 2) return wgmma_rounds(data);
+#endif
+#if __CUDA_ARCH__ >= 800
+  if constexpr (unit == "mma" && sizeof(T) != 4) return mma_rounds(data);
+#endif
+  return fma_rounds(data);
+}
+
+extern "C" __global__ void __launch_bounds__(256) ceiling(Sum* sink) {
+  Element* data = dynamic_shared<Element>();
+  for (u32 i = threadIdx.x; i < values; i += blockDim.x) {
+    const u32 noise = (i * i + 12345) * 2654435761u;
+    data[i] = Element(float(int(noise ^ noise >> 15)) * 0x1p-31f);
+  }
+#if __CUDA_ARCH__ == 900
+  publish_shared_writes();
+#endif
+  __syncthreads();
+  sink[blockIdx.x * blockDim.x + threadIdx.x] = run_rounds(data);
+}

@@ -1,0 +1,59 @@
+family: portable
+template: portable.cu
+parameters:
+  memory_scheme: [global, register, shared, multi_stage]
+  tile_m: [16, 32, 64, 128]
+  tile_n: [16, 32, 64, 128]
+  tile_k: [4, 8, 16, 32]
+  thread_m: [1, 2, 4, 8]  # Each thread computes thread_m x thread_n elements.
+  thread_n: [1, 2, 4, 8]
+  load_amount: [1, 2, 4, 8]  # Elements in one load.
+  split_k: [1, 2, 4, 8, 16, 32, 64, 128, 256]
+  reduction: [second_pass, last_block]
+derived:
+  threads: (tile_m // thread_m) * (tile_n // thread_n)
+  staged: memory_scheme in ['shared', 'multi_stage']
+  stages: 2 if memory_scheme == 'multi_stage' else staged
+  tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
+  slices: max(1, min(split_k, ceil_div(k, tile_k)))
+  sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
+constraints:
+  - 32 <= threads <= 512
+  - load_amount * size_of(c_type) <= 16 and load_amount <= tile_k
+  - memory_scheme != 'global' or (load_amount == 1 and tile_k == 4)
+  - memory_scheme != 'register' or ((a_k_major or thread_m >= load_amount) and
+                                    (b_k_major or thread_n >= load_amount))
+  # What a thread holds must fit in its registers.
+  - memory_scheme != 'register' or (thread_m + thread_n) * tile_k <= 128
+  - not staged or (tile_k >= 8 and (tile_m + tile_n) * tile_k <= 32 * threads)
+  # Tiles that are mostly empty, and splits that add nothing, cannot win.
+  - tile_m < 2 * max(m, 16) and tile_n < 2 * max(n, 16)
+  - split_k == 1 or (split_k * tile_k <= k and tiles * split_k <= max(16, 16 * sm_count))
+  - split_k > 1 or reduction == 'second_pass'
+guards:
+  - aligned(A, load_amount * size_of(a_type)) and lda % load_amount == 0
+  - aligned(B, load_amount * size_of(b_type)) and ldb % load_amount == 0
+general:
+  {memory_scheme: shared, tile_m: 64, tile_n: 64, tile_k: 16, thread_m: 4, thread_n: 4,
+   load_amount: 1, split_k: 1, reduction: second_pass}
+types: {AElement: a_type, BElement: b_type, CElement: c_type, Sum: sum_type}
+constants: [a_k_major, b_k_major, memory_scheme, tile_m, tile_n, tile_k, thread_m, thread_n,
+            load_amount, threads, stages]
+scratch:
+  partials: {type: sum_type, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
+  arrivals: {type: u32, count: "tiles if slices > 1 and reduction == 'last_block' else 0"}
+steps:
+  - {zero: arrivals, count: tiles, when: "slices > 1 and reduction == 'last_block'"}
+  - launch: gemm
+    grid: [tiles, slices]
+    block: threads
+    shared_bytes: stages * tile_k * (tile_m + tile_n + 8) * size_of(sum_type)
+    overlap: arch >= 90
+    arguments: [A, B, C, partials, arrivals, m, n, k, lda, ldb, ldc, {sum_type: alpha},
+                {sum_type: beta}, {i32: "slices > 1 and reduction == 'last_block'"}]
+  - launch: reduce
+    when: slices > 1 and reduction == 'second_pass'
+    grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)
+    block: [256 // sharers, sharers]
+    overlap: arch >= 90
+    arguments: [C, partials, m, n, ldc, {sum_type: alpha}, {sum_type: beta}, {i32: slices}]

@@ -1,0 +1,44 @@
+// One warp's matrix products (sm_80). With g = lane / 4 and t = lane % 4, a lane's four sums are
+//
+//   sums[0], sums[1]:  row g,      columns 2t and 2t + 1
+//   sums[2], sums[3]:  row g + 8,  the same columns
+#pragma once
+
+namespace tilesmith {
+
+// 16x8x16 in f16 or bf16. `a` has the 8x8 quarters (rows, k) in the order low-low, high-low,
+// low-high, high-high; b_low and b_high are the two halves of k.
+template <class T>
+__device__ inline void mma(float (&sums)[4], const u32 (&a)[4], u32 b_low, u32 b_high) {
+#define TILESMITH_MMA(type)                                             \
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type            \
+      ".f32 "                                                           \
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])      \
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_low), "r"(b_high))
+  if constexpr (same_type<T, f16>) {
+    TILESMITH_MMA("f16");
+  } else {
+    TILESMITH_MMA("bf16");
+  }
+#undef TILESMITH_MMA
+}
+
+// 16x8x4 in f64. A lane gives A's rows g and g + 8 and B's column g, all at k = t.
+__device__ inline void mma(double (&sums)[4], double a_low, double a_high, double b) {
+#if __CUDA_ARCH__ >= 900
+  asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
+      "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(a_low), "d"(a_high), "d"(b));
+#else
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+        : "+d"(sums[2 * half]), "+d"(sums[2 * half + 1])
+        : "d"(half == 0 ? a_low : a_high), "d"(b));
+  }
+#endif
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,44 @@
+#include "tuner/backend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "tuner/cuda/cuda.hpp"
+#include "tuner/host/host.hpp"
+
+namespace tilesmith {
+
+const std::vector<Backend>& backends() {
+  static const std::vector<Backend> all{{"cuda", make_nvrtc_compiler, open_cuda_device},
+                                        {"host", make_host_compiler, open_host_device}};
+  return all;
+}
+
+const Backend& find_backend(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Backend& backend : backends()) {
+    if (backend.name == name) return backend;
+    names.emplace_back(backend.name);
+  }
+  throw InputError({}, unknown("device", name, names));
+}
+
+std::string DeviceName::text() const {
+  return backend == "host" ? backend : fmt::format("{}:{}", backend, index);
+}
+
+DeviceName read_device_name(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  DeviceName name{std::string(find_backend(text.substr(0, colon)).name), 0};
+  if (colon == std::string::npos) return name;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data() + colon + 1, end, name.index);
+  if (parsed.ec != std::errc() || parsed.ptr != end || name.index < 0) {
+    throw InputError({}, fmt::format("'{}' is no device: expected a number after the colon", text));
+  }
+  return name;
+}
+
+}  // namespace tilesmith

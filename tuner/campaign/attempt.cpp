@@ -1,0 +1,86 @@
+#include "tuner/campaign/attempt.hpp"
+
+#include "generator/files.hpp"
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+
+Attempt::Attempt(const Run& campaign_run, const Scope& problem)
+    : run(campaign_run),
+      situation(run.laboratory.situation(*run.campaign.operation, problem)),
+      key{situation.signature->name, problem_key(*situation.signature, problem),
+          attribute_key(*situation.signature, problem)},
+      examiner(run.laboratory, *run.campaign.operation, problem) {
+  run.store.flush();
+  refuted_ = db::refuted(run.database, key.attributes, situation.target.architecture);
+}
+
+Order Attempt::order(const Variant& variant, bool limit_workspace) const {
+  Situation where = situation;
+  if (!limit_workspace) where.max_workspace.reset();
+  Instance instance = instantiate(variant.family->program, variant.values(), where);
+  return {variant, std::move(instance.plan),
+          run.laboratory.compilers.submit(std::move(instance.source))};
+}
+
+Candidate Attempt::receive(const Order& order, db::Stage stage) const {
+  const Compilation& compilation = await(order.compilation, run.laboratory.heartbeat);
+  const Family& family = *order.variant.family;
+  Candidate candidate{{key, family.hash, family.name, order.variant.parameters(), stage},
+                      {.executable = {to_notation(order.plan), compilation.image}}};
+  candidate.trial.resources = compilation.resources;
+  candidate.atomics = family.atomics.holds(
+      merged(order.variant.values(), merged(situation.problem, facts(situation.target))));
+  if (!compilation.ok()) {
+    candidate.trial.outcome = Outcome::compile_error;
+    candidate.trial.reason = failure_reason(compilation);
+  }
+  return candidate;
+}
+
+void Attempt::conclude(Candidate& candidate, const Measurement& measurement) const {
+  db::Trial& trial = candidate.trial;
+  if (trial.outcome == Outcome::ok) {
+    trial.outcome = measurement.verdict.outcome;
+    trial.reason = measurement.verdict.reason;
+  }
+  trial.samples = measurement.samples;
+  trial.ms.reset();
+  if (trial.outcome == Outcome::ok && !trial.samples.empty())
+    trial.ms = estimate(trial.samples).median;
+  run.laboratory.worker.withdraw(candidate.contender);
+}
+
+void Attempt::record(Candidate& candidate, const Measurement& measurement) {
+  conclude(candidate, measurement);
+  const db::Trial& trial = candidate.trial;
+  if (trial.outcome != Outcome::ok) failures.push_back(trial);
+  if (trial.outcome == Outcome::wrong_result || trial.outcome == Outcome::crash) {
+    refuted_.emplace(std::pair(trial.source_hash, trial.parameters), trial.reason);
+  }
+  run.store.add_trial(trial);
+}
+
+void Attempt::ship(Candidate& candidate, const Measurement& measurement) {
+  conclude(candidate, measurement);
+  const Executable& executable = candidate.contender.executable;
+  const Estimate time = measurement.samples.empty() ? Estimate{} : estimate(measurement.samples);
+  run.store.add_kernel(
+      candidate.trial,
+      {content_hash(executable.image), executable.plan, candidate.atomics, time.low, time.high,
+       examiner.floor_ms(), examiner.flops(), examiner.bytes()},
+      executable.image);
+}
+
+const std::string* Attempt::refutation(const std::string& source_hash,
+                                       const std::string& parameters) const {
+  const auto found = refuted_.find({source_hash, parameters});
+  return found == refuted_.end() ? nullptr : &found->second;
+}
+
+bool Attempt::comparable(const db::Conditions& other) const {
+  return other.device == run.laboratory.device().identity &&
+         other.compiler == run.laboratory.compilers.compiler_version();
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,158 @@
+#include "tuner/campaign/campaign.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "generator/space.hpp"
+#include "generator/test_case.hpp"
+#include "tuner/campaign/quantity.hpp"
+#include "tuner/search/strategy.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t max_problems = 10'000;
+constexpr Seconds default_budget{10};
+
+const std::vector<std::string> option_keys{"budget",  "trials",        "strategy",     "timing",
+                                           "timeout", "deterministic", "max_workspace"};
+
+void apply_option(const Setting& option, Campaign& campaign) {
+  const auto& [key, text, where] = option;
+  if (key == "budget") {
+    campaign.budget.time = read_duration(text, where);
+  } else if (key == "trials") {
+    campaign.budget.trials = read_count(text, where);
+  } else if (key == "strategy") {
+    require_known(where, "strategy", text, strategy_names());
+    campaign.strategy = text;
+  } else if (key == "timing") {
+    require_known(where, "timing", text, {"cold", "warm"});
+    campaign.measure.cold = text == "cold";
+  } else if (key == "timeout") {
+    campaign.measure.timeout = read_duration(text, where);
+  } else if (key == "deterministic") {
+    campaign.measure.deterministic = read_switch(text, where);
+  } else if (key == "max_workspace") {
+    campaign.measure.max_workspace = read_byte_count(text, where);
+  }
+}
+
+std::vector<Setting> listed(const Yaml& file, const std::string& key) {
+  std::vector<Setting> settings;
+  for (const Yaml& item : file.items(key)) settings.push_back({key, item.text(), item.where()});
+  return settings;
+}
+
+void add_problem(const std::vector<Setting>& settings, const Location& where, Campaign& campaign) {
+  const Scope problem = read_problem(campaign.operation->signature, settings, where);
+  // Whatever the operation cannot evaluate is found now, before anything is changed.
+  try {
+    problem_cases(*campaign.operation, problem, 0);
+    campaign.operation->flops.real(problem);
+    campaign.operation->bytes.real(problem);
+  } catch (const InputError& error) {
+    throw InputError(where, error.what());
+  }
+  campaign.problems.push_back(problem);
+}
+
+// Every combination of an entry's lists, the last key varying fastest.
+std::vector<std::vector<Setting>> combinations(const Yaml& entry, std::size_t room) {
+  std::vector<std::vector<Setting>> result{{}};
+  for (const auto& [name, values] : entry.entries()) {
+    const std::vector<Yaml> items = values.items();
+    if (items.empty()) throw values.error("the list is empty");
+    if (result.size() * items.size() > room) {
+      throw entry.error(fmt::format("the campaign has more than {} problems", max_problems));
+    }
+    std::vector<std::vector<Setting>> longer;
+    for (const std::vector<Setting>& prefix : result) {
+      for (const Yaml& item : items) {
+        longer.push_back(prefix);
+        longer.back().push_back({name, item.text(), item.where()});
+      }
+    }
+    result = std::move(longer);
+  }
+  return result;
+}
+
+void read_problems(const Yaml& list, Campaign& campaign) {
+  for (const Yaml& entry : list.items()) {
+    for (const auto& settings : combinations(entry, max_problems - campaign.problems.size())) {
+      add_problem(settings, entry.where(), campaign);
+    }
+  }
+  if (campaign.problems.empty()) throw list.error("there are no problems");
+  std::set<Scope> seen;
+  std::erase_if(campaign.problems, [&](const Scope& each) { return !seen.insert(each).second; });
+}
+
+void read_file(const Yaml& file, const std::vector<Setting>& families, Campaign& campaign) {
+  std::vector<std::string> keys{"operation", "problems", "families"};
+  keys.insert(keys.end(), option_keys.begin(), option_keys.end());
+  const Yaml name = file.allow(keys).at("operation");
+  campaign.operation = std::make_unique<Operation>(load_operation(name.text(), name.where()));
+  campaign.families =
+      select_families(*campaign.operation, families.empty() ? listed(file, "families") : families);
+  read_problems(file.at("problems"), campaign);
+  for (const std::string& key : option_keys) {
+    if (const auto value = file.find(key))
+      apply_option({key, value->text(), value->where()}, campaign);
+  }
+}
+
+// An operation file has buffers. Any other file is taken for a campaign.
+std::optional<Yaml> campaign_file(const std::string& target) {
+  if (!looks_like_path(target)) return std::nullopt;
+  Yaml file = Yaml::load(target);
+  return file.find("buffers") ? std::nullopt : std::optional(file);
+}
+
+}  // namespace
+
+Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
+                       const std::vector<Setting>& options) {
+  Campaign campaign{.strategy = strategy_names()[0]};
+  std::vector<Setting> families = options;
+  std::erase_if(families, [](const Setting& option) { return option.name != "families"; });
+  std::vector<Setting> settings = read_settings(fields);
+
+  if (const std::optional<Yaml> file = campaign_file(target)) {
+    read_file(*file, families, campaign);
+    campaign.pinned = take_pins(settings, campaign.families);
+    if (!settings.empty()) {
+      throw InputError({}, fmt::format("'{}' is no parameter, and the problems come from {}",
+                                       settings[0].name, target));
+    }
+  } else {
+    campaign.operation = std::make_unique<Operation>(load_operation(target));
+    campaign.families = select_families(*campaign.operation, families);
+    campaign.pinned = take_pins(settings, campaign.families);
+    std::vector<std::string> known;
+    for (const auto& field : campaign.operation->signature.fields) known.push_back(field.name);
+    for (const Family* family : campaign.families) {
+      for (const Parameter& parameter : family->parameters) {
+        if (std::ranges::count(known, parameter.name) == 0) known.push_back(parameter.name);
+      }
+    }
+    for (const Setting& each : settings) require_known({}, "field or parameter", each.name, known);
+    add_problem(settings, {}, campaign);
+  }
+
+  // A budget on the command line replaces the file's, whichever way each is stated.
+  const auto is_budget = [](const Setting& each) {
+    return each.name == "budget" || each.name == "trials";
+  };
+  if (std::ranges::any_of(options, is_budget)) campaign.budget = {};
+  for (const Setting& option : options) apply_option(option, campaign);
+  if (!campaign.budget.time && !campaign.budget.trials && campaign.strategy != "exhaustive") {
+    campaign.budget.time = default_budget;
+  }
+  return campaign;
+}
+
+}  // namespace tilesmith

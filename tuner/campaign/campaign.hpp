@@ -1,0 +1,35 @@
+// What to tune, and how hard: from a campaign file, or from a command line's one problem.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/operation.hpp"
+#include "tuner/measure/laboratory.hpp"
+
+namespace tilesmith {
+
+// For each problem's search. Whichever runs out first ends it.
+struct Budget {
+  std::optional<Seconds> time;
+  std::optional<Integer> trials;
+};
+
+struct Campaign {
+  std::unique_ptr<Operation> operation;
+  std::vector<const Family*> families;  // Those to search.
+  std::vector<Scope> problems;
+  Scope pinned;  // Parameters that take only one value.
+  Budget budget;
+  std::string strategy;
+  MeasureSettings measure;
+};
+
+// `target` is a campaign file, or else an operation with `fields` for its problem and pins.
+// `options` have the names of a campaign file's keys, and take precedence over them.
+Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
+                       const std::vector<Setting>& options);
+
+}  // namespace tilesmith

@@ -1,0 +1,152 @@
+#include "tuner/campaign/final.hpp"
+
+#include <algorithm>
+
+#include "runtime/notation.hpp"
+#include "tuner/measure/race.hpp"
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t heat_size = 8;
+constexpr double heat_spread = 1.2;  // Screening times drift by up to 15% on a hot card.
+
+// What is stored for this problem, or as the general variant for its attributes, if it is current.
+std::optional<db::Shipped> stored(const Attempt& attempt, bool general) {
+  const Run& run = attempt.run;
+  for (const db::Shipped& each : db::shipped(run.database, attempt.key.operation)) {
+    const bool wanted =
+        general ? each.general() && each.trial.problem.attributes == attempt.key.attributes
+                : !each.general() && each.trial.problem.key == attempt.key.key &&
+                      each.conditions.timing == run.campaign.measure.timing();
+    if (!wanted || !attempt.comparable(each.conditions)) continue;
+    if (each.kernel.atomics && attempt.situation.deterministic) continue;
+    if (attempt.refutation(each.trial.source_hash, each.trial.parameters) != nullptr) continue;
+    const db::Source source = db::source(run.database, each.trial.source_hash);
+    // It may come from a family that this run does not load, but not from another operation file.
+    const bool same_contract =
+        std::ranges::all_of(run.campaign.operation->files, [&](const auto& file) {
+          return std::ranges::any_of(source.files,
+                                     [&](const auto& own) { return own.second == file.second; });
+        });
+    if (same_contract && find_drift(source.files).drift == Drift::none) return each;
+  }
+  return std::nullopt;
+}
+
+// It runs from its stored binary and plan, under this campaign's workspace limit.
+std::optional<Candidate> previous_winner(const Attempt& attempt) {
+  const std::optional<db::Shipped> winner = stored(attempt, false);
+  if (!winner) return std::nullopt;
+  Node plan = runtime::read_tree(winner->kernel.plan);
+  for (Node& part : plan.children) {
+    if (part.is("max_workspace")) part.children = {literal(*attempt.situation.max_workspace)};
+  }
+  const TestCase call =
+      problem_cases(*attempt.run.campaign.operation, attempt.situation.problem, 0)[0];
+  if (!admits(plan, call, attempt.situation.target.sm_count)) return std::nullopt;
+  return Candidate{winner->trial,
+                   {.executable = {to_notation(plan),
+                                   db::binary(attempt.run.database, winner->kernel.binary_hash)}},
+                   winner->kernel.atomics};
+}
+
+// The race's samples chose the leader, so they flatter it. These do not.
+Measurement confirm(Examiner& examiner, const Candidate& leader, double ms) {
+  Verdict verdict = examiner.audit(leader.contender, ms, !leader.atomics);
+  if (!verdict.ok()) return {verdict};
+  const Integer calls = calls_per_sample(ms);
+  const Sampler sample = [&](std::size_t) {
+    verdict = examiner.sample(leader.contender, calls);
+    return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
+  };
+  const Lane lane = take_turns(1, sample, {7, 21, 100})[0];
+  if (!lane.failed) verdict = examiner.sample(leader.contender, calls, true);
+  return {verdict, lane.samples};
+}
+
+std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat, double best_ms) {
+  std::vector<Verdict> verdicts(heat.size());
+  const Sampler sample = [&](std::size_t lane) {
+    verdicts[lane] = attempt.examiner.sample(heat[lane].contender, calls_per_sample(best_ms));
+    return verdicts[lane].ok() ? std::optional(verdicts[lane].ms) : std::nullopt;
+  };
+  const Standings standings = race(heat.size(), sample, {6, 30, 400});
+
+  std::optional<std::size_t> winner;
+  std::vector<Measurement> results;
+  for (std::size_t lane = 0; lane < heat.size(); ++lane) {
+    results.push_back({verdicts[lane], standings.lanes[lane].samples});
+  }
+  for (const std::size_t lane : standings.order) {
+    results[lane] = confirm(attempt.examiner, heat[lane], estimate(results[lane].samples).median);
+    if (!results[lane].verdict.ok()) continue;
+    winner = lane;
+    break;
+  }
+  for (std::size_t lane = 0; lane < heat.size(); ++lane) {
+    if (lane != winner) attempt.record(heat[lane], results[lane]);
+  }
+  if (!winner) return std::nullopt;
+  attempt.ship(heat[*winner], results[*winner]);
+  return heat[*winner].trial;
+}
+
+}  // namespace
+
+std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>& screened) {
+  const std::optional<Candidate> previous = previous_winner(attempt);
+  const auto is_previous = [&](const Variant& variant) {
+    return previous && previous->trial.source_hash == variant.family->hash &&
+           previous->trial.parameters == variant.parameters();
+  };
+  std::vector<Candidate> heat;
+  double best_ms = INFINITY;
+  if (previous) {
+    heat.push_back(*previous);
+    attempt.examiner.note_time(best_ms = *previous->trial.ms);
+  }
+  // If a whole heat fails its audits, the next fastest get their turn.
+  for (auto next = screened.begin(); next != screened.end() || !heat.empty(); heat.clear()) {
+    std::vector<Order> orders;
+    for (const auto first = next;
+         next != screened.end() && orders.size() < heat_size && next->ms <= heat_spread * first->ms;
+         ++next) {
+      best_ms = std::min(best_ms, next->ms);
+      if (!is_previous(next->variant)) orders.push_back(attempt.order(next->variant));
+    }
+    for (const Order& order : orders) {
+      Candidate candidate = attempt.receive(order, db::Stage::final);
+      if (candidate.trial.outcome == Outcome::ok) {
+        heat.push_back(std::move(candidate));
+      } else {
+        attempt.record(candidate, {});
+      }
+    }
+    if (auto winner = run_heat(attempt, heat, std::exchange(best_ms, INFINITY))) return winner;
+  }
+  return std::nullopt;
+}
+
+void provide_general_variant(Attempt& attempt) {
+  if (stored(attempt, true)) return;
+  const Scope known = merged(attempt.situation.problem, facts(attempt.situation.target));
+  for (const Family& family : attempt.run.campaign.operation->families) {
+    if (!family.general || unmet_requirement(family, known) != nullptr) continue;
+    const Variant variant{&family, *family.general};
+    if (attempt.refutation(family.hash, variant.parameters()) != nullptr) continue;
+    Candidate candidate = attempt.receive(attempt.order(variant, false), db::Stage::general);
+    if (candidate.atomics && attempt.situation.deterministic) continue;
+    Measurement result;
+    if (candidate.trial.outcome == Outcome::ok) {
+      result.verdict = attempt.examiner.check_awkward_calls(candidate.contender, true);
+      if (result.verdict.ok()) return attempt.ship(candidate, result);
+    }
+    attempt.record(candidate, result);
+    attempt.run.progress.say("warning: the general variant of " + family.name +
+                             " failed: " + candidate.trial.reason);
+  }
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include "db/schema.hpp"
+#include "tuner/campaign/progress.hpp"
+#include "tuner/campaign/quantity.hpp"
+#include "tuner/cli/catalog.hpp"
+#include "tuner/cli/commands.hpp"
+#include "tuner/measure/comparison.hpp"
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+namespace {
+
+// Each column that has a geometric mean, with its values so far.
+using Ratios = std::map<std::string, std::vector<double>>;
+
+Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& problem,
+              const Examiner& examiner, const Comparison& times, Ratios& ratios) {
+  const auto over_ours = [&](const char* column, std::optional<double> ms) -> std::optional<Value> {
+    if (!ms) return std::nullopt;
+    return ratios[column].emplace_back(*ms / times.ms);
+  };
+  const std::string key = problem_key(catalog.signature, problem);
+  return Row()
+      .show("problem", key)
+      .show("match", catalog.match_name(entry, problem))
+      .show("ms", times.ms)
+      .show("tflops", examiner.flops() / times.ms / 1e9)
+      .show("gb_per_s", examiner.bytes() / times.ms / 1e6)
+      .show("vendor_default_ms", times.default_ms)
+      .show("vendor_best_ms", times.best_ms)
+      .show("ratio", over_ours("ratio", times.best_ms))
+      .detail("ratio_to_default", over_ours("ratio_to_default", times.default_ms))
+      .show("of_floor", over_ours("of_floor", examiner.floor_ms()))
+      .detail("floor_ms", examiner.floor_ms())
+      .detail("vendor_best", times.best_name)
+      .show("family", entry.trial.family)
+      .detail("parameters", entry.trial.parameters)
+      .details(key);
+}
+
+}  // namespace
+
+int bench_command(const Options& options) {
+  const Campaign campaign = read_campaign(options);
+  const db::Connection database = db::open_existing(options.database);
+  const Catalog catalog(database, stored_operation(database, campaign.operation->name()));
+  Laboratory laboratory(campaign.measure, [] {});
+  const db::Device device = laboratory.device().identity;
+  Progress progress;
+  progress.say(fmt::format("Timing on {}, {} inputs, driver {}", device.name,
+                           campaign.measure.timing(), laboratory.device().driver));
+
+  std::vector<Row> rows;
+  Ratios ratios;
+  for (const Scope& problem : campaign.problems) {
+    const std::string key = problem_key(campaign.operation->signature, problem);
+    try {
+      const Catalog::Entry* entry = catalog.choose(problem_from_key(catalog.signature, key), device,
+                                                   campaign.measure.timing());
+      if (entry == nullptr)
+        throw JobError("no current winner serves it on this device; tune it first");
+      Examiner examiner(laboratory, *campaign.operation, problem);
+      const Comparison times = compare_with_vendor(
+          examiner,
+          {.executable = {entry->kernel.plan, db::binary(database, entry->kernel.binary_hash)}});
+      rows.push_back(bench_row(catalog, *entry, problem, examiner, times, ratios));
+      progress.say(fmt::format("{}: {}", key, format_time(times.ms)));
+      if (!times.remark.empty()) {
+        progress.say(
+            fmt::format("  {} is outside the tolerance: {}", times.best_name, times.remark));
+      }
+    } catch (const JobError& error) {
+      progress.say(fmt::format("{}: {}", key, error.what()));
+    }
+  }
+  const std::size_t missing = campaign.problems.size() - rows.size();
+  if (!rows.empty()) {
+    Row& mean = rows.emplace_back().show("problem", "geometric mean");
+    for (const auto& [column, values] : ratios) {
+      (mean.*(column == "ratio_to_default" ? &Row::detail : &Row::show))(column,
+                                                                         geometric_mean(values));
+    }
+  }
+  print(rows, options);
+  if (missing > 0) throw JobError(fmt::format("{} problem(s) could not be timed", missing));
+  return 0;
+}
+
+}  // namespace tilesmith

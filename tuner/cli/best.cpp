@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <set>
+
+#include "db/schema.hpp"
+#include "tuner/cli/catalog.hpp"
+#include "tuner/cli/commands.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Entry = Catalog::Entry;
+
+// With every size given, the question is about one problem, tuned or not. It has an answer for each
+// device, timing mode and set of attributes that `settings` leave open.
+std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>& winners,
+                         const std::vector<Setting>& settings, bool show_device) {
+  const Scope fields = read_fields(catalog.signature, settings);
+  Scope attributes_given = fields;
+  for (const runtime::Field& field : catalog.signature.fields) {
+    if (field.role != Role::attribute) attributes_given.erase(field.name);
+  }
+  const auto group = [](const Entry* entry) {
+    return std::tie(entry->conditions.device.name, entry->conditions.timing,
+                    entry->trial.problem.attributes);
+  };
+  std::set<decltype(group(nullptr))> answered;
+  std::vector<Row> rows;
+  for (const Entry* winner : winners) {
+    if (!matches(winner->problem, fields)) continue;
+    rows.push_back(catalog.row(*winner, winner->problem, show_device));
+    answered.insert(group(winner));
+  }
+  const bool every_size =
+      std::ranges::all_of(catalog.signature.fields, [&](const runtime::Field& field) {
+        return field.role != Role::size || fields.contains(field.name);
+      });
+  if (!every_size || !rows.empty()) return rows;
+  for (const Entry* winner : winners) {
+    if (!matches(winner->problem, attributes_given) || !answered.insert(group(winner)).second)
+      continue;
+    std::vector<Setting> all = split_key(winner->trial.problem.attributes);
+    all.insert(all.end(), settings.begin(), settings.end());
+    const Scope problem = read_problem(catalog.signature, all, {});
+    if (const Entry* chosen =
+            catalog.choose(problem, winner->conditions.device, winner->conditions.timing)) {
+      rows.push_back(catalog.row(*chosen, problem, show_device));
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+int best_command(const Options& options) {
+  const std::vector<Setting> settings = read_settings(options.fields);
+  const std::string backend =
+      options.device.empty() ? "" : read_device_name(options.device).backend;
+  const db::Connection database = db::open_existing(options.database);
+  std::vector<Row> rows;
+  for (const std::string& operation :
+       options.target.empty() ? db::operations(database)
+                              : std::vector{stored_operation(database, options.target)}) {
+    const Catalog catalog(database, operation);
+    std::vector<const Entry*> winners;
+    std::set<std::string> devices;
+    for (const Entry& entry : catalog.entries) {
+      if (entry.general() || (!backend.empty() && entry.conditions.device.backend != backend))
+        continue;
+      if (!options.timing.empty() && entry.conditions.timing != options.timing) continue;
+      winners.push_back(&entry);
+      devices.insert(entry.conditions.device.name);
+    }
+    const std::vector<Row> found = answers(catalog, winners, settings, devices.size() > 1);
+    rows.insert(rows.end(), found.begin(), found.end());
+  }
+  print(rows, options);
+  if (rows.empty()) throw JobError(options.database + " has no winner that matches");
+  return 0;
+}
+
+}  // namespace tilesmith

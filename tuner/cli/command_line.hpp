@@ -1,0 +1,9 @@
+// The commands' names, options and help.
+#pragma once
+
+namespace tilesmith {
+
+// Runs the command that the arguments name, and returns its exit status.
+int run_command_line(int argc, const char* const* argv);
+
+}  // namespace tilesmith

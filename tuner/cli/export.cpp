@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "db/schema.hpp"
+#include "generator/cpp_text.hpp"
+#include "generator/export/header.hpp"
+#include "generator/files.hpp"
+#include "generator/tokens.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/cli/catalog.hpp"
+#include "tuner/cli/commands.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Entry = Catalog::Entry;
+
+void check_namespace(const std::string& text) {
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 2) {
+    end = text.find("::", start);
+    const std::string part = text.substr(start, end - start);
+    if (!is_name(part) || cpp_name(part) != part) {
+      throw InputError({}, fmt::format("'{}' is not a C++ namespace", text));
+    }
+  }
+}
+
+// A header takes one kind of pointer and ranks one timing mode. Unasked, those are the GPU's and
+// cold, if there are such winners.
+std::vector<const Entry*> to_ship(const Catalog& catalog, const Options& options) {
+  const std::string backend =
+      options.device.empty() ? "" : read_device_name(options.device).backend;
+  std::set<std::tuple<bool, std::string, std::string>> kinds;
+  for (const Entry& entry : catalog.entries) {
+    const db::Conditions& conditions = entry.conditions;
+    if (!entry.general() && (backend.empty() || conditions.device.backend == backend) &&
+        (options.timing.empty() || conditions.timing == options.timing)) {
+      kinds.emplace(conditions.device.backend == "host", conditions.device.backend,
+                    conditions.timing);
+    }
+  }
+  if (kinds.empty()) throw JobError(fmt::format("{} has no winner to export", options.database));
+  const auto& [on_host, chosen_backend, timing] = *kinds.begin();
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : catalog.entries) {
+    if (entry.conditions.device.backend != chosen_backend) continue;
+    if (entry.general() || entry.conditions.timing == timing) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+std::string installed_compiler(const std::string& backend) {
+  try {
+    return find_backend(backend).make_compiler()->version();
+  } catch (const runtime::Unavailable&) {
+    return "";
+  }
+}
+
+void check_currency(const std::vector<const Entry*>& entries) {
+  const std::string compiler = installed_compiler(entries[0]->conditions.device.backend);
+  std::set<std::string> notes;
+  for (const Entry* entry : entries) {
+    const DriftReport& drift = entry->drift;
+    if (drift.drift == Drift::user_file_edited) {
+      throw JobError(
+          fmt::format("{} was edited after {} was tuned: tune it again, or undo the edit",
+                      drift.file, entry->trial.problem.key));
+    }
+    if (drift.drift == Drift::builtin_changed) notes.insert("were " + staleness(drift));
+    if (drift.drift == Drift::user_file_missing)
+      notes.insert("come from " + drift.file + ", which is not here");
+    if (!compiler.empty() && compiler != entry->conditions.compiler) {
+      notes.insert(fmt::format("were built by {}, not {}", entry->conditions.compiler, compiler));
+    }
+  }
+  for (const std::string& note : notes)
+    warn("some kernels " + note + "; they ship as they were measured");
+}
+
+}  // namespace
+
+int export_command(const Options& options) {
+  if (!options.cpp_namespace.empty()) check_namespace(options.cpp_namespace);
+  const db::Connection database = db::open_existing(options.database);
+  if (std::error_code absent;
+      std::filesystem::equivalent(options.output, options.database, absent)) {
+    throw InputError({}, "the header would overwrite the database " + options.database);
+  }
+  const std::string operation = stored_operation(database, options.target);
+  const Catalog catalog(database, operation);
+  const std::vector<const Entry*> entries = to_ship(catalog, options);
+  check_currency(entries);
+
+  const bool launcher = options.form == "launcher";
+  Shipment shipment{options.cpp_namespace,
+                    entries[0]->conditions.device.backend,
+                    db::latest_signature(database, operation),
+                    {}};
+  if (shipment.cpp_namespace.empty()) {
+    shipment.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
+  }
+  for (const Entry* entry : entries) {
+    const db::Device& device = entry->conditions.device;
+    shipment.kernels.push_back({device.name, device.architecture, entry->trial.problem.key,
+                                entry->general(), entry->trial.family, entry->trial.parameters,
+                                entry->kernel.plan,
+                                db::binary(database, entry->kernel.binary_hash)});
+    if (content_hash(shipment.kernels.back().image) != entry->kernel.binary_hash) {
+      throw db::UnusableFile(fmt::format("{}: the binary for {} is damaged", options.database,
+                                         entry->trial.problem.key));
+    }
+  }
+  const std::string header = launcher ? launcher_header(shipment) : constants_header(shipment);
+  if (options.output.empty() || options.output == "-") {
+    fmt::print("{}", header);
+  } else {
+    replace_file(options.output, header);
+    warn(fmt::format("wrote {}, with {} winner(s) for {}", options.output,
+                     std::ranges::count(entries, false, &Entry::general), shipment.backend));
+  }
+  return 0;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,37 @@
+#include <cstdio>
+#include <string_view>
+
+#include "db/sqlite.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/cli/command_line.hpp"
+#include "tuner/cli/commands.hpp"
+#include "tuner/process/interrupt.hpp"
+
+int main(int argc, char** argv) {
+  using namespace tilesmith;
+  const auto failed = [](const std::string& message, int status) {
+    std::fflush(stdout);
+    warn(message);
+    return status;
+  };
+  const std::string_view role = argc == 2 ? argv[1] : "";
+  try {
+    if (role == compile_role || role == measure_role) {
+      role == compile_role ? serve_compilations() : serve_measurements();
+      return 0;
+    }
+    const int status = run_command_line(argc, argv);
+    return std::fflush(stdout) == 0 ? status : failed("cannot write to standard output", 1);
+  } catch (const InputError& error) {
+    return failed(error.what(), 2);
+  } catch (const db::UnusableFile& error) {
+    return failed(error.what(), 2);
+  } catch (const runtime::Unavailable& error) {
+    return failed(std::string(error.what()) + "\n`tilesmith devices` lists what --device can name.",
+                  1);
+  } catch (const Interrupted& interruption) {
+    return 128 + interruption.signal;
+  } catch (const std::exception& error) {
+    return failed(error.what(), 1);
+  }
+}

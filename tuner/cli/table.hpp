@@ -1,0 +1,39 @@
+// Results for people and for programs: the same rows as a table, JSON or CSV.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/tree.hpp"
+
+namespace tilesmith {
+
+enum class Format { table, json, csv };
+
+class Row {
+ public:
+  struct Cell {
+    std::string column;
+    std::optional<Value> value;
+    bool detail = false;
+  };
+
+  // Shown in every format.
+  Row& show(std::string column, std::optional<Value> value);
+
+  // Left out of the table, where it would only crowd the line. The first to name a column keeps it.
+  Row& detail(std::string column, std::optional<Value> value);
+
+  // A detail for each name=value of a problem's key or a variant's parameters.
+  Row& details(const std::string& key);
+
+  const Cell* find(const std::string& column) const;
+
+  std::vector<Cell> cells;
+};
+
+// The columns are those of all the rows. A table leaves out those that are empty throughout.
+std::string render(const std::vector<Row>& rows, Format format);
+
+}  // namespace tilesmith

@@ -1,0 +1,63 @@
+#include <map>
+
+#include "db/schema.hpp"
+#include "tuner/cli/catalog.hpp"
+#include "tuner/cli/commands.hpp"
+
+namespace tilesmith {
+namespace {
+
+Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
+  const auto& [conditions, trial] = logged;
+  return Row()
+      .detail("operation", trial.problem.operation)
+      .show("problem", trial.problem.key)
+      .detail("device", conditions.device.name)
+      .detail("timing", conditions.timing)
+      .show("stage", std::string(db::name(trial.stage)))
+      .show("outcome", std::string(db::name(trial.outcome)))
+      .show("ms", trial.ms)
+      .show("stale", stale)
+      .show("family", trial.family)
+      .show("parameters", trial.parameters)
+      .show("reason", trial.reason)
+      .detail("registers", trial.resources.registers)
+      .detail("spill_bytes", trial.resources.spill_bytes)
+      .detail("shared_bytes", trial.resources.shared_bytes)
+      .detail("driver", conditions.driver)
+      .detail("compiler", conditions.compiler)
+      .detail("source_hash", trial.source_hash)
+      .details(trial.problem.key)
+      .details(trial.parameters);
+}
+
+}  // namespace
+
+int trials_command(const Options& options) {
+  const std::vector<Setting> settings = read_settings(options.fields);
+  const std::string backend =
+      options.device.empty() ? "" : read_device_name(options.device).backend;
+  const db::Connection database = db::open_existing(options.database);
+  const std::string operation = stored_operation(database, options.target);
+  const Signature signature = stored_signature(database, operation);
+  const Scope fields = read_fields(signature, settings);
+  std::map<std::string, std::string> stale;
+  std::vector<Row> rows;
+  for (const db::Problem& stored : db::problems(database, operation)) {
+    const std::optional<Scope> problem = try_problem_from_key(signature, stored.key);
+    if (!fields.empty() && !(problem && matches(*problem, fields))) continue;
+    for (const db::LoggedTrial& logged : db::trials(database, stored)) {
+      if (!backend.empty() && logged.conditions.device.backend != backend) continue;
+      if (!options.timing.empty() && logged.conditions.timing != options.timing) continue;
+      const std::string& hash = logged.trial.source_hash;
+      if (!stale.contains(hash))
+        stale[hash] = staleness(find_drift(db::source(database, hash).files));
+      rows.push_back(trial_row(logged, stale[hash]));
+    }
+  }
+  print(rows, options);
+  if (rows.empty()) throw JobError(options.database + " has no trial that matches");
+  return 0;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,129 @@
+// `space` and `compile`: the commands that look at variants without running them.
+#include <fmt/format.h>
+
+#include "generator/files.hpp"
+#include "generator/space.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/cli/commands.hpp"
+#include "tuner/host/host.hpp"
+#include "tuner/search/fixed_order.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr const char* default_architecture = "sm_90a";
+
+Target chosen_target(const Options& options, const Campaign& campaign) {
+  if (!options.architecture.empty())
+    return typical_target(options.architecture, host_architecture());
+  try {
+    return Worker(campaign.measure.device, [] {}).info().target();
+  } catch (const runtime::Unavailable&) {
+    if (!options.device.empty()) throw;
+    warn(fmt::format("there is no GPU, so this is for {}; --arch picks another",
+                     default_architecture));
+    return typical_target(default_architecture, {});
+  }
+}
+
+Situation situation_of(const Campaign& campaign, const Scope& problem, const Target& target) {
+  return {&campaign.operation->signature, problem, target, campaign.measure.max_workspace,
+          campaign.measure.deterministic};
+}
+
+// Up to `count` of the valid variants, spread evenly over the families.
+std::vector<Variant> sample_variants(const Campaign& campaign, const Situation& situation,
+                                     std::size_t count) {
+  const SearchSpace space = search_space(campaign.families, situation, campaign.pinned);
+  std::vector<std::size_t> points = random_order(space, campaign.measure.seed);
+  points.resize(std::min(count, points.size()));
+  std::ranges::sort(points);
+  std::vector<Variant> variants;
+  variants.reserve(points.size());
+  for (const std::size_t point : points) {
+    variants.push_back({campaign.families[space.points[point].family], space.points[point].choice});
+  }
+  return variants;
+}
+
+Row variant_row(const Variant& variant, const Situation& situation, bool show_problem) {
+  Row row;
+  (row.*(show_problem ? &Row::show : &Row::detail))(
+      "problem", problem_key(*situation.signature, situation.problem));
+  return row.show("family", variant.family->name);
+}
+
+}  // namespace
+
+int space_command(const Options& options) {
+  const Campaign campaign = read_campaign(options);
+  const Target target = chosen_target(options, campaign);
+  std::vector<Row> rows;
+  Integer total = 0;
+  for (const Scope& problem : campaign.problems) {
+    const Situation situation = situation_of(campaign, problem, target);
+    for (const Family* family : campaign.families) {
+      const Space space = list_space(*family, situation, campaign.pinned);
+      total += std::ssize(space.choices);
+      if (space.choices.empty() && campaign.problems.size() == 1) {
+        warn(fmt::format("{} is left out: {}", family->name, space.why_empty));
+      }
+      if (options.count) continue;
+      for (const Choice& choice : space.choices) {
+        const Variant variant{family, choice};
+        rows.push_back(variant_row(variant, situation, campaign.problems.size() > 1)
+                           .show("parameters", variant.parameters())
+                           .details(variant.parameters()));
+      }
+    }
+  }
+  options.count ? fmt::print("{}\n", total) : print(rows, options);
+  return 0;
+}
+
+int compile_command(const Options& options) {
+  const Campaign campaign = read_campaign(options);
+  const Target target = chosen_target(options, campaign);
+  const bool just_one = options.source || !options.output.empty();
+  std::optional<CompilePool> compilers;
+  std::vector<std::tuple<Row, Variant, PendingCompilation>> orders;
+  for (const Scope& problem : campaign.problems) {
+    const Situation situation = situation_of(campaign, problem, target);
+    for (const Variant& variant :
+         sample_variants(campaign, situation, just_one ? 1 : options.sample)) {
+      const Instance instance = instantiate(variant.family->program, variant.values(), situation);
+      if (options.source) {
+        fmt::print("// {}\n{}", variant.name(), instance.source.text);
+        return 0;
+      }
+      if (!compilers) compilers.emplace(target, options.jobs);
+      orders.emplace_back(variant_row(variant, situation, campaign.problems.size() > 1), variant,
+                          compilers->submit(instance.source));
+    }
+    if (just_one) break;
+  }
+
+  std::vector<Row> rows;
+  std::string first_failure;
+  for (auto& [row, variant, pending] : orders) {
+    const Compilation& compilation = pending.get();
+    rows.push_back(row.show("outcome", compilation.ok() ? "ok" : "compile_error")
+                       .show("registers", compilation.resources.registers)
+                       .show("spill_bytes", compilation.resources.spill_bytes)
+                       .show("shared_bytes", compilation.resources.shared_bytes)
+                       .show("parameters", variant.parameters())
+                       .detail("log", compilation.log)
+                       .details(variant.parameters()));
+    if (compilation.ok() && !options.output.empty())
+      replace_file(options.output, compilation.image);
+    if (!compilation.ok() && first_failure.empty()) {
+      first_failure =
+          fmt::format("{} does not compile:\n{}", variant.name(), failure_reason(compilation));
+    }
+  }
+  print(rows, options);
+  if (!first_failure.empty()) throw JobError(first_failure);
+  return 0;
+}
+
+}  // namespace tilesmith

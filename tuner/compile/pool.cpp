@@ -1,0 +1,118 @@
+#include "tuner/compile/pool.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include "generator/files.hpp"
+#include "tuner/process/wire.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr Seconds compile_limit{300};
+
+}  // namespace
+
+CompilePool::CompilePool(const Target& target, int jobs) : target_(target) {
+  const std::unique_ptr<Compiler> compiler = find_backend(target.backend).make_compiler();
+  version_ = compiler->version();
+  recipe_ = compiler->recipe(target.architecture);
+  for (int i = 0; i < jobs; ++i) {
+    threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  }
+}
+
+PendingCompilation CompilePool::submit(Source source) {
+  const std::string key = content_hash(fmt::format("{}\n{}\n{}\n{}", version_, recipe_,
+                                                   fmt::join(source.kernels, " "), source.text));
+  const std::lock_guard lock(mutex_);
+  if (const auto found = unfinished_.find(key); found != unfinished_.end()) return found->second;
+  Task task{key, std::move(source), {}};
+  PendingCompilation pending = task.result.get_future();
+  if (std::optional<Compilation> cached = cache_.find(key)) {
+    task.result.set_value(std::move(*cached));
+  } else {
+    unfinished_[key] = pending;
+    waiting_.push_back(std::move(task));
+    wake_.notify_one();
+  }
+  return pending;
+}
+
+void CompilePool::cancel_waiting() {
+  const std::lock_guard lock(mutex_);
+  for (const Task& task : waiting_) unfinished_.erase(task.key);
+  waiting_.clear();
+}
+
+void CompilePool::work(const std::stop_token& stop) {
+  std::optional<Child> child;
+  std::unique_lock lock(mutex_);
+  while (wake_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+    Task task = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    try {
+      task.result.set_value(compile(child, task, stop));
+    } catch (...) {
+      task.result.set_exception(std::current_exception());
+    }
+    lock.lock();
+    unfinished_.erase(task.key);
+  }
+}
+
+Compilation CompilePool::compile(std::optional<Child>& child, const Task& task,
+                                 const std::stop_token& stop) const {
+  if (!child) child.emplace(compile_role);
+  std::string failure;
+  try {
+    const Json reply = unpack(
+        child->ask(pack({target_.backend, target_.architecture, task.source}), compile_limit, [&] {
+          if (stop.stop_requested()) throw JobError("the compilation was abandoned");
+        }));
+    if (reply.is_string()) throw JobError(reply.get<std::string>());
+    auto compilation = reply.get<Compilation>();
+    if (compilation.ok()) cache_.store(task.key, compilation);
+    return compilation;
+  } catch (const ChildDied& error) {
+    failure = fmt::format("the compiler crashed: {}", error.what());
+  } catch (const ChildStalled& error) {
+    failure = fmt::format("the compiler stalled: {}", error.what());
+  }
+  child.reset();
+  return {"", failure, {}};
+}
+
+bool is_ready(const PendingCompilation& pending, Seconds patience) {
+  return pending.wait_for(patience) == std::future_status::ready;
+}
+
+const Compilation& await(const PendingCompilation& pending, const Heartbeat& heartbeat) {
+  while (!is_ready(pending, Seconds(0.05))) heartbeat();
+  return pending.get();
+}
+
+std::string failure_reason(const Compilation& compilation) {
+  const std::string& log = compilation.log;
+  const std::size_t error = log.find("error");
+  const std::size_t start = error == std::string::npos ? 0 : log.rfind('\n', error) + 1;
+  return log.substr(start, 4000);
+}
+
+void serve_compilations() {
+  // The process that times kernels must never wait for a core.
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+  std::unique_ptr<Compiler> compiler;
+  serve([&](const std::string& bytes) {
+    const Json request = unpack(bytes);
+    try {
+      if (!compiler) compiler = find_backend(request[0]).make_compiler();
+      return pack(compiler->compile(request[2].get<Source>(), request[1]));
+    } catch (const std::runtime_error& error) {
+      return pack(error.what());
+    }
+  });
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,67 @@
+// Compiles in worker processes, behind a cache on disk. Processes, because a compiler may crash or
+// hang on a variant, and because some compilers serialise threads.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "tuner/backend.hpp"
+#include "tuner/compile/cache.hpp"
+#include "tuner/process/channel.hpp"
+
+namespace tilesmith {
+
+using PendingCompilation = std::shared_future<Compilation>;
+
+class CompilePool {
+ public:
+  CompilePool(const Target& target, int jobs);
+
+  const std::string& compiler_version() const { return version_; }
+  int jobs() const { return static_cast<int>(threads_.size()); }
+
+  // Equal sources share one compilation.
+  PendingCompilation submit(Source source);
+
+  // Drops the compilations that have not begun. Their results must not be asked for.
+  void cancel_waiting();
+
+ private:
+  struct Task {
+    std::string key;
+    Source source;
+    std::promise<Compilation> result;
+  };
+
+  void work(const std::stop_token& stop);
+  Compilation compile(std::optional<Child>& child, const Task& task,
+                      const std::stop_token& stop) const;
+
+  Target target_;
+  std::string version_;
+  std::string recipe_;
+  CompileCache cache_;
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::deque<Task> waiting_;
+  std::map<std::string, PendingCompilation> unfinished_;
+  std::vector<std::jthread> threads_;  // Last, so that they stop first.
+};
+
+bool is_ready(const PendingCompilation& pending, Seconds patience = {});
+const Compilation& await(const PendingCompilation& pending, const Heartbeat& heartbeat);
+
+// The line of a failed compilation's log that names the cause, then the rest, shortened.
+std::string failure_reason(const Compilation& compilation);
+
+// The body of a compiling process.
+inline constexpr const char* compile_role = "compile-worker";
+void serve_compilations();
+
+}  // namespace tilesmith

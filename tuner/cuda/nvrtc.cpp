@@ -1,0 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "runtime/shared_library.hpp"
+#include "tuner/cuda/cuda.hpp"
+
+namespace tilesmith {
+namespace {
+
+using runtime::find_function;
+
+struct Nvrtc {
+  void* const library = open_toolkit_library("libnvrtc");
+  TILESMITH_IMPORT(create, nvrtcCreateProgram, void**, const char*, const char*, int,
+                   const char* const*, const char* const*);
+  TILESMITH_IMPORT(destroy, nvrtcDestroyProgram, void**);
+  TILESMITH_IMPORT(compile, nvrtcCompileProgram, void*, int, const char* const*);
+  TILESMITH_IMPORT(log_size, nvrtcGetProgramLogSize, void*, std::size_t*);
+  TILESMITH_IMPORT(log, nvrtcGetProgramLog, void*, char*);
+  TILESMITH_IMPORT(cubin_size, nvrtcGetCUBINSize, void*, std::size_t*);
+  TILESMITH_IMPORT(cubin, nvrtcGetCUBIN, void*, char*);
+  TILESMITH_IMPORT(ptx_size, nvrtcGetPTXSize, void*, std::size_t*);
+  TILESMITH_IMPORT(ptx, nvrtcGetPTX, void*, char*);
+};
+
+class Unit {
+ public:
+  Unit(const Nvrtc& nvrtc, const std::string& text, const std::vector<std::string>& options)
+      : nvrtc_(nvrtc) {
+    if (nvrtc.create(&handle_, text.c_str(), "variant.cu", 0, nullptr, nullptr) != 0) {
+      throw DeviceError("NVRTC cannot create a program");
+    }
+    std::vector<const char*> pointers;
+    pointers.reserve(options.size());
+    for (const std::string& option : options) pointers.push_back(option.c_str());
+    compiled_ = nvrtc.compile(handle_, static_cast<int>(pointers.size()), pointers.data()) == 0;
+  }
+  ~Unit() { nvrtc_.destroy(&handle_); }
+  Unit(const Unit&) = delete;
+  Unit& operator=(const Unit&) = delete;
+
+  std::string log() const { return fetch(nvrtc_.log_size, nvrtc_.log).c_str(); }
+  std::string ptx() const { return fetch(nvrtc_.ptx_size, nvrtc_.ptx); }
+  std::string cubin() const { return compiled_ ? fetch(nvrtc_.cubin_size, nvrtc_.cubin) : ""; }
+
+ private:
+  std::string fetch(int (*size_of)(void*, std::size_t*), int (*get)(void*, char*)) const {
+    std::size_t size = 0;
+    size_of(handle_, &size);
+    std::string bytes(size, '\0');
+    if (size > 0) get(handle_, bytes.data());
+    return bytes;
+  }
+
+  const Nvrtc& nvrtc_;
+  void* handle_ = nullptr;
+  bool compiled_ = false;
+};
+
+class NvrtcCompiler final : public Compiler {
+ public:
+  // NVRTC finds its builtins only on the loader's path, or if they are loaded already.
+  NvrtcCompiler() {
+    Dl_info info{};
+    dladdr(reinterpret_cast<void*>(nvrtc_.create), &info);
+    folder_ = std::filesystem::path(info.dli_fname).parent_path();
+    int major = 0;
+    int minor = 0;
+    find_function<int(int*, int*)>(nvrtc_.library, "nvrtcVersion")(&major, &minor);
+    dlopen((folder_ / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_NOW);
+  }
+
+  // nvrtcVersion() leaves out the patch level. The banner of any PTX has it: "release 13.0,
+  // V13.0.88".
+  std::string version() const override {
+    const Unit empty(nvrtc_, "", {});
+    const std::string ptx = empty.ptx();
+    const std::size_t start = ptx.find(", V");
+    if (start == std::string::npos)
+      throw runtime::Unavailable("NVRTC does not work: " + empty.log());
+    return "nvrtc " + ptx.substr(start + 3, ptx.find('\n', start) - start - 3);
+  }
+
+  std::string recipe(const std::string& architecture) const override {
+    return fmt::format("{}", fmt::join(options(architecture), " "));
+  }
+
+  Compilation compile(const Source& source, const std::string& architecture) const override {
+    std::vector<std::string> all = options(architecture);
+    all.push_back("--include-path=" + (folder_ / "../include").string());
+    const Unit unit(nvrtc_, source.text, all);
+    const std::string log = unit.log();
+    return {unit.cubin(), log, read_ptxas_report(log)};
+  }
+
+ private:
+  static std::vector<std::string> options(const std::string& architecture) {
+    return {"--gpu-architecture=" + architecture, "--std=c++17", "--ptxas-options=-v"};
+  }
+
+  Nvrtc nvrtc_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace
+
+db::Resources read_ptxas_report(const std::string& log) {
+  // The largest number that comes right before `unit`.
+  const auto largest = [&](const std::string& unit) {
+    std::optional<std::int64_t> most;
+    for (std::size_t at = 0; (at = log.find(unit, at + 1)) != std::string::npos;) {
+      const std::size_t start = log.find_last_not_of("0123456789", at - 1) + 1;
+      if (start < at)
+        most = std::max<std::int64_t>(most.value_or(0), std::stoll(log.substr(start, at - start)));
+    }
+    return most;
+  };
+  const auto registers = largest(" registers");
+  if (!registers) return {};
+  return {registers, largest(" bytes spill stores").value_or(0),
+          largest(" bytes smem").value_or(0)};
+}
+
+std::unique_ptr<Compiler> make_nvrtc_compiler() { return std::make_unique<NvrtcCompiler>(); }
+
+}  // namespace tilesmith

@@ -1,0 +1,23 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "runtime/shared_library.hpp"
+#include "tuner/cuda/cuda.hpp"
+
+namespace tilesmith {
+
+void* open_toolkit_library(const std::string& stem) {
+  const char* home = std::getenv("CUDA_HOME");
+  const std::string root = home != nullptr ? home : "/usr/local/cuda";
+  for (const int major : {13, 12}) {
+    for (const std::string& folder : {std::string(), root + "/lib64/", root + "/lib/"}) {
+      const std::string path = fmt::format("{}{}.so.{}", folder, stem, major);
+      if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+    }
+  }
+  throw runtime::Unavailable(fmt::format(
+      "cannot load {}.so.13 or .12: install the CUDA toolkit, or point CUDA_HOME at it", stem));
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,100 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdio>
+
+#include "generator/files.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/host/host.hpp"
+
+namespace tilesmith {
+namespace {
+
+// CUDA code reads memory through pointers of other types, and is right to expect that to work.
+// A misaligned access faults on a GPU, so it traps here too.
+constexpr std::string_view flags =
+    "-std=c++17 -O2 -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error "
+    "-fPIC -fvisibility=hidden -shared -s -Wl,-Bsymbolic,--no-undefined,-z,noexecstack "
+    "-DTILESMITH_HOST";
+
+struct Output {
+  bool succeeded = false;
+  std::string text;
+};
+
+// As in make, $CXX may be several words. Nothing else that a user wrote reaches the shell.
+Output run_compiler(const std::string& arguments) {
+  std::FILE* pipe = popen(("${CXX:-c++} " + arguments + " 2>&1").c_str(), "r");
+  if (pipe == nullptr) return {false, "cannot start the C++ compiler"};
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), pipe)) {
+    text.append(chunk.data(), count);
+  }
+  return {pclose(pipe) == 0, text};
+}
+
+// A file with no name in any folder, so that a killed compilation leaves nothing behind. The
+// compiler inherits it.
+class AnonymousFile {
+ public:
+  explicit AnonymousFile(std::string_view contents = {}) : file_(std::tmpfile(), std::fclose) {
+    if (!file_ ||
+        std::fwrite(contents.data(), 1, contents.size(), file_.get()) != contents.size() ||
+        std::fflush(file_.get()) != 0) {
+      throw JobError("cannot write a temporary file");
+    }
+  }
+
+  std::string path() const { return fmt::format("/proc/self/fd/{}", fileno(file_.get())); }
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+};
+
+class HostCompiler final : public Compiler {
+ public:
+  HostCompiler() {
+    SourceFiles unused;
+    shim_ = load_template(builtin("templates/include/tilesmith/host_shim.cuh"), {}, unused);
+  }
+
+  std::string version() const override {
+    const Output output = run_compiler("--version");
+    const std::string first_line = output.text.substr(0, output.text.find('\n'));
+    if (!output.succeeded) throw runtime::Unavailable("no C++ compiler (set CXX): " + first_line);
+    return first_line;
+  }
+
+  std::string recipe(const std::string& architecture) const override {
+    return fmt::format("{} {} {}", architecture, flags, content_hash(shim_ + fibers_));
+  }
+
+  Compilation compile(const Source& source, const std::string& /*architecture*/) const override {
+    std::string text = shim_ + source.text + "#line 1 \"<launch steps>\"\n";
+    for (const std::string& kernel : source.kernels) {
+      text += fmt::format(
+          "extern \"C\" [[gnu::visibility(\"default\")]] const char* tilesmith_launch_{0}(\n"
+          "    const tilesmith::runtime::host::LaunchRequest* request) {{\n"
+          "  return tilesmith::host::launch({0}, *request);\n"
+          "}}\n",
+          kernel);
+    }
+    const AnonymousFile input(text);
+    const AnonymousFile fibers(fibers_);
+    const AnonymousFile library;
+    const Output output = run_compiler(fmt::format("{} -pipe -x c++ - -x none {} -o {} < {}", flags,
+                                                   fibers.path(), library.path(), input.path()));
+    return {output.succeeded ? read_file(library.path()) : "", output.text, {}};
+  }
+
+ private:
+  std::string shim_;
+  std::string fibers_ = read_file(builtin("fibers.o"));
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> make_host_compiler() { return std::make_unique<HostCompiler>(); }
+
+}  // namespace tilesmith

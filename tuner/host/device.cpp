@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "runtime/host_module.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/host/host.hpp"
+
+namespace tilesmith {
+namespace {
+
+using runtime::host::pointer;
+
+class HostDevice final : public Device {
+ public:
+  HostDevice() {
+    const runtime::DeviceIdentity identity = runtime::host::Platform::device();
+    // Kernels run on one core, so its own cache is the one to evict.
+    info_ = {{"host", identity.name, identity.architecture, identity.sm_count},
+             "none",
+             sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+             std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 1L << 20)};
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+
+  Memory allocate(Integer bytes) override {
+    const std::size_t size = std::max<Integer>(bytes, 1);
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+      throw DeviceError(fmt::format("allocating {} MiB: out of memory", bytes >> 20));
+    }
+    return {
+        reinterpret_cast<Address>(memory), bytes, {memory, [size](void* p) { munmap(p, size); }}};
+  }
+
+  Code load(std::string_view image) override { return load_code<runtime::host::Module>(image); }
+
+  void run(const Job& job) override { job(nullptr); }
+
+  void fill(Address target, unsigned char byte, Integer bytes) override {
+    std::memset(pointer(target), byte, bytes);
+  }
+
+  void copy(Address target, Address source, Integer bytes) override {
+    download(pointer(target), source, bytes);
+  }
+
+  void download(void* target, Address source, Integer bytes) override {
+    std::memcpy(target, pointer(source), bytes);
+  }
+
+  void synchronize() override {}
+
+  Replay record(std::function<void()> untimed, std::function<void()> timed) override {
+    return [untimed = std::move(untimed), timed = std::move(timed)] {
+      using Clock = std::chrono::steady_clock;
+      untimed();
+      const Clock::time_point start = Clock::now();
+      timed();
+      return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+    };
+  }
+
+ private:
+  DeviceInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_host_device(int index) {
+  if (index > 0) throw runtime::Unavailable("there is one host");
+  return std::make_unique<HostDevice>();
+}
+
+std::string host_architecture() { return runtime::host::Platform::device().architecture; }
+
+}  // namespace tilesmith

@@ -1,0 +1,51 @@
+#include "tuner/measure/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include "tuner/measure/race.hpp"
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+namespace {
+
+double require(const Verdict& verdict, const std::string& who) {
+  if (verdict.ok()) return verdict.ms;
+  throw JobError(fmt::format("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason));
+}
+
+}  // namespace
+
+Comparison compare_with_vendor(Examiner& examiner, const Contender& ours) {
+  const Measurement first = examiner.screen(ours);
+  const Integer calls = calls_per_sample(require(first.verdict, "the winner"));
+  Named<Contender> field{{"the winner", ours}};
+
+  // The best algorithm is chosen on one set of samples and reported from another.
+  const Named<Contender> baselines = examiner.baselines();
+  if (!baselines.empty()) {
+    const Sampler sample = [&](std::size_t lane) {
+      const Verdict verdict = examiner.sample(baselines[lane].second, calls);
+      return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
+    };
+    const Standings standings = race(baselines.size(), sample, {4, 20, 400});
+    if (standings.order.empty()) throw JobError("the vendor library cannot run this problem");
+    field.push_back(baselines[0]);
+    field.push_back(baselines[standings.order[0]]);
+  }
+
+  const std::vector<Lane> lanes =
+      take_turns(field.size(),
+                 [&](std::size_t lane) {
+                   return require(examiner.sample(field[lane].second, calls), field[lane].first);
+                 },
+                 {12, 40, 600});
+  Comparison result{estimate(lanes[0].samples).median};
+  if (baselines.empty()) return result;
+  result.default_ms = estimate(lanes[1].samples).median;
+  result.best_ms = estimate(lanes[2].samples).median;
+  result.best_name = field[2].first;
+  result.remark = examiner.check(field[2].second).reason;
+  return result;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,22 @@
+// Times one of our kernels in turns with the vendor library.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tuner/measure/examiner.hpp"
+
+namespace tilesmith {
+
+struct Comparison {
+  double ms = 0;
+  std::optional<double> default_ms;  // The library's, called as most people call it.
+  std::optional<double> best_ms;     // Its fastest algorithm's.
+  std::string best_name;
+  std::string remark;  // Set if that algorithm misses the tolerance that ours must meet.
+};
+
+// Throws JobError if `ours` fails.
+Comparison compare_with_vendor(Examiner& examiner, const Contender& ours);
+
+}  // namespace tilesmith

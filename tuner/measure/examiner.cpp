@@ -1,0 +1,180 @@
+#include "tuner/measure/examiner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/notation.hpp"
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr double sample_ms = 1;  // Long enough for the two events to cost a fraction of a percent.
+constexpr Integer max_calls = 256;
+constexpr double launch_noise_ms = 0.3;  // The most that launching adds to a check's time.
+
+Integer calls_to_fill(double duration_ms, double call_ms, Integer most) {
+  return static_cast<Integer>(
+      std::clamp(std::ceil(duration_ms / std::max(call_ms, 1e-6)), 1.0, as_real(most)));
+}
+
+}  // namespace
+
+Integer calls_per_sample(double ms) { return calls_to_fill(sample_ms, ms, max_calls); }
+
+Examiner::Examiner(Laboratory& laboratory, const Operation& operation, Scope problem)
+    : laboratory_(laboratory), operation_(operation), problem_(std::move(problem)) {
+  laboratory.worker.clear();
+  const std::uint64_t seed = laboratory.settings.seed * 1000;
+  scenarios_ = scenarios(problem_cases(operation, problem_, seed));
+  awkward_ = scenarios(awkward_cases(operation, problem_, seed + 100));
+  floor_ms_ = measure_floor();
+}
+
+std::vector<Scenario> Examiner::scenarios(const std::vector<TestCase>& cases) {
+  std::vector<Scenario> result;
+  result.reserve(cases.size());
+  for (const TestCase& test : cases) {
+    result.push_back(
+        {test, laboratory_.build(operation_.reference, laboratory_.situation(operation_, test.call),
+                                 "reference")});
+  }
+  return result;
+}
+
+Seconds Examiner::time_limit() const {
+  if (laboratory_.settings.timeout) return *laboratory_.settings.timeout;
+  return Seconds(std::max(2.0, best_ms_ ? 0.05 * *best_ms_ : 2 * floor_ms_));
+}
+
+// Of a kernel that is no variant: its failure is the job's.
+double Examiner::trusted_time(const Contender& contender, const char* what) {
+  std::vector<double> samples;
+  for (Integer calls = 1; samples.size() < 5;) {
+    const Verdict verdict = laboratory_.worker.sample(
+        contender, scenarios_[0], {calls, laboratory_.settings.cold}, Seconds(600));
+    if (!verdict.ok())
+      throw JobError(fmt::format("cannot measure the {}: {}", what, verdict.reason));
+    samples.push_back(verdict.ms);
+    if (samples.size() <= 2) calls = calls_per_sample(verdict.ms);
+  }
+  laboratory_.worker.withdraw(contender);
+  return estimate({samples.begin() + 2, samples.end()}).median;
+}
+
+double Examiner::measure_floor() {
+  const double memory_ms = trusted_time(
+      {.kind = Contender::Kind::reader, .amount = static_cast<Integer>(bytes())}, "memory floor");
+  if (!operation_.ceiling) return memory_ms;
+  double& rate = laboratory_.peak_flops_per_ms[attribute_key(operation_.signature, problem_)];
+  if (rate == 0) {
+    const Situation situation = laboratory_.situation(operation_, problem_);
+    const Contender ceiling{
+        .executable = laboratory_.build(operation_.ceiling->program, situation, "ceiling")};
+    rate = operation_.ceiling->flops.real(merged(problem_, facts(situation.target))) /
+           trusted_time(ceiling, "ceiling");
+  }
+  return std::max(memory_ms, flops() / rate);
+}
+
+Verdict Examiner::check(const Contender& contender, const Scenario& scenario,
+                        const CheckOptions& options) {
+  return laboratory_.worker.check(contender, scenario, options, time_limit());
+}
+
+Verdict Examiner::check(const Contender& contender) { return check(contender, scenarios_[0], {}); }
+
+Verdict Examiner::sample(const Contender& contender, Integer calls, bool inspect) {
+  const bool cold = laboratory_.settings.cold;
+  // A warm sample begins with an untimed call, and any sample with making room for its copies.
+  return laboratory_.worker.sample(contender, scenarios_[0], {calls, cold, inspect},
+                                   2 * time_limit() + Seconds(1));
+}
+
+Measurement Examiner::screen(const Contender& contender) {
+  const auto behind = [&](double ms, double factor, double margin_ms) {
+    return best_ms_ && ms > factor * *best_ms_ + margin_ms;
+  };
+  double ms = INFINITY;
+  for (const Scenario& scenario : scenarios_) {
+    const Verdict verdict = check(contender, scenario, {});
+    if (!verdict.ok()) return {verdict};
+    ms = std::min(ms, verdict.ms);
+    // Should it reach the final after all, the audit makes up the checks that it skips.
+    if (behind(ms, 2, 20)) break;
+  }
+  if (behind(ms, 1.5, launch_noise_ms)) return {{.ms = ms}, {ms}};
+
+  // A short sample sorts out most losers, and tells how many calls a full one takes.
+  const Integer few = calls_to_fill(0.2, ms, 8);
+  Verdict verdict = sample(contender, few);
+  if (!verdict.ok()) return {verdict};
+  if (behind(verdict.ms, 1.3, 0.005 / as_real(few))) return {verdict, {verdict.ms}};
+
+  const Integer calls = calls_per_sample(verdict.ms);
+  std::vector<double> samples;
+  if (calls == few) samples.push_back(verdict.ms);
+  do {
+    // The first is inspected, which catches scratch that is right only once.
+    if (verdict = sample(contender, calls, samples.size() <= 1); !verdict.ok()) return {verdict};
+    samples.push_back(verdict.ms);
+  } while (samples.size() < 3 && !behind(std::ranges::min(samples), 1.1, 0));
+  verdict.ms = estimate(samples).median;
+
+  if (verdict.ms < 0.7 * floor_ms_) {
+    if (!second_opinion_) {
+      second_opinion_ = Scenario{scenarios_[0].test, scenarios_[0].reference};
+      second_opinion_->test.seed += 999;
+    }
+    if (const Verdict again = check(contender, *second_opinion_, {}); !again.ok()) return {again};
+  }
+  return {verdict, samples};
+}
+
+Verdict Examiner::audit(const Contender& contender, double ms, bool identical_bits) {
+  const Integer runs = std::max<Integer>(3, calls_to_fill(50, ms, 20));
+  for (const Scenario& scenario : scenarios_) {
+    std::uint64_t digest = 0;
+    for (Integer run = 0; run < runs; ++run) {
+      const Verdict verdict = check(contender, scenario, {run % 2 == 0, run == 2});
+      if (!verdict.ok()) return verdict;
+      if (identical_bits && run > 0 && verdict.digest != digest) {
+        return {Outcome::wrong_result,
+                "gave other bits when run again, on " + scenario.test.description};
+      }
+      digest = verdict.digest;
+    }
+  }
+  return check_awkward_calls(contender, false);
+}
+
+Verdict Examiner::check_awkward_calls(const Contender& contender, bool general) {
+  const Node plan = runtime::read_tree(contender.executable.plan);
+  for (const Scenario& scenario : awkward_) {
+    if (std::string why;
+        !admits(plan, scenario.test, laboratory_.device().identity.sm_count, &why)) {
+      if (general) return {Outcome::launch_refused, why + ", on " + scenario.test.description};
+      continue;
+    }
+    if (Verdict verdict = check(contender, scenario, {.late_inputs = true}); !verdict.ok())
+      return verdict;
+  }
+  // The awkward calls may be none, and a general variant has been checked on nothing else.
+  return general && awkward_.empty() ? check(contender) : Verdict{};
+}
+
+Named<Contender> Examiner::baselines() {
+  const Integer workspace = laboratory_.settings.max_workspace;
+  Named<Contender> result;
+  for (std::string& name :
+       laboratory_.worker.baselines(operation_.name(), scenarios_[0], workspace)) {
+    result.emplace_back(
+        std::move(name),
+        Contender{Contender::Kind::baseline, {}, operation_.name(), std::ssize(result), workspace});
+  }
+  return result;
+}
+
+}  // namespace tilesmith

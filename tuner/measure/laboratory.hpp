@@ -1,0 +1,42 @@
+// A device with its compiler: what every command that measures needs.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "tuner/compile/pool.hpp"
+#include "tuner/worker/worker.hpp"
+
+namespace tilesmith {
+
+struct MeasureSettings {
+  DeviceName device;
+  int jobs = 1;
+  std::uint64_t seed = 0;
+  bool cold = true;
+  bool deterministic = true;
+  Integer max_workspace = Integer{256} << 20;
+  std::optional<Seconds> timeout;  // For one call. Without it, it follows the problem's times.
+
+  std::string timing() const { return cold ? "cold" : "warm"; }
+};
+
+class Laboratory {
+ public:
+  Laboratory(const MeasureSettings& measure_settings, Heartbeat beat);
+
+  const DeviceInfo& device() const { return worker.info(); }
+  db::Conditions conditions() const;
+  Situation situation(const Operation& operation, const Scope& problem) const;
+
+  // For a program that must compile, such as a reference. Throws InputError if it does not.
+  Executable build(const Program& program, const Situation& situation, const std::string& what);
+
+  const MeasureSettings settings;
+  const Heartbeat heartbeat;
+  Worker worker;
+  CompilePool compilers;
+  std::map<std::string, double> peak_flops_per_ms;  // As measured, by the problem's attributes.
+};
+
+}  // namespace tilesmith

@@ -1,0 +1,51 @@
+// Whole messages between the program and a copy of itself that does the risky work.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tilesmith {
+
+using Seconds = std::chrono::duration<double>;
+
+// Called several times a second during any wait. It may throw to end the wait.
+using Heartbeat = std::function<void()>;
+
+struct ChildDied : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct ChildStalled : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// Runs `tilesmith ROLE`. It has a process group of its own, so that Ctrl-C reaches only the parent,
+// and it ends when the thread that started it does.
+class Child {
+ public:
+  explicit Child(const char* role);
+  ~Child();  // Kills it, and returns once it is gone.
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  // Throws ChildDied or ChildStalled, after which the child is of no more use.
+  std::string ask(std::string_view request, std::optional<Seconds> limit,
+                  const Heartbeat& heartbeat);
+
+ private:
+  std::string reap();
+
+  pid_t process_ = 0;
+  int socket_ = -1;
+};
+
+// The child's side: answers requests until the parent has no more.
+void serve(const std::function<std::string(const std::string&)>& answer);
+
+}  // namespace tilesmith

@@ -1,0 +1,56 @@
+// Decides which variants to try next. A strategy sees a list of points and the times of those
+// tried, and nothing of compilers, devices or databases.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/family.hpp"
+
+namespace tilesmith {
+
+// All the valid variants of one problem, over all its families.
+struct SearchSpace {
+  struct Point {
+    std::size_t family = 0;
+    Choice choice;
+  };
+
+  std::vector<std::vector<Parameter>> families;
+  std::vector<Point> points;
+};
+
+// Points are in order of family, then of choice. Throws JobError if there are none.
+SearchSpace search_space(const std::vector<const Family*>& families, const Situation& situation,
+                         const Scope& pinned);
+
+// What is known before a search starts.
+struct Outlook {
+  std::uint64_t seed = 0;
+  std::vector<std::size_t> hints;  // Points that won on nearby problems, the nearest first.
+};
+
+class Strategy {
+ public:
+  virtual ~Strategy() = default;
+
+  // Up to `count` points that were neither proposed nor observed before; none only when the space
+  // is used up. Earlier proposals may still be waiting for their results.
+  virtual std::vector<std::size_t> propose(std::size_t count) = 0;
+
+  // A result, with no time if the variant failed. A resumed search is first told its earlier
+  // results, which it never proposed.
+  virtual void observe(std::size_t point, std::optional<double> ms) = 0;
+};
+
+// The default comes first.
+std::vector<std::string> strategy_names();
+
+// `space` must outlive the strategy.
+std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchSpace& space,
+                                        const Outlook& outlook);
+
+}  // namespace tilesmith

@@ -1,0 +1,139 @@
+#include "tuner/worker/fixture.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tilesmith {
+namespace {
+
+constexpr Integer gap = 4 << 10;
+constexpr Integer wide_gap = 256 << 10;
+
+Integer round_up(Integer bytes) { return (bytes + gap - 1) / gap * gap; }
+Integer element_bytes(const BufferCase& buffer) { return runtime::element_type(buffer.type).bytes; }
+Integer expected_bytes(const BufferCase& buffer) {
+  return buffer.output ? buffer.rows * buffer.columns * 8 : 0;
+}
+
+}  // namespace
+
+Fixture::Fixture(const Harness& harness, TestCase test)
+    : harness_(harness), test_(std::move(test)), first_offset_(gap) {
+  std::ranges::stable_sort(test_.buffers, {}, &BufferCase::output);
+  Integer end = 0;
+  Integer needed = 0;
+  for (const BufferCase& buffer : test_.buffers) {
+    offsets_.push_back(round_up(end) + (buffer.output ? wide_gap : gap) +
+                       buffer.offset * element_bytes(buffer));
+    end = offsets_.back() + buffer.bytes;
+    needed += expected_bytes(buffer);
+  }
+  const Integer bytes = round_up(end) + wide_gap;
+  Device& device = harness.device();
+  if ((needed += 2 * bytes) > device.info().memory_bytes / 2) {
+    throw DeviceError(fmt::format("a check takes {} MiB, over half of the device's {} MiB",
+                                  needed >> 20, device.info().memory_bytes >> 20));
+  }
+  pristine_ = device.allocate(bytes);
+  device.fill(pristine_.address, poison, bytes);
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    const BufferCase& buffer = test_.buffers[i];
+    if (buffer.input) harness.fill(pristine_.address + offsets_[i], buffer, test_.seed * 64 + i);
+    expected_.push_back(buffer.output ? device.allocate(expected_bytes(buffer)) : Memory{});
+    if (buffer.output) device.fill(expected_[i].address, poison, expected_[i].bytes);
+  }
+  reserve_copies(1);
+}
+
+Scope Fixture::call_at(Address arena) const {
+  Scope call = test_.call;
+  call["sm_count"] = harness_.device().info().identity.sm_count;
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    call[test_.buffers[i].name] = static_cast<Integer>(arena) + offsets_[i];
+  }
+  return call;
+}
+
+Scope Fixture::call(Integer copy) const { return call_at(arena(copy)); }
+
+Scope Fixture::reference_call() const {
+  Scope call = call_at(pristine_.address);
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    call["expected_" + test_.buffers[i].name] = static_cast<Integer>(expected_[i].address);
+  }
+  return call;
+}
+
+Integer Fixture::buffer_bytes() const {
+  Integer bytes = 0;
+  for (const BufferCase& buffer : test_.buffers) {
+    bytes += buffer.rows * buffer.columns * element_bytes(buffer);
+  }
+  return bytes;
+}
+
+bool Fixture::updates_in_place() const {
+  return std::ranges::any_of(
+      test_.buffers, [](const BufferCase& buffer) { return buffer.input && buffer.output; });
+}
+
+bool Fixture::reserve_copies(Integer count) {
+  if (working_.bytes >= count * pristine_.bytes) return false;
+  working_ = {};
+  working_ = harness_.device().allocate(count * pristine_.bytes);
+  for (Integer copy = 0; copy < count; ++copy) {
+    harness_.device().copy(arena(copy), pristine_.address, pristine_.bytes);
+  }
+  return true;
+}
+
+void Fixture::restore_outputs(Integer copy) const {
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    if (!test_.buffers[i].output) continue;
+    harness_.device().copy(arena(copy) + offsets_[i], pristine_.address + offsets_[i],
+                           test_.buffers[i].bytes);
+  }
+}
+
+Inspection Fixture::inspect(Integer copy) const {
+  Inspection result;
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    const BufferCase& buffer = test_.buffers[i];
+    if (!buffer.output) continue;
+    const Findings findings =
+        harness_.compare(arena(copy) + offsets_[i], pristine_.address + offsets_[i],
+                         expected_[i].address, buffer, test_);
+    result.digest += findings.digest;
+    if (findings.wrong == 0) continue;
+    result.fault = fmt::format("{} of {} elements of {} are wrong: [{}, {}] is {:.9g}, not {:.9g}",
+                               findings.wrong, buffer.rows * buffer.columns, buffer.name,
+                               findings.index / buffer.columns, findings.index % buffer.columns,
+                               findings.found, findings.expected);
+    return result;
+  }
+  if (const auto offset =
+          harness_.first_difference(arena(copy), pristine_.address, pristine_.bytes)) {
+    result.fault = describe_change(*offset);
+  }
+  return result;
+}
+
+std::string Fixture::describe_change(Integer offset) const {
+  // How far `offset` lies outside each buffer.
+  std::vector<Integer> distances;
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    const Integer last = offsets_[i] + test_.buffers[i].bytes - 1;
+    distances.push_back(std::max({offsets_[i] - offset, offset - last, Integer{0}}));
+  }
+  const std::size_t nearest = std::ranges::min_element(distances) - distances.begin();
+  const BufferCase& buffer = test_.buffers[nearest];
+  if (distances[nearest] > 0) {
+    return fmt::format("wrote out of bounds, {} byte(s) {} {}", distances[nearest],
+                       offset < offsets_[nearest] ? "before" : "after", buffer.name);
+  }
+  return buffer.output ? "wrote out of bounds, between the rows of " + buffer.name
+                       : "changed the input " + buffer.name;
+}
+
+}  // namespace tilesmith

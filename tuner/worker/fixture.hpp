@@ -1,0 +1,61 @@
+// A test case in device memory. All its buffers lie in one arena, with poison between them:
+//
+//   | gap | input | gap | input | wide gap | output | wide gap |
+//
+// The pristine arena is never given to a variant. After a run on a working copy, the outputs must
+// match the reference and every other byte must match the pristine arena: that one comparison
+// covers the inputs, the rows' padding and the guard bands.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tuner/worker/harness.hpp"
+
+namespace tilesmith {
+
+inline constexpr unsigned char poison = 0xFF;  // NaN in every floating-point type.
+
+struct Inspection {
+  std::string fault;  // Empty if all is well.
+  std::uint64_t digest = 0;
+};
+
+class Fixture {
+ public:
+  Fixture(const Harness& harness, TestCase test);
+
+  // The call on the pristine arena, with an address for each expected output.
+  Scope reference_call() const;
+
+  // The call on a working copy.
+  Scope call(Integer copy) const;
+  Address arena(Integer copy) const { return working_.address + copy * pristine_.bytes; }
+  Integer arena_bytes() const { return pristine_.bytes; }
+  Integer first_buffer_offset() const { return first_offset_; }
+
+  Integer buffer_bytes() const;
+  bool updates_in_place() const;
+
+  // Returns true if the copies have moved, which voids the calls made before.
+  bool reserve_copies(Integer count);
+
+  void restore_outputs(Integer copy) const;
+
+  // Judges a working copy, and restores its outputs.
+  Inspection inspect(Integer copy) const;
+
+ private:
+  Scope call_at(Address arena) const;
+  std::string describe_change(Integer offset) const;
+
+  const Harness& harness_;
+  TestCase test_;
+  std::vector<Integer> offsets_;  // Of each buffer in an arena.
+  Integer first_offset_ = 0;
+  Memory pristine_;
+  Memory working_;
+  std::vector<Memory> expected_;  // For each buffer that is an output.
+};
+
+}  // namespace tilesmith

@@ -1,0 +1,94 @@
+#include "tuner/worker/harness.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "generator/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr Integer line_bytes = 16;
+
+template <class T>
+runtime::Scalar scalar(T value) {
+  runtime::Scalar result{0, sizeof value};
+  std::memcpy(&result.bits, &value, sizeof value);
+  return result;
+}
+
+int type_index(const std::string& type) {
+  return static_cast<int>(&runtime::element_type(type) - runtime::element_types.data());
+}
+
+}  // namespace
+
+Source harness_source() {
+  SourceFiles unused;
+  return {load_template(builtin("templates/harness/harness.cu"), {}, unused),
+          {"compare", "differ", "fill", "invert_late", "read_only"}};
+}
+
+Harness::Harness(Device& device, std::string_view image)
+    : device_(device),
+      code_(device.load(image)),
+      results_(device.allocate(sizeof(Findings))),
+      filler_(device.allocate(2 * device.info().cache_bytes)) {
+  // Untouched pages might all share one frame, and zeros might be compressed.
+  fill(filler_.address, {.type = "u32", .rows = 1, .columns = filler_.bytes / 4, .high = 4e9}, 0);
+}
+
+template <class... Arguments>
+runtime::Launch Harness::launch(const char* kernel, Integer items, Arguments... arguments) const {
+  const db::Device& identity = device_.info().identity;
+  runtime::Launch result{.kernel = kernel, .arguments = {scalar(arguments)...}};
+  // A single thread walks through memory in the order that suits a CPU.
+  if (identity.backend != "host") {
+    result.block[0] = 256;
+    result.grid[0] = std::clamp<Integer>(items / 256, 1, 4 * identity.sm_count);
+  }
+  return result;
+}
+
+void Harness::fill(Address data, const BufferCase& buffer, std::uint64_t seed) const {
+  device_.run(code_(
+      {launch("fill", buffer.rows * buffer.columns, data, type_index(buffer.type), buffer.rows,
+              buffer.columns, buffer.pitch, int{buffer.integers}, buffer.low, buffer.high, seed)}));
+}
+
+Findings Harness::compare(Address data, Address before, Address expected, const BufferCase& buffer,
+                          const TestCase& test) const {
+  device_.fill(results_.address, 0, sizeof(Findings));
+  device_.run(code_({launch("compare", buffer.rows * buffer.columns, data, before, expected,
+                            type_index(buffer.type), buffer.rows, buffer.columns, buffer.pitch,
+                            int{test.exact}, test.relative, test.absolute, results_.address)}));
+  Findings findings;
+  device_.download(&findings, results_.address, sizeof findings);
+  return findings;
+}
+
+std::optional<Integer> Harness::first_difference(Address a, Address b, Integer bytes) const {
+  Integer first = -1;
+  device_.fill(results_.address, 0xFF, sizeof first);
+  const Integer lines = bytes / line_bytes;
+  device_.run(code_({launch("differ", lines, a, b, lines, results_.address)}));
+  device_.download(&first, results_.address, sizeof first);
+  return first < 0 ? std::nullopt : std::optional(first);
+}
+
+Job Harness::reader(Address data, Integer bytes) const {
+  const Integer lines = bytes / line_bytes;
+  runtime::Launch read = launch("read_only", lines, data, lines, results_.address);
+  read.overlap = as_integer(facts(device_.info().target()).at("arch")) >= 90;
+  return code_({read});
+}
+
+void Harness::deliver_late(Address data, Integer bytes) const {
+  const Integer words = bytes / 8;
+  // One block for each multiprocessor at most leaves room for the early launch beside it.
+  const Integer items = std::min(words, 256 * device_.info().identity.sm_count);
+  device_.run(code_({launch("invert_late", items, data, words, Integer{0}),
+                     launch("invert_late", items, data, words, Integer{400'000})}));
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,67 @@
+// What the tuner and its worker say to each other.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "generator/test_case.hpp"
+#include "tuner/backend.hpp"
+
+namespace tilesmith {
+
+using db::Outcome;
+
+// A plan with its binary.
+struct Executable {
+  std::string plan;  // In notation.
+  std::string image;
+};
+
+// Something that can be run on a scenario, and timed.
+struct Contender {
+  enum class Kind {
+    executable,
+    reader,    // Reads `amount` bytes of the scenario's buffers: the memory floor.
+    baseline,  // The vendor library's algorithm number `index`, with a workspace of `amount` bytes.
+  };
+
+  Kind kind = Kind::executable;
+  Executable executable;
+  std::string operation;  // Of a baseline.
+  Integer index = 0;
+  Integer amount = 0;
+  std::uint64_t id = fresh_id();
+
+  static std::uint64_t fresh_id() {
+    static std::uint64_t last = 0;
+    return ++last;
+  }
+};
+
+struct Scenario {
+  TestCase test;
+  Executable reference;
+  std::uint64_t id = Contender::fresh_id();
+};
+
+struct CheckOptions {
+  bool poison_scratch = true;  // Or else it holds what the run before left there.
+  bool late_inputs = false;    // The launch before this one is still writing them.
+};
+
+struct SampleOptions {
+  Integer calls = 1;
+  bool cold = true;
+  bool inspect = false;  // Check what the last of the timed calls wrote.
+};
+
+struct Verdict {
+  Outcome outcome = Outcome::ok;
+  std::string reason;
+  double ms = 0;  // For one call. From a check it is rough, since it includes launching.
+  std::uint64_t digest = 0;
+
+  bool ok() const { return outcome == Outcome::ok; }
+};
+
+}  // namespace tilesmith

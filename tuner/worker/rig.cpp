@@ -1,0 +1,222 @@
+#include "tuner/worker/rig.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/notation.hpp"
+#include "runtime/plan.hpp"
+#include "tuner/vendor/baselines.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr Integer band_bytes = 64 << 10;  // Before and after the workspace.
+constexpr Integer max_copies = 256;
+
+Integer whole_lines(Integer bytes) { return (bytes + 15) / 16 * 16; }
+
+runtime::Schedule scheduled(const Node& plan, const Scope& call, Address workspace) {
+  std::string why;
+  if (auto schedule = runtime::schedule(plan, call, workspace, &why)) return std::move(*schedule);
+  throw DeviceError(why);
+}
+
+// Running out of memory says nothing about a contender, so it must not pass for a DeviceError.
+template <class Action>
+auto allocating(Action action) {
+  try {
+    return action();
+  } catch (const DeviceError& error) {
+    throw JobError(error.what());
+  }
+}
+
+}  // namespace
+
+Rig::Rig(Device& device, std::string_view harness_image)
+    : device_(device),
+      harness_(device, harness_image),
+      poisoned_band_(device.allocate(band_bytes)) {
+  device.fill(poisoned_band_.address, poison, band_bytes);
+}
+
+void Rig::prepare(const Scenario& scenario) {
+  const Fixture& fixture =
+      fixtures_.try_emplace(scenario.id, harness_, scenario.test).first->second;
+  const Node plan = runtime::read_tree(scenario.reference.plan);
+  const Scope call = fixture.reference_call();
+  const Address scratch = workspace(scheduled(plan, call, 0).workspace_bytes);
+  const Code code = device_.load(scenario.reference.image);
+  device_.run(code(scheduled(plan, call, scratch).commands));
+  device_.synchronize();
+}
+
+// An error that leaves the device working was a refusal. Any other came from a running kernel.
+template <class Action>
+Verdict Rig::attempt(Action action) {
+  try {
+    return action();
+  } catch (const DeviceError& refusal) {
+    try {
+      device_.synchronize();
+    } catch (const DeviceError& crash) {
+      return {Outcome::crash, crash.what()};
+    }
+    return {Outcome::launch_refused, refusal.what()};
+  }
+}
+
+Rig::Entrant Rig::make_entrant(const Contender& contender) {
+  const Integer amount = contender.amount;
+  if (contender.kind == Contender::Kind::reader) {
+    return {[](const Scope&) { return Integer{0}; },
+            [this, amount](const Fixture& fixture, Integer copy, Address) {
+              const Integer start = fixture.first_buffer_offset();
+              return harness_.reader(fixture.arena(copy) + start,
+                                     std::min(whole_lines(amount), fixture.arena_bytes() - start));
+            }};
+  }
+  if (contender.kind == Contender::Kind::baseline) {
+    auto baselines = std::make_shared<std::vector<Baseline>>();
+    return {[amount](const Scope&) { return amount; },
+            [this, baselines, contender](const Fixture& fixture, Integer copy, Address workspace) {
+              const Scope call = fixture.call(copy);
+              if (baselines->empty()) {
+                *baselines = vendor_baselines(device_.info().identity.backend, contender.operation,
+                                              call, contender.amount);
+              }
+              return baselines->at(contender.index).bind(call, workspace);
+            },
+            true};
+  }
+  const auto plan = std::make_shared<Node>(runtime::read_tree(contender.executable.plan));
+  return {[plan](const Scope& call) { return scheduled(*plan, call, 0).workspace_bytes; },
+          [plan, code = device_.load(contender.executable.image)](const Fixture& fixture,
+                                                                  Integer copy, Address workspace) {
+            return code(scheduled(*plan, fixture.call(copy), workspace).commands);
+          }};
+}
+
+Verdict Rig::enter(const Contender& contender) {
+  return attempt([&] {
+    entrants_[contender.id] = make_entrant(contender);
+    return Verdict{};
+  });
+}
+
+void Rig::withdraw(std::uint64_t contender) { entrants_.erase(contender); }
+
+void Rig::clear() {
+  entrants_.clear();
+  fixtures_.clear();
+}
+
+void Rig::forget_recordings() {
+  for (auto& entry : entrants_) entry.second.recordings.clear();
+}
+
+Address Rig::workspace(Integer bytes) {
+  if (const Integer needed = whole_lines(bytes) + 2 * band_bytes; needed > workspace_.bytes) {
+    forget_recordings();
+    workspace_ = {};
+    workspace_ = allocating([&] { return device_.allocate(needed); });
+  }
+  return workspace_.address + band_bytes;
+}
+
+bool Rig::workspace_bands_intact(Integer bytes) const {
+  const Address after = workspace_.address + band_bytes + whole_lines(bytes);
+  return !harness_.first_difference(workspace_.address, poisoned_band_.address, band_bytes) &&
+         !harness_.first_difference(after, poisoned_band_.address, band_bytes);
+}
+
+Verdict Rig::judge(const Fixture& fixture, Integer copy, double ms) const {
+  const Inspection found = fixture.inspect(copy);
+  return {found.fault.empty() ? Outcome::ok : Outcome::wrong_result, found.fault, ms, found.digest};
+}
+
+Verdict Rig::check(std::uint64_t contender, std::uint64_t scenario, const CheckOptions& options) {
+  using Clock = std::chrono::steady_clock;
+  return attempt([&] {
+    const Entrant& entrant = entrants_.at(contender);
+    const Fixture& fixture = fixtures_.at(scenario);
+    const Integer bytes = entrant.workspace_bytes(fixture.call(0));
+    const Address scratch = workspace(bytes);
+    const Job job = entrant.bind(fixture, 0, scratch);
+
+    fixture.restore_outputs(0);
+    device_.fill(workspace_.address, poison, band_bytes);
+    device_.fill(scratch, poison, options.poison_scratch ? whole_lines(bytes) : 0);
+    device_.fill(scratch + whole_lines(bytes), poison, band_bytes);
+    device_.synchronize();
+    if (options.late_inputs) harness_.deliver_late(fixture.arena(0), fixture.arena_bytes());
+    const Clock::time_point start = Clock::now();
+    device_.run(job);
+    device_.synchronize();
+    const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
+
+    if (workspace_bands_intact(bytes)) return judge(fixture, 0, elapsed.count());
+    return Verdict{Outcome::wrong_result, "wrote out of bounds, outside its scratch"};
+  });
+}
+
+// Cold calls rotate among just enough copies to exceed twice the cache. A call that updates a
+// buffer in place needs a copy to itself, cold or warm; warm, they all stay within the cache.
+Rig::Recording Rig::record(const Entrant& entrant, Fixture& fixture, const SampleOptions& options) {
+  const Integer cache = device_.info().cache_bytes;
+  const Integer bytes = std::max<Integer>(fixture.buffer_bytes(), 1);
+  const bool in_place = fixture.updates_in_place();
+  const Integer wanted = options.cold ? 2 * cache / bytes + 1 : in_place ? cache / 4 / bytes : 1;
+  const Integer available = std::clamp<Integer>(wanted, 1, max_copies);
+  const Integer copies = std::min(available, options.calls);
+  const Integer calls = in_place ? copies : options.calls;
+  if (allocating([&] { return fixture.reserve_copies(available); })) forget_recordings();
+
+  const Address scratch = workspace(entrant.workspace_bytes(fixture.call(0)));
+  std::vector<Job> jobs;
+  for (Integer copy = 0; copy < copies; ++copy)
+    jobs.push_back(entrant.bind(fixture, copy, scratch));
+  // A library may set itself up on its first call, which a graph cannot record.
+  if (entrant.needs_rehearsal) device_.run(jobs[0]);
+  Replay replay = device_.record(
+      [this, &fixture, jobs, in_place, cold = options.cold, evict = harness_.cache_eviction()] {
+        for (Integer copy = 0; copy < std::ssize(jobs); ++copy) {
+          if (!cold) device_.run(jobs[copy]);
+          if (in_place) fixture.restore_outputs(copy);
+        }
+        if (cold) device_.run(evict);
+      },
+      [this, jobs, calls] {
+        for (Integer call = 0; call < calls; ++call) device_.run(jobs[call % jobs.size()]);
+      });
+  return {std::move(replay), calls, (calls - 1) % copies};
+}
+
+Verdict Rig::sample(std::uint64_t contender, std::uint64_t scenario, const SampleOptions& options) {
+  return attempt([&] {
+    Entrant& entrant = entrants_.at(contender);
+    Fixture& fixture = fixtures_.at(scenario);
+    const std::tuple key{scenario, options.calls, options.cold};
+    if (!entrant.recordings.contains(key)) {
+      Recording fresh = record(entrant, fixture, options);
+      entrant.recordings[key] = std::move(fresh);
+    }
+    const Recording& recording = entrant.recordings[key];
+    if (options.inspect) fixture.restore_outputs(recording.last_copy);
+    const double ms = recording.replay() / static_cast<double>(recording.calls);
+    return options.inspect ? judge(fixture, recording.last_copy, ms) : Verdict{Outcome::ok, "", ms};
+  });
+}
+
+std::vector<std::string> Rig::baseline_names(const std::string& operation, std::uint64_t scenario,
+                                             Integer workspace_bytes) {
+  std::vector<std::string> names;
+  for (const Baseline& baseline :
+       vendor_baselines(device_.info().identity.backend, operation, fixtures_.at(scenario).call(0),
+                        workspace_bytes)) {
+    names.push_back(baseline.name);
+  }
+  return names;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,62 @@
+// Runs, checks and times contenders on a device. It lives in the worker process and decides
+// nothing: what to run, how often and for how long is the tuner's business.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "tuner/worker/fixture.hpp"
+#include "tuner/worker/protocol.hpp"
+
+namespace tilesmith {
+
+class Rig {
+ public:
+  Rig(Device& device, std::string_view harness_image);
+
+  // Makes the inputs, and runs the reference on them.
+  void prepare(const Scenario& scenario);
+
+  Verdict enter(const Contender& contender);
+  void withdraw(std::uint64_t contender);
+  void clear();
+
+  Verdict check(std::uint64_t contender, std::uint64_t scenario, const CheckOptions& options);
+  Verdict sample(std::uint64_t contender, std::uint64_t scenario, const SampleOptions& options);
+
+  std::vector<std::string> baseline_names(const std::string& operation, std::uint64_t scenario,
+                                          Integer workspace_bytes);
+
+ private:
+  struct Recording {
+    Replay replay;
+    Integer calls = 0;
+    Integer last_copy = 0;
+  };
+
+  struct Entrant {
+    std::function<Integer(const Scope& call)> workspace_bytes;
+    std::function<Job(const Fixture&, Integer copy, Address workspace)> bind;
+    bool needs_rehearsal = false;
+    std::map<std::tuple<std::uint64_t, Integer, bool>, Recording> recordings;
+  };
+
+  Entrant make_entrant(const Contender& contender);
+  Recording record(const Entrant& entrant, Fixture& fixture, const SampleOptions& options);
+  Address workspace(Integer bytes);
+  void forget_recordings();
+  Verdict judge(const Fixture& fixture, Integer copy, double ms) const;
+  bool workspace_bands_intact(Integer bytes) const;
+
+  template <class Action>
+  Verdict attempt(Action action);
+
+  Device& device_;
+  Harness harness_;
+  Memory poisoned_band_;
+  Memory workspace_;
+  std::map<std::uint64_t, Fixture> fixtures_;
+  std::map<std::uint64_t, Entrant> entrants_;
+};
+
+}  // namespace tilesmith

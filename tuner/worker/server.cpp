@@ -1,0 +1,36 @@
+// The worker's side of the protocol.
+#include "tuner/worker/rig.hpp"
+#include "tuner/worker/wire.hpp"
+#include "tuner/worker/worker.hpp"
+
+namespace tilesmith {
+
+void serve_measurements() {
+  std::unique_ptr<Device> device;
+  std::optional<Rig> rig;
+  const auto answer = [&](const Json& request) -> Json {
+    switch (request[0].get<Request>()) {
+      case Request::open:
+        device = find_backend(request[1]).open_device(request[2]);
+        return device->info();
+      case Request::equip: rig.emplace(*device, request[1].get<std::string>()); break;
+      case Request::prepare: rig->prepare(request[1]); break;
+      case Request::enter: return rig->enter(request[1]);
+      case Request::withdraw: rig->withdraw(request[1]); break;
+      case Request::clear: rig->clear(); break;
+      case Request::check: return rig->check(request[1], request[2], request[3]);
+      case Request::sample: return rig->sample(request[1], request[2], request[3]);
+      case Request::baselines: return rig->baseline_names(request[1], request[2], request[3]);
+    }
+    return nullptr;
+  };
+  serve([&](const std::string& request) {
+    try {
+      return pack({{"value", answer(unpack(request))}});
+    } catch (const std::runtime_error& error) {
+      return pack({{"error", error.what()}});
+    }
+  });
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,24 @@
+// The worker's protocol as MessagePack.
+#pragma once
+
+#include "tuner/process/wire.hpp"
+#include "tuner/worker/protocol.hpp"
+
+namespace tilesmith {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferCase, name, type, rows, columns, pitch, offset, bytes,
+                                   input, output, integers, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestCase, description, call, buffers, exact, relative, absolute,
+                                   seed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, plan, image)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contender, kind, executable, operation, index, amount, id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, test, reference, id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, poison_scratch, late_inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleOptions, calls, cold, inspect)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, outcome, reason, ms, digest)
+
+// A request is a list: one of these, then the arguments. The reply is {"value": ...}, or
+// {"error": ...} for a failure that is no contender's fault.
+enum class Request { open, equip, prepare, enter, withdraw, clear, check, sample, baselines };
+
+}  // namespace tilesmith

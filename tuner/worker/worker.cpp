@@ -1,0 +1,129 @@
+#include "tuner/worker/worker.hpp"
+
+#include <fmt/format.h>
+
+#include "runtime/shared_library.hpp"
+#include "tuner/worker/wire.hpp"
+
+namespace tilesmith {
+
+class Worker::Process {
+ public:
+  explicit Process(Heartbeat heartbeat) : heartbeat_(std::move(heartbeat)) {}
+
+  Json ask(const Json& request, std::optional<Seconds> limit = std::nullopt) {
+    sound = false;
+    Json reply = unpack(child_.ask(pack(request), limit, heartbeat_));
+    if (reply.contains("error")) throw JobError(reply["error"].get<std::string>());
+    sound = true;
+    return std::move(reply["value"]);
+  }
+
+  // For a request that no contender can make fail.
+  Json demand(const std::string& doing, const Json& request) {
+    try {
+      return ask(request);
+    } catch (const JobError& error) {
+      throw JobError(fmt::format("{}: {}", doing, error.what()));
+    } catch (const ChildDied& error) {
+      throw JobError(fmt::format("{}: the worker died: {}", doing, error.what()));
+    }
+  }
+
+  bool sound = true;
+  bool equipped = false;
+  std::set<std::uint64_t> known;  // The contenders and scenarios that it holds.
+
+ private:
+  Child child_{measure_role};
+  Heartbeat heartbeat_;
+};
+
+Worker::Worker(DeviceName name, Heartbeat heartbeat)
+    : name_(std::move(name)), heartbeat_(std::move(heartbeat)) {
+  try {
+    process();
+  } catch (const JobError& error) {
+    throw runtime::Unavailable(error.what());
+  }
+}
+
+void Worker::equip(std::string harness_image) { harness_image_ = std::move(harness_image); }
+
+Worker::Process& Worker::process() {
+  if (!process_ || !process_->sound) {
+    process_.reset();
+    process_ = std::make_shared<Process>(heartbeat_);
+    info_ = process_->demand("cannot open " + name_.text(),
+                             {Request::open, name_.backend, name_.index});
+  }
+  if (!process_->equipped && !harness_image_.empty()) {
+    process_->demand("cannot use " + name_.text(), {Request::equip, harness_image_});
+    process_->equipped = true;
+  }
+  return *process_;
+}
+
+void Worker::prepare(const Scenario& scenario) {
+  if (process().known.contains(scenario.id)) return;
+  process_->demand("cannot compute the reference for " + scenario.test.description,
+                   {Request::prepare, scenario});
+  process_->known.insert(scenario.id);
+}
+
+template <class Options>
+Verdict Worker::run(const Contender& contender, const Scenario& scenario, const Options& options,
+                    Seconds limit) {
+  heartbeat_();
+  prepare(scenario);
+  Verdict verdict;
+  try {
+    if (!process_->known.contains(contender.id))
+      verdict = process_->ask({Request::enter, contender});
+    if (verdict.ok()) {
+      process_->known.insert(contender.id);
+      const Request request =
+          std::is_same_v<Options, CheckOptions> ? Request::check : Request::sample;
+      verdict = process_->ask({request, contender.id, scenario.id, options}, limit);
+    }
+  } catch (const ChildDied& error) {
+    verdict = {Outcome::crash, error.what()};
+  } catch (const ChildStalled& error) {
+    verdict = {Outcome::timeout, error.what()};
+  }
+  if (verdict.ok()) return verdict;
+  // A kernel that is wrong in one place may have overwritten the reference in another.
+  if (verdict.outcome != Outcome::launch_refused) process_.reset();
+  verdict.reason += ", on " + scenario.test.description;
+  return verdict;
+}
+
+Verdict Worker::check(const Contender& contender, const Scenario& scenario,
+                      const CheckOptions& options, Seconds limit) {
+  return run(contender, scenario, options, limit);
+}
+
+Verdict Worker::sample(const Contender& contender, const Scenario& scenario,
+                       const SampleOptions& options, Seconds limit) {
+  return run(contender, scenario, options, limit);
+}
+
+std::vector<std::string> Worker::baselines(const std::string& operation, const Scenario& scenario,
+                                           Integer workspace_bytes) {
+  prepare(scenario);
+  return process_->demand("cannot set up the baseline",
+                          {Request::baselines, operation, scenario.id, workspace_bytes});
+}
+
+void Worker::withdraw(const Contender& contender) {
+  if (!process_ || !process_->sound || process_->known.erase(contender.id) == 0) return;
+  process_->demand("cannot unload a kernel", {Request::withdraw, contender.id});
+}
+
+void Worker::clear() {
+  if (!process_ || !process_->sound || process_->known.empty()) return;
+  process_->known.clear();
+  process_->demand("cannot free device memory", Json::array({Request::clear}));
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,59 @@
+// The tuner's handle on a device. Contenders run in another process, which is replaced after one
+// crashes, stalls or writes where it should not; what the new one needs is sent again on demand.
+// A contender's failure is a Verdict. Any other is a JobError.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tuner/process/channel.hpp"
+#include "tuner/worker/protocol.hpp"
+
+namespace tilesmith {
+
+class Worker {
+ public:
+  // Throws runtime::Unavailable if the device cannot be opened.
+  Worker(DeviceName name, Heartbeat heartbeat);
+
+  const DeviceInfo& info() const { return info_; }
+
+  // Must come before the rest.
+  void equip(std::string harness_image);
+
+  Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options,
+                Seconds limit);
+  Verdict sample(const Contender& contender, const Scenario& scenario, const SampleOptions& options,
+                 Seconds limit);
+
+  // The vendor library's default comes first. Empty if there is no baseline for this call.
+  std::vector<std::string> baselines(const std::string& operation, const Scenario& scenario,
+                                     Integer workspace_bytes);
+
+  // These free device memory.
+  void withdraw(const Contender& contender);
+  void clear();
+
+ private:
+  class Process;
+
+  Process& process();
+  void prepare(const Scenario& scenario);
+  template <class Options>
+  Verdict run(const Contender& contender, const Scenario& scenario, const Options& options,
+              Seconds limit);
+
+  DeviceName name_;
+  Heartbeat heartbeat_;
+  DeviceInfo info_;
+  std::string harness_image_;
+  std::shared_ptr<Process> process_;
+};
+
+// The body of a worker process.
+inline constexpr const char* measure_role = "measure-worker";
+void serve_measurements();
+
+}  // namespace tilesmith
