@@ -117,4 +117,4 @@ awkward_calls:
     alpha: 1.5
 
 # The first that has a general variant for the device provides it.
-families: [tensor_core.yaml, portable.yaml]
+families: [persistent.yaml, streaming.yaml, direct.yaml, tensor_core.yaml, portable.yaml]

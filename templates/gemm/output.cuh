@@ -7,22 +7,6 @@ namespace tilesmith {
 template <int N>
 using Sums = Vector<Sum, N>;
 
-// Two sums, rounded, side by side in a register.
-template <class T>
-__device__ inline u32 pack_pair(float low, float high) {
-#if __CUDA_ARCH__ >= 800
-  u32 pair;
-  if constexpr (same_type<T, f16>) {
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  } else {
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  }
-  return pair;
-#else
-  return bit_cast<u16>(T(low)) | u32(bit_cast<u16>(T(high))) << 16;
-#endif
-}
-
 struct Output {
   CElement* C;
   Sum* partials;  // [slice][m][n rounded up to 4]

@@ -42,6 +42,7 @@ constraints:
   - 16 <= warp_m <= 64 and 16 <= warp_n <= 64 and warp_m * warp_n * size_of(sum_type) <= 16384
   - 128 <= threads <= 256 and tile_k >= warps_k * step_k
   - loads <= (32 if memory_scheme == 'shared' else 16)
+  - pipeline_bytes + 1024 <= max_shared_bytes  # The kernel has a static variable too.
   # The rest rule out what cannot win: narrow loads where wide ones fit, tiles that are mostly empty
   # or too small to reuse much, and splits that add nothing.
   - not wider_load_fits

@@ -67,8 +67,12 @@ struct bf16 {
 
   bf16() = default;
   __device__ explicit bf16(float value) {
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const u32 wide = bit_cast<u32>(value);
     bits = value != value ? 0x7FFF : (wide + 0x7FFF + (wide >> 16 & 1)) >> 16;
+#endif
   }
   __device__ operator float() const { return bit_cast<float>(u32(bits) << 16); }
 };

@@ -46,4 +46,12 @@ __device__ inline void load_matrices(u32 (&to)[4], u32 row_address) {
   }
 }
 
+// The inverse of load_matrices<false> (sm_90).
+__device__ inline void store_matrices(u32 row_address, const u32 (&from)[4]) {
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row_address),
+      "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+      : "memory");
+}
+
 }  // namespace tilesmith

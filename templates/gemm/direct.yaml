@@ -1,0 +1,53 @@
+family: direct
+template: direct.cu
+requires:
+  - arch >= 90
+  - dtype in ['f16', 'bf16'] and a_k_major and b_k_major
+  - min(m, n) <= 128
+parameters:
+  tile_m: [16, 32, 64]
+  tile_n: [8, 16, 32, 64]
+  warps: [2, 4, 8, 16]
+  load_amount: [1, 2, 4, 8]  # Loads of 16 bytes that a thread has in flight for each of its rows.
+  cluster_k: [1, 2, 4, 8, 16]  # Blocks that split k and add up through shared memory.
+  split_k: [1, 2, 4, 8, 16, 32, 64]  # Clusters that split k and add up in a second pass.
+derived:
+  steps: ceil_div(k, 32 * load_amount * warps)
+  slices: max(1, min(split_k, ceil_div(steps, cluster_k)))
+  tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
+  all_blocks: tiles * cluster_k * split_k
+  registers: (tile_m + tile_n) // 2 * load_amount + tile_m * tile_n // 32
+  copy_bytes: 4 * warps * tile_m * (tile_n + 4)
+  sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
+constraints:
+  - registers <= (96 if warps == 16 else 160)
+  # The rest rule out what cannot win: tiles that are mostly empty, and grids far too small or too
+  # large.
+  - tile_m < 2 * max(m, 16) and tile_n < 2 * max(n, 8)
+  - cluster_k * split_k <= steps
+  - cluster_k * split_k == 1 or all_blocks <= 4 * sm_count
+  - 3 * all_blocks >= min(sm_count, tiles * steps // 4)
+  - split_k == 1 or tiles * 8 < sm_count
+guards:
+  - k % 8 == 0 and max(m, n, k) < 2 ** 30
+  - aligned(A, 16) and lda % 8 == 0
+  - aligned(B, 16) and ldb % 8 == 0
+types: {Element: c_type, CElement: c_type, Sum: f32}
+constants: [tile_m, tile_n, warps, load_amount]
+scratch:
+  partials: {type: f32, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
+steps:
+  - launch: gemm
+    grid: [tiles * cluster_k, slices]
+    block: 32 * warps
+    cluster: cluster_k
+    shared_bytes: 16 + copy_bytes + (4 * tile_m * tile_n + 256 if cluster_k > 1 else 0)
+    overlap: true
+    arguments: [A, B, C, partials, {i32: m}, {i32: n}, {i32: k}, lda, ldb, ldc, {f32: alpha},
+                {f32: beta}]
+  - launch: reduce
+    when: slices > 1
+    grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)
+    block: [256 // sharers, sharers]
+    overlap: true
+    arguments: [C, partials, m, n, ldc, {f32: alpha}, {f32: beta}, {i32: slices}]

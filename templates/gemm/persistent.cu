@@ -1,0 +1,161 @@
+// GEMM for large shapes on Hopper. Each multiprocessor keeps one block, which takes tile after
+// tile. One thread feeds a ring of stages by TMA, and runs ahead into the next tile while two
+// warpgroups multiply with wgmma:
+//
+//   cooperative  both work on the same tile, half of its rows each: the least traffic
+//   pingpong     they take tiles in turns, so that one stores while the other multiplies
+//
+// The two blocks of a cluster take neighbouring tiles, and load half of their common operand each.
+#include "outbox.cuh"
+#include "pack.cuh"
+#include "tilesmith/pipeline.cuh"
+#include "tilesmith/tile_order.cuh"
+#include "tilesmith/wgmma.cuh"
+
+using namespace tilesmith;
+
+using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
+using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
+using WarpOutbox = Outbox<chunk, outbox_slots>;
+
+constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
+
+struct Shared {
+  u8 ring[stages][ATile::bytes + BTile::bytes];
+  u8 outboxes[8][WarpOutbox::bytes];
+  Pipeline<stages, blocks> pipeline;
+  Barrier turns[2];  // In pingpong: whose turn it is at the ring.
+
+  __device__ u32 a(u32 stage) const { return shared_address(ring[stage]); }
+  __device__ u32 b(u32 stage) const { return a(stage) + ATile::bytes; }
+};
+
+// One tile of C, over one slice of k in steps of 64.
+struct Task {
+  int row, column, slice;
+  u32 first_step, steps;
+};
+
+struct Tasks {
+  int m, n, k, slices, group;
+
+  // Visits this block's tasks.
+  template <class Visit>
+  __device__ void for_each(Visit visit) const {
+    const u32 rows = ceil_div(m, tile_m * cluster_m);
+    const u32 columns = ceil_div(n, tile_n * cluster_n);
+    const u32 steps = ceil_div(k, 64);
+    const int rank = blockIdx.x % blocks;
+    for (u32 index = blockIdx.x / blocks; index < rows * columns * slices;
+         index += gridDim.x / blocks) {
+      const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
+      const u32 slice = index / (rows * columns);
+      const u32 first = steps * slice / slices;
+      visit(Task{(tile.row * cluster_m + rank % cluster_m) * tile_m,
+                 (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
+                 steps * (slice + 1) / slices - first});
+    }
+  }
+};
+
+__device__ void produce(Shared& shared, const Tasks& tasks, const TensorMap& a,
+                        const TensorMap& b) {
+  const u64 policy = cache_policy(Eviction::normal);
+  Cursor at{stages};
+  tasks.for_each([&](const Task& task) {
+    for (u32 step = task.first_step; step < task.first_step + task.steps; ++step, at.advance()) {
+      Barrier& arrived = shared.pipeline.acquire(at, ATile::bytes + BTile::bytes);
+      ATile::load(shared.a(at.stage), a, task.row, step * 64, arrived, policy);
+      BTile::load(shared.b(at.stage), b, task.column, step * 64, arrived, policy);
+    }
+  });
+  shared.pipeline.drain(at);
+}
+
+// A stage is released one step late, so that the next step's products are already queued. `issued`
+// is called as soon as the last are.
+template <class Issued>
+__device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
+                         float (&sums)[strips][tile_n / 2], Issued issued) {
+  u32 previous = 0;
+  for (u32 step = 0; step < steps; ++step, at.advance()) {
+    shared.pipeline.wait(at);
+    wgmma_begin();
+#pragma unroll
+    for (int depth = 0; depth < 4; ++depth) {
+#pragma unroll
+      for (int strip = 0; strip < strips; ++strip) {
+        wgmma<Element, a_k_major, b_k_major>(
+            sums[strip], ATile::descriptor(shared.a(at.stage), first_row + 64 * strip, depth),
+            BTile::descriptor(shared.b(at.stage), 0, depth), step > 0 || depth > 0);
+      }
+    }
+    wgmma_commit();
+    wgmma_wait<1>();
+    if (step > 0) shared.pipeline.release(previous);
+    previous = at.stage;
+  }
+  issued();
+  wgmma_wait<0>();
+  shared.pipeline.release(previous);
+#pragma unroll
+  for (auto& strip : sums) wgmma_settle(strip);
+}
+
+extern "C" __global__ void __launch_bounds__(384, 1)
+    gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
+         const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
+         i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
+         int evict_c_first) {
+  Shared& shared = *dynamic_shared<Shared>();
+  const Tasks tasks{m, n, k, slices, group};
+  const int warp = warp_index();
+  if (warp == 0) {
+    shared.pipeline.init(4 * team);
+    if (threadIdx.x < 2) shared.turns[threadIdx.x].init(4);
+  } else if (warp == 8 && elected()) {
+    a.prefetch();
+    b.prefetch();
+    c.prefetch();
+  }
+  announce_to_cluster();
+  __syncthreads();
+  wait_for_cluster();
+  wait_for_earlier_launches();
+  allow_next_launch();
+
+  if (warp >= 8) {
+    keep_registers<40>();
+    if (warp == 8 && elected()) produce(shared, tasks, a, b);
+    return;
+  }
+  take_registers<232>();
+  const int warpgroup = warp / 4;
+  const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
+  const Output output{C, partials, m, n, ldc, alpha, beta, slices};
+  const u64 policy = cache_policy(evict_c_first ? Eviction::first : Eviction::normal);
+  WarpOutbox outbox(shared.outboxes[warp]);
+  Cursor at{stages};
+  u32 count = 0;
+  tasks.for_each([&](const Task& task) {
+    if constexpr (schedule == "pingpong") {
+      const u32 number = count++;
+      if (number % 2 != warpgroup) return at.skip(task.steps);
+      if (number > 0) shared.turns[warpgroup].wait((number - 1) / 2 % 2);
+    }
+    float sums[strips][tile_n / 2];
+    multiply(shared, at, task.steps, first_row, sums, [&] {
+      if (schedule == "pingpong" && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
+    });
+#pragma unroll
+    for (int strip = 0; strip < strips; ++strip) {
+      const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
+      if (store_by_tma) {
+        outbox.send(sums[strip], alpha, c, row, task.column, policy);
+      } else {
+        outbox.store(sums[strip], output, task.slice, row, task.column);
+      }
+    }
+  });
+  outbox.close();
+}

@@ -1,0 +1,110 @@
+family: persistent
+template: persistent.cu
+requires:
+  - arch == 90
+  - dtype in ['f16', 'bf16']
+  - m > 32 and n > 32
+parameters:
+  schedule: [cooperative, pingpong]
+  tile_m: [64, 128, 256]
+  tile_n: [64, 96, 128, 160, 176, 192, 208, 224, 256]
+  multicast: [none, a, b]  # The operand that the two blocks of a cluster share.
+  outbox_slots: [2, 4]
+  split_k: [1, 2, 3, 4, 6, 8]
+  group: [2, 4, 8, 16]  # Rows of tiles in a band of the tile order.
+  evict_c_first: [false, true]
+derived:
+  team: 2 if schedule == 'cooperative' else 1  # Warpgroups that work on one tile.
+  cluster_m: 2 if multicast == 'b' else 1
+  cluster_n: 2 if multicast == 'a' else 1
+  blocks: cluster_m * cluster_n
+  chunk: 64 if tile_n % 64 == 0 else 32 if tile_n % 32 == 0 else 16  # Columns stored at a time.
+  b_row_bytes: 128 if b_k_major else 2 * chunk
+  stage_bytes: (tile_m + tile_n) * 128
+  other_bytes: 8 * outbox_slots * 16 * chunk * 2 + 256
+  stages: min(8, (max_shared_bytes - other_bytes) // stage_bytes)
+  tiles_m: ceil_div(m, tile_m * cluster_m)
+  tiles: tiles_m * ceil_div(n, tile_n * cluster_n)
+  slices: min(split_k, ceil_div(k, 64))
+  waves: ceil_div(tiles * slices, sm_count // blocks)
+  # TMA needs rows aligned to 16 bytes. An operand that lacks them is copied first.
+  pack_a: not (aligned(A, 16) and lda % 8 == 0)
+  pack_b: not (aligned(B, 16) and ldb % 8 == 0)
+  a_pitch: round_up(a_columns, 64) if pack_a else lda
+  b_pitch: round_up(b_columns, 64) if pack_b else ldb
+  store_by_tma: aligned(C, 16) and ldc % 8 == 0 and beta == 0 and slices == 1
+constraints:
+  - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.
+  - stages >= 3
+  # The rest rule out what cannot win: splits of a full grid, small tiles for a large problem, and
+  # choices that make no difference.
+  - split_k == 1 or (tiles * blocks <= 2 * sm_count and split_k * 256 <= k)
+  - tile_m * tile_n >= 128 * 128 or m * n <= 128 * 256 * sm_count
+  - tile_m * cluster_m < 2 * max(m, 64) and tile_n * cluster_n < 2 * max(n, 64)
+  - group < 2 * max(tiles_m, 2) and (waves > 1 or 2 * group > min(tiles_m, 8))
+  - split_k == 1 or (outbox_slots == 2 and not evict_c_first)
+guards:
+  - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
+types: {Element: c_type, CElement: c_type, Sum: f32}
+constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, cluster_m, cluster_n, blocks,
+            chunk, b_row_bytes, stages, outbox_slots]
+scratch:
+  partials: {type: f32, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
+  packed_a: {type: a_type, count: a_rows * a_pitch if pack_a else 0}
+  packed_b: {type: b_type, count: b_rows * b_pitch if pack_b else 0}
+steps:
+  - launch: pack
+    when: pack_a
+    grid: a_rows * ceil_div(a_columns, 2048)
+    block: 128
+    overlap: true
+    arguments: [A, packed_a, {i32: a_columns}, lda, {i64: a_pitch}]
+  - launch: pack
+    when: pack_b
+    grid: b_rows * ceil_div(b_columns, 2048)
+    block: 128
+    overlap: true
+    arguments: [B, packed_b, {i32: b_columns}, ldb, {i64: b_pitch}]
+  - launch: gemm
+    grid: min(tiles * slices, sm_count // blocks) * blocks
+    block: 384
+    cluster: blocks
+    shared_bytes: stages * stage_bytes + other_bytes
+    overlap: true
+    arguments:
+      - tensor_map: packed_a if pack_a else A
+        shape: [a_columns, a_rows]
+        strides: a_pitch
+        box: [64, (tile_m if a_k_major else 64) // cluster_n]
+        swizzle: 128
+        l2_promotion: 128
+      - tensor_map: packed_b if pack_b else B
+        shape: [b_columns, b_rows]
+        strides: b_pitch
+        box: [b_row_bytes // 2, (tile_n if b_k_major else 64) // cluster_m]
+        swizzle: b_row_bytes
+        l2_promotion: 128
+      # Rounded to what TMA accepts, which changes nothing when the map is used.
+      - tensor_map: C - C % 16
+        shape: [n, m]
+        strides: round_up(ldc, 8)
+        box: [chunk, 16]
+        swizzle: 2 * chunk
+      - C
+      - partials
+      - {i32: m}
+      - {i32: n}
+      - {i32: k}
+      - ldc
+      - {f32: alpha}
+      - {f32: beta}
+      - {i32: slices}
+      - group
+      - {i32: store_by_tma}
+      - evict_c_first
+  - launch: reduce
+    when: slices > 1
+    grid: ceil_div(m * ceil_div(n, 4), 256)
+    block: 256
+    overlap: true
+    arguments: [C, partials, m, n, ldc, {f32: alpha}, {f32: beta}, {i32: slices}]

@@ -1,0 +1,34 @@
+// Thread block clusters (sm_90). A launch without a cluster has clusters of one block.
+#pragma once
+
+namespace tilesmith {
+
+__device__ inline u32 cluster_rank() {
+  u32 rank;
+  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+  return rank;
+}
+
+__device__ inline u32 cluster_size() {
+  u32 size;
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(size));
+  return size;
+}
+
+// The same place in the shared memory of another block of the cluster.
+__device__ inline u32 in_block(u32 address, u32 rank) {
+  u32 mapped;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(rank));
+  return mapped;
+}
+
+// A block may touch another's shared memory only once that one has started and has initialised its
+// barriers. Every thread announces that; a thread waits just before it needs to.
+__device__ inline void announce_to_cluster() {
+  asm volatile("fence.mbarrier_init.release.cluster;\nbarrier.cluster.arrive.relaxed;" ::
+                   : "memory");
+}
+
+__device__ inline void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+}  // namespace tilesmith

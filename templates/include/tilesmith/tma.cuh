@@ -1,0 +1,81 @@
+// The tensor memory accelerator, in two dimensions (sm_90). It fills what lies outside a tensor
+// with zeros when it loads, and skips it when it stores.
+#pragma once
+
+#include "barrier.cuh"
+
+namespace tilesmith {
+
+enum class Eviction { normal, first, last };
+
+// How soon the L2 cache should give up the lines that a copy touches.
+__device__ inline u64 cache_policy(Eviction eviction) {
+  u64 policy;
+  if (eviction == Eviction::first) {
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  } else if (eviction == Eviction::last) {
+    asm("createpolicy.fractional.L2::evict_last.b64 %0;" : "=l"(policy));
+  } else {
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+  }
+  return policy;
+}
+
+// What a plan's tensor_map argument arrives as. Declare it `const __grid_constant__`.
+class alignas(64) TensorMap {
+ public:
+  // Touches only the descriptor, so it may come before wait_for_earlier_launches().
+  __device__ void prefetch() const {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(this) : "memory");
+  }
+
+  // The box at (column, row), to the same place in the cluster's first `blocks` blocks.
+  template <int blocks = 1>
+  __device__ void load(u32 target, int column, int row, Barrier& arrived, u64 policy) const {
+    if constexpr (blocks == 1) {
+      asm volatile(
+          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+          ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(target),
+          "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "l"(policy)
+          : "memory");
+    } else {
+      asm volatile(
+          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+          ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(target),
+          "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "h"(u16((1 << blocks) - 1)),
+          "l"(policy)
+          : "memory");
+    }
+  }
+
+  __device__ void store(u32 source, int column, int row, u64 policy) const {
+    asm volatile(
+        "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint"
+        " [%0, {%1, %2}], [%3], %4;\ncp.async.bulk.commit_group;" ::"l"(this),
+        "r"(column), "r"(row), "r"(source), "l"(policy)
+        : "memory");
+  }
+
+ private:
+  u64 opaque_[16];
+};
+
+// Waits until all but the last `pending` of this thread's stores have read their shared memory.
+template <int pending>
+__device__ inline void wait_for_store_sources() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
+}
+
+// Ordinary writes to shared memory are invisible to TMA and wgmma until their thread calls this.
+__device__ inline void publish_shared_writes() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Where a box with rows of `row_bytes` (32, 64 or 128) and a swizzle to match keeps a byte.
+template <int row_bytes>
+__device__ inline u32 swizzled(u32 row, u32 byte) {
+  const u32 offset = row * row_bytes + byte;
+  return offset ^ (offset >> 3 & (row_bytes - 16));
+}
+
+}  // namespace tilesmith

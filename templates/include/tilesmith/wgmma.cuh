@@ -1,0 +1,80 @@
+// A warpgroup's asynchronous matrix products (sm_90a), 64 x width x 16. Warp w of the four holds
+// rows 16w to 16w + 15, and sums[4j] to sums[4j + 3] are laid out as mma.cuh's, for columns 8j on.
+#pragma once
+
+#include "tma.cuh"
+#include "wgmma_instruction.cuh"
+
+namespace tilesmith {
+
+// An operand's tile, `outers` wide and 128 bytes deep, as TMA writes it and wgmma reads it. Its
+// address is a multiple of 1024. Its tensor map has a swizzle of `row_bytes`, and this box:
+//
+//   k-major     [128 bytes of k, outers / shares]     one row for each outer index
+//   otherwise   [row_bytes of outers, 64 / shares]    slabs side by side, one row for each k
+//
+// With `shares` above 1, each block of the cluster loads one share and sends it to all.
+template <int outers, bool k_major, int row_bytes = 128, int shares = 1>
+struct SwizzledTile {
+  static constexpr int bytes = outers * 128;
+  static constexpr int slab_bytes = k_major ? bytes : 64 * row_bytes;
+  static constexpr int box_rows = (k_major ? outers : 64) / shares;
+
+  __device__ static void load(u32 tile, const TensorMap& map, int outer, int depth,
+                              Barrier& arrived, u64 policy) {
+    const int row = shares > 1 ? cluster_rank() * box_rows : 0;
+#pragma unroll
+    for (int slab = 0; slab < bytes / slab_bytes; ++slab) {
+      map.load<shares>(tile + slab * slab_bytes + row * row_bytes,
+                       k_major ? depth : outer + slab * row_bytes / 2,
+                       row + (k_major ? outer : depth), arrived, policy);
+    }
+  }
+
+  // For the part from `outer` (a multiple of 64) on, and the `step`th 16 of k.
+  __device__ static u64 descriptor(u32 tile, int outer, int step) {
+    constexpr u64 swizzle = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
+    constexpr u64 to_next_eight_rows = 8 * row_bytes;
+    constexpr u32 to_next_slab = k_major ? 16 : slab_bytes;
+    const u32 start =
+        ((tile & 0x3FFFF) >> 4) + (outer * 128 + step * (k_major ? 32 : 16 * row_bytes)) / 16;
+    return swizzle << 62 | to_next_eight_rows / 16 << 32 | (start + (to_next_slab / 16 << 16));
+  }
+};
+
+// sums = a b, or sums += a b if `add`. `a` is a descriptor, or four registers as for mma().
+template <class T, bool a_k_major, bool b_k_major, int count, class A>
+__device__ inline void wgmma(float (&sums)[count], const A& a, u64 b, bool add) {
+  WgmmaInstruction<2 * count>::template issue<T, !a_k_major, !b_k_major>(sums, a, b, add);
+}
+
+// Products come in groups, each between a begin and a commit.
+__device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+__device__ inline void wgmma_commit() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int pending_groups>
+__device__ inline void wgmma_wait() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending_groups) : "memory");
+}
+
+// Keeps the compiler from reading the sums ahead of the wait that precedes this.
+template <int count>
+__device__ inline void wgmma_settle(float (&sums)[count]) {
+#pragma unroll
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+}
+
+// A producer warpgroup gives up registers so that the consumers can take them.
+template <int count>
+__device__ inline void keep_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
+}
+
+template <int count>
+__device__ inline void take_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
+}
+
+}  // namespace tilesmith
