@@ -40,7 +40,7 @@ __device__ Sum mma_rounds(const T* data) {
       if constexpr (sizeof(T) == 2) {
         mma<T>(sums[i], bits, bits[i % 4], bits[(i + 1 + i / 4) % 4]);
       } else {
-        const auto pair = bit_cast<Vector<double, 2>>(fragment);
+        const auto pair = bit_cast<Vector<T, 2>>(fragment);
         mma(sums[i], pair.at[0], pair.at[1], pair.at[i % 2] + i);
       }
     }

@@ -125,11 +125,11 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   allow_next_launch();
 
   if (warp >= 8) {
-    keep_registers<40>();
+    keep_registers<24>();
     if (warp == 8 && elected()) produce(shared, tasks, a, b);
     return;
   }
-  take_registers<232>();
+  take_registers<240>();
   const int warpgroup = warp / 4;
   const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
   const Output output{C, partials, m, n, ldc, alpha, beta, slices};

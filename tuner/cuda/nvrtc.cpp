@@ -97,7 +97,8 @@ class NvrtcCompiler final : public Compiler {
 
  private:
   static std::vector<std::string> options(const std::string& architecture) {
-    return {"--gpu-architecture=" + architecture, "--std=c++17", "--ptxas-options=-v"};
+    return {"--gpu-architecture=" + architecture, "--std=c++17",
+            "--device-as-default-execution-space", "--ptxas-options=-v"};
   }
 
   Nvrtc nvrtc_;
