@@ -33,42 +33,39 @@ struct Shared {
 // One tile of C, over one slice of k in steps of 64.
 struct Task {
   int row, column, slice;
-  u32 first_step, steps;
+  u32 first_step, steps;  // No steps: the block has no more tasks.
 };
 
+// This block's tasks, by their number.
 struct Tasks {
   int m, n, k, slices, group;
 
-  // Visits this block's tasks.
-  template <class Visit>
-  __device__ void for_each(Visit visit) const {
+  __device__ Task operator[](u32 number) const {
     const u32 rows = ceil_div(m, tile_m * cluster_m);
     const u32 columns = ceil_div(n, tile_n * cluster_n);
     const u32 steps = ceil_div(k, 64);
+    const u32 index = blockIdx.x / blocks + number * (gridDim.x / blocks);
     const int rank = blockIdx.x % blocks;
-    for (u32 index = blockIdx.x / blocks; index < rows * columns * slices;
-         index += gridDim.x / blocks) {
-      const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
-      const u32 slice = index / (rows * columns);
-      const u32 first = steps * slice / slices;
-      visit(Task{(tile.row * cluster_m + rank % cluster_m) * tile_m,
-                 (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
-                 steps * (slice + 1) / slices - first});
-    }
+    const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
+    const u32 slice = index / (rows * columns);
+    const u32 first = steps * slice / slices;
+    return {(tile.row * cluster_m + rank % cluster_m) * tile_m,
+            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
+            slice < slices ? steps * (slice + 1) / slices - first : 0};
   }
 };
 
-__device__ void produce(Shared& shared, const Tasks& tasks, const TensorMap& a,
+__device__ void produce(Shared& shared, const Tasks& tasks, Task task, const TensorMap& a,
                         const TensorMap& b) {
-  const u64 policy = cache_policy(Eviction::normal);
+  const u64 policy = cache_policy(false);
   Cursor at{stages};
-  tasks.for_each([&](const Task& task) {
+  for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
     for (u32 step = task.first_step; step < task.first_step + task.steps; ++step, at.advance()) {
       Barrier& arrived = shared.pipeline.acquire(at, ATile::bytes + BTile::bytes);
       ATile::load(shared.a(at.stage), a, task.row, step * 64, arrived, policy);
       BTile::load(shared.b(at.stage), b, task.column, step * 64, arrived, policy);
     }
-  });
+  }
   shared.pipeline.drain(at);
 }
 
@@ -109,6 +106,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
          int evict_c_first) {
   Shared& shared = *dynamic_shared<Shared>();
   const Tasks tasks{m, n, k, slices, group};
+  Task task = tasks[0];
   const int warp = warp_index();
   if (warp == 0) {
     shared.pipeline.init(4 * team);
@@ -126,26 +124,30 @@ extern "C" __global__ void __launch_bounds__(384, 1)
 
   if (warp >= 8) {
     keep_registers<24>();
-    if (warp == 8 && elected()) produce(shared, tasks, a, b);
+    if (warp == 8 && elected()) produce(shared, tasks, task, a, b);
     return;
   }
   take_registers<240>();
   const int warpgroup = warp / 4;
   const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
   const Output output{C, partials, m, n, ldc, alpha, beta, slices};
-  const u64 policy = cache_policy(evict_c_first ? Eviction::first : Eviction::normal);
+  const u64 policy = cache_policy(evict_c_first);
   WarpOutbox outbox(shared.outboxes[warp]);
   Cursor at{stages};
-  u32 count = 0;
-  tasks.for_each([&](const Task& task) {
+  Task next;
+  for (u32 number = 0; task.steps > 0; task = next, ++number) {
     if constexpr (schedule == "pingpong") {
-      const u32 number = count++;
-      if (number % 2 != warpgroup) return at.skip(task.steps);
+      if (number % 2 != warpgroup) {
+        at.skip(task.steps);
+        next = tasks[number + 1];
+        continue;
+      }
       if (number > 0) shared.turns[warpgroup].wait((number - 1) / 2 % 2);
     }
     float sums[strips][tile_n / 2];
     multiply(shared, at, task.steps, first_row, sums, [&] {
       if (schedule == "pingpong" && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
+      next = tasks[number + 1];  // Its divisions hide behind the last products.
     });
 #pragma unroll
     for (int strip = 0; strip < strips; ++strip) {
@@ -156,6 +158,6 @@ extern "C" __global__ void __launch_bounds__(384, 1)
         outbox.store(sums[strip], output, task.slice, row, task.column);
       }
     }
-  });
+  }
   outbox.close();
 }

@@ -32,7 +32,8 @@ derived:
   pack_b: not (aligned(B, 16) and ldb % 8 == 0)
   a_pitch: round_up(a_columns, 64) if pack_a else lda
   b_pitch: round_up(b_columns, 64) if pack_b else ldb
-  store_by_tma: aligned(C, 16) and ldc % 8 == 0 and beta == 0 and slices == 1
+  # TMA stores whole units of 16 bytes, even past the end of a row.
+  store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
 constraints:
   - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.
   - stages >= 3

@@ -72,7 +72,7 @@ __device__ void multiply(const Stage& stage, int warp, float (&sums)[tile_narrow
 extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
     gemm(const __grid_constant__ TensorMap wide, const __grid_constant__ TensorMap narrow,
          CElement* C, float* partials, int m, int n, int k, i64 ldc, float alpha, float beta,
-         u32 stages, int inbox_offset, int evict_first) {
+         u32 stages, int inbox_offset, int evict_first, int interleave) {
   Control& control = *dynamic_shared<Control>();
   Stage* ring = reinterpret_cast<Stage*>(&control + 1);
   const TileSum total{reinterpret_cast<float*>(ring),
@@ -82,8 +82,12 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   const u32 narrow_tiles = ceil_div(streams_a ? n : m, tile_narrow);
   const int first_wide = tile / narrow_tiles * tile_wide;
   const int first_narrow = tile % narrow_tiles * tile_narrow;
-  const int first_k = (blockIdx.y * cluster_size() + cluster_rank()) * tile_k;
-  const int k_stride = gridDim.y * cluster_size() * tile_k;
+  const int share = blockIdx.y * cluster_size() + cluster_rank();
+  const int shares = gridDim.y * cluster_size();
+  const int length = ceil_div(ceil_div(k, tile_k), shares) * tile_k;
+  const int first_k = share * (interleave ? tile_k : length);
+  const int end_k = interleave ? k : min(k, first_k + length);
+  const int k_stride = (interleave ? shares : 1) * tile_k;
   const int warp = warp_index();
   Cursor at{stages};
 
@@ -94,10 +98,10 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
     if (!elected()) return;
     wide.prefetch();
     narrow.prefetch();
-    const u64 wide_policy = cache_policy(evict_first ? Eviction::first : Eviction::normal);
-    const u64 narrow_policy = cache_policy(Eviction::normal);
+    const u64 wide_policy = cache_policy(evict_first);
+    const u64 narrow_policy = cache_policy(false);
     wait_for_earlier_launches();
-    for (int depth = first_k; depth < k; depth += k_stride, at.advance()) {
+    for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
       Stage& stage = ring[at.stage];
       Barrier& arrived = control.pipeline.acquire(at, sizeof(Stage));
 #pragma unroll
@@ -118,7 +122,7 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   allow_next_launch();
   float sums[tile_narrow / 2] = {};
   wgmma_settle(sums);
-  for (int depth = first_k; depth < k; depth += k_stride, at.advance()) {
+  for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
     control.pipeline.wait(at);
     multiply(ring[at.stage], warp, sums);
     control.pipeline.release(at.stage);

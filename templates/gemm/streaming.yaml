@@ -6,14 +6,15 @@ requires:
   - min(m, n) <= 512
 parameters:
   streamed: [a, b]  # The wide operand, which is read once. The other is the narrow one.
-  tile_wide: [64, 128]
+  tile_wide: [64, 128, 256]
   tile_narrow: [8, 16, 32, 64, 128]
   tile_k: [64, 128, 256]
   ring_kib: [32, 48, 64, 96, 144, 200]  # Up to 96 or so, the next launch fits beside this one.
   cluster_k: [1, 2, 3, 4, 6, 8, 16]  # Blocks that split k and add up through shared memory.
   split_k: [1, 2, 4, 8, 16]  # Clusters that split k and add up in a second pass.
   evict_first: [false, true]
-  l2_promotion: [128, 256]
+  l2_promotion: [0, 128]
+  interleave: [false, true]  # Whether the blocks that split k take its tiles in rotation.
 derived:
   streams_a: streamed == 'a'
   wide: m if streams_a else n
@@ -37,6 +38,7 @@ constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
   - ring_kib * 1024 >= 2 * stage_bytes
+  - tile_wide < 256 or tile_narrow <= 64  # Sixteen warps have few registers each.
   # The rest rule out what cannot win: tiles that are mostly empty, grids far too small or too
   # large, and choices that make no difference.
   - wide_type != c_type or wide > narrow or (wide == narrow and not streams_a)
@@ -45,7 +47,8 @@ constraints:
   - cluster_k * split_k <= steps
   - cluster_k * split_k == 1 or all_blocks <= 4 * sm_count
   - 3 * all_blocks >= min(sm_count, tiles * steps // 2)
-  - split_k == 1 or tiles * 8 < sm_count
+  - split_k == 1 or tiles * 2 < sm_count
+  - cluster_k * split_k > 1 or not interleave
   - ring_kib == 32 or ring_kib * 1024 <= 2 * max(2, steps_each) * stage_bytes
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30
@@ -89,6 +92,7 @@ steps:
       - {i32: stages}
       - {i32: inbox_offset}
       - evict_first
+      - interleave
   - launch: reduce
     when: slices > 1
     grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)

@@ -93,10 +93,21 @@ Verdict Examiner::sample(const Contender& contender, Integer calls, bool inspect
                                    2 * time_limit() + Seconds(1));
 }
 
+// A card under load slows by more than good variants differ. So each sample that could matter is
+// followed by one of the pacer, and scaled by how far that has strayed from its own first time.
+double Examiner::paced(double ms) {
+  if (!pacer_) return ms;
+  const Verdict verdict = sample(pacer_->contender, calls_per_sample(pacer_->ms));
+  if (verdict.ok()) return ms * (pace_ = pacer_->ms / verdict.ms);
+  pacer_.reset();
+  return ms;
+}
+
 Measurement Examiner::screen(const Contender& contender) {
   const auto behind = [&](double ms, double factor, double margin_ms) {
     return best_ms_ && ms > factor * *best_ms_ + margin_ms;
   };
+  const auto loser = [&](double ms) { return Measurement{{.ms = ms * pace_}, {ms * pace_}}; };
   double ms = INFINITY;
   for (const Scenario& scenario : scenarios_) {
     const Verdict verdict = check(contender, scenario, {});
@@ -105,23 +116,21 @@ Measurement Examiner::screen(const Contender& contender) {
     // Should it reach the final after all, the audit makes up the checks that it skips.
     if (behind(ms, 2, 20)) break;
   }
-  if (behind(ms, 1.5, launch_noise_ms)) return {{.ms = ms}, {ms}};
+  if (behind(ms * pace_, 1.5, launch_noise_ms)) return loser(ms);
 
   // A short sample sorts out most losers, and tells how many calls a full one takes.
   const Integer few = calls_to_fill(0.2, ms, 8);
   Verdict verdict = sample(contender, few);
   if (!verdict.ok()) return {verdict};
-  if (behind(verdict.ms, 1.3, 0.005 / as_real(few))) return {verdict, {verdict.ms}};
+  if (behind(verdict.ms * pace_, 1.3, 0.005 / as_real(few))) return loser(verdict.ms);
 
   const Integer calls = calls_per_sample(verdict.ms);
   std::vector<double> samples;
-  if (calls == few) samples.push_back(verdict.ms);
   do {
     // The first is inspected, which catches scratch that is right only once.
-    if (verdict = sample(contender, calls, samples.size() <= 1); !verdict.ok()) return {verdict};
-    samples.push_back(verdict.ms);
+    if (verdict = sample(contender, calls, samples.empty()); !verdict.ok()) return {verdict};
+    samples.push_back(paced(verdict.ms));
   } while (samples.size() < 3 && !behind(std::ranges::min(samples), 1.1, 0));
-  verdict.ms = estimate(samples).median;
 
   if (verdict.ms < 0.7 * floor_ms_) {
     if (!second_opinion_) {
@@ -130,6 +139,9 @@ Measurement Examiner::screen(const Contender& contender) {
     }
     if (const Verdict again = check(contender, *second_opinion_, {}); !again.ok()) return {again};
   }
+  verdict.ms = estimate(samples).median;
+  // The pacer must load the card as the leaders do, but each change of it adds its noise for good.
+  if (!pacer_ || verdict.ms < 0.9 * pacer_->ms) pacer_ = {contender, verdict.ms};
   return {verdict, samples};
 }
 

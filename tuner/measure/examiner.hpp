@@ -48,11 +48,17 @@ class Examiner {
   Named<Contender> baselines();
 
  private:
+  struct Pacer {
+    Contender contender;
+    double ms = 0;
+  };
+
   std::vector<Scenario> scenarios(const std::vector<TestCase>& cases);
   Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options);
   Seconds time_limit() const;
   double trusted_time(const Contender& contender, const char* what);
   double measure_floor();
+  double paced(double ms);
 
   Laboratory& laboratory_;
   const Operation& operation_;
@@ -62,6 +68,8 @@ class Examiner {
   std::optional<Scenario> second_opinion_;
   double floor_ms_ = 0;
   std::optional<double> best_ms_;
+  std::optional<Pacer> pacer_;
+  double pace_ = 1;  // The latest factor from a time to what it would have been at the first pace.
 };
 
 }  // namespace tilesmith

@@ -1,20 +1,16 @@
 // The tensor memory accelerator, in two dimensions (sm_90). It fills what lies outside a tensor
-// with zeros when it loads, and skips it when it stores.
+// with zeros when it loads, and skips it when it stores, though only in whole units of 16 bytes.
 #pragma once
 
 #include "barrier.cuh"
 
 namespace tilesmith {
 
-enum class Eviction { normal, first, last };
-
-// How soon the L2 cache should give up the lines that a copy touches.
-__device__ inline u64 cache_policy(Eviction eviction) {
+// Whether the L2 cache should give up the lines that a copy touches ahead of others.
+__device__ inline u64 cache_policy(bool evict_first) {
   u64 policy;
-  if (eviction == Eviction::first) {
+  if (evict_first) {
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-  } else if (eviction == Eviction::last) {
-    asm("createpolicy.fractional.L2::evict_last.b64 %0;" : "=l"(policy));
   } else {
     asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
   }
