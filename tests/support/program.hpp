@@ -1,0 +1,58 @@
+// For tests that run the real program and read what it prints.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <map>
+#include <ostream>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/support/sandbox.hpp"
+
+#define CHECK_CONTAINS(text, part) \
+  CHECK_MESSAGE(std::string(text).find(part) != std::string::npos, std::string(text))
+
+// Runs `body("cuda")` in the suite "gpu", which is skipped where there is no GPU, and
+// `body("host")` everywhere.
+#define TEST_ON_EACH_DEVICE(name, body)                   \
+  TEST_CASE(name " (cuda)" * doctest::test_suite("gpu") * \
+            doctest::skip(!tilesmith::test::has_gpu())) { \
+    (body)("cuda");                                       \
+  }                                                       \
+  TEST_CASE(name " (host)") { (body)("host"); }
+
+namespace tilesmith::test {
+
+// A Child that repeats each request, but for "crash" and "stall", which it obeys.
+inline constexpr const char* echo_role = "echo-worker";
+
+bool has_gpu();
+
+// Ends the test, showing the command's output, unless it exits with 0.
+Result succeed(const Sandbox& sandbox, const std::string& command);
+
+// A row of a command's results, with every value as text. A null is empty.
+using Record = std::map<std::string, std::string>;
+
+struct Records : std::vector<Record> {
+  Records where(const std::string& column, const std::string& value) const;
+  std::set<std::string> values(const std::string& column) const;
+
+  // Ends the test unless there is exactly one.
+  Record only() const;
+};
+
+// Adds `--format json` to a command that must succeed.
+Records query(const Sandbox& sandbox, const std::string& command);
+
+// Ends the test if a trial in the sandbox's database failed.
+void require_no_failed_trial(const Sandbox& sandbox, const std::string& operation);
+
+std::vector<std::string> family_names(const std::string& operation);
+
+// How many variants `tilesmith space ARGUMENTS` finds.
+long count_variants(const Sandbox& sandbox, const std::string& arguments);
+
+}  // namespace tilesmith::test
