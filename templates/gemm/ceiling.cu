@@ -16,6 +16,7 @@ __device__ Sum fma_rounds(const T* data) {
   Sum sums[32] = {};
   Sum factors[8];
   for (int i = 0; i < 8; ++i) factors[i] = data[threadIdx.x * 8 + i];
+#pragma unroll 1
   for (int round = 0; round < rounds; ++round) {
 #pragma unroll
     for (int step = 0; step < 8; ++step) {
@@ -34,6 +35,7 @@ __device__ Sum mma_rounds(const T* data) {
   Sum sums[8][4] = {};
   const auto fragment = reinterpret_cast<const Vector<u32, 4>*>(data)[threadIdx.x];
   const u32(&bits)[4] = fragment.at;
+#pragma unroll 1
   for (int round = 0; round < rounds * 8; ++round) {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
@@ -58,6 +60,7 @@ __device__ Sum wgmma_rounds(const T* data) {
   using B = SwizzledTile<256, true>;
   const u32 a = shared_address(data);
   float sums[128] = {};
+#pragma unroll 1
   for (int round = 0; round < rounds; ++round) {
     wgmma_begin();
 #pragma unroll

@@ -70,6 +70,7 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
   wait_for_earlier_launches();
   allow_next_launch();
 
+#pragma unroll 1
   for (int depth = first_k; depth < k; depth += k_stride) {
     a.load(depth + lane % 4 * 8, k);
     b.load(depth + lane % 4 * 8, k);

@@ -10,15 +10,26 @@ struct Operand {
 
   const T* data;
   i64 pitch;
-  int outers;  // How far the matrix goes on from `data`, each way. Beyond that it reads as zero.
+  int outers;  // How far the tile's matrix goes on from `data`, each way. The rest reads as zero.
   int depths;
 
-  // The part of a matrix that starts at (outer, depth), as far as one tile can see.
-  __device__ static Operand window(const T* matrix, i64 pitch, i64 outer, i64 outer_end, i64 depth,
-                                   i64 depth_end) {
-    constexpr i64 horizon = 1 << 20;
+  // A tile of `width` x `length` at (outer, depth), cut off at the ends.
+  template <int width, int length>
+  __device__ static Operand tile(const T* matrix, i64 pitch, i64 outer, i64 outer_end, i64 depth,
+                                 i64 depth_end) {
     return {matrix + (k_major ? outer * pitch + depth : depth * pitch + outer), pitch,
-            int(min(outer_end - outer, horizon)), int(min(depth_end - depth, horizon))};
+            int(min(outer_end - outer, i64(width))), int(min(depth_end - depth, i64(length)))};
+  }
+
+  // Calls use(*this). Most tiles are whole, and get a copy of `use` in which the compiler knows
+  // the extents, and so drops every check of an edge.
+  template <int width, int length, class Use>
+  __device__ void specialised(Use use) const {
+    if (outers == width && depths == length) {
+      use(Operand{data, pitch, width, length});
+    } else {
+      use(*this);
+    }
   }
 
   // Rows and columns are those of memory: a column index runs along the contiguous dimension.
@@ -55,10 +66,11 @@ struct TileRuns {
     for (int i = 0; i < per_thread; ++i) {
       // Written so that the compiler sees the column stay the same where it does.
       constexpr bool even = threads % in_row == 0;
-      const int run = i * threads + threadIdx.x;
-      const int row = even ? i * (threads / in_row) + threadIdx.x / in_row : run / in_row;
+      const u32 thread = threadIdx.x % threads;  // The remainder tells it the range.
+      const u32 run = i * threads + thread;
+      const int row = even ? i * (threads / in_row) + thread / in_row : run / in_row;
       if (rows * in_row % threads != 0 && row >= rows) break;
-      visit(i, row, (even ? threadIdx.x % in_row : run % in_row) * width);
+      visit(i, row, (even ? thread % in_row : run % in_row) * width);
     }
   }
 };

@@ -60,6 +60,7 @@ __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const Ten
   const u64 policy = cache_policy(false);
   Cursor at{stages};
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
+#pragma unroll 1
     for (u32 step = task.first_step; step < task.first_step + task.steps; ++step, at.advance()) {
       Barrier& arrived = shared.pipeline.acquire(at, ATile::bytes + BTile::bytes);
       ATile::load(shared.a(at.stage), a, task.row, step * 64, arrived, policy);

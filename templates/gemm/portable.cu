@@ -51,8 +51,10 @@ struct Side {
   }
 
   __device__ void fetch(const Source& source) {
-    Runs::for_each([&](int i, int row, int column) {
-      in_flight[i] = source.template load<load_amount>(row, column);
+    source.template specialised<tile, tile_k>([&](const Source& from) {
+      Runs::for_each([&](int i, int row, int column) {
+        in_flight[i] = from.template load<load_amount>(row, column);
+      });
     });
   }
 
@@ -128,7 +130,7 @@ struct Product {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(threads)
+extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
     gemm(const AElement* A, const BElement* B, CElement* C, Sum* partials, u32* arrivals, i64 m,
          i64 n, i64 k, i64 lda, i64 ldb, i64 ldc, Sum alpha, Sum beta, int last_block_reduces) {
   const TileIndex tile = banded_tile(blockIdx.x, ceil_div(m, tile_m), ceil_div(n, tile_n), 8);
@@ -136,10 +138,10 @@ extern "C" __global__ void __launch_bounds__(threads)
   const i64 first_column = i64(tile.column) * tile_n;
   const Slice slice(k, tile_k, blockIdx.y, gridDim.y);
   const auto a_at = [&](i64 depth) {
-    return ASource::window(A, lda, first_row, m, depth, slice.end);
+    return ASource::tile<tile_m, tile_k>(A, lda, first_row, m, depth, slice.end);
   };
   const auto b_at = [&](i64 depth) {
-    return BSource::window(B, ldb, first_column, n, depth, slice.end);
+    return BSource::tile<tile_n, tile_k>(B, ldb, first_column, n, depth, slice.end);
   };
 
   constexpr int threads_n = tile_n / thread_n;

@@ -3,10 +3,10 @@ template: portable.cu
 parameters:
   memory_scheme: [global, register, shared, multi_stage]
   tile_m: [16, 32, 64, 128]
-  tile_n: [16, 32, 64, 128]
+  tile_n: [16, 32, 64, 128, 256]
   tile_k: [4, 8, 16, 32]
   thread_m: [1, 2, 4, 8]  # Each thread computes thread_m x thread_n elements.
-  thread_n: [1, 2, 4, 8]
+  thread_n: [1, 2, 4, 8, 16]
   load_amount: [1, 2, 4, 8]  # Elements in one load.
   split_k: [1, 2, 4, 8, 16, 32, 64, 128, 256]
   reduction: [second_pass, last_block]
@@ -14,6 +14,9 @@ derived:
   threads: (tile_m // thread_m) * (tile_n // thread_n)
   staged: memory_scheme in ['shared', 'multi_stage']
   stages: 2 if memory_scheme == 'multi_stage' else staged
+  # Caps the registers at twice what the sums take, but not below 128.
+  sum_registers: thread_m * thread_n * size_of(sum_type) // 4
+  resident_blocks: max(1, 65536 // (threads * max(128, 2 * sum_registers)))
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   slices: max(1, min(split_k, ceil_div(k, tile_k)))
   sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
@@ -24,9 +27,13 @@ constraints:
   - memory_scheme != 'register' or ((a_k_major or thread_m >= load_amount) and
                                     (b_k_major or thread_n >= load_amount))
   # What a thread holds must fit in its registers.
+  - sum_registers <= (128 if staged and threads <= 256 else 64)
   - memory_scheme != 'register' or (thread_m + thread_n) * tile_k <= 128
   - not staged or (tile_k >= 8 and (tile_m + tile_n) * tile_k <= 32 * threads)
-  # Tiles that are mostly empty, and splits that add nothing, cannot win.
+  # The rest rule out what cannot win: tiles that are mostly empty or, on a GPU, too small to reuse
+  # much, and splits that add nothing.
+  - backend == 'host' or tiles <= 8 * sm_count or (tile_m >= min(m, 64) and tile_n >= min(n, 64))
+  - min(m, n) < 1024 or (staged and thread_m * thread_n >= 16)
   - tile_m < 2 * max(m, 16) and tile_n < 2 * max(n, 16)
   - split_k == 1 or (split_k * tile_k <= k and tiles * split_k <= max(16, 16 * sm_count))
   - split_k > 1 or reduction == 'second_pass'
@@ -38,7 +45,7 @@ general:
    load_amount: 1, split_k: 1, reduction: second_pass}
 types: {AElement: a_type, BElement: b_type, CElement: c_type, Sum: sum_type}
 constants: [a_k_major, b_k_major, memory_scheme, tile_m, tile_n, tile_k, thread_m, thread_n,
-            load_amount, threads, stages]
+            load_amount, threads, stages, resident_blocks]
 scratch:
   partials: {type: sum_type, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
   arrivals: {type: u32, count: "tiles if slices > 1 and reduction == 'last_block' else 0"}

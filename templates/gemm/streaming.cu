@@ -101,6 +101,7 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
     const u64 wide_policy = cache_policy(evict_first);
     const u64 narrow_policy = cache_policy(false);
     wait_for_earlier_launches();
+#pragma unroll 1
     for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
       Stage& stage = ring[at.stage];
       Barrier& arrived = control.pipeline.acquire(at, sizeof(Stage));
@@ -122,6 +123,7 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   allow_next_launch();
   float sums[tile_narrow / 2] = {};
   wgmma_settle(sums);
+#pragma unroll 1
   for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
     control.pipeline.wait(at);
     multiply(ring[at.stage], warp, sums);

@@ -62,6 +62,10 @@ struct Staged {
   Element* data;
 
   __device__ void fill(const Source& source) const {
+    source.template specialised<tile, tile_k>([&](const Source& from) { copy(from); });
+  }
+
+  __device__ void copy(const Source& source) const {
     if constexpr (memory_scheme == "multi_stage" && sizeof(Vector<Element, load_amount>) >= 4) {
       Runs::for_each([&](int, int row, int column) {
         const int valid =
@@ -166,8 +170,8 @@ extern "C" __global__ void __launch_bounds__(threads)
   const auto fill = [&](int index, i64 depth) {
     if (depth < slice.end) {
       const Stage stage(index);
-      stage.a.fill(ASource::window(A, lda, first_row, m, depth, slice.end));
-      stage.b.fill(BSource::window(B, ldb, first_column, n, depth, slice.end));
+      stage.a.fill(ASource::tile<tile_m, tile_k>(A, lda, first_row, m, depth, slice.end));
+      stage.b.fill(BSource::tile<tile_n, tile_k>(B, ldb, first_column, n, depth, slice.end));
     }
     if constexpr (stages > 1) commit_copies();  // Even an empty group, to keep the count.
   };
