@@ -2,6 +2,7 @@
 
 #include "generator/space.hpp"
 #include "tuner/search/fixed_order.hpp"
+#include "tuner/search/guided.hpp"
 
 namespace tilesmith {
 
@@ -21,11 +22,12 @@ SearchSpace search_space(const std::vector<const Family*>& families, const Situa
   return result;
 }
 
-std::vector<std::string> strategy_names() { return {"random", "exhaustive"}; }
+std::vector<std::string> strategy_names() { return {"guided", "random", "exhaustive"}; }
 
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchSpace& space,
                                         const Outlook& outlook) {
   require_known({}, "strategy", name, strategy_names());
+  if (name == "guided") return std::make_unique<Guided>(space, outlook);
   return std::make_unique<FixedOrder>(name == "random" ? random_order(space, outlook.seed)
                                                        : listed_order(space));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,10 +28,22 @@ struct SearchSpace {
 SearchSpace search_space(const std::vector<const Family*>& families, const Situation& situation,
                          const Scope& pinned);
 
+struct Observation {
+  std::size_t point = 0;
+  std::optional<double> ms;  // None if the variant failed.
+};
+
 // What is known before a search starts.
 struct Outlook {
   std::uint64_t seed = 0;
   std::vector<std::size_t> hints;  // Points that won on nearby problems, the nearest first.
+
+  // The results of one related search: on another card, on a nearby problem, or before the template
+  // was edited. Only their order matters, and their points may be proposed again.
+  std::vector<Observation> history;
+
+  // If set, decides between points that promise about as much. Asked a few times for each proposal.
+  std::function<bool(std::size_t point)> is_compiled;
 };
 
 class Strategy {

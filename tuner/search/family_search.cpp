@@ -1,0 +1,156 @@
+#include "tuner/search/family_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t random_trials = 8;
+constexpr std::size_t least_results = 3;
+
+// The model's cost is cubic in its sites, so a long search shows it only some.
+constexpr std::size_t most_results = 256;
+constexpr std::size_t most_pending = 64;
+
+constexpr std::size_t leader_count = 4;
+constexpr std::size_t runner_up_count = 100;
+
+// Indices of the `count` most promising, the best first.
+std::vector<std::size_t> most_promising(std::span<const double> promise, std::size_t count) {
+  std::vector<std::size_t> all(promise.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<std::size_t> best(std::min(count, all.size()));
+  const auto rank = [&](std::size_t i) { return -promise[i]; };
+  std::ranges::partial_sort_copy(all, best, {}, rank, rank);
+  return best;
+}
+
+// The most promising, or a close rival that needs no compiling.
+std::size_t pick(std::span<const std::size_t> candidates, std::span<const double> promise,
+                 const std::function<bool(std::size_t)>& is_compiled) {
+  const std::vector<std::size_t> rivals = most_promising(promise, is_compiled ? 4 : 1);
+  for (const std::size_t rival : rivals) {
+    const bool close = promise[rival] >= 0.8 * promise[rivals[0]];
+    if (close && is_compiled && is_compiled(candidates[rival])) return rival;
+  }
+  return rivals[0];
+}
+
+}  // namespace
+
+FamilySearch::FamilySearch(const SearchSpace& space, const std::vector<std::size_t>& points,
+                           const Outlook& outlook)
+    : space_(&space),
+      family_(space.points[points[0]].family),
+      is_compiled_(outlook.is_compiled),
+      untried_(space, points),
+      model_(features_of(space, points)),
+      history_model_(model_) {
+  std::vector<Observation> history = outlook.history;
+  std::erase_if(history, [&](const Observation& each) { return !untried_.contains(each.point); });
+  if (history.size() < least_results) return;
+  for (const auto& [point, score] : thinned(ranked(std::move(history)), most_results)) {
+    history_.sites.push_back({&space.points[point].choice});
+    history_.scores.push_back(score);
+  }
+  for (int round = 0; round < 4; ++round) history_model_.learn(history_);
+  // What mattered there is likely to matter here.
+  model_ = history_model_;
+}
+
+Standing FamilySearch::standing() const {
+  Standing standing{results_.size() + pending_.size(), untried_.size()};
+  for (const Observation& result : results_) {
+    if (result.ms) standing.best_ms = std::min(*result.ms, standing.best_ms.value_or(HUGE_VAL));
+  }
+  return standing;
+}
+
+std::vector<Ranked> FamilySearch::ranking() const {
+  return thinned(ranked(results_), most_results);
+}
+
+bool FamilySearch::claim(std::size_t point) {
+  if (!untried_.contains(point)) return false;
+  untried_.remove(point);
+  pending_.push_back(point);
+  return true;
+}
+
+std::vector<std::size_t> FamilySearch::propose(std::size_t count, const SharedEffects& shared) {
+  const auto needs_random = [&] {
+    return results_.size() < least_results || results_.size() + pending_.size() < random_trials;
+  };
+  std::vector<std::size_t> points;
+  while (points.size() < count && needs_random()) claim(points.emplace_back(untried_.draw()));
+  if (points.size() == count) return points;
+  for (const std::size_t point : choose(count - points.size(), shared)) {
+    claim(points.emplace_back(point));
+  }
+  return points;
+}
+
+void FamilySearch::observe(const Observation& result) {
+  untried_.remove(result.point);
+  std::erase(pending_, result.point);
+  results_.push_back(result);
+}
+
+void FamilySearch::recall(std::span<const std::size_t> points) {
+  std::vector<std::size_t> unknown;
+  std::vector<Site> sites;
+  for (const std::size_t point : points) {
+    if (recalled_.contains(point)) continue;
+    unknown.push_back(point);
+    sites.push_back({&space_->points[point].choice});
+  }
+  if (unknown.empty()) return;
+  const std::vector<float> scores = history_model_.predict(history_, sites);
+  for (std::size_t i = 0; i < unknown.size(); ++i) recalled_[unknown[i]] = scores[i];
+}
+
+std::vector<Site> FamilySearch::sites(std::span<const std::size_t> points,
+                                      const SharedEffects& shared) {
+  const bool has_history = !history_.sites.empty();
+  if (has_history) recall(points);
+  std::vector<Site> result;
+  for (const std::size_t point : points) {
+    const Choice& choice = space_->points[point].choice;
+    result.push_back({&choice, has_history ? recalled_.at(point) : shared.guess(choice)});
+  }
+  return result;
+}
+
+std::vector<std::size_t> FamilySearch::choose(std::size_t count, const SharedEffects& shared) {
+  Evidence evidence;
+  std::vector<std::size_t> known;
+  for (const auto& [point, score] : ranking()) {
+    known.push_back(point);
+    evidence.scores.push_back(score);
+  }
+  const std::vector<std::size_t> candidates = untried_.candidates(
+      std::span(known).first(std::min(leader_count, known.size())), std::move(runners_up_));
+  const auto latest = std::span(pending_).last(std::min(most_pending, pending_.size()));
+  known.insert(known.end(), latest.begin(), latest.end());
+  evidence.sites = sites(known, shared);
+  model_.learn(evidence);
+
+  std::vector<std::size_t> chosen;
+  std::vector<std::size_t> runners_up;
+  model_.choose(evidence, sites(candidates, shared), count, [&](std::span<const double> promise) {
+    if (chosen.empty()) {
+      for (const std::size_t i : most_promising(promise, runner_up_count)) {
+        runners_up.push_back(candidates[i]);
+      }
+    }
+    const std::size_t taken = pick(candidates, promise, is_compiled_);
+    chosen.push_back(candidates[taken]);
+    return taken;
+  });
+  runners_up_ = std::move(runners_up);
+  return chosen;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,51 @@
+// The guided search within one family.
+#pragma once
+
+#include <unordered_map>
+
+#include "tuner/search/allotment.hpp"
+#include "tuner/search/gaussian_process.hpp"
+#include "tuner/search/ranking.hpp"
+#include "tuner/search/shared_effects.hpp"
+#include "tuner/search/untried.hpp"
+
+namespace tilesmith {
+
+class FamilySearch {
+ public:
+  // `points` are all of the family's, in random order; there must be some.
+  FamilySearch(const SearchSpace& space, const std::vector<std::size_t>& points,
+               const Outlook& outlook);
+
+  std::size_t family() const { return family_; }
+  Standing standing() const;
+  std::vector<Ranked> ranking() const;
+
+  // Takes a point as proposed, unless it was proposed or observed before.
+  bool claim(std::size_t point);
+
+  // `count` is no more than are untried, and small enough to be chosen from one sample.
+  std::vector<std::size_t> propose(std::size_t count, const SharedEffects& shared);
+
+  void observe(const Observation& result);
+
+ private:
+  std::vector<Site> sites(std::span<const std::size_t> points, const SharedEffects& shared);
+  void recall(std::span<const std::size_t> points);
+  std::vector<std::size_t> choose(std::size_t count, const SharedEffects& shared);
+
+  const SearchSpace* space_;
+  std::size_t family_;
+  std::function<bool(std::size_t)> is_compiled_;
+  Untried untried_;
+  std::vector<std::size_t> pending_;
+  std::vector<Observation> results_;
+  std::vector<std::size_t> runners_up_;  // Of the last choice.
+  GaussianProcess model_;
+
+  Evidence history_;
+  GaussianProcess history_model_;
+  std::unordered_map<std::size_t, float> recalled_;  // The history model's scores, by point.
+};
+
+}  // namespace tilesmith

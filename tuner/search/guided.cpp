@@ -1,0 +1,98 @@
+#include "tuner/search/guided.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "tuner/search/fixed_order.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t opener_count = 8;
+constexpr std::size_t largest_batch = 32;
+
+// The first hints, and in the places that they leave the history's best. Those must differ in two
+// parameters or more, since a search ends with many near copies of its winner.
+std::deque<std::size_t> openers(const SearchSpace& space, const Outlook& outlook) {
+  std::deque<std::size_t> points(outlook.hints.begin(), outlook.hints.end());
+  points.resize(std::min(points.size(), opener_count));
+  std::vector<Observation> passed = outlook.history;
+  std::erase_if(passed, [](const Observation& each) { return !each.ms; });
+  for (const Ranked& each : ranked(std::move(passed))) {
+    if (points.size() == opener_count) break;
+    const auto is_alike = [&](std::size_t other) {
+      const SearchSpace::Point& a = space.points[each.point];
+      const SearchSpace::Point& b = space.points[other];
+      return a.family == b.family && differing_parameters(a.choice, b.choice) < 2;
+    };
+    if (std::ranges::none_of(points, is_alike)) points.push_back(each.point);
+  }
+  return points;
+}
+
+}  // namespace
+
+Guided::Guided(const SearchSpace& space, const Outlook& outlook)
+    : space_(&space), openers_(openers(space, outlook)) {
+  std::vector<std::size_t> order = listed_order(space);
+  std::ranges::shuffle(order, std::mt19937_64(outlook.seed));
+  std::vector<std::vector<std::size_t>> by_family(space.families.size());
+  for (const std::size_t point : order) by_family[space.points[point].family].push_back(point);
+  for (const std::vector<std::size_t>& points : by_family) {
+    if (!points.empty()) searches_.emplace_back(space, points, outlook);
+  }
+}
+
+std::vector<std::size_t> Guided::propose(std::size_t count) {
+  std::vector<std::size_t> points;
+  for (; points.size() < count && !openers_.empty(); openers_.pop_front()) {
+    const std::size_t point = openers_.front();
+    if (search_of(point).claim(point)) points.push_back(point);
+  }
+  while (points.size() < count) {
+    const auto batch = propose_batch(std::min(count - points.size(), largest_batch));
+    if (batch.empty()) break;
+    points.insert(points.end(), batch.begin(), batch.end());
+  }
+  return points;
+}
+
+void Guided::observe(std::size_t point, std::optional<double> ms) {
+  search_of(point).observe({point, ms});
+}
+
+FamilySearch& Guided::search_of(std::size_t point) {
+  return *std::ranges::find(searches_, space_->points[point].family, &FamilySearch::family);
+}
+
+std::vector<std::size_t> Guided::propose_batch(std::size_t count) {
+  std::vector<Standing> standings;
+  std::vector<std::vector<Ranked>> rankings;
+  for (const FamilySearch& search : searches_) {
+    standings.push_back(search.standing());
+    rankings.push_back(search.ranking());
+  }
+  std::vector<std::size_t> turns;
+  while (turns.size() < count) {
+    const std::optional<std::size_t> next = next_family(standings);
+    if (!next) break;
+    turns.push_back(*next);
+    ++standings[*next].tried;
+    --standings[*next].untried;
+  }
+  // Points keep their families' turns, since a budget may end in the middle of a batch.
+  std::vector<std::size_t> points(turns.size());
+  for (std::size_t i = 0; i < searches_.size(); ++i) {
+    const std::size_t share = std::ranges::count(turns, i);
+    if (share == 0) continue;
+    const SharedEffects shared(*space_, searches_[i].family(), rankings);
+    const std::vector<std::size_t> proposed = searches_[i].propose(share, shared);
+    auto next = proposed.begin();
+    for (std::size_t turn = 0; turn < turns.size(); ++turn) {
+      if (turns[turn] == i) points[turn] = *next++;
+    }
+  }
+  return points;
+}
+
+}  // namespace tilesmith

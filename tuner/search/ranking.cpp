@@ -1,0 +1,39 @@
+#include "tuner/search/ranking.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tilesmith {
+namespace {
+
+// Tukey's lambda approximation, which is good to about 1%.
+double normal_quantile(double share) {
+  return 4.91 * (std::pow(share, 0.14) - std::pow(1 - share, 0.14));
+}
+
+}  // namespace
+
+std::vector<Ranked> ranked(std::vector<Observation> results) {
+  const auto time = [](const Observation& result) { return result.ms.value_or(HUGE_VAL); };
+  std::ranges::stable_sort(results, {}, time);
+  std::vector<Ranked> ranking;
+  for (const Observation& result : results) {
+    const auto tied = std::ranges::equal_range(results, time(result), {}, time);
+    const double slower =
+        static_cast<double>(results.end() - tied.end()) + static_cast<double>(tied.size()) / 2;
+    const double score = normal_quantile(slower / static_cast<double>(results.size()));
+    ranking.push_back({result.point, static_cast<float>(score)});
+  }
+  return ranking;
+}
+
+std::vector<Ranked> thinned(std::span<const Ranked> ranking, std::size_t count) {
+  if (ranking.size() <= count) return {ranking.begin(), ranking.end()};
+  const std::size_t half = count / 2;
+  const std::span<const Ranked> rest = ranking.subspan(half);
+  std::vector<Ranked> kept(ranking.begin(), rest.begin());
+  for (std::size_t i = 0; i < half; ++i) kept.push_back(rest[i * rest.size() / half]);
+  return kept;
+}
+
+}  // namespace tilesmith
