@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <deque>
+#include <limits>
 
 #include "tuner/cli/commands.hpp"
 #include "tuner/search/strategy.hpp"
@@ -246,13 +247,27 @@ std::deque<Command> define_commands(CLI::App& program, Options& options) {
       .without_device()
       .compiling()
       .format();
+
+  add("replay", replay_command, "Run a search strategy on recorded times; needs no GPU",
+      "  tilesmith replay space.csv --trials 100 --seed 1 --format json\n"
+      "  tilesmith replay space.csv --trials 10 --from other_card.csv")
+      .target("SPACE.csv", "A column for each parameter, and time_ms (empty for a failure)")
+      .number("--trials", options.trials, 1, std::numeric_limits<int>::max(),
+              "Variants to try (100)")
+      .number("--seed", options.seed, 0U, ~0U, "For the search and the noise (0)")
+      .choice("--strategy", strategy_names(), "How to search (guided)",
+              [&options](const std::string& word) { options.strategy = word; })
+      .text("--from", options.history, "OTHER.csv", "Start from 200 trials on this space")
+      .number("--noise", options.noise_percent, 0.0, 100.0,
+              "Standard deviation of the noise to add to times, in percent (0)")
+      .format();
   return commands;
 }
 
 }  // namespace
 
 int run_command_line(int argc, const char* const* argv) {
-  Options options{.jobs = available_cores()};
+  Options options{.jobs = available_cores(), .strategy = strategy_names()[0]};
   CLI::App program("Tunes GPU kernels, keeps the results in SQLite, and exports the winners.",
                    "tilesmith");
   program.set_version_flag("--version", "tilesmith " TILESMITH_VERSION);

@@ -28,6 +28,10 @@ struct Options {
   int sample = 8;
   bool count = false;
   bool source = false;
+  std::string strategy;
+  std::string history;  // A recorded space.
+  int trials = 100;
+  double noise_percent = 0;
 };
 
 Campaign read_campaign(const Options& options);
@@ -43,5 +47,6 @@ int export_command(const Options& options);
 int bench_command(const Options& options);
 int space_command(const Options& options);
 int compile_command(const Options& options);
+int replay_command(const Options& options);
 
 }  // namespace tilesmith

@@ -1,0 +1,140 @@
+#include "tuner/search/recorded_space.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "tuner/search/csv.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string lowered(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+std::optional<double> to_number(const std::string& text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+std::size_t time_column(const CsvRow& header) {
+  std::vector<std::string> names;
+  for (const std::string& cell : header.cells) {
+    if (cell.empty()) {
+      throw InputError(header.where, fmt::format("column {} has no name", names.size() + 1));
+    }
+    if (std::ranges::count(names, lowered(cell)) != 0) {
+      throw InputError(header.where, fmt::format("two columns are named '{:.80}'", cell));
+    }
+    names.push_back(lowered(cell));
+  }
+  const auto time = std::ranges::find(names, "time_ms");
+  if (time == names.end() || names.size() < 2) {
+    throw InputError(header.where,
+                     "expected a header of parameters and time_ms, separated by commas");
+  }
+  return time - names.begin();
+}
+
+std::optional<double> read_time(const std::string& text, const Location& where) {
+  const std::optional<double> ms = to_number(text);
+  if (text.empty() || (ms && *ms > 0)) return ms;
+  throw InputError(where, fmt::format("time_ms must be a positive number, or empty for a failure; "
+                                      "found '{:.80}'",
+                                      text));
+}
+
+// The index of a cell's value, which is added to the parameter if it is new.
+std::uint16_t read_choice(const std::string& text, Parameter& parameter, const Location& where) {
+  if (text.empty()) throw InputError(where, fmt::format("{} has no value", parameter.name));
+  const std::optional<double> number = to_number(text);
+  const Value value = number ? Value(*number) : Value(text);
+  const std::size_t index = std::ranges::find(parameter.values, value) - parameter.values.begin();
+  if (index > std::numeric_limits<std::uint16_t>::max()) {
+    throw InputError(where, fmt::format("{} has more than {} values", parameter.name, index));
+  }
+  if (index == parameter.values.size()) parameter.values.push_back(value);
+  return static_cast<std::uint16_t>(index);
+}
+
+std::vector<std::string> sorted_names(const RecordedSpace& recorded) {
+  std::vector<std::string> names;
+  for (const Parameter& each : recorded.space.families[0]) names.push_back(lowered(each.name));
+  std::ranges::sort(names);
+  return names;
+}
+
+// A point in terms that are the same in every file.
+Scope named_values(const RecordedSpace& recorded, std::size_t point) {
+  const std::vector<Parameter>& parameters = recorded.space.families[0];
+  const Choice& choice = recorded.space.points[point].choice;
+  Scope values;
+  for (std::size_t i = 0; i < choice.size(); ++i) {
+    values[lowered(parameters[i].name)] = parameters[i].values[choice[i]];
+  }
+  return values;
+}
+
+}  // namespace
+
+RecordedSpace read_recorded_space(const std::string& path) {
+  const std::vector<CsvRow> rows = read_csv(path);
+  if (rows.empty()) throw InputError({path, 1}, "the file is empty");
+  const CsvRow& header = rows[0];
+  const std::size_t time = time_column(header);
+
+  RecordedSpace recorded{path};
+  std::vector<Parameter>& parameters = recorded.space.families.emplace_back();
+  for (std::size_t i = 0; i < header.cells.size(); ++i) {
+    if (i != time) parameters.push_back({header.cells[i]});
+  }
+  std::map<Choice, int> lines;
+  for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
+    const auto& [where, cells] = *row;
+    if (cells.size() != header.cells.size()) {
+      throw InputError(where, fmt::format("expected {} cells as in the header, found {}",
+                                          header.cells.size(), cells.size()));
+    }
+    Choice choice;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (i != time) choice.push_back(read_choice(cells[i], parameters[choice.size()], where));
+    }
+    if (const auto [first, is_new] = lines.emplace(choice, where.line); !is_new) {
+      throw InputError(where, fmt::format("repeats the variant of line {}", first->second));
+    }
+    recorded.ms.push_back(read_time(cells[time], where));
+    recorded.space.points.push_back({0, std::move(choice)});
+  }
+  if (std::ranges::none_of(recorded.ms, &std::optional<double>::has_value)) {
+    throw InputError(header.where, "no row below the header has a time");
+  }
+  return recorded;
+}
+
+std::vector<Observation> carry_over(const std::vector<Observation>& results,
+                                    const RecordedSpace& from, const RecordedSpace& to) {
+  if (sorted_names(from) != sorted_names(to)) {
+    throw InputError({from.path, 1}, fmt::format("expected the parameters of {}: {}", to.path,
+                                                 fmt::join(sorted_names(to), ", ")));
+  }
+  std::map<Scope, std::optional<double>> times;
+  for (const Observation& result : results) times[named_values(from, result.point)] = result.ms;
+  std::vector<Observation> carried;
+  for (std::size_t point = 0; point < to.space.points.size(); ++point) {
+    const auto found = times.find(named_values(to, point));
+    if (found != times.end()) carried.push_back({point, found->second});
+  }
+  return carried;
+}
+
+}  // namespace tilesmith
