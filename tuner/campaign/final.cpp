@@ -66,10 +66,15 @@ Measurement confirm(Examiner& examiner, const Candidate& leader, double ms) {
   return {verdict, lane.samples};
 }
 
-std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat, double best_ms) {
+// Each candidate's trial comes with its earlier time.
+std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat) {
+  double best_ms = INFINITY;
+  for (const Candidate& candidate : heat) best_ms = std::min(best_ms, *candidate.trial.ms);
   std::vector<Verdict> verdicts(heat.size());
   const Sampler sample = [&](std::size_t lane) {
-    verdicts[lane] = attempt.examiner.sample(heat[lane].contender, calls_per_sample(best_ms));
+    // Rivals take equally many calls. One that is far behind takes fewer, or it would time out.
+    const Integer calls = calls_per_sample(std::max(best_ms, *heat[lane].trial.ms / 2));
+    verdicts[lane] = attempt.examiner.sample(heat[lane].contender, calls);
     return verdicts[lane].ok() ? std::optional(verdicts[lane].ms) : std::nullopt;
   };
   const Standings standings = race(heat.size(), sample, {6, 30, 400});
@@ -102,29 +107,28 @@ std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>
            previous->trial.parameters == variant.parameters();
   };
   std::vector<Candidate> heat;
-  double best_ms = INFINITY;
   if (previous) {
     heat.push_back(*previous);
-    attempt.examiner.note_time(best_ms = *previous->trial.ms);
+    attempt.examiner.note_time(*previous->trial.ms);
   }
   // If a whole heat fails its audits, the next fastest get their turn.
   for (auto next = screened.begin(); next != screened.end() || !heat.empty(); heat.clear()) {
-    std::vector<Order> orders;
+    std::vector<std::pair<Order, double>> orders;
     for (const auto first = next;
          next != screened.end() && orders.size() < heat_size && next->ms <= heat_spread * first->ms;
          ++next) {
-      best_ms = std::min(best_ms, next->ms);
-      if (!is_previous(next->variant)) orders.push_back(attempt.order(next->variant));
+      if (!is_previous(next->variant)) orders.emplace_back(attempt.order(next->variant), next->ms);
     }
-    for (const Order& order : orders) {
+    for (const auto& [order, ms] : orders) {
       Candidate candidate = attempt.receive(order, db::Stage::final);
+      candidate.trial.ms = ms;
       if (candidate.trial.outcome == Outcome::ok) {
         heat.push_back(std::move(candidate));
       } else {
         attempt.record(candidate, {});
       }
     }
-    if (auto winner = run_heat(attempt, heat, std::exchange(best_ms, INFINITY))) return winner;
+    if (auto winner = run_heat(attempt, heat)) return winner;
   }
   return std::nullopt;
 }

@@ -105,8 +105,13 @@ class Search {
   }
 
   void count(std::size_t point, const db::Trial& trial) {
-    const bool eligible =
-        trial.ms && attempt_.refutation(trial.source_hash, trial.parameters) == nullptr;
+    const std::string* refutation = attempt_.refutation(trial.source_hash, trial.parameters);
+    if (trial.ms && refutation != nullptr) {
+      db::Trial& failure = attempt_.failures.emplace_back(trial);
+      failure.outcome = Outcome::wrong_result;
+      failure.reason = *refutation;
+    }
+    const bool eligible = trial.ms && refutation == nullptr;
     strategy_->observe(point, eligible ? trial.ms : std::nullopt);
     if (eligible) {
       passed_.push_back({variant(point), *trial.ms});

@@ -18,7 +18,6 @@ namespace {
 
 // Each kind of failure, with its count and its first example.
 std::string why_nothing_won(const std::vector<db::Trial>& failures) {
-  if (failures.empty()) return "every variant that passed here was found wrong at another size";
   std::map<Outcome, std::vector<const db::Trial*>> kinds;
   for (const db::Trial& trial : failures) kinds[trial.outcome].push_back(&trial);
   std::string text = "every variant tried failed";
@@ -89,6 +88,20 @@ std::vector<std::string> tune_problems(const Run& run) {
   return keys;
 }
 
+// Meets the mistakes in users' files now, before anything is stored. What only the variants of a
+// later problem would show has to wait, since listing every space takes too long.
+void rehearse(const Campaign& campaign, Laboratory& laboratory) {
+  const Operation& operation = *campaign.operation;
+  for (const Scope& problem : campaign.problems) awkward_cases(operation, problem, 0);
+  const Situation first = laboratory.situation(operation, campaign.problems[0]);
+  laboratory.build(operation.reference, first, "reference");
+  for (const Family* family : campaign.families) {
+    const Space space = list_space(*family, first, campaign.pinned);
+    if (space.choices.empty()) continue;
+    instantiate(family->program, Variant{family, space.choices[0]}.values(), first);
+  }
+}
+
 }  // namespace
 
 TuneResult tune(const Campaign& campaign, const std::string& database_path) {
@@ -105,14 +118,7 @@ TuneResult tune(const Campaign& campaign, const std::string& database_path) {
     if (store) store->flush_if_due();
   });
   const Operation& operation = *campaign.operation;
-  const Situation first = laboratory.situation(operation, campaign.problems[0]);
-  laboratory.build(operation.reference, first, "reference");
-  awkward_cases(operation, first.problem, 0);
-  for (const Family* family : campaign.families) {
-    const Space space = list_space(*family, first, campaign.pinned);
-    if (!space.choices.empty())
-      instantiate(family->program, Variant{family, space.choices[0]}.values(), first);
-  }
+  rehearse(campaign, laboratory);
 
   if (!database) database = db::open_or_create(database_path);
   const db::Conditions conditions = laboratory.conditions();
@@ -132,7 +138,7 @@ TuneResult tune(const Campaign& campaign, const std::string& database_path) {
                              state.problem, state.trials,
                              state.best_ms ? ", best " + format_time(*state.best_ms) : ""));
     throw;
-  } catch (const InputError&) {
+  } catch (const std::exception&) {
     store->flush();
     throw;
   }
