@@ -29,7 +29,11 @@ std::optional<Compilation> CompileCache::find(const std::string& key) const {
   if (!bytes || bytes->size() < checksum_size) return std::nullopt;
   const std::string_view payload = std::string_view(*bytes).substr(checksum_size);
   if (!bytes->starts_with(content_hash(payload))) return std::nullopt;
-  return unpack(payload).get<Compilation>();
+  try {
+    return unpack(payload).get<Compilation>();
+  } catch (const Json::exception&) {
+    return std::nullopt;  // Another version of tilesmith wrote it.
+  }
 }
 
 void CompileCache::store(const std::string& key, const Compilation& compilation) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 #include "generator/files.hpp"
 #include "runtime/shared_library.hpp"
@@ -67,7 +68,9 @@ class HostCompiler final : public Compiler {
   }
 
   std::string recipe(const std::string& architecture) const override {
-    return fmt::format("{} {} {}", architecture, flags, content_hash(shim_ + fibers_));
+    const char* command = std::getenv("CXX");
+    return fmt::format("{} {} {} {}", architecture, command != nullptr ? command : "", flags,
+                       content_hash(shim_ + fibers_));
   }
 
   Compilation compile(const Source& source, const std::string& /*architecture*/) const override {

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 
 #include "generator/error.hpp"
@@ -97,6 +98,7 @@ std::string Child::reap() {
 std::string Child::ask(std::string_view request, std::optional<Seconds> limit,
                        const Heartbeat& heartbeat) {
   using Clock = std::chrono::steady_clock;
+  if (process_ == 0) throw ChildDied("it has already ended");
   if (!send_message(socket_, request)) throw ChildDied(reap());
   const Clock::time_point start = Clock::now();
   // The socket is looked at once more after the limit, in case this process was the one held up.
@@ -118,6 +120,8 @@ void serve(const std::function<std::string(const std::string&)>& answer) {
   // A batch system signals every process of a job. The parent decides when its workers stop;
   // otherwise it would blame a variant for the death.
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGTTOU}) std::signal(signal, SIG_IGN);
+  // A worker ends by being killed, which would lose whatever a kernel's printf left in the buffer.
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const rlimit no_core_dumps{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_dumps);
   while (const std::optional<std::string> request = receive_message(STDIN_FILENO)) {
