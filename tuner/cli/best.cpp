@@ -10,8 +10,8 @@ namespace {
 
 using Entry = Catalog::Entry;
 
-// With every size given, the question is about one problem, tuned or not. It has an answer for each
-// device, timing mode and set of attributes that `settings` leave open.
+// With every size given, the question is about one problem, tuned or not. A device and timing mode
+// with no winner for it get the nearest, for each set of attributes that `settings` leave open.
 std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>& winners,
                          const std::vector<Setting>& settings, bool show_device) {
   const Scope fields = read_fields(catalog.signature, settings);
@@ -20,24 +20,24 @@ std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>
     if (field.role != Role::attribute) attributes_given.erase(field.name);
   }
   const auto group = [](const Entry* entry) {
-    return std::tie(entry->conditions.device.name, entry->conditions.timing,
-                    entry->trial.problem.attributes);
+    return std::pair(entry->conditions.device.name, entry->conditions.timing);
   };
-  std::set<decltype(group(nullptr))> answered;
+  std::set<std::pair<std::string, std::string>> tuned;
   std::vector<Row> rows;
   for (const Entry* winner : winners) {
     if (!matches(winner->problem, fields)) continue;
     rows.push_back(catalog.row(*winner, winner->problem, show_device));
-    answered.insert(group(winner));
+    tuned.insert(group(winner));
   }
   const bool every_size =
       std::ranges::all_of(catalog.signature.fields, [&](const runtime::Field& field) {
         return field.role != Role::size || fields.contains(field.name);
       });
-  if (!every_size || !rows.empty()) return rows;
+  if (!every_size) return rows;
+  std::set<std::pair<decltype(tuned)::value_type, std::string>> answered;
   for (const Entry* winner : winners) {
-    if (!matches(winner->problem, attributes_given) || !answered.insert(group(winner)).second)
-      continue;
+    if (tuned.contains(group(winner)) || !matches(winner->problem, attributes_given)) continue;
+    if (!answered.emplace(group(winner), winner->trial.problem.attributes).second) continue;
     std::vector<Setting> all = split_key(winner->trial.problem.attributes);
     all.insert(all.end(), settings.begin(), settings.end());
     const Scope problem = read_problem(catalog.signature, all, {});

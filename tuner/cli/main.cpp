@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 #include <string_view>
 
@@ -30,6 +31,8 @@ int main(int argc, char** argv) {
     return failed(std::string(error.what()) + "\n`tilesmith devices` lists what --device can name.",
                   1);
   } catch (const Interrupted& interruption) {
+    // Only a death by the signal stops a shell's loop. Its default action is back in place.
+    std::raise(interruption.signal);
     return 128 + interruption.signal;
   } catch (const std::exception& error) {
     return failed(error.what(), 1);

@@ -41,7 +41,7 @@ Columns columns_of(const std::vector<Row>& rows, bool for_table) {
 std::string table_text(const Value* value) {
   if (value == nullptr) return "";
   if (const double* real = std::get_if<double>(value)) {
-    const double magnitude = *real == 0 ? 0 : std::floor(std::log10(std::abs(*real)));
+    const double magnitude = std::isnormal(*real) ? std::floor(std::log10(std::abs(*real))) : 0;
     return fmt::format("{:.{}f}", *real, static_cast<int>(std::clamp(3 - magnitude, 0.0, 9.0)));
   }
   const std::string text = to_text(*value);
