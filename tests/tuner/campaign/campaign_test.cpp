@@ -1,0 +1,105 @@
+#include "tuner/campaign/campaign.hpp"
+
+#include "tests/support/program.hpp"
+#include "tuner/campaign/quantity.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+Campaign campaign_from(const std::string& text, const std::vector<Setting>& options = {}) {
+  const Sandbox sandbox;
+  return read_campaign(sandbox.write("campaign.yaml", text), {}, options);
+}
+
+const std::string one_problem = "operation: gemm\nproblems: [{m: 1, n: 2, k: 3}]\n";
+
+TEST_CASE("quantities are read with their units") {
+  CHECK(read_duration("500ms", {}) == Seconds(0.5));
+  CHECK(read_duration("1.5 min", {}) == Seconds(90));
+  CHECK(read_duration("2h", {}) == Seconds(7200));
+  CHECK(read_duration("7", {}) == Seconds(7));
+  CHECK(read_byte_count("0", {}) == 0);
+  CHECK(read_byte_count("64MB", {}) == 64'000'000);
+  CHECK(read_byte_count("1.5GiB", {}) == 1'610'612'736);
+  CHECK(read_count("200", {}) == 200);
+  CHECK(read_switch("Yes", {}));
+  CHECK(!read_switch("off", {}));
+  CHECK(format_time(0.00231) == "2.31 us");
+  CHECK(format_time(14.2) == "14.2 ms");
+  CHECK(format_time(1050) == "1.05 s");
+}
+
+TEST_CASE("a quantity that could be misread is refused") {
+  for (const std::string text : {"", "s", "0s", "-1s", "1,5s", "1m30s", "nan", "inf", "1e999"}) {
+    INFO(text);
+    CHECK_THROWS_AS(read_duration(text, {}), InputError);
+  }
+  for (const std::string text : {"", "0", "-3", "2.5", "1e3", "1,000", "99999999999999999999"}) {
+    INFO(text);
+    CHECK_THROWS_AS(read_count(text, {}), InputError);
+  }
+  CHECK_THROWS_AS(read_byte_count("64M", {}), InputError);
+  CHECK_THROWS_AS(read_switch("maybe", {}), InputError);
+}
+
+TEST_CASE("a campaign's lists expand in order, and a repeated problem counts once") {
+  const Campaign campaign = campaign_from(R"(operation: gemm
+problems:
+  - {m: [1, 2], n: 2 ** 3, k: [4, 5], dtype: f32}
+  - {m: 2, n: 8, k: 4, dtype: f32, a: row, ldc: 8}
+  - {m: 2, n: 8, k: 4, dtype: f32, ldc: 9}
+)");
+  std::string keys;
+  for (const Scope& problem : campaign.problems) {
+    keys += problem_key(campaign.operation->signature, problem) + "\n";
+  }
+  CHECK(keys ==
+        "m=1 n=8 k=4 dtype=f32 a=row b=col\n"
+        "m=1 n=8 k=5 dtype=f32 a=row b=col\n"
+        "m=2 n=8 k=4 dtype=f32 a=row b=col\n"
+        "m=2 n=8 k=5 dtype=f32 a=row b=col\n"
+        "m=2 n=8 k=4 dtype=f32 a=row b=col ldc=9\n");
+}
+
+TEST_CASE("each key of a campaign takes effect, and options take precedence") {
+  const std::string text =
+      one_problem +
+      "budget: 1m\ntrials: 9\nstrategy: exhaustive\ntiming: warm\ntimeout: 3s\n"
+      "deterministic: false\nmax_workspace: 1KiB\nfamilies: portable\n";
+  const Campaign campaign = campaign_from(text);
+  CHECK(campaign.budget.time == Seconds(60));
+  CHECK(campaign.budget.trials == 9);
+  CHECK(campaign.strategy == "exhaustive");
+  CHECK(!campaign.measure.cold);
+  CHECK(campaign.measure.timeout == Seconds(3));
+  CHECK(!campaign.measure.deterministic);
+  CHECK(campaign.measure.max_workspace == 1024);
+  REQUIRE(campaign.families.size() == 1);
+  CHECK(campaign.families[0]->name == "portable");
+
+  const Campaign overridden = campaign_from(
+      text, {{"trials", "4", {}}, {"timing", "cold", {}}, {"families", "tensor_core", {}}});
+  CHECK(!overridden.budget.time);
+  CHECK(overridden.budget.trials == 4);
+  CHECK(overridden.measure.cold);
+  CHECK(overridden.families.at(0)->name == "tensor_core");
+}
+
+TEST_CASE("only an exhaustive search has no budget by default") {
+  CHECK(campaign_from(one_problem).budget.time == Seconds(10));
+  CHECK(!campaign_from(one_problem + "strategy: exhaustive").budget.time);
+}
+
+TEST_CASE("every campaign in configs can be read") {
+  int count = 0;
+  for (const auto& file : std::filesystem::directory_iterator(source_path("configs"))) {
+    if (file.path().extension() != ".yaml") continue;
+    CHECK_NOTHROW(read_campaign(file.path(), {}, {}));
+    ++count;
+  }
+  CHECK(count >= 2);
+  CHECK(read_campaign(source_path("configs/gemm-splitk.yaml"), {}, {}).problems.size() == 27);
+}
+
+}  // namespace
+}  // namespace tilesmith::test

@@ -1,0 +1,101 @@
+#include "tests/support/twice.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+// One line with `message`, exit status 2, and every file as it was.
+void check_refused(const Sandbox& sandbox, const std::string& arguments, const std::string& message,
+                   bool one_line = true) {
+  INFO(arguments);
+  const std::string before = sandbox.run("cksum *").out;
+  const Result result = sandbox.run("tilesmith " + arguments);
+  CHECK(result.status == 2);
+  CHECK(result.out.empty());
+  CHECK(result.err.starts_with("tilesmith: "));
+  CHECK_CONTAINS(result.err, message);
+  if (one_line) CHECK(result.err.find('\n') == result.err.size() - 1);
+  CHECK(sandbox.run("cksum *").out == before);
+}
+
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+TEST_CASE("a bad campaign file gets its line and the cause") {
+  const Sandbox sandbox;
+  const std::string head = "operation: gemm\nproblems:\n";
+  const std::string good = head + "  - {m: 8, n: 8, k: 8}\n";
+  const std::string hundred = "[" + sandbox.run("seq -s, 101 | tr -d '\\n'").out + "]";
+  for (const auto& [text, message] :
+       Cases{{good + "budgt: 1s", "c.yaml:4: unknown key 'budgt'; did you mean 'budget'?"},
+             {good + "budget: soon", "c.yaml:4: expected a duration"},
+             {good + "timing: wram", "c.yaml:4: unknown timing 'wram'; did you mean 'warm'?"},
+             {good + "families: [portible]", "c.yaml:4: unknown family 'portible'; did you mean"},
+             {good + "families: [absent.yaml]", "c.yaml:4: cannot read absent.yaml"},
+             {good + "trials: 1\ntrials: 2", "c.yaml:5: "},
+             {good + "  - {m: 8, n: 8}", "c.yaml:4: 'k' is missing"},
+             {good + "  - {m: 8, n: 8, k: 0}", "c.yaml:4: k must be at least 1"},
+             {good + "  - {m: 8, n: 8, k: 1.5}", "c.yaml:4: k must be an integer"},
+             {good + "  - {m: 8, n: 8, k: []}", "c.yaml:4: the list is empty"},
+             {good + "  - {m: 8, n: 8, k: 8, dtype: fp16}", "c.yaml:4: unknown value of dtype"},
+             {good + "  - {m: 8, n: 8, k: 8, ldc: 7}", "c.yaml:4: gemm requires ldc >= n"},
+             {good + "  - {m: 2 ** 40, n: 8, k: 2 ** 40}", "c.yaml:4: A would be larger"},
+             {head + "  - {m: " + hundred + ", n: " + hundred + "}",
+              "c.yaml:3: the campaign has more"},
+             {"operation: gem\nproblems: []", "c.yaml:1: unknown operation 'gem'; did you mean"},
+             {"operation: gemm\nproblems: []", "c.yaml:2: there are no problems"},
+             {head + "  - {m: 8", "c.yaml:"},
+             {"", "c.yaml"}}) {
+    INFO(text);
+    sandbox.write("c.yaml", text);
+    check_refused(sandbox, "tune c.yaml", message);
+  }
+}
+
+TEST_CASE("a bad command line gets the cause") {
+  const Twice twice;
+  twice.tune("n=1");
+  const std::string tune = "tune twice.yaml n=8 ";
+  for (const auto& [arguments, message] :
+       Cases{{"tun", "unknown command 'tun'; did you mean 'tune'?"},
+             {"tune", "is required"},
+             {"tune absent.yaml", "cannot read absent.yaml"},
+             {tune + "--budgt 1s", "did you mean '--budget'?"},
+             {tune + "--budget 1parsec", "--budget: in '1parsec': unknown unit"},
+             {tune + "--trials 0", "--trials: expected a whole number"},
+             {tune + "--jobs 0", "expected a number from 1"},
+             {tune + "--format jsno", "did you mean 'json'?"},
+             {tune + "--device cdua:0", "did you mean 'cuda'?"},
+             {tune + "thread=2", "did you mean 'threads'?"},
+             {tune + "threads=3", "unknown value of threads '3'"},
+             {tune + "n=9", "n is given twice"},
+             {tune + "9", "expected NAME=VALUE"},
+             {tune + "--db plain.cu", "plain.cu"},
+             {tune + "--device host --db absent/a.db", "absent/a.db"},
+             {"best --db absent.db", "absent.db: no such database"},
+             {"best twise", "did you mean 'twice'?"},
+             {"trials twice dtype=f33", "did you mean 'f32'?"},
+             {"space twice.yaml n=8 --arch sm_90", "unknown architecture 'sm_90'"},
+             {"export twice -o tilesmith.db", "would overwrite the database"},
+             {"export twice -o a.hpp --namespace 1x", "not a C++ namespace"}}) {
+    check_refused(twice, arguments, message);
+  }
+}
+
+TEST_CASE("a bad manifest or reference is refused before a database is made") {
+  const Twice twice;
+  SUBCASE("an unknown name") {
+    twice.edit("plain.yaml", "block: threads", "block: thread");
+    check_refused(twice, "tune twice.yaml n=8", "plain.yaml:10: ");
+  }
+  SUBCASE("an awkward call that fails only on a later problem") {
+    twice.edit("twice.yaml", "{n: 7}", "{n: 8 - n}");
+    twice.write("c.yaml", "{operation: twice.yaml, problems: {n: [8, 9]}}");
+    check_refused(twice, "tune c.yaml --device host", "twice.yaml:19: ");
+  }
+  SUBCASE("a reference that does not compile") {
+    twice.edit("reference.cu", "2.0", "two");
+    check_refused(twice, "tune twice.yaml n=8 --device host", "reference.cu:2:", false);
+  }
+}
+
+}  // namespace
+}  // namespace tilesmith::test

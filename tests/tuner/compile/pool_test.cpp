@@ -1,0 +1,79 @@
+#include "tuner/compile/pool.hpp"
+
+#include "generator/files.hpp"
+#include "tests/support/twice.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+TEST_CASE("the cache returns what was stored, and nothing that is damaged") {
+  const Sandbox sandbox;
+  const CompileCache cache(sandbox.path("cache"));
+  const std::string image("\0\xFF binary", 9);
+  CHECK(!cache.find("abcd"));
+  cache.store("abcd", {image, "log", {32, 0, std::nullopt}});
+  const Compilation found = cache.find("abcd").value();
+  CHECK(found.image == image);
+  CHECK(found.resources.registers == 32);
+  CHECK(!found.resources.shared_bytes);
+  CHECK(!cache.find("abce"));
+
+  const std::string entry = sandbox.read("cache/ab/abcd");
+  std::string flipped = entry;
+  flipped[flipped.find("binary")] = 'B';
+  const std::string other_format = content_hash("other") + "other";
+  for (const std::string& damaged :
+       {std::string(), entry.substr(0, entry.size() - 1), flipped, other_format}) {
+    sandbox.write("cache/ab/abcd", damaged);
+    CHECK(!cache.find("abcd"));
+  }
+}
+
+TEST_CASE("a cache that cannot be written is no error") {
+  const Sandbox sandbox;
+  const CompileCache cache(sandbox.write("a file", ""));
+  cache.store("abcd", {"image", "", {}});
+  CHECK(!cache.find("abcd"));
+}
+
+TEST_CASE("a source is compiled again only when something that decides its binary changes") {
+  const Twice twice;
+  twice.write("version", "one");
+  twice.write("cxx", R"(case "$*" in *--version) cat version;; *) echo >>runs; c++ "$@";; esac)");
+  twice.write("extra.cuh", "// one\n");
+  twice.write("plain.cu", "#include \"extra.cuh\"\n" + twice.read("plain.cu"));
+  const auto compilations = [&](const std::string& problem, const std::string& flags = "") {
+    twice.write("runs", "");
+    succeed(twice, "TILESMITH_CACHE=cache CXX='sh cxx" + flags +
+                       "' tilesmith compile twice.yaml --arch host " + problem);
+    return twice.read("runs").size();
+  };
+  CHECK(compilations("n=8") == 1);  // Its four variants differ only in their launch.
+  CHECK(compilations("n=64") == 0);
+  CHECK(compilations("n=8 dtype=f64") == 1);
+  CHECK(compilations("n=8", " -DFLAG") == 1);
+  twice.write("extra.cuh", "// two\n");
+  CHECK(compilations("n=8") == 1);
+  twice.write("version", "two");
+  CHECK(compilations("n=8") == 1);
+  succeed(twice, "truncate -s 100 cache/*/*");
+  CHECK(compilations("n=8") == 1);
+  CHECK(compilations("n=8") == 0);
+}
+
+TEST_CASE("each architecture gets its own binary") {
+  const Twice twice;
+  succeed(twice, "tilesmith compile twice.yaml n=8 --arch sm_80 -o a.cubin");
+  succeed(twice, "tilesmith compile twice.yaml n=8 --arch sm_90a -o b.cubin");
+  CHECK(twice.read("a.cubin").starts_with("\177ELF"));
+  CHECK(content_hash(twice.read("a.cubin")) != content_hash(twice.read("b.cubin")));
+}
+
+TEST_CASE("a failure's reason starts at the first error") {
+  CHECK(failure_reason({"", "a.cu: warning\na.cu:3: error: x\nmore", {}}) ==
+        "a.cu:3: error: x\nmore");
+  CHECK(failure_reason({"", "killed", {}}) == "killed");
+}
+
+}  // namespace
+}  // namespace tilesmith::test

@@ -1,0 +1,80 @@
+#include "tuner/measure/race.hpp"
+
+#include <doctest/doctest.h>
+
+#include <numeric>
+#include <random>
+
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Lanes = std::vector<std::size_t>;
+
+TEST_CASE("an estimate is the median, whatever the outliers") {
+  CHECK(estimate({3}).median == 3);
+  CHECK(estimate({1000, 2, 1}).median == 2);
+  CHECK(estimate({4, 1, 1000, 2}).median == 3);
+  CHECK(geometric_mean({1, 4, 16}) == doctest::Approx(4));
+}
+
+TEST_CASE("an estimate's interval has the ranks of the sign test's tables") {
+  for (const auto& [count, rank] : {std::pair{3, 1}, {6, 1}, {9, 2}, {20, 6}, {100, 40}}) {
+    std::vector<double> samples(count);
+    std::iota(samples.rbegin(), samples.rend(), 1);
+    CHECK(estimate(samples).low == rank);
+    CHECK(estimate(samples).high == count + 1 - rank);
+  }
+}
+
+TEST_CASE("turns reverse their order, and a lane that fails leaves") {
+  Lanes calls;
+  const Sampler sample = [&](std::size_t lane) {
+    calls.push_back(lane);
+    return calls.size() == 5 ? std::nullopt : std::optional(1.0);
+  };
+  const std::vector<Lane> lanes = take_turns(3, sample, {3, 3, 0});
+  CHECK(calls == Lanes{0, 1, 2, 2, 1, 0, 0, 2});
+  CHECK(lanes[1].failed);
+  CHECK(lanes[2].samples.size() == 3);
+}
+
+TEST_CASE("turns stop between the least and the most rounds, once the time is enough") {
+  const auto rounds_at = [](double ms) {
+    const Sampler sample = [ms](std::size_t) { return ms; };
+    return take_turns(2, sample, {3, 10, 100})[0].samples.size();
+  };
+  CHECK(rounds_at(1000) == 3);
+  CHECK(rounds_at(10) == 5);
+  CHECK(rounds_at(0.1) == 10);
+}
+
+TEST_CASE("a race drops a clear loser early, and leaves out a lane that fails") {
+  const std::vector<std::optional<double>> times{5, 1.01, std::nullopt, 1};
+  int call = 0;
+  const Sampler sample = [&](std::size_t lane) {
+    const double noise = 0.05 * (++call % 3);
+    return times[lane] ? std::optional(*times[lane] + noise) : std::nullopt;
+  };
+  const Standings standings = race(4, sample, {6, 30, 1e9});
+  CHECK(standings.order == Lanes{3, 1, 0});
+  CHECK(standings.lanes[0].samples.size() == 6);
+  CHECK(standings.lanes[1].samples.size() > 6);
+}
+
+TEST_CASE("a race finds a 2% lead on a card that slows by 15%, with outliers") {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    const std::size_t fastest = seed % 4;
+    int call = 0;
+    const Sampler sample = [&](std::size_t lane) {
+      const double drift = 1 + 0.15 * ++call / 120;
+      return (lane == fastest ? 1 : 1.02) * drift * (random() % 50 == 0 ? 3 : 1);
+    };
+    CHECK(race(4, sample, {6, 30, 1e9}).order.at(0) == fastest);
+  }
+}
+
+}  // namespace
+}  // namespace tilesmith

@@ -1,0 +1,36 @@
+#include "tuner/process/channel.hpp"
+
+#include "tests/support/program.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+std::string ask(Child& child, const std::string& request) {
+  return child.ask(request, std::nullopt, [] {});
+}
+
+TEST_CASE("messages of any size arrive whole") {
+  Child child(echo_role);
+  for (const std::size_t size : {0, 1, 5'000'000}) {
+    std::string message(size, '\0');
+    for (std::size_t i = 0; i < size; ++i) message[i] = static_cast<char>(i % 251);
+    CHECK((ask(child, message) == message));
+  }
+}
+
+TEST_CASE("a child's death is reported with its cause") {
+  Child child(echo_role);
+  CHECK_THROWS_WITH_AS(ask(child, "crash"), "Segmentation fault", ChildDied);
+  CHECK_THROWS_AS(ask(child, "again"), ChildDied);
+}
+
+TEST_CASE("a wait ends at its limit, or when the heartbeat throws") {
+  Child limited(echo_role);
+  CHECK_THROWS_AS(limited.ask("stall", Seconds(0.1), [] {}), ChildStalled);
+  Child unlimited(echo_role);
+  CHECK_THROWS_AS(unlimited.ask("stall", std::nullopt, [] { throw std::logic_error("enough"); }),
+                  std::logic_error);
+}
+
+}  // namespace
+}  // namespace tilesmith::test
