@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <initializer_list>
+#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -88,6 +90,24 @@ std::uint64_t bits_of(Number number) {
   return bits;
 }
 
+// The word that an enumerator stands for. One that is out of range stays a number, and is refused.
+template <class Enumeration>
+Value word_of(Enumeration value, std::initializer_list<const char*> words) {
+  const auto index = static_cast<std::size_t>(value);
+  if (index >= words.size()) return static_cast<Integer>(value);
+  return std::string(words.begin()[index]);
+}
+
+// The same for one stream and different for two. The handle itself will not do, because
+// cudaStreamPerThread names another stream in each thread.
+inline const void* stream_identity(void* stream) {
+  static thread_local char own = 0;
+  return bits_of(stream) == 2 ? &own : stream;
+}
+
+// What device allocators promise. Pointers that have it count as meeting every alignment guard.
+inline constexpr std::size_t default_alignment = 256;
+
 template <class Platform>
 class Dispatcher {
  public:
@@ -105,21 +125,30 @@ class Dispatcher {
 
   Choice choose(const Scope& fields) {
     const Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
-    const std::size_t index = select(call, 0, std::nullopt).first;
+    const std::size_t index = select(call).first;
     return {match(signature_, offers_[index], call), offers_[index].device == device().name,
             kernels_[index].variant, kernels_[index].problem_key};
   }
 
-  // Enough for the first choice on aligned pointers, and for that on unaligned ones.
-  std::size_t workspace_size(const Scope& fields) {
-    Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
-    Integer bytes = select(call, 0, std::nullopt).second.workspace_bytes;
-    for (const BufferSignature& buffer : signature_.buffers) {
-      call[buffer.name] = aligned_address + element_bytes(buffer, call);
+  // Enough for the first choice on pointers that are multiples of `alignment`, and for some kernel
+  // on any legal pointers. Never less than for the default alignment, which is what run() demands.
+  std::size_t workspace_size(const Scope& fields, std::size_t alignment = default_alignment) {
+    if (alignment == 0 || (alignment & (alignment - 1)) != 0) {
+      throw IllegalCall("the alignment is not a power of two");
     }
-    if (const auto unaligned = find(call, 0, std::nullopt)) {
-      bytes = std::max(bytes, unaligned->second.workspace_bytes);
+    const Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
+    Integer bytes = select(call).second.workspace_bytes;
+    if (alignment < default_alignment) {
+      bytes = std::max(bytes, select(only_aligned_to(alignment, call)).second.workspace_bytes);
     }
+    const Scope unaligned = only_aligned_to(1, call);
+    std::optional<Integer> least;
+    for (const std::size_t index : rank(signature_, offers_, device(), unaligned)) {
+      const std::optional<Schedule> found = schedule(offers_[index].plan, unaligned, 0);
+      if (found && (!least || found->workspace_bytes < *least)) least = found->workspace_bytes;
+      if (least && *least <= bytes) break;
+    }
+    bytes = std::max(bytes, least.value_or(0));
     // The spare bytes let the caller's workspace start anywhere.
     return static_cast<std::size_t>(bytes == 0 ? 0 : bytes + scratch_alignment);
   }
@@ -145,6 +174,8 @@ class Dispatcher {
  private:
   using Selection = std::pair<std::size_t, Schedule>;
 
+  static constexpr Integer unlimited = std::numeric_limits<Integer>::max();
+
   static Integer element_bytes(const BufferSignature& buffer, const Scope& call) {
     return element_type(as_word(evaluate(buffer.type, call))).bytes;
   }
@@ -156,8 +187,26 @@ class Dispatcher {
     return devices_[context];
   }
 
-  Scope legal(const Scope& given) {
-    Scope call = complete(signature_, given);
+  // Moves each buffer to an odd multiple of `alignment`, or of its element's size if that is more.
+  Scope only_aligned_to(std::size_t alignment, Scope call) const {
+    for (const BufferSignature& buffer : signature_.buffers) {
+      call[buffer.name] =
+          aligned_address + std::max(static_cast<Integer>(alignment), element_bytes(buffer, call));
+    }
+    return call;
+  }
+
+  Scope legal(Scope given) {
+    for (const Field& field : signature_.fields) {
+      const auto stated = given.find(field.name);
+      if (field.role != Role::attribute || stated == given.end()) continue;
+      const auto choice =
+          std::find_if(field.choices.begin(), field.choices.end(),
+                       [&](const Value& each) { return arithmetic::equal(each, stated->second); });
+      if (choice == field.choices.end()) throw IllegalCall(field.name + " has an unknown value");
+      stated->second = *choice;
+    }
+    Scope call = complete(signature_, std::move(given));
     for (const BufferSignature& buffer : signature_.buffers) {
       const Integer address = as_integer(call.at(buffer.name));
       if (address == 0 && is_true(evaluate(buffer.elements, call))) {
@@ -171,16 +220,18 @@ class Dispatcher {
     return call;
   }
 
-  std::optional<Selection> find(const Scope& call, Address workspace, std::optional<Integer> room) {
+  // The first kernel that admits the call and whose scratch fits in `room`.
+  Selection select(const Scope& call, Address workspace = 0, Integer room = unlimited) {
+    bool admitted = false;
     for (const std::size_t index : rank(signature_, offers_, device(), call)) {
       std::optional<Schedule> found = schedule(offers_[index].plan, call, workspace);
-      if (found && (!room || found->workspace_bytes <= *room)) return {{index, std::move(*found)}};
+      if (found && found->workspace_bytes <= room) return {index, std::move(*found)};
+      admitted = admitted || found.has_value();
     }
-    return std::nullopt;
-  }
-
-  Selection select(const Scope& call, Address workspace, std::optional<Integer> room) {
-    if (std::optional<Selection> found = find(call, workspace, room)) return std::move(*found);
+    if (admitted) {
+      throw Refusal(Status::workspace_too_small,
+                    "these pointers need more workspace: give workspace_size() their alignment");
+    }
     throw Refusal(Status::no_kernel, "this header has no " + signature_.name + " kernel for " +
                                          device().architecture + " that admits the call");
   }
@@ -193,7 +244,8 @@ class Dispatcher {
                     "the call needs a workspace of " + std::to_string(needed) + " bytes");
     }
     const Address skip = (Address{0} - workspace) % scratch_alignment;
-    const auto room = static_cast<Integer>(bytes > skip ? bytes - skip : 0);
+    const auto room =
+        static_cast<Integer>(std::min<Address>(bytes > skip ? bytes - skip : 0, unlimited));
     const auto [index, chosen] = select(call, workspace + skip, room);
 
     // Constant memory belongs to a loaded binary, so streams that set it get a copy each.
@@ -201,14 +253,15 @@ class Dispatcher {
         std::any_of(chosen.commands.begin(), chosen.commands.end(),
                     [](const Command& each) { return std::holds_alternative<SetConstant>(each); });
     const std::string_view image = kernels_[index].image;
-    const ModuleKey key{Platform::context(), image.data(), sets_constants ? stream : nullptr};
+    const ModuleKey key{Platform::context(), image.data(),
+                        sets_constants ? stream_identity(stream) : nullptr};
     const std::lock_guard<std::mutex> lock(mutex_);
     auto& loaded = modules_[key];
     if (!loaded) loaded = std::make_unique<typename Platform::Module>(image);
     return loaded->prepare(chosen.commands);
   }
 
-  using ModuleKey = std::tuple<std::uint64_t, const void*, void*>;
+  using ModuleKey = std::tuple<std::uint64_t, const void*, const void*>;
 
   Signature signature_;
   std::vector<ShippedKernel> kernels_;

@@ -74,6 +74,11 @@ inline TensorMap tensor_map(const Node& form, const Scope& scope, const ElementT
     const Integer elements = bounded(stride, scope, (Integer{1} << 40) / type.bytes - 1, "stride");
     map.stride_bytes.push_back(static_cast<std::uint64_t>(elements * type.bytes));
   }
+  const auto unaligned = [](std::uint64_t bytes) { return bytes % 16 != 0; };
+  if (unaligned(map.address) ||
+      std::any_of(map.stride_bytes.begin(), map.stride_bytes.end(), unaligned)) {
+    throw FormulaError("a tensor map's address and strides must be multiples of 16 bytes");
+  }
   for (const Node& size : form[4].children) {
     map.box.push_back(static_cast<std::uint32_t>(bounded(size, scope, 256, "box")));
   }
@@ -98,6 +103,13 @@ inline void add_launch(const Node& step, const Scope& scope, std::vector<Command
   if (std::count(launch.grid.begin(), launch.grid.end(), 0U) > 0) return;
   launch.block = extent(step.find("block"), scope, {1024, 1024, 64});
   launch.cluster = extent(step.find("cluster"), scope, {16, 16, 16});
+  const unsigned threads = launch.block[0] * launch.block[1] * launch.block[2];
+  if (threads == 0 || threads > 1024) throw FormulaError("a block must have 1 to 1024 threads");
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (launch.cluster[axis] == 0 || launch.grid[axis] % launch.cluster[axis] != 0) {
+      throw FormulaError("the grid is not a whole number of clusters");
+    }
+  }
   if (const Node* shared = step.find("shared")) {
     launch.shared_bytes = static_cast<unsigned>(bounded((*shared)[0], scope, 1 << 24, "shared"));
   }
