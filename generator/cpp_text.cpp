@@ -40,7 +40,9 @@ std::string cpp_name(const std::string& name) {
       " export extern float for friend goto inline int long mutable namespace new noexcept nullptr"
       " operator private protected public register requires return short signed sizeof static"
       " struct switch template this throw try typedef typeid typename union unsigned using virtual"
-      " void volatile while xor ";
+      " void volatile while xor and_eq char8_t char16_t char32_t co_await co_return co_yield"
+      " const_cast dynamic_cast not_eq or_eq reinterpret_cast static_assert static_cast"
+      " thread_local wchar_t xor_eq ";
   return keywords.find(" " + name + " ") == std::string_view::npos ? name : name + "_";
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "runtime/command.hpp"
+#include "runtime/distance.hpp"
 #include "runtime/signature.hpp"
 
 namespace tilesmith::runtime {
@@ -34,8 +34,7 @@ inline double squared_log_distance(const Signature& signature, const Scope& a, c
   double sum = 0;
   for (const Field& field : signature.fields) {
     if (field.role != Role::size) continue;
-    const auto size = [&](const Scope& of) { return std::max(1.0, as_real(of.at(field.name))); };
-    sum += std::pow(std::log2(size(a) / size(b)), 2);
+    sum += squared_log_ratio(as_integer(a.at(field.name)), as_integer(b.at(field.name)));
   }
   return sum;
 }

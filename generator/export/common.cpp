@@ -12,7 +12,7 @@ namespace {
 std::string enumeration_name(const runtime::Field& field) {
   std::string name = field.name;
   name[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[0])));
-  return name == field.name ? name + "Choice" : name;
+  return name == field.name || name == "Problem" ? name + "Choice" : name;
 }
 
 std::string member_type(const runtime::Field& field) {
@@ -29,6 +29,11 @@ bool is_optional(const runtime::Field& field) {
 
 bool is_enumeration(const runtime::Field& field) {
   return field.role == Role::attribute && runtime::is_word(field.choices.at(0));
+}
+
+bool is_real(const runtime::Field& field) {
+  const std::string type = member_type(field);
+  return type == "float" || type == "double";
 }
 
 std::string member_value(const runtime::Field& field, const Value& value) {

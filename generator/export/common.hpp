@@ -15,6 +15,7 @@ std::string problem_struct(const Signature& signature);
 
 bool is_optional(const runtime::Field& field);
 bool is_enumeration(const runtime::Field& field);
+bool is_real(const runtime::Field& field);
 
 // A value of the field, as an initialiser for its member.
 std::string member_value(const runtime::Field& field, const Value& value);

@@ -5,22 +5,29 @@
 #include <map>
 
 #include "generator/cpp_text.hpp"
+#include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
+#include "generator/scratch.hpp"
 #include "generator/vocabulary.hpp"
 #include "runtime/notation.hpp"
 
 namespace tilesmith {
 namespace {
 
+// In the order of Value's alternatives.
+constexpr std::array kind_types{"std::int64_t", "double", "std::string_view"};
+
 constexpr std::string_view layout = R"({banner}#pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 #include <tuple>
-
+#include <type_traits>
+{runtime}
 namespace {name} {{
 
 {problem}
@@ -53,7 +60,19 @@ constexpr auto floor_divide(A a, B b) {{
 template <class A, class B>
 constexpr auto modulo(A a, B b) {{ return a - floor_divide(a, b) * b; }}
 template <class A, class B>
-constexpr auto power(A a, B b) {{ return std::pow(a, b); }}
+constexpr double power(A a, B b) {{
+  if constexpr (std::is_floating_point_v<B>) {{
+    return std::pow(a, b);
+  }} else {{
+    double result = 1;
+    double square = static_cast<double>(a);
+    for (std::int64_t bits = b; bits != 0; bits /= 2) {{
+      if (bits % 2 != 0) result *= square;
+      if (bits / 2 != 0) square *= square;
+    }}
+    return b < 0 ? 1 / result : result;
+  }}
+}}
 template <class A, class B>
 constexpr auto ceil_div(A a, B b) {{ return -floor_divide(-a, b); }}
 template <class A, class B>
@@ -61,18 +80,20 @@ constexpr auto min(A a, B b) {{ return b < a ? b : a; }}
 template <class A, class B>
 constexpr auto max(A a, B b) {{ return a < b ? b : a; }}
 
-// The square of the natural logarithm of a / b.
-constexpr double distance(std::int64_t a, std::int64_t b) {{
-  double ratio = static_cast<double>(max(max(a, b), 1)) / static_cast<double>(max(min(a, b), 1));
-  double logarithm = 0;
-  for (; ratio >= 2; ratio /= 2) logarithm += 0.6931471805599453;
-  const double z = (ratio - 1) / (ratio + 1);
-  double term = 2 * z;
-  for (int i = 1; i < 36; i += 2, term *= z * z) logarithm += term / i;
-  return logarithm * logarithm;
+template <class A>
+constexpr std::int64_t integer(A a) {{ return static_cast<std::int64_t>(a); }}
+constexpr std::int64_t size_of(std::string_view type) {{
+  return {type_sizes}0;
 }}
 
-{guards}}}  // namespace detail
+// A guard that divides by zero does not hold.
+template <class A>
+constexpr A divisor(A a, bool& defined) {{
+  defined = defined && a != 0;
+  return a != 0 ? a : A{{1}};
+}}
+
+{defaults}{guards}}}  // namespace detail
 
 inline constexpr Config configs[] = {{
 {configs}}};
@@ -98,64 +119,114 @@ constexpr const Config* select(const Problem& problem, const Target& target) {{
 }}  // namespace {name}
 )";
 
-// A formula as C++ over `problem` and `target`. `fixed` has the attributes.
-class Translator {
- public:
-  Translator(const Signature& signature, Scope fixed)
-      : signature_(signature), fixed_(std::move(fixed)) {}
-
-  std::string operator()(const Node& node) const {
-    if (node.op == Op::name) return name(as_word(node.value));
-    if (node.op == Op::literal) {
-      const std::string text = cpp_literal(node.value);
-      return runtime::is_integer(node.value) ? "std::int64_t{" + text + "}" : text;
-    }
-    // clang-format off
-    static const std::map<Op, std::string_view> patterns{
-        {Op::divide, "(1.0 * {0} / {1})"},      {Op::floor_divide, "floor_divide({0}, {1})"},
-        {Op::modulo, "modulo({0}, {1})"},       {Op::power, "power({0}, {1})"},
-        {Op::both, "({0} != 0 ? {1} : {0})"},   {Op::either, "({0} != 0 ? {0} : {1})"},
-        {Op::negation, "({0} == 0)"},           {Op::choose, "({0} != 0 ? {1} : {2})"},
-        {Op::min, "min({0}, {1})"},             {Op::max, "max({0}, {1})"},
-        {Op::ceil_div, "ceil_div({0}, {1})"},   {Op::abs, "max({0}, -{0})"},
-        {Op::sqrt, "std::sqrt({0})"},           {Op::log2, "std::log2({0})"},
-        {Op::floor, "floor_divide({0}, 1)"},    {Op::ceil, "ceil_div({0}, 1)"},
-        {Op::truncate, "static_cast<std::int64_t>({0})"}};
-    // clang-format on
-    std::array<std::string, 3> operands;
-    std::ranges::transform(node.children, operands.begin(), *this);
-    if (patterns.contains(node.op)) {
-      return fmt::format(fmt::runtime(patterns.at(node.op)), operands[0], operands[1], operands[2]);
-    }
-    const auto spelling = runtime::operator_spellings.at(static_cast<std::size_t>(node.op)).second;
-    return fmt::format("({} {} {})", operands[0], spelling, operands[1]);
+bool is_zero_or_one(const Node& node) {
+  if (node.op == Op::both || node.op == Op::either) {
+    return std::ranges::all_of(node.children, is_zero_or_one);
   }
+  return node.op == Op::less || node.op == Op::less_equal || node.op == Op::equal ||
+         node.op == Op::not_equal || node.op == Op::negation;
+}
 
- private:
-  std::string name(const std::string& text) const {
-    if (text == "sm_count") return "target.sm_count";
-    const auto field = std::ranges::find(signature_.fields, text, &runtime::Field::name);
-    if (field == signature_.fields.end()) return "target.alignment";
-    const std::string member = "problem." + cpp_name(text);
-    if (!is_optional(*field)) return member;
-    return fmt::format("{}.value_or({})", member, (*this)(fold(*field->fallback, fixed_)));
+// A field of the Problem named `object`, as the launcher would see it.
+std::string field_text(const runtime::Field& field, const std::string& object) {
+  const std::string member = object + "." + cpp_name(field.name);
+  if (is_optional(field)) return fmt::format("detail::{}_of_call({})", field.name, object);
+  if (!is_enumeration(field)) {
+    return fmt::format("static_cast<{}>({})", is_real(field) ? "double" : "std::int64_t", member);
   }
+  std::vector<std::string> words;
+  for (const Value& choice : field.choices) words.push_back(cpp_literal(choice));
+  return fmt::format("std::array<std::string_view, {}>{{{}}}[static_cast<std::size_t>({})]",
+                     words.size(), fmt::join(words, ", "), member);
+}
 
-  const Signature& signature_;
-  Scope fixed_;
-};
+// A formula as C++ over `problem`, `target` and `defined`.
+std::string translate(const Node& node, const Signature& signature) {
+  if (node.op == Op::name) {
+    const std::string& name = as_word(node.value);
+    const auto field = std::ranges::find(signature.fields, name, &runtime::Field::name);
+    if (field != signature.fields.end()) return field_text(*field, "problem");
+    return name == "sm_count" ? "target.sm_count" : "target.alignment";
+  }
+  if (node.op == Op::literal) {
+    return fmt::format("{}{{{}}}", kind_types.at(node.value.index()), cpp_literal(node.value));
+  }
+  // clang-format off
+  static const std::map<Op, std::string_view> patterns{
+      {Op::divide, "(1.0 * {0} / divisor({1}, defined))"},
+      {Op::floor_divide, "floor_divide({0}, divisor({1}, defined))"},
+      {Op::modulo, "modulo({0}, divisor({1}, defined))"},
+      {Op::ceil_div, "ceil_div({0}, divisor({1}, defined))"},
+      {Op::shift_left, "(integer({0}) * integer(power(2, integer({1}))))"},
+      {Op::shift_right, "(integer({0}) >> min(integer({1}), 63))"},
+      {Op::bit_and, "(integer({0}) & integer({1}))"},
+      {Op::bit_or, "(integer({0}) | integer({1}))"},
+      {Op::bit_xor, "(integer({0}) ^ integer({1}))"},
+      {Op::both, "({0} != 0 ? {1} : 0)"},     {Op::either, "({0} != 0 ? {0} : {1})"},
+      {Op::negation, "integer({0} == 0)"},    {Op::choose, "({0} != 0 ? {1} : {2})"},
+      {Op::min, "min({0}, {1})"},             {Op::max, "max({0}, {1})"},
+      {Op::power, "power({0}, {1})"},         {Op::abs, "max({0}, -{0})"},
+      {Op::sqrt, "std::sqrt({0})"},           {Op::log2, "std::log2({0})"},
+      {Op::floor, "floor_divide({0}, 1)"},    {Op::ceil, "ceil_div({0}, 1)"},
+      {Op::truncate, "integer({0})"},         {Op::size_of, "size_of({0})"}};
+  // clang-format on
+  std::array<std::string, 3> operands;
+  std::ranges::transform(node.children, operands.begin(),
+                         [&](const Node& child) { return translate(child, signature); });
+  // Repeating the left side would double the text with each `or` of a chain.
+  if (node.op == Op::either && is_zero_or_one(node[0])) {
+    return fmt::format("({} != 0 ? 1 : {})", operands[0], operands[1]);
+  }
+  if (patterns.contains(node.op)) {
+    return fmt::format(fmt::runtime(patterns.at(node.op)), operands[0], operands[1], operands[2]);
+  }
+  const auto spelling = runtime::operator_spellings.at(static_cast<std::size_t>(node.op)).second;
+  return fmt::format("{}({} {} {})", is_zero_or_one(node) ? "integer" : "", operands[0], spelling,
+                     operands[1]);
+}
+
+// For each argument whose default varies, a function that gives its value in a call.
+std::string default_functions(const Signature& signature) {
+  std::string text;
+  for (const runtime::Field& field : signature.fields) {
+    if (!is_optional(field)) continue;
+    text += fmt::format(
+        "constexpr {0} {1}_of_call(const Problem& problem) {{\n"
+        "  if (problem.{2}) return static_cast<{0}>(*problem.{2});\n"
+        "  [[maybe_unused]] bool defined = true;\n"
+        "  return static_cast<{0}>({3});\n"
+        "}}\n\n",
+        is_real(field) ? "double" : "std::int64_t", field.name, cpp_name(field.name),
+        translate(*field.fallback, signature));
+  }
+  return text;
+}
 
 std::string guard_body(const ExportedKernel& kernel, const Signature& signature) {
-  const Scope attributes = read_fields(
-      signature, split_key(attribute_key(signature, problem_from_key(signature, kernel.problem))));
-  const Translator translate(signature, attributes);
-  std::string body;
-  for (const Node& guard : runtime::read_tree(kernel.plan).children) {
-    if (!guard.is("guard")) continue;
-    body += fmt::format("  // {}\n  if ({} == 0) return false;\n", cpp_literal(guard[0].value),
-                        translate(guard[1]));
+  std::string body = "  bool defined = true;\n";
+  const auto require = [&](const Value& text, const Node& holds) {
+    body += fmt::format("  // {}\n  if ({} == 0) return false;\n", cpp_literal(text),
+                        translate(holds, signature));
+  };
+  const Node plan = runtime::read_tree(kernel.plan);
+  std::vector<Node> scratch;
+  for (const Node& part : plan.children) {
+    if (part.is("guard")) require(part[0].value, part[1]);
+    if (part.is("scratch")) scratch.push_back(part[1]);
   }
-  return body;
+  if (const Node* limit = plan.find("max_workspace")) {
+    const Node fits = fold(operation(Op::less_equal, {scratch_span(scratch), (*limit)[0]}), {});
+    if (fits.op != Op::literal) require("scratch <= max_workspace", fits);
+  }
+  return body + "  return defined;\n";
+}
+
+// A parameter's member of Config, which must not clash with the members that every Config has.
+std::string column_name(const std::string& parameter) {
+  for (const char* taken : {"device", "architecture", "tuned_for", "general", "admits", "family"}) {
+    if (parameter == taken) return parameter + "_";
+  }
+  return cpp_name(parameter);
 }
 
 std::string problem_initializer(const Signature& signature, const std::string& key) {
@@ -188,10 +259,9 @@ std::string constants_header(const Shipment& shipment) {
       kinds[name] = std::max(kinds[name], value.index());
     }
   }
-  constexpr std::array kind_types{"std::int64_t", "double", "std::string_view"};
   std::string members;
   for (const auto& [name, kind] : kinds) {
-    members += fmt::format("  {} {};\n", kind_types.at(kind), cpp_name(name));
+    members += fmt::format("  {} {};\n", kind_types.at(kind), column_name(name));
   }
 
   std::map<std::string, std::string> guard_names;
@@ -203,8 +273,7 @@ std::string constants_header(const Shipment& shipment) {
     if (fresh) {
       guards += fmt::format(
           "constexpr bool {}([[maybe_unused]] const Problem& problem,\n"
-          "                        [[maybe_unused]] const Target& target) {{\n{}  return "
-          "true;\n}}\n\n",
+          "                        [[maybe_unused]] const Target& target) {{\n{}}}\n\n",
           guard->second, guard->first);
     }
     const Scope values = parameter_values(kernel);
@@ -227,20 +296,30 @@ std::string constants_header(const Shipment& shipment) {
   for (const runtime::Field& field : signature.fields) {
     const std::string name = cpp_name(field.name);
     if (field.role == Role::size) {
-      distance += fmt::format(" + detail::distance(tuned.{0}, problem.{0})", name);
+      distance += fmt::format(" + runtime::squared_log_ratio(tuned.{0}, problem.{0})", name);
     } else if (field.role == Role::argument) {
-      other_arguments += fmt::format(" || tuned.{0} != problem.{0}", name);
+      other_arguments +=
+          fmt::format(" || {} != {}", field_text(field, "tuned"), field_text(field, "problem"));
     } else {
       same_attributes +=
           fmt::format("    if (config.tuned_for.{0} != problem.{0}) continue;\n", name);
     }
   }
 
+  std::string type_sizes;
+  for (const runtime::ElementType& type : runtime::element_types) {
+    type_sizes += fmt::format("type == \"{}\" ? {} :\n         ", type.name, type.bytes);
+  }
+  Amalgam amalgam(shipment.cpp_namespace);
+  amalgam.add("runtime/distance.hpp");
+
   using fmt::arg;
   return fmt::format(fmt::runtime(layout), arg("banner", banner(shipment, signature)),
                      arg("name", shipment.cpp_namespace), arg("problem", problem_struct(signature)),
-                     arg("members", members), arg("guards", guards), arg("configs", configs),
-                     arg("distance", distance), arg("other_arguments", other_arguments),
+                     arg("runtime", amalgam.text), arg("type_sizes", type_sizes),
+                     arg("defaults", default_functions(signature)), arg("members", members),
+                     arg("guards", guards), arg("configs", configs), arg("distance", distance),
+                     arg("other_arguments", other_arguments),
                      arg("same_attributes", same_attributes));
 }
 

@@ -4,12 +4,10 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <set>
-#include <sstream>
 
 #include "generator/cpp_text.hpp"
+#include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
-#include "generator/files.hpp"
 #include "runtime/notation.hpp"
 
 namespace tilesmith {
@@ -53,10 +51,13 @@ using runtime::Status;
 // The cause of the calling thread's last status other than Status::ok.
 inline const char* last_error() {{ return runtime::last_failure().c_str(); }}
 
-// The device memory that run() needs for this problem on the current device. Often none.
-[[nodiscard]] inline Status workspace_size(const Problem& problem, std::size_t& bytes) {{
+// The device memory that run() needs for this problem on the current device. Often none. The
+// default size serves any pointers. If yours are aligned to less than 256 bytes, saying so makes
+// room for the kernel that suits them best.
+[[nodiscard]] inline Status workspace_size(const Problem& problem, std::size_t& bytes,
+                                           std::size_t alignment = runtime::default_alignment) {{
   return runtime::reporting(
-      [&] {{ bytes = detail::dispatcher().workspace_size(detail::fields(problem)); }});
+      [&] {{ bytes = detail::dispatcher().workspace_size(detail::fields(problem), alignment); }});
 }}
 
 // The kernel that run() uses for this problem on the current device, given aligned pointers.
@@ -82,57 +83,18 @@ inline const char* last_error() {{ return runtime::last_failure().c_str(); }}
 }}  // namespace {name}
 )";
 
-// Joins runtime/ files into one text, in a namespace of this header's own, so that headers from
-// different versions of tilesmith can share a program.
-class Amalgam {
- public:
-  explicit Amalgam(std::string cpp_namespace) : namespace_(std::move(cpp_namespace)) {}
-
-  void add(const std::string& path) {
-    if (!added_.insert(path).second) return;
-    std::string own = "\n";
-    std::istringstream lines(read_file(builtin(path)));
-    for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with("#include \"")) {
-        add(line.substr(10, line.size() - 11));
-      } else if (line.starts_with("#include <")) {
-        includes.insert(line + "\n");
-      } else if (line != "#pragma once" && !(line.empty() && own.ends_with("\n\n"))) {
-        const std::string_view original = "namespace tilesmith::";
-        if (const std::size_t at = line.find(original); at != std::string::npos) {
-          line.replace(at, original.size(), "namespace " + namespace_ + "::");
-        }
-        own += line + "\n";
-      }
-    }
-    text += own;
-  }
-
-  std::set<std::string> includes;
-  std::string text;
-
- private:
-  std::string namespace_;
-  std::set<std::string> added_;
-};
-
 std::string field_line(const runtime::Field& field) {
   const std::string member = "problem." + cpp_name(field.name);
   if (is_enumeration(field)) {
     std::vector<std::string> words;
     for (const Value& choice : field.choices) words.push_back(cpp_literal(choice));
-    return fmt::format(
-        "  scope[\"{}\"] = std::string(\n"
-        "      std::array<const char*, {}>{{{}}}.at(static_cast<std::size_t>({})));\n",
-        field.name, words.size(), fmt::join(words, ", "), member);
+    return fmt::format("  scope[\"{}\"] = runtime::word_of({}, {{{}}});\n", field.name, member,
+                       fmt::join(words, ", "));
   }
-  const bool real = field.role == Role::attribute
-                        ? !std::ranges::all_of(field.choices, runtime::is_integer)
-                        : runtime::element_type(field.type).kind == runtime::Kind::floating;
   const bool optional = is_optional(field);
   return fmt::format("  {}scope[\"{}\"] = static_cast<{}>({}{});\n",
                      optional ? "if (" + member + ") " : "", field.name,
-                     real ? "double" : "runtime::Integer", optional ? "*" : "", member);
+                     is_real(field) ? "double" : "runtime::Integer", optional ? "*" : "", member);
 }
 
 std::string kernel_entry(const ExportedKernel& kernel, const Signature& signature,
