@@ -6,6 +6,7 @@
 
 #include "generator/cpp_text.hpp"
 #include "generator/files.hpp"
+#include "generator/tokens.hpp"
 
 namespace tilesmith {
 namespace {
@@ -23,10 +24,12 @@ std::string constant_line(const std::string& name, const Value& value) {
 // A plan treats a formula with no value as a call that it does not admit. One that has no value
 // for any call is the author's mistake, and is reported here.
 void reject_hopeless(const Node& node, const Expression& origin) {
-  const bool branches = node.op == Op::choose || node.op == Op::both || node.op == Op::either;
+  const bool always = node.is("when") && node[0].op == Op::literal && is_true(node[0].value);
+  const bool branches = node.op == Op::choose || node.op == Op::both || node.op == Op::either ||
+                        (node.is("when") && !always);
   if (node.op != Op::form && names_in(node).empty()) {
     Expression{node, origin.text, origin.where}.value({});
-  } else if (!branches && !node.is("when")) {
+  } else if (!branches) {
     for (const Node& child : node.children) reject_hopeless(child, origin);
   }
 }
@@ -56,6 +59,7 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     program.constants.emplace_back(read_name(constant), vocabulary.read(constant));
   }
   for (const auto& [alias, type] : yaml.entries("types")) {
+    if (!is_name(alias)) throw type.error(fmt::format("'{}' cannot name a type", alias));
     program.types.emplace_back(alias, vocabulary.read(type));
   }
   program.guards = vocabulary.read_all(yaml.items("guards"));

@@ -126,7 +126,11 @@ std::string load_template(const std::string& path, const Location& named_at, Sou
 
 std::string combined_hash(const SourceFiles& files) {
   std::multiset<std::string> fingerprints;
-  for (const auto& file : files) fingerprints.insert(file.second);
+  for (const auto& [path, fingerprint] : files) {
+    // Headers go by their names too, or two that swapped contents would pass for unchanged.
+    const bool manifest = fingerprint.starts_with("manifest-");
+    fingerprints.insert(fingerprint + (manifest ? "" : path.substr(path.rfind('/') + 1)));
+  }
   return content_hash(fmt::format("{}", fmt::join(fingerprints, " ")));
 }
 

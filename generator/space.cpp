@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
+
+#include "generator/scratch.hpp"
 
 namespace tilesmith {
 namespace {
@@ -23,10 +26,9 @@ std::vector<Expression> all_rules(const Family& family, const Situation& situati
                      "no atomics in a deterministic campaign", family.atomics.where});
   }
   if (situation.max_workspace && !program.scratch_bytes.empty()) {
-    Node total = literal(Integer{0});
-    for (const auto& scratch : program.scratch_bytes) {
-      total = operation(Op::add, {total, scratch.second.tree});
-    }
+    std::vector<Node> sizes;
+    for (const auto& scratch : program.scratch_bytes) sizes.push_back(scratch.second.tree);
+    const Node total = scratch_span(sizes);
     rules.push_back({operation(Op::less_equal, {total, literal(*situation.max_workspace)}),
                      "scratch <= max_workspace", program.scratch_bytes[0].second.where});
   }
@@ -77,23 +79,26 @@ class Enumerator {
   }
 
   bool holds(const Rule& rule) const {
-    try {
-      return is_true(runtime::evaluate_with(rule.tree, [&](const Node& name) {
-        const auto index = static_cast<std::size_t>(std::get<Integer>(name.value));
-        return family_.parameters[index].values[choice_[index]];
-      }));
-    } catch (const FormulaError& error) {
-      throw rule.origin->failure(error.what());
-    }
+    return is_true(runtime::evaluate_with(rule.tree, [&](const Node& name) {
+      const auto index = static_cast<std::size_t>(std::get<Integer>(name.value));
+      return family_.parameters[index].values[choice_[index]];
+    }));
   }
 
-  void descend(std::size_t depth) {
+  // A rule with no value is a mistake only if no other rule rejects the variant. That other may
+  // come later, as it waits for all of its parameters, so the mistake is carried along.
+  void descend(std::size_t depth, std::optional<InputError> mistake = std::nullopt) {
     for (Rule& rule : rules_[depth]) {
-      if (holds(rule)) continue;
-      ++rule.rejections;
-      return;
+      try {
+        if (holds(rule)) continue;
+        ++rule.rejections;
+        return;
+      } catch (const FormulaError& error) {
+        if (!mistake) mistake = rule.origin->failure(error.what());
+      }
     }
     if (depth == choice_.size()) {
+      if (mistake) throw InputError(*mistake);
       if (space_.choices.size() == max_space_size) {
         throw InputError({}, fmt::format("the family {} has more than {} valid variants",
                                          family_.name, max_space_size));
@@ -104,9 +109,10 @@ class Enumerator {
     const Parameter& parameter = family_.parameters[depth];
     const auto pin = pinned_.find(parameter.name);
     for (std::size_t index = 0; index < parameter.values.size(); ++index) {
-      if (pin != pinned_.end() && pin->second != parameter.values[index]) continue;
+      if (pin != pinned_.end() && !runtime::arithmetic::equal(pin->second, parameter.values[index]))
+        continue;
       choice_[depth] = static_cast<std::uint16_t>(index);
-      descend(depth + 1);
+      descend(depth + 1, mistake);
     }
   }
 

@@ -53,8 +53,11 @@ class StepReader {
     if (yaml.find("launch")) return launch(yaml);
     if (yaml.find("repeat")) return repeat(yaml);
     if (!yaml.find("zero")) {
-      throw yaml.error(unknown("step", yaml.entries().empty() ? "" : yaml.entries()[0].first,
-                               {"launch", "zero", "repeat"}));
+      const auto entries = yaml.entries();
+      const auto key =
+          std::ranges::find_if(entries, [](const auto& each) { return each.first != "when"; });
+      throw yaml.error(
+          unknown("step", key == entries.end() ? "" : key->first, {"launch", "zero", "repeat"}));
     }
     const Pointer target = pointer(yaml.allow({"zero", "count", "offset", "when"}), "zero");
     return form("zero", {target.address, bytes_of(tree(yaml.at("count")), target.type)});

@@ -31,6 +31,7 @@ BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Sco
     buffer.integers = fill.integers;
     buffer.low = fill.low.real(call);
     buffer.high = fill.high.real(call);
+    if (buffer.high < buffer.low) throw fill.high.failure("the upper bound is below the lower");
   }
   return buffer;
 }
@@ -42,7 +43,12 @@ void add_cases(const Operation& operation, const Scope& call,
     TestCase test;
     test.call = call;
     for (const auto& [name, value] : check.overrides) test.call[name] = value.value(call);
-    test.call = runtime::complete(operation.signature, test.call);
+    try {
+      test.call = runtime::complete(operation.signature, test.call);
+    } catch (const runtime::IllegalCall& error) {
+      if (check.overrides.empty()) throw;
+      throw InputError(check.overrides[0].second.where, error.what());
+    }
     test.description =
         fmt::format("{} inputs at {}", check.name, problem_key(operation.signature, test.call));
     for (const BufferLayout& layout : operation.buffers) {
@@ -96,6 +102,8 @@ std::vector<TestCase> awkward_cases(const Operation& operation, const Scope& pro
       add_cases(operation, awkward_call(operation.signature, awkward, problem), awkward.offsets,
                 seed, cases);
     } catch (const runtime::IllegalCall& error) {
+      throw InputError(awkward.where, error.what());
+    } catch (const FormulaError& error) {
       throw InputError(awkward.where, error.what());
     }
   }

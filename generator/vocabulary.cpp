@@ -21,6 +21,12 @@ std::vector<std::string> texts(const std::vector<Value>& values) {
   return result;
 }
 
+// 2 and 2.0 are one value, as keys spell both "2".
+auto find_value(const std::vector<Value>& values, const Value& value) {
+  return std::ranges::find_if(
+      values, [&](const Value& each) { return runtime::arithmetic::equal(each, value); });
+}
+
 }  // namespace
 
 Vocabulary::Vocabulary() {
@@ -51,6 +57,11 @@ const Vocabulary::Entry* Vocabulary::buffer_in(const Node& node) const {
   if (node.op == Op::name) {
     const Entry* entry = find(as_word(node.value));
     return entry != nullptr && entry->is_buffer ? entry : nullptr;
+  }
+  // These make a plain number of an address, as aligned() does.
+  for (const Op op :
+       {Op::modulo, Op::less, Op::less_equal, Op::equal, Op::not_equal, Op::negation}) {
+    if (node.op == op) return nullptr;
   }
   // A condition may test one buffer's alignment in order to choose between others.
   for (std::size_t i = node.op == Op::choose ? 1 : 0; i < node.children.size(); ++i) {
@@ -125,7 +136,8 @@ std::vector<Value> read_choices(const Yaml& yaml) {
   for (const Yaml& item : yaml.items()) {
     const Value value = read_value(item.text(), item.where());
     if (runtime::is_word(value)) require_name(as_word(value), item.where());
-    if (std::ranges::count(values, value) > 0) throw item.error(item.text() + " is listed twice");
+    if (find_value(values, value) != values.end())
+      throw item.error(item.text() + " is listed twice");
     if (!values.empty() && runtime::is_word(value) != runtime::is_word(values[0])) {
       throw item.error("a list of values cannot mix words and numbers");
     }
@@ -138,8 +150,8 @@ std::vector<Value> read_choices(const Yaml& yaml) {
 
 Value pick_choice(const std::string& name, const std::vector<Value>& choices,
                   const std::string& text, const Location& where) {
-  Value value = runtime::is_word(choices.at(0)) ? Value(text) : read_value(text, where);
-  if (std::ranges::count(choices, value) > 0) return value;
+  const Value value = runtime::is_word(choices.at(0)) ? Value(text) : read_value(text, where);
+  if (const auto found = find_value(choices, value); found != choices.end()) return *found;
   throw InputError(where, unknown("value of " + name, text, texts(choices)));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <map>
 
 #include "generator/files.hpp"
@@ -20,6 +21,12 @@ std::string syntax_hint(const std::string& text, int line) {
   for (int i = 1; i < line && start != std::string::npos; ++i) start = text.find('\n', start + 1);
   const std::size_t first = text.find_first_not_of(" \n", start);
   return first != std::string::npos && text[first] == '\t' ? " (indent with spaces, not tabs)" : "";
+}
+
+// YAML has cut `[ceil_div(m, 64)]` in two.
+bool cut_at_comma(const YAML::Node& parent, const YAML::Node& child) {
+  return parent.Style() == YAML::EmitterStyle::Flow && child.IsScalar() && child.Tag() == "?" &&
+         std::ranges::count(child.Scalar(), '(') > std::ranges::count(child.Scalar(), ')');
 }
 
 }  // namespace
@@ -50,15 +57,26 @@ Yaml Yaml::load(const std::string& path, const Location& named_at) {
 
 void Yaml::check_tree(int depth, int& nodes_left) const {
   if (depth > max_depth || --nodes_left < 0) throw error("the file is too deep or too large");
+  if (node_->Tag().starts_with('!') && node_->Tag() != "!") {
+    throw error(fmt::format("YAML takes '{}' for a tag; write 'not' for '!'", node_->Tag()));
+  }
+  const auto check = [&](const Yaml& inner) {
+    if (cut_at_comma(*node_, *inner.node_)) {
+      throw inner.error(fmt::format(
+          "'{}' is cut short: inside [...] or {{...}}, quote an expression that has a comma",
+          inner.text()));
+    }
+    inner.check_tree(depth + 1, nodes_left);
+  };
   if (is_list()) {
-    for (const Yaml& item : items()) item.check_tree(depth + 1, nodes_left);
+    for (const Yaml& item : items()) check(item);
   } else if (is_map()) {
     std::map<std::string, int> lines;
     for (const auto& [key, value] : entries()) {
       if (const auto [first, fresh] = lines.emplace(key, value.where().line); !fresh) {
         throw value.error(fmt::format("duplicate key '{}' (first on line {})", key, first->second));
       }
-      value.check_tree(depth + 1, nodes_left);
+      check(value);
     }
   }
 }
