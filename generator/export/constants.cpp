@@ -120,6 +120,7 @@ constexpr const Config* select(const Problem& problem, const Target& target) {{
 )";
 
 bool is_zero_or_one(const Node& node) {
+  if (node.op == Op::literal) return node.value == Value(Integer{0});  // How `in` starts.
   if (node.op == Op::both || node.op == Op::either) {
     return std::ranges::all_of(node.children, is_zero_or_one);
   }
