@@ -1,0 +1,106 @@
+// The CUDA side of the runtime, as far as it can be tested without a GPU.
+#include "generator/export/header.hpp"
+#include "tests/generator/toolchain.hpp"
+#include "tests/generator/workbench.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+using toolchain::cuda_has;
+using toolchain::cxx_with_cuda;
+using toolchain::input;
+
+void write_header(Workbench& bench) {
+  bench.load(R"(scratch: {sums: {type: f32, count: n}}
+steps:
+  - {zero: sums, count: n}
+  - launch: first
+    grid: [n, 2]
+    block: [32, 4]
+    cluster: [8, 2]
+    shared_bytes: 100000
+    arguments:
+      - {tensor_map: X, shape: [n, 3], strides: stride, box: [16, 2], swizzle: 64, l2_promotion: 256}
+      - sums
+      - {i32: -n}
+  - launch: second
+    grid: 5
+    block: 64
+    overlap: true
+    constant_memory: {taps: {buffer: X, offset: 1, count: n}}
+    arguments: [{texture: X, width: n, height: 3, pitch: stride}, Y, {f32: 1.5}]
+)");
+  const std::string plan = to_notation(bench.first_variant("n=16").plan);
+  const std::string image("cubin\0001\"\\?\?/\xFF", 13);
+  bench.folder.write(
+      "copy.hpp",
+      launcher_header({"tilesmith::copy",
+                       "cuda",
+                       bench.operation.signature_notation,
+                       {{"Another card", "sm_90a", "n=16", false, "plain", "", plan, image}}}));
+}
+
+std::string declarations() {
+  return cxx_with_cuda() + "-std=c++20 -I" + shell_quoted(source_path("")) + " ";
+}
+
+TEST_SUITE_BEGIN("runtime");
+
+TEST_CASE("the driver's declarations match cuda.h" * doctest::skip(!cuda_has("include/cuda.h"))) {
+  succeed(Sandbox(), declarations() + input("runtime/data/driver_layout.cpp") + "-ldl && ./a.out");
+}
+
+TEST_CASE("cuBLAS's declarations match its headers" *
+          doctest::skip(!cuda_has("include/cublasLt.h"))) {
+  succeed(Sandbox(), declarations() + "-fsyntax-only " + input("runtime/data/cublas_layout.cpp"));
+}
+
+TEST_CASE("nvcc compiles a CUDA launcher with no warning" * doctest::skip(!cuda_has("bin/nvcc"))) {
+  Workbench bench;
+  write_header(bench);
+  succeed(bench.folder, toolchain::nvcc() + "-c " + input("runtime/data/cuda_user.cpp"));
+}
+
+TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
+          doctest::skip(!cuda_has("include/cuda_runtime.h"))) {
+  Workbench bench;
+  write_header(bench);
+  const Sandbox& folder = bench.folder;
+  succeed(folder, cxx_with_cuda() + input("runtime/data/cuda_user.cpp") + "-o user -ldl && " +
+                      cxx_with_cuda() + "-Wno-unused-parameter -shared -fPIC " +
+                      input("runtime/data/stand_in_driver.cpp") + "-o libcuda.so.1");
+  const auto output = [&](const std::string& environment) {
+    return folder.run(environment + " ./user").out;
+  };
+  const std::string stand_in = "LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH ";
+  const std::string launches =
+      "fill 0x3000 with 0, 64 bytes, stream 0x40\n"
+      "launch first, grid 16,2,1, block 32,4,1, shared 100000, stream 0x40, cluster 8,2,1: "
+      "0x7e 0x3000 0xfffffff0\n"
+      "copy 0x1004 to 0x9000, 64 bytes, stream 0x40\n"
+      "launch second, grid 5,1,1, block 64,1,1, shared 0, stream 0x40, overlap 1: "
+      "0x77 0x2000 0x3fc00000\n"
+      "ok\n";
+  // The second call repeats the first, and prepares nothing.
+  CHECK(output(stand_in) ==
+        "enter the primary context\n"
+        "load 63 75 62 69 6e 00 31 22 5c 3f 3f 2f ff\n"
+        "first may have 100000 shared bytes\n"
+        "first may have large clusters\n"
+        "map 0x1000 of 32 bits, shape 16,3, stride 128, box 16,2, swizzle 64, promotion 256\n"
+        "texture 0x1000 of floats, 16x3, pitch 128\n" +
+            launches + launches);
+
+  CHECK_CONTAINS(output(stand_in + "FAIL=cuInit"), "no_device: planted failure");
+  CHECK_CONTAINS(output(stand_in + "FAIL=cuModuleLoadData"), "launch_failed: loading the binary");
+  CHECK_CONTAINS(output(stand_in + "FAIL=cuLaunchKernelEx"), "launch_failed: launching: planted");
+  CHECK_CONTAINS(output(stand_in + "MAJOR=8"),
+                 "no_kernel: this header has no copy kernel for sm_80");
+  // The machine's own driver, if it has one.
+  CHECK_CONTAINS(output("CUDA_VISIBLE_DEVICES="), "no_device: ");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace tilesmith::test

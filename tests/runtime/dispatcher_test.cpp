@@ -1,0 +1,149 @@
+#include "runtime/dispatcher.hpp"
+
+#include <doctest/doctest.h>
+
+#include <deque>
+#include <thread>
+
+namespace tilesmith::runtime {
+namespace {
+
+// Loads nothing, and notes the launch that a job makes.
+struct RecordingPlatform {
+  struct Module {
+    explicit Module(std::string_view /*image*/) { ++loads; }
+    static Job prepare(const std::vector<Command>& commands) {
+      return [launch = std::get<Launch>(commands.back())](void* /*stream*/) { last = launch; };
+    }
+  };
+
+  static std::uint64_t context() { return current_context; }
+  static DeviceIdentity device() { return {"card", "sm_90a", 132}; }
+
+  static inline std::uint64_t current_context = 0;
+  static inline int loads = 0;
+  static inline Launch last;
+};
+
+struct Shelved {
+  std::string name;
+  Integer alignment;  // That it needs of X.
+  std::string scratch;
+  std::string launch_parts{};
+};
+
+// Kernels in order of preference, for an operation with one buffer of f16.
+class Shelf {
+ public:
+  explicit Shelf(const std::vector<Shelved>& entries) {
+    ++RecordingPlatform::current_context;
+    RecordingPlatform::loads = 0;
+    std::vector<ShippedKernel> kernels;
+    for (const Shelved& each : entries) {
+      const std::string& plan =
+          plans_.emplace_back("(plan (guard \"\" (== (% X " + std::to_string(each.alignment) +
+                              ") 0)) (scratch \"s\" " + each.scratch + ") (launch \"" + each.name +
+                              "\" (arguments (address s))" + each.launch_parts + "))");
+      kernels.push_back({"card", "sm_90a", "n=8", R"((problem (field "n" 8) (field "gain" 1)))",
+                         false, "", plan.c_str(), plan});
+    }
+    dispatcher_.emplace(R"((signature "op" (size "n") (attribute "gain" (choices 1 0.5))
+                           (buffer "X" "f16" n 1)))",
+                        kernels);
+  }
+
+  std::size_t size(std::size_t alignment = default_alignment, double gain = 1) {
+    return dispatcher_->workspace_size({{"n", Integer{8}}, {"gain", gain}}, alignment);
+  }
+
+  // The kernel that ran, or the reason why none did.
+  std::string run(Integer x, std::size_t bytes, Address workspace = 4096, Address stream = 0) {
+    const auto call = [&] { return Scope{{"n", Integer{8}}, {"X", x}}; };
+    const Status status = reporting([&] {
+      dispatcher_->run(std::array{bits_of(x)}, call, reinterpret_cast<void*>(workspace), bytes,
+                       reinterpret_cast<void*>(stream));
+    });
+    if (status == Status::ok) return RecordingPlatform::last.kernel;
+    return status == Status::workspace_too_small ? "too small" : last_failure();
+  }
+
+ private:
+  std::deque<std::string> plans_;
+  std::optional<Dispatcher<RecordingPlatform>> dispatcher_;
+};
+
+TEST_SUITE_BEGIN("runtime");
+
+TEST_CASE("a kernel that packs unaligned operands runs only if it is given the room") {
+  Shelf shelf({{"direct", 16, "0"}, {"packing", 4, "9000"}, {"plain", 2, "0"}});
+  CHECK(shelf.size() == 0);
+  CHECK(shelf.size(16) == 0);
+  CHECK(shelf.size(8) == 9256);
+  CHECK(shelf.size(2) == 0);
+  CHECK(shelf.run(1024, 0, 0) == "direct");
+  CHECK(shelf.run(1028, 0, 0) == "plain");
+  CHECK(shelf.run(1028, 8999) == "plain");
+  CHECK(shelf.run(1028, 9256) == "packing");
+  CHECK(shelf.run(1028, ~std::size_t{0}) == "packing");
+}
+
+TEST_CASE("the default workspace has room for the most frugal kernel that takes any pointers") {
+  Shelf shelf({{"direct", 16, "100"}, {"large", 2, "9000"}, {"small", 2, "500"}, {"b", 2, "700"}});
+  CHECK(shelf.size() == 756);
+  CHECK(shelf.size(1) == 9256);
+  CHECK(shelf.run(1026, 756) == "small");
+  CHECK(shelf.run(1026, 9256) == "large");
+  CHECK(shelf.run(1024, 755) == "too small");
+}
+
+TEST_CASE("the size for any alignment is one that run() accepts") {
+  Shelf shelf({{"split", 16, "5000"}, {"plain", 2, "0"}});
+  CHECK(shelf.size(2) == shelf.size());
+  CHECK(shelf.run(1026, shelf.size(2)) == "plain");
+  CHECK_THROWS_AS(shelf.size(0), IllegalCall);
+  CHECK_THROWS_AS(shelf.size(24), IllegalCall);
+}
+
+TEST_CASE("too little room is told apart from no kernel") {
+  Shelf shelf({{"direct", 16, "0"}, {"packing", 8, "9000"}});
+  CHECK(shelf.size() == 0);
+  CHECK(shelf.run(1032, 0) == "too small");
+  CHECK(shelf.run(1026, 9256) == "this header has no op kernel for sm_90a that admits the call");
+  CHECK_THROWS_AS(shelf.size(2), Refusal);
+}
+
+TEST_CASE("a workspace may start anywhere") {
+  Shelf shelf({{"split", 2, "1000"}});
+  CHECK(shelf.run(1024, shelf.size(), 4097) == "split");
+  CHECK(std::get<Scalar>(RecordingPlatform::last.arguments.at(0)).bits == 4352);
+  CHECK(shelf.run(1024, shelf.size(), 0) == "too small");
+}
+
+TEST_CASE("a numeric attribute matches by value, and must be one of its choices") {
+  Shelf shelf({{"plain", 2, "0"}});
+  CHECK(shelf.size(256, 1.0) == 0);
+  CHECK_THROWS_AS(shelf.size(256, 0.5), Refusal);
+  CHECK_THROWS_AS(shelf.size(256, 3.0), IllegalCall);
+}
+
+TEST_CASE("a binary loads once in a context, or once for each stream if it has constant memory") {
+  constexpr Address per_thread = 2;
+  const auto loads = [](const std::string& parts) {
+    Shelf shelf({{"k", 2, "0", parts}});
+    for (const Address stream : {Address{0}, Address{64}, per_thread}) {
+      shelf.run(1024, 0, 0, stream);
+      shelf.run(2048, 0, 0, stream);
+    }
+    std::thread([&] { shelf.run(1024, 0, 0, per_thread); }).join();
+    ++RecordingPlatform::current_context;
+    shelf.run(1024, 0, 0, 0);
+    return RecordingPlatform::loads;
+  };
+  CHECK(loads("") == 2);
+  CHECK(loads("(constant \"taps\" X 8)") == 5);
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace tilesmith::runtime
