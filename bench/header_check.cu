@@ -14,6 +14,7 @@
 #include <iostream>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "gemm.hpp"
@@ -156,6 +157,7 @@ double median_ms(const gemm::Problem& p, double stored_ms, cudaStream_t stream) 
   require(cudaStreamEndCapture(stream, &graph), "capturing");
   require(cudaGraphInstantiate(&executable, graph), "instantiating");
 
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
   std::vector<float> samples(21);
   for (float& ms : samples) {
     cudaGraphLaunch(executable, stream);

@@ -2,10 +2,12 @@
 // tile. One thread feeds a ring of stages by TMA, and runs ahead into the next tile while two
 // warpgroups multiply with wgmma:
 //
-//   cooperative  both work on the same tile, half of its rows each: the least traffic
+//   cooperative  both work on the same tile, half of its rows each: the least traffic. The second
+//                lets the first take the last `stagger` steps ahead of it, so that their stores
+//                overlap with each other's products.
 //   pingpong     they take tiles in turns, so that one stores while the other multiplies
 //
-// The two blocks of a cluster take neighbouring tiles, and load half of their common operand each.
+// The blocks of a cluster take neighbouring tiles. Two that share an operand load half of it each.
 #include "outbox.cuh"
 #include "pack.cuh"
 #include "tilesmith/pipeline.cuh"
@@ -14,7 +16,7 @@
 
 using namespace tilesmith;
 
-using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
+using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n, cluster_m>;
 using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
 using WarpOutbox = Outbox<chunk, outbox_slots>;
 
@@ -24,7 +26,7 @@ struct Shared {
   u8 ring[stages][ATile::bytes + BTile::bytes];
   u8 outboxes[8][WarpOutbox::bytes];
   Pipeline<stages, blocks> pipeline;
-  Barrier turns[2];  // In pingpong: whose turn it is at the ring.
+  Barrier turns[2];  // Each warpgroup waits on its own for the other to issue its last products.
 
   __device__ u32 a(u32 stage) const { return shared_address(ring[stage]); }
   __device__ u32 b(u32 stage) const { return a(stage) + ATile::bytes; }
@@ -50,7 +52,7 @@ struct Tasks {
     const u32 slice = index / (rows * columns);
     const u32 first = steps * slice / slices;
     return {(tile.row * cluster_m + rank % cluster_m) * tile_m,
-            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
+            (tile.column * cluster_n + rank / cluster_m) * tile_n, int(slice), first,
             slice < slices ? steps * (slice + 1) / slices - first : 0};
   }
 };
@@ -70,13 +72,14 @@ __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const Ten
   shared.pipeline.drain(at);
 }
 
-// A stage is released one step late, so that the next step's products are already queued. `issued`
-// is called as soon as the last are.
-template <class Issued>
+// A stage is released one step late, so that the next step's products are already queued. `before`
+// is called ahead of each step, and `issued` as soon as the last is under way.
+template <class Before, class Issued>
 __device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
-                         float (&sums)[strips][tile_n / 2], Issued issued) {
+                         float (&sums)[strips][tile_n / 2], Before before, Issued issued) {
   u32 previous = 0;
   for (u32 step = 0; step < steps; ++step, at.advance()) {
+    before(step);
     shared.pipeline.wait(at);
     wgmma_begin();
 #pragma unroll
@@ -104,7 +107,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
          const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
          i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
-         int evict_c_first) {
+         int evict_c_first, u32 stagger) {
   Shared& shared = *dynamic_shared<Shared>();
   const Tasks tasks{m, n, k, slices, group};
   Task task = tasks[0];
@@ -135,21 +138,29 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   const u64 policy = cache_policy(evict_c_first);
   WarpOutbox outbox(shared.outboxes[warp]);
   Cursor at{stages};
+  u32 turns_taken = 0;
   Task next;
   for (u32 number = 0; task.steps > 0; task = next, ++number) {
-    if constexpr (schedule == "pingpong") {
-      if (number % 2 != warpgroup) {
-        at.skip(task.steps);
-        next = tasks[number + 1];
-        continue;
-      }
-      if (number > 0) shared.turns[warpgroup].wait((number - 1) / 2 % 2);
+    if (schedule == "pingpong" && number % 2 != warpgroup) {
+      at.skip(task.steps);
+      next = tasks[number + 1];
+      continue;
     }
+    // On a task that fits in the ring, the first warpgroup could pass two turns unseen.
+    const bool staggered = stagger > 0 && task.steps > stages;
+    const bool waits = schedule == "pingpong" ? number > 0 : staggered && warpgroup == 1;
+    const bool passes = schedule == "pingpong" || (staggered && warpgroup == 0);
+    const u32 waits_at = !waits ? task.steps : schedule == "pingpong" ? 0 : task.steps - stagger;
     float sums[strips][tile_n / 2];
-    multiply(shared, at, task.steps, first_row, sums, [&] {
-      if (schedule == "pingpong" && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
-      next = tasks[number + 1];  // Its divisions hide behind the last products.
-    });
+    multiply(
+        shared, at, task.steps, first_row, sums,
+        [&](u32 step) {
+          if (step == waits_at) shared.turns[warpgroup].wait(turns_taken++ % 2);
+        },
+        [&] {
+          if (passes && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
+          next = tasks[number + 1];  // Its divisions hide behind the last products.
+        });
 #pragma unroll
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;

@@ -6,14 +6,13 @@ requires:
   - min(m, n) <= 512
 parameters:
   streamed: [a, b]  # The wide operand, which is read once. The other is the narrow one.
-  tile_wide: [64, 128, 256]
+  tile_wide: [64, 128]
   tile_narrow: [8, 16, 32, 64, 128]
   tile_k: [64, 128, 256]
   ring_kib: [32, 48, 64, 96, 144, 200]  # Up to 96 or so, the next launch fits beside this one.
   cluster_k: [1, 2, 3, 4, 6, 8, 16]  # Blocks that split k and add up through shared memory.
   split_k: [1, 2, 4, 8, 16]  # Clusters that split k and add up in a second pass.
   evict_first: [false, true]
-  l2_promotion: [0, 128]
   interleave: [false, true]  # Whether the blocks that split k take its tiles in rotation.
 derived:
   streams_a: streamed == 'a'
@@ -38,7 +37,6 @@ constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
   - ring_kib * 1024 >= 2 * stage_bytes
-  - tile_wide < 256 or tile_narrow <= 64  # Sixteen warps have few registers each.
   # The rest rule out what cannot win: tiles that are mostly empty, grids far too small or too
   # large, and choices that make no difference.
   - wide_type != c_type or wide > narrow or (wide == narrow and not streams_a)
@@ -73,7 +71,7 @@ steps:
         strides: lda if streams_a else ldb
         box: [128 // size_of(wide_type), tile_wide if wide_k_major else 64]
         swizzle: 128
-        l2_promotion: l2_promotion
+        l2_promotion: 128
       - tensor_map: B if streams_a else A
         type: narrow_type
         shape: [k if narrow_k_major else narrow, narrow if narrow_k_major else k]

@@ -61,6 +61,7 @@ Measurement confirm(Examiner& examiner, const Candidate& leader, double ms) {
     verdict = examiner.sample(leader.contender, calls);
     return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
   };
+  examiner.rest();
   const Lane lane = take_turns(1, sample, {7, 21, 100})[0];
   if (!lane.failed) verdict = examiner.sample(leader.contender, calls, true);
   return {verdict, lane.samples};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "runtime/notation.hpp"
 #include "tuner/measure/statistics.hpp"
@@ -175,6 +176,10 @@ Verdict Examiner::check_awkward_calls(const Contender& contender, bool general) 
   }
   // The awkward calls may be none, and a general variant has been checked on nothing else.
   return general && awkward_.empty() ? check(contender) : Verdict{};
+}
+
+void Examiner::rest() const {
+  if (laboratory_.device().identity.backend != "host") std::this_thread::sleep_for(Seconds(0.2));
 }
 
 Named<Contender> Examiner::baselines() {

@@ -44,6 +44,9 @@ class Examiner {
 
   Verdict sample(const Contender& contender, Integer calls, bool inspect = false);
 
+  // Lets a card that has run into its power limit regain its clocks.
+  void rest() const;
+
   // The vendor library's default, then its other algorithms, each with its name.
   Named<Contender> baselines();
 
