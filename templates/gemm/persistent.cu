@@ -3,11 +3,11 @@
 // warpgroups multiply with wgmma:
 //
 //   cooperative  both work on the same tile, half of its rows each: the least traffic. The second
-//                lets the first take the last `stagger` steps ahead of it, so that their stores
+//                lets the first take the last few steps ahead of it, so that their stores
 //                overlap with each other's products.
 //   pingpong     they take tiles in turns, so that one stores while the other multiplies
 //
-// The blocks of a cluster take neighbouring tiles. Two that share an operand load half of it each.
+// The two blocks of a cluster take neighbouring tiles, and load half of their common operand each.
 #include "outbox.cuh"
 #include "pack.cuh"
 #include "tilesmith/pipeline.cuh"
@@ -16,11 +16,12 @@
 
 using namespace tilesmith;
 
-using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n, cluster_m>;
+using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
 using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
 using WarpOutbox = Outbox<chunk, outbox_slots>;
 
 constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
+constexpr int stagger = stages - 1;         // The most that the ring can hold back.
 
 struct Shared {
   u8 ring[stages][ATile::bytes + BTile::bytes];
@@ -52,7 +53,7 @@ struct Tasks {
     const u32 slice = index / (rows * columns);
     const u32 first = steps * slice / slices;
     return {(tile.row * cluster_m + rank % cluster_m) * tile_m,
-            (tile.column * cluster_n + rank / cluster_m) * tile_n, int(slice), first,
+            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
             slice < slices ? steps * (slice + 1) / slices - first : 0};
   }
 };
@@ -107,7 +108,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
          const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
          i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
-         int evict_c_first, u32 stagger) {
+         int evict_c_first) {
   Shared& shared = *dynamic_shared<Shared>();
   const Tasks tasks{m, n, k, slices, group};
   Task task = tasks[0];
@@ -147,7 +148,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       continue;
     }
     // On a task that fits in the ring, the first warpgroup could pass two turns unseen.
-    const bool staggered = stagger > 0 && task.steps > stages;
+    const bool staggered = task.steps > stages;
     const bool waits = schedule == "pingpong" ? number > 0 : staggered && warpgroup == 1;
     const bool passes = schedule == "pingpong" || (staggered && warpgroup == 0);
     const u32 waits_at = !waits ? task.steps : schedule == "pingpong" ? 0 : task.steps - stagger;

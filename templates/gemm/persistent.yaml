@@ -8,18 +8,15 @@ parameters:
   schedule: [cooperative, pingpong]
   tile_m: [64, 128, 256]
   tile_n: [64, 96, 128, 160, 176, 192, 208, 224, 256]
-  multicast: [none, a, b, both]  # The operands that the blocks of a cluster share.
+  multicast: [none, a, b]  # The operand that the two blocks of a cluster share.
   outbox_slots: [2, 4]
   split_k: [1, 2, 3, 4, 6, 8]
   group: [2, 4, 8, 16]  # Rows of tiles in a band of the tile order.
   evict_c_first: [false, true]
-  stagger: [0, 1, 2, 3]
-  l2_promotion: [128, 256]
-  spare: [0, 1, 3]
 derived:
   team: 2 if schedule == 'cooperative' else 1  # Warpgroups that work on one tile.
-  cluster_m: 2 if multicast in ['b', 'both'] else 1
-  cluster_n: 2 if multicast in ['a', 'both'] else 1
+  cluster_m: 2 if multicast == 'b' else 1
+  cluster_n: 2 if multicast == 'a' else 1
   blocks: cluster_m * cluster_n
   chunk: 64 if tile_n % 64 == 0 else 32 if tile_n % 32 == 0 else 16  # Columns stored at a time.
   b_row_bytes: 128 if b_k_major else 2 * chunk
@@ -29,8 +26,7 @@ derived:
   tiles_m: ceil_div(m, tile_m * cluster_m)
   tiles: tiles_m * ceil_div(n, tile_n * cluster_n)
   slices: min(split_k, ceil_div(k, 64))
-  clusters: sm_count // blocks - spare
-  waves: ceil_div(tiles * slices, clusters)
+  waves: ceil_div(tiles * slices, sm_count // blocks)
   # TMA needs rows aligned to 16 bytes. An operand that lacks them is copied first.
   pack_a: not (aligned(A, 16) and lda % 8 == 0)
   pack_b: not (aligned(B, 16) and ldb % 8 == 0)
@@ -41,8 +37,6 @@ derived:
 constraints:
   - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.
   - stages >= 3
-  - (spare > 0) == (blocks == 4)
-  - stagger < (stages if schedule == 'cooperative' else 1)  # Or the ring could not hold those steps.
   # The rest rule out what cannot win: splits of a full grid, small tiles for a large problem, and
   # choices that make no difference.
   - split_k == 1 or (tiles * blocks <= 2 * sm_count and split_k * 256 <= k)
@@ -73,7 +67,7 @@ steps:
     overlap: true
     arguments: [B, packed_b, {i32: b_columns}, ldb, {i64: b_pitch}]
   - launch: gemm
-    grid: min(tiles * slices, clusters) * blocks
+    grid: min(tiles * slices, sm_count // blocks) * blocks
     block: 384
     cluster: blocks
     shared_bytes: stages * stage_bytes + other_bytes
@@ -84,13 +78,13 @@ steps:
         strides: a_pitch
         box: [64, (tile_m if a_k_major else 64) // cluster_n]
         swizzle: 128
-        l2_promotion: l2_promotion
+        l2_promotion: 128
       - tensor_map: packed_b if pack_b else B
         shape: [b_columns, b_rows]
         strides: b_pitch
         box: [b_row_bytes // 2, (tile_n if b_k_major else 64) // cluster_m]
         swizzle: b_row_bytes
-        l2_promotion: l2_promotion
+        l2_promotion: 128
       # Rounded to what TMA accepts, which changes nothing when the map is used.
       - tensor_map: C - C % 16
         shape: [n, m]
@@ -109,7 +103,6 @@ steps:
       - group
       - {i32: store_by_tma}
       - evict_c_first
-      - stagger
   - launch: reduce
     when: slices > 1
     grid: ceil_div(m * ceil_div(n, 4), 256)

@@ -25,23 +25,23 @@ class alignas(64) TensorMap {
     asm volatile("prefetch.tensormap [%0];" ::"l"(this) : "memory");
   }
 
-  // The box at (column, row).
+  // The box at (column, row), to the same place in the cluster's first `blocks` blocks.
+  template <int blocks = 1>
   __device__ void load(u32 target, int column, int row, Barrier& arrived, u64 policy) const {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(target),
-        "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "l"(policy)
-        : "memory");
-  }
-
-  // The same, to the same place in each block of the cluster whose bit is set in `blocks`.
-  __device__ void multicast(u32 target, int column, int row, Barrier& arrived, u64 policy,
-                            u16 blocks) const {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(target),
-        "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "h"(blocks), "l"(policy)
-        : "memory");
+    if constexpr (blocks == 1) {
+      asm volatile(
+          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+          ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(target),
+          "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "l"(policy)
+          : "memory");
+    } else {
+      asm volatile(
+          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+          ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(target),
+          "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "h"(u16((1 << blocks) - 1)),
+          "l"(policy)
+          : "memory");
+    }
   }
 
   __device__ void store(u32 source, int column, int row, u64 policy) const {

@@ -13,9 +13,8 @@ namespace tilesmith {
 //   k-major     [128 bytes of k, outers / shares]     one row for each outer index
 //   otherwise   [row_bytes of outers, 64 / shares]    slabs side by side, one row for each k
 //
-// With `shares` at 2, two blocks of the cluster load one share each, and send it to both. Their
-// ranks differ by `partner_bit`.
-template <int outers, bool k_major, int row_bytes = 128, int shares = 1, int partner_bit = 1>
+// With `shares` above 1, each block of the cluster loads one share and sends it to all.
+template <int outers, bool k_major, int row_bytes = 128, int shares = 1>
 struct SwizzledTile {
   static constexpr int bytes = outers * 128;
   static constexpr int slab_bytes = k_major ? bytes : 64 * row_bytes;
@@ -23,18 +22,12 @@ struct SwizzledTile {
 
   __device__ static void load(u32 tile, const TensorMap& map, int outer, int depth,
                               Barrier& arrived, u64 policy) {
-    const int first_row = shares > 1 && (cluster_rank() & partner_bit) != 0 ? box_rows : 0;
+    const int row = shares > 1 ? cluster_rank() * box_rows : 0;
 #pragma unroll
     for (int slab = 0; slab < bytes / slab_bytes; ++slab) {
-      const u32 target = tile + slab * slab_bytes + first_row * row_bytes;
-      const int column = k_major ? depth : outer + slab * row_bytes / 2;
-      const int row = first_row + (k_major ? outer : depth);
-      if constexpr (shares == 1) {
-        map.load(target, column, row, arrived, policy);
-      } else {
-        const u16 both = 1 << cluster_rank() | 1 << (cluster_rank() ^ partner_bit);
-        map.multicast(target, column, row, arrived, policy, both);
-      }
+      map.load<shares>(tile + slab * slab_bytes + row * row_bytes,
+                       k_major ? depth : outer + slab * row_bytes / 2,
+                       row + (k_major ? outer : depth), arrived, policy);
     }
   }
 
