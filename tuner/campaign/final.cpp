@@ -1,6 +1,8 @@
 #include "tuner/campaign/final.hpp"
 
 #include <algorithm>
+#include <list>
+#include <map>
 
 #include "runtime/notation.hpp"
 #include "tuner/measure/race.hpp"
@@ -9,7 +11,8 @@
 namespace tilesmith {
 namespace {
 
-constexpr std::size_t heat_size = 8;
+constexpr std::size_t heat_size = 10;
+constexpr std::size_t most_with_one_binary = 2;
 constexpr double heat_spread = 1.2;  // Screening times drift by up to 15% on a hot card.
 
 // What is stored for this problem, or as the general variant for its attributes, if it is current.
@@ -99,36 +102,44 @@ std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat
   return heat[*winner].trial;
 }
 
+// Variants that share a binary differ only in how they are launched, and often hardly at all. They
+// must not crowd out a different kernel, which may do better on a hot card than it screened.
+void fill_heat(Attempt& attempt, std::list<Screened>& waiting, std::vector<Candidate>& heat) {
+  const std::size_t full = heat.size() + heat_size;
+  const double slowest_ms = waiting.empty() ? 0 : heat_spread * waiting.front().ms;
+  std::map<std::string, std::size_t> entries;  // By binary.
+  for (auto next = waiting.begin();
+       next != waiting.end() && next->ms <= slowest_ms && heat.size() < full;) {
+    Candidate candidate = attempt.receive(attempt.order(next->variant), db::Stage::final);
+    candidate.trial.ms = next->ms;
+    if (candidate.trial.outcome != Outcome::ok) {
+      attempt.record(candidate, {});
+    } else if (++entries[candidate.contender.executable.image] <= most_with_one_binary) {
+      heat.push_back(std::move(candidate));
+    } else {
+      ++next;
+      continue;
+    }
+    next = waiting.erase(next);
+  }
+}
+
 }  // namespace
 
 std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>& screened) {
-  const std::optional<Candidate> previous = previous_winner(attempt);
-  const auto is_previous = [&](const Variant& variant) {
-    return previous && previous->trial.source_hash == variant.family->hash &&
-           previous->trial.parameters == variant.parameters();
-  };
+  std::list<Screened> waiting(screened.begin(), screened.end());
   std::vector<Candidate> heat;
-  if (previous) {
+  if (const std::optional<Candidate> previous = previous_winner(attempt)) {
     heat.push_back(*previous);
     attempt.examiner.note_time(*previous->trial.ms);
+    waiting.remove_if([&](const Screened& each) {
+      return previous->trial.source_hash == each.variant.family->hash &&
+             previous->trial.parameters == each.variant.parameters();
+    });
   }
   // If a whole heat fails its audits, the next fastest get their turn.
-  for (auto next = screened.begin(); next != screened.end() || !heat.empty(); heat.clear()) {
-    std::vector<std::pair<Order, double>> orders;
-    for (const auto first = next;
-         next != screened.end() && orders.size() < heat_size && next->ms <= heat_spread * first->ms;
-         ++next) {
-      if (!is_previous(next->variant)) orders.emplace_back(attempt.order(next->variant), next->ms);
-    }
-    for (const auto& [order, ms] : orders) {
-      Candidate candidate = attempt.receive(order, db::Stage::final);
-      candidate.trial.ms = ms;
-      if (candidate.trial.outcome == Outcome::ok) {
-        heat.push_back(std::move(candidate));
-      } else {
-        attempt.record(candidate, {});
-      }
-    }
+  for (; !waiting.empty() || !heat.empty(); heat.clear()) {
+    fill_heat(attempt, waiting, heat);
     if (auto winner = run_heat(attempt, heat)) return winner;
   }
   return std::nullopt;
