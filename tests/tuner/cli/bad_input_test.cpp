@@ -44,7 +44,6 @@ TEST_CASE("a bad campaign file gets its line and the cause") {
              {"operation: gemm\nproblems: []", "c.yaml:2: there are no problems"},
              {head + "  - {m: 8", "c.yaml:"},
              {"", "c.yaml"}}) {
-    INFO(text);
     sandbox.write("c.yaml", text);
     check_refused(sandbox, "tune c.yaml", message);
   }
