@@ -19,6 +19,11 @@ std::size_t terminal_width() {
 
 }  // namespace
 
+std::string Progress::State::tally() const {
+  return fmt::format("{} trial{}{}", trials, trials == 1 ? "" : "s",
+                     failures > 0 ? fmt::format(" ({} failed)", failures) : "");
+}
+
 Progress::Progress() : terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
@@ -26,8 +31,7 @@ Progress::~Progress() {
 }
 
 std::string Progress::status() const {
-  std::string text = fmt::format(" {}, {} trials", state.stage, state.trials);
-  if (state.failures > 0) text += fmt::format(" ({} failed)", state.failures);
+  std::string text = fmt::format(" {}, {}", state.stage, state.tally());
   if (state.best_ms) text += ", best " + format_time(*state.best_ms);
   if (state.left) {
     const auto seconds = static_cast<long>(std::max(0.0, state.left->count()));
@@ -40,9 +44,12 @@ void Progress::refresh() {
   if (state.problem.empty() || Clock::now() - shown_ < Seconds(terminal_ ? 0.1 : 15)) return;
   const std::string tail = ":" + status();
   if (!terminal_) return say(state.problem + tail);
-  // A line that wrapped could not be erased. The problem's end matters least.
+  // A line that wrapped could not be erased. The problem loses whole fields from its end, since
+  // half of a size would pass for another size.
   const std::size_t width = terminal_width() - 1;
-  const std::string line = state.problem.substr(0, width - std::min(width, tail.size())) + tail;
+  const std::size_t room = width - std::min(width, tail.size());
+  const std::size_t end = state.problem.size() <= room ? room : state.problem.rfind(' ', room);
+  const std::string line = state.problem.substr(0, end) + tail;
   fmt::print(stderr, "{}{}", erase_line, printable(line).substr(0, width));
   shown_ = Clock::now();
 }

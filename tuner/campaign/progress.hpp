@@ -19,6 +19,9 @@ class Progress {
     std::size_t failures = 0;
     std::optional<double> best_ms;
     std::optional<Seconds> left;  // In the whole campaign.
+
+    // "12 trials (2 failed)".
+    std::string tally() const;
   };
 
   Progress();

@@ -46,9 +46,8 @@ bool tune_problem(const Run& run, std::size_t index) {
     const std::optional<db::Trial> winner = run_final(attempt, screened);
     if (!winner) throw JobError(why_nothing_won(attempt.failures));
     provide_general_variant(attempt);
-    run.progress.say(fmt::format(
-        "{}: {} after {} trials{}: {}", title, format_time(*winner->ms), state.trials,
-        state.failures > 0 ? fmt::format(" ({} failed)", state.failures) : "", winner->variant()));
+    run.progress.say(fmt::format("{}: {} after {}: {}", title, format_time(*winner->ms),
+                                 state.tally(), winner->variant()));
     return true;
   } catch (const JobError& error) {
     run.progress.say(fmt::format("{}: no winner: {}", title, error.what()));
@@ -134,8 +133,8 @@ TuneResult tune(const Campaign& campaign, const std::string& database_path) {
   } catch (const Interrupted&) {
     store->flush();
     const Progress::State& state = progress.state;
-    progress.say(fmt::format("{}: stopped after {} trials{}. The same command resumes.",
-                             state.problem, state.trials,
+    progress.say(fmt::format("{}: stopped after {}{}. The same command resumes.", state.problem,
+                             state.tally(),
                              state.best_ms ? ", best " + format_time(*state.best_ms) : ""));
     throw;
   } catch (const std::exception&) {
