@@ -62,7 +62,7 @@ class HostCompiler final : public Compiler {
 
   std::string version() const override {
     const Output output = run_compiler("--version");
-    const std::string first_line = output.text.substr(0, output.text.find('\n'));
+    std::string first_line = output.text.substr(0, output.text.find('\n'));
     if (!output.succeeded) throw runtime::Unavailable("no C++ compiler (set CXX): " + first_line);
     return first_line;
   }
