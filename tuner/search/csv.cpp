@@ -21,6 +21,9 @@ std::vector<CsvRow> read_csv(const std::string& path) {
   for (std::string line; std::getline(lines, line);) {
     CsvRow row{{path, ++number}};
     if (line.find('\0') != std::string::npos) throw InputError(row.where, "expected UTF-8 text");
+    if (boost::trim_copy(line).find('\r') != std::string::npos) {
+      throw InputError(row.where, "expected lines to end in LF or CRLF, found CR");
+    }
     if (std::ranges::count(line, '"') % 2 != 0)
       throw InputError(row.where, "a quote is not closed");
     for (const std::string& cell : boost::tokenizer(line, commas)) {

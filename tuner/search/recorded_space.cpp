@@ -28,20 +28,20 @@ std::optional<double> to_number(const std::string& text) {
 }
 
 std::size_t time_column(const CsvRow& header) {
-  std::vector<std::string> names;
-  for (const std::string& cell : header.cells) {
-    if (cell.empty()) {
-      throw InputError(header.where, fmt::format("column {} has no name", names.size() + 1));
-    }
-    if (std::ranges::count(names, lowered(cell)) != 0) {
-      throw InputError(header.where, fmt::format("two columns are named '{:.80}'", cell));
-    }
-    names.push_back(lowered(cell));
-  }
+  std::vector<std::string> names = header.cells;
+  std::ranges::transform(names, names.begin(), lowered);
   const auto time = std::ranges::find(names, "time_ms");
   if (time == names.end() || names.size() < 2) {
     throw InputError(header.where,
                      "expected a header of parameters and time_ms, separated by commas");
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty()) {
+      throw InputError(header.where, fmt::format("column {} has no name", i + 1));
+    }
+    if (std::ranges::count(names, names[i]) > 1) {
+      throw InputError(header.where, fmt::format("two columns are named '{:.80}'", names[i]));
+    }
   }
   return time - names.begin();
 }
