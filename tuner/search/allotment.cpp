@@ -8,18 +8,22 @@ namespace {
 
 constexpr std::size_t opening_trials = 3;
 
-// Stands in for the slowdown of a family that has no time yet.
-constexpr double unknown_slowdown = 3;
+// A family that has no time yet counts as slow, but not as hopeless.
+double slowdown(const Standing& family, double leader_ms) {
+  if (!family.best_ms) return 4;
+  return *family.best_ms > leader_ms ? *family.best_ms / leader_ms : 1;
+}
 
 // The logarithm of what one more trial is expected to gain on the leader. How far a family's
 // optimum lies below its best so far, in log time, is taken to be exponentially distributed, with a
-// mean that shrinks as the family is searched.
+// mean that shrinks as the family is searched. The mean is generous, because a family that starts
+// from random points must be able to catch up with one that starts from hints.
 double worth(const Standing& family, double leader_ms) {
   const auto tried = static_cast<double>(family.tried);
-  const double headroom = 1.5 / std::sqrt(tried);
-  const double gap = std::log(family.best_ms ? *family.best_ms / leader_ms : unknown_slowdown);
+  const double headroom = 4 / std::sqrt(tried);
+  const double gap = std::log(slowdown(family, leader_ms));
   // A slow variant also holds the device for longer, though it compiles as fast as any.
-  const double cost = gap * 0.5;
+  const double cost = gap / 2;
   return std::log(headroom / tried) - gap / headroom - cost;
 }
 

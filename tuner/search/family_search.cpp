@@ -7,6 +7,7 @@
 namespace tilesmith {
 namespace {
 
+// The model takes over once this many are tried, and this many have their results.
 constexpr std::size_t random_trials = 8;
 constexpr std::size_t least_results = 3;
 
@@ -14,6 +15,7 @@ constexpr std::size_t least_results = 3;
 constexpr std::size_t most_results = 256;
 constexpr std::size_t most_pending = 64;
 
+// Candidates include the neighbours of the best results, and the best of the last candidates.
 constexpr std::size_t leader_count = 4;
 constexpr std::size_t runner_up_count = 100;
 
@@ -30,7 +32,7 @@ std::vector<std::size_t> most_promising(std::span<const double> promise, std::si
 // The most promising, or a close rival that needs no compiling.
 std::size_t pick(std::span<const std::size_t> candidates, std::span<const double> promise,
                  const std::function<bool(std::size_t)>& is_compiled) {
-  const std::vector<std::size_t> rivals = most_promising(promise, is_compiled ? 4 : 1);
+  const std::vector<std::size_t> rivals = most_promising(promise, is_compiled ? 16 : 1);
   for (const std::size_t rival : rivals) {
     const bool close = promise[rival] >= 0.8 * promise[rivals[0]];
     if (close && is_compiled && is_compiled(candidates[rival])) return rival;

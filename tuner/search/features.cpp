@@ -6,6 +6,12 @@
 namespace tilesmith {
 namespace {
 
+// Size matters most in a number, but neighbouring values can still differ sharply.
+constexpr float size_weight = 1.5F;
+constexpr float power_weight = 0.3F;
+constexpr float identity_weight = 0.2F;
+constexpr float alternative_weight = 0.5F;  // Of a word, or a number that has two values.
+
 using Used = std::vector<std::size_t>;  // Indices of the values that some point has.
 
 // Spreads measure(value) over 0 to 1. Empty if it is the same for all.
@@ -61,19 +67,19 @@ std::vector<Feature> features_of(const SearchSpace& space, std::span<const std::
     if (used.size() < 2) continue;
     ++varying;
     if (used.size() == 2 || std::ranges::any_of(parameter.values, runtime::is_word)) {
-      features.push_back({index, {}, 0.5F});
+      features.push_back({index, {}, alternative_weight});
       continue;
     }
-    features.push_back({index, {}, 0.2F});
+    features.push_back({index, {}, identity_weight});
     if (auto sizes = logarithms(parameter, used); !sizes.empty()) {
-      features.push_back({index, std::move(sizes), 1.5F});
+      features.push_back({index, std::move(sizes), size_weight});
     }
     if (auto powers = positions(parameter, used, is_power_of_two); !powers.empty()) {
-      features.push_back({index, std::move(powers), 0.3F});
+      features.push_back({index, std::move(powers), power_weight});
     }
   }
   // Two random points are then about as alike with few parameters as with many.
-  for (Feature& feature : features) feature.usual_weight *= 2 / varying;
+  for (Feature& feature : features) feature.usual_weight *= 4 / varying;
   return features;
 }
 

@@ -18,6 +18,8 @@ using Sites = std::span<const Site>;
 constexpr float usual_noise = 0.02F;
 constexpr float least_noise = 0.002F;
 constexpr float constant_variance = 1;
+
+// The prior mean and variance of the factor that turns a guess into a score.
 constexpr float usual_trust = 0.7F;
 constexpr float trust_variance = 0.2F;
 
@@ -96,9 +98,7 @@ Sites scored_sites(const Evidence& evidence) {
 // One step up the posterior of a setting's logarithm, whose prior is normal around the usual value.
 // `slope` is the log likelihood's, which grows steeper with the number of scores.
 float stepped(float value, float usual, float slope, std::size_t scores) {
-  const float prior = 1;
-  const float step =
-      (slope - prior * std::log(value / usual)) / (prior + static_cast<float>(scores) / 24);
+  const float step = (slope - std::log(value / usual)) / (1 + static_cast<float>(scores) / 24);
   return value * std::exp(std::clamp(step, -0.5F, 0.5F));
 }
 
@@ -120,7 +120,7 @@ void GaussianProcess::learn(const Evidence& evidence) {
   const Sites sites = scored_sites(evidence);
   const Index count = std::ssize(sites);
   // Steps get dearer as results accumulate, and each new result changes less.
-  const int steps = (count < 100 ? 3 : 1);
+  const int steps = count < 100 ? 3 : 1;
   for (int step = 0; step < steps; ++step) {
     const Matrix distance = distances(features_, weights_, sites, sites);
     const Fit model = fit(distance, noise_, sites, evidence.scores);
@@ -171,7 +171,7 @@ void GaussianProcess::choose(const Evidence& evidence, Sites candidates, std::si
   const Vector mean = explained.transpose() * model.whitened + usual_trust * guess;
   Vector variance = 1 + constant_variance + trust_variance * guess.array().square() -
                     explained.colwise().squaredNorm().transpose().array();
-  float best = std::ranges::max(evidence.scores);
+  const float best = std::ranges::max(evidence.scores);
 
   std::vector<double> promise(candidates.size());
   std::vector<Vector> explained_by_picks;

@@ -9,7 +9,7 @@ namespace tilesmith {
 namespace {
 
 constexpr std::size_t opener_count = 8;
-constexpr std::size_t largest_batch = 32;
+constexpr std::size_t largest_batch = 32;  // A larger one is chosen from several samples.
 
 // The first hints, and in the places that they leave the history's best. Those must differ in two
 // parameters or more, since a search ends with many near copies of its winner.

@@ -18,9 +18,10 @@ std::vector<Ranked> ranked(std::vector<Observation> results) {
   std::ranges::stable_sort(results, {}, time);
   std::vector<Ranked> ranking;
   for (const Observation& result : results) {
-    const auto tied = std::ranges::equal_range(results, time(result), {}, time);
-    const double slower =
-        static_cast<double>(results.end() - tied.end()) + static_cast<double>(tied.size()) / 2;
+    const auto first_tied = std::ranges::lower_bound(results, time(result), {}, time);
+    const auto first_slower = std::ranges::upper_bound(results, time(result), {}, time);
+    const double slower = static_cast<double>(results.end() - first_slower) +
+                          static_cast<double>(first_slower - first_tied) / 2;
     const double score = normal_quantile(slower / static_cast<double>(results.size()));
     ranking.push_back({result.point, static_cast<float>(score)});
   }

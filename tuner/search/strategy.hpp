@@ -42,7 +42,7 @@ struct Outlook {
   // was edited. Only their order matters, and their points may be proposed again.
   std::vector<Observation> history;
 
-  // If set, decides between points that promise about as much. Asked a few times for each proposal.
+  // If set, decides between points that promise about as much. Asked up to 16 times a proposal.
   std::function<bool(std::size_t point)> is_compiled;
 };
 
