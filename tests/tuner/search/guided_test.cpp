@@ -1,0 +1,98 @@
+// The bounds on quality leave room for another compiler or library to take other paths.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "tests/tuner/search/generated_space.hpp"
+#include "tuner/search/replay.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+constexpr std::uint64_t seeds = 12;
+
+std::vector<std::size_t> search(const RecordedSpace& recorded, const Outlook& outlook,
+                                std::size_t trials, const std::string& name = "guided") {
+  return drive(*make_strategy(name, recorded.space, outlook), recorded, trials);
+}
+
+std::ptrdiff_t share(const RecordedSpace& recorded, const std::vector<std::size_t>& points,
+                     std::size_t family) {
+  return std::ranges::count(points, family,
+                            [&](std::size_t point) { return recorded.space.points[point].family; });
+}
+
+TEST_CASE("guided search comes near the optimum of several families") {
+  double guided = 0;
+  double random = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const auto recorded = generated_space({{6, 4000, 30}, {6, 6000, 1}, {5, 2000, 2}}, seed);
+    guided += score(recorded, search(recorded, {seed}, 120)) / seeds;
+    random += score(recorded, search(recorded, {seed}, 120, "random")) / seeds;
+  }
+  CHECK(guided > 0.92);
+  CHECK(random < 0.8);
+}
+
+TEST_CASE("guided search finds a small fast family and soon leaves a large hopeless one") {
+  double found = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const auto recorded = generated_space({{7, 15000, 50}, {5, 2000, 1.5}, {3, 100, 1}}, seed);
+    const std::vector<std::size_t> tried = search(recorded, {seed}, 60);
+    found += score(recorded, tried) / seeds;
+    CHECK(share(recorded, tried, 0) >= 3);
+    CHECK(share(recorded, tried, 0) <= 8);
+  }
+  CHECK(found > 0.95);
+}
+
+TEST_CASE("guided search starts well from another card's history") {
+  double cold = 0;
+  double warm = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const auto here = generated_space({{6, 5000}}, seed, 0);
+    const auto there = generated_space({{6, 5000}}, seed, 1);
+    const Outlook outlook{.seed = seed, .history = replay(there, {"guided", 100}, {seed}).trials};
+    cold += score(here, search(here, {seed}, 10)) / seeds;
+    warm += score(here, search(here, outlook, 10)) / seeds;
+  }
+  CHECK(warm > 0.8);
+  CHECK(cold < 0.7);
+}
+
+TEST_CASE("guided search recovers from a history that is the reverse of the truth") {
+  double found = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const auto recorded = generated_space({{5, 3000}}, seed);
+    Outlook outlook{seed};
+    for (std::size_t point = 0; point < recorded.ms.size(); point += 30) {
+      outlook.history.push_back({point, 1 / recorded.ms[point].value_or(1000)});
+    }
+    found += score(recorded, search(recorded, outlook, 100)) / seeds;
+  }
+  CHECK(found > 0.92);
+}
+
+TEST_CASE("guided search tries the first hints first, once each") {
+  const auto recorded = generated_space({{5, 300, 1}, {3, 50, 2}}, 1);
+  const auto strategy = make_strategy("guided", recorded.space, {.hints = {7, 320, 7, 9, 11, 5}});
+  strategy->observe(9, 1.0);
+  CHECK(strategy->propose(2) == std::vector<std::size_t>{7, 320});
+  CHECK(strategy->propose(2) == std::vector<std::size_t>{11, 5});
+}
+
+TEST_CASE("guided search leans towards compiled variants") {
+  const auto is_compiled = [](std::size_t point) { return point % 3 == 0; };
+  std::ptrdiff_t uninformed = 0;
+  std::ptrdiff_t informed = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const auto recorded = generated_space({{6, 5000}}, seed);
+    uninformed += std::ranges::count_if(search(recorded, {seed}, 60), is_compiled);
+    informed += std::ranges::count_if(
+        search(recorded, {.seed = seed, .is_compiled = is_compiled}, 60), is_compiled);
+  }
+  CHECK(informed > uninformed * 11 / 10);
+}
+
+}  // namespace
+}  // namespace tilesmith::test
