@@ -101,7 +101,7 @@ class Operands {
 
   std::size_t workspace_bytes() const {
     std::size_t bytes = 0;
-    require(gemm::workspace_size(problem_, bytes), "workspace_size");
+    require(gemm::workspace_size(problem_, bytes, offset_ == 0 ? 256 : 2), "workspace_size");
     return bytes;
   }
 

@@ -83,7 +83,7 @@ inline Value apply_operator(Op op, const Value& a, const Value& b) {
     case Op::bit_or: return as_integer(a) | as_integer(b);
     case Op::bit_xor: return as_integer(a) ^ as_integer(b);
     case Op::less: return truth(less(a, b));
-    case Op::less_equal: return truth(!less(b, a));
+    case Op::less_equal: return truth(less(a, b) || equal(a, b));
     case Op::equal: return truth(equal(a, b));
     case Op::not_equal: return truth(!equal(a, b));
     case Op::min: return less(b, a) ? b : a;

@@ -18,7 +18,7 @@ class Outbox {
   // Rounds the sums and leaves them to TMA, which writes them while the warp goes on.
   template <int count>
   __device__ void send(const float (&sums)[count], float alpha, const TensorMap& map, int row,
-                       int column, u64 policy) {
+                       int column, bool evict_first) {
 #pragma unroll
     for (int first = 0; first < 2 * count; first += chunk) {
       const u32 slot = shared_address(memory_) + next_slot_++ % slots * slot_bytes;
@@ -36,7 +36,7 @@ class Outbox {
       }
       publish_shared_writes();
       __syncwarp();
-      if (lane_ == 0) map.store(slot, column + first, row, policy);
+      if (lane_ == 0) map.store(slot, column + first, row, evict_first);
     }
   }
 

@@ -58,16 +58,19 @@ struct Tasks {
   }
 };
 
+// Every other task runs through k backwards, and so starts on the part of the band's
+// operand that the L2 cache saw last.
 __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const TensorMap& a,
-                        const TensorMap& b) {
-  const u64 policy = cache_policy(false);
+                        const TensorMap& b, bool evict_b_first) {
   Cursor at{stages};
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
+    const bool backwards = number % 2 == 1;
 #pragma unroll 1
-    for (u32 step = task.first_step; step < task.first_step + task.steps; ++step, at.advance()) {
+    for (u32 step = 0; step < task.steps; ++step, at.advance()) {
+      const int depth = 64 * (task.first_step + (backwards ? task.steps - 1 - step : step));
       Barrier& arrived = shared.pipeline.acquire(at, ATile::bytes + BTile::bytes);
-      ATile::load(shared.a(at.stage), a, task.row, step * 64, arrived, policy);
-      BTile::load(shared.b(at.stage), b, task.column, step * 64, arrived, policy);
+      ATile::load(shared.a(at.stage), a, task.row, depth, arrived, false);
+      BTile::load(shared.b(at.stage), b, task.column, depth, arrived, evict_b_first);
     }
   }
   shared.pipeline.drain(at);
@@ -108,7 +111,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
          const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
          i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
-         int evict_c_first) {
+         int evict_b_first, int evict_c_first) {
   Shared& shared = *dynamic_shared<Shared>();
   const Tasks tasks{m, n, k, slices, group};
   Task task = tasks[0];
@@ -129,14 +132,13 @@ extern "C" __global__ void __launch_bounds__(384, 1)
 
   if (warp >= 8) {
     keep_registers<24>();
-    if (warp == 8 && elected()) produce(shared, tasks, task, a, b);
+    if (warp == 8 && elected()) produce(shared, tasks, task, a, b, evict_b_first);
     return;
   }
   take_registers<240>();
   const int warpgroup = warp / 4;
   const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
   const Output output{C, partials, m, n, ldc, alpha, beta, slices};
-  const u64 policy = cache_policy(evict_c_first);
   WarpOutbox outbox(shared.outboxes[warp]);
   Cursor at{stages};
   u32 turns_taken = 0;
@@ -166,7 +168,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
       if (store_by_tma) {
-        outbox.send(sums[strip], alpha, c, row, task.column, policy);
+        outbox.send(sums[strip], alpha, c, row, task.column, evict_c_first);
       } else {
         outbox.store(sums[strip], output, task.slice, row, task.column);
       }

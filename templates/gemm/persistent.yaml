@@ -7,11 +7,12 @@ requires:
 parameters:
   schedule: [cooperative, pingpong]
   tile_m: [64, 128, 256]
-  tile_n: [64, 96, 128, 160, 176, 192, 208, 224, 256]
+  tile_n: [64, 96, 112, 128, 144, 160, 176, 192, 208, 224, 256]
   multicast: [none, a, b]  # The operand that the two blocks of a cluster share.
   outbox_slots: [2, 4]
   split_k: [1, 2, 3, 4, 6, 8]
   group: [2, 4, 8, 16]  # Rows of tiles in a band of the tile order.
+  evict_b_first: [false, true]  # A band keeps its part of A, and only passes over B.
   evict_c_first: [false, true]
 derived:
   team: 2 if schedule == 'cooperative' else 1  # Warpgroups that work on one tile.
@@ -102,6 +103,7 @@ steps:
       - {i32: slices}
       - group
       - {i32: store_by_tma}
+      - evict_b_first
       - evict_c_first
   - launch: reduce
     when: slices > 1

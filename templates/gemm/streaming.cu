@@ -98,8 +98,6 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
     if (!elected()) return;
     wide.prefetch();
     narrow.prefetch();
-    const u64 wide_policy = cache_policy(evict_first);
-    const u64 narrow_policy = cache_policy(false);
     wait_for_earlier_launches();
 #pragma unroll 1
     for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
@@ -108,12 +106,12 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
 #pragma unroll
       for (int i = 0; i < tile_k / wide_depth; ++i) {
         WideTile::load(shared_address(stage.wide[i]), wide, first_wide, depth + i * wide_depth,
-                       arrived, wide_policy);
+                       arrived, evict_first);
       }
 #pragma unroll
       for (int i = 0; i < tile_k / 64; ++i) {
         NarrowTile::load(shared_address(stage.narrow[i]), narrow, first_narrow, depth + i * 64,
-                         arrived, narrow_policy);
+                         arrived, false);
       }
     }
     return;

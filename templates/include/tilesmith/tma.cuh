@@ -6,16 +6,15 @@
 
 namespace tilesmith {
 
-// Whether the L2 cache should give up the lines that a copy touches ahead of others.
-__device__ inline u64 cache_policy(bool evict_first) {
-  u64 policy;
-  if (evict_first) {
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-  } else {
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
-  }
-  return policy;
-}
+// A copy whose operand %0 says whether the L2 cache should give up its lines first. Otherwise it
+// carries no policy at all: even the normal one keeps the cache from merging the requests of
+// different multiprocessors for the same line.
+#define TILESMITH_HINTED(instruction, operands)                          \
+  "{\n.reg .pred first;\n.reg .b64 policy;\nsetp.ne.b32 first, %0, 0;\n" \
+  "createpolicy.fractional.L2::evict_first.b64 policy;\n"                \
+  "@first " instruction ".L2::cache_hint " operands                      \
+  ", policy;\n"                                                          \
+  "@!first " instruction " " operands ";\n}"
 
 // What a plan's tensor_map argument arrives as. Declare it `const __grid_constant__`.
 class alignas(64) TensorMap {
@@ -27,34 +26,35 @@ class alignas(64) TensorMap {
 
   // The box at (column, row), to the same place in the cluster's first `blocks` blocks.
   template <int blocks = 1>
-  __device__ void load(u32 target, int column, int row, Barrier& arrived, u64 policy) const {
+  __device__ void load(u32 target, int column, int row, Barrier& arrived, bool evict_first) const {
+#define TILESMITH_LOAD(suffix, mask)                                                       \
+  asm volatile(TILESMITH_HINTED("cp.async.bulk.tensor.2d.shared::cluster.global"           \
+                                ".mbarrier::complete_tx::bytes" suffix,                    \
+                                "[%1], [%2, {%3, %4}], [%5]" mask)::"r"(int(evict_first)), \
+               "r"(target), "l"(this), "r"(column), "r"(row), "r"(arrived.address()),      \
+               "h"(u16((1 << blocks) - 1))                                                 \
+               : "memory")
     if constexpr (blocks == 1) {
-      asm volatile(
-          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-          ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(target),
-          "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "l"(policy)
-          : "memory");
+      TILESMITH_LOAD("", "");
     } else {
-      asm volatile(
-          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-          ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(target),
-          "l"(this), "r"(column), "r"(row), "r"(arrived.address()), "h"(u16((1 << blocks) - 1)),
-          "l"(policy)
-          : "memory");
+      TILESMITH_LOAD(".multicast::cluster", ", %6");
     }
+#undef TILESMITH_LOAD
   }
 
-  __device__ void store(u32 source, int column, int row, u64 policy) const {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint"
-        " [%0, {%1, %2}], [%3], %4;\ncp.async.bulk.commit_group;" ::"l"(this),
-        "r"(column), "r"(row), "r"(source), "l"(policy)
-        : "memory");
+  __device__ void store(u32 source, int column, int row, bool evict_first) const {
+    asm volatile(TILESMITH_HINTED("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group",
+                                  "[%1, {%2, %3}], [%4]")::"r"(int(evict_first)),
+                 "l"(this), "r"(column), "r"(row), "r"(source)
+                 : "memory");
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
   }
 
  private:
   u64 opaque_[16];
 };
+
+#undef TILESMITH_HINTED
 
 // Waits until all but the last `pending` of this thread's stores have read their shared memory.
 template <int pending>

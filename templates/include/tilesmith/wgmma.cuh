@@ -21,13 +21,13 @@ struct SwizzledTile {
   static constexpr int box_rows = (k_major ? outers : 64) / shares;
 
   __device__ static void load(u32 tile, const TensorMap& map, int outer, int depth,
-                              Barrier& arrived, u64 policy) {
+                              Barrier& arrived, bool evict_first) {
     const int row = shares > 1 ? cluster_rank() * box_rows : 0;
 #pragma unroll
     for (int slab = 0; slab < bytes / slab_bytes; ++slab) {
       map.load<shares>(tile + slab * slab_bytes + row * row_bytes,
                        k_major ? depth : outer + slab * row_bytes / 2,
-                       row + (k_major ? outer : depth), arrived, policy);
+                       row + (k_major ? outer : depth), arrived, evict_first);
     }
   }
 
