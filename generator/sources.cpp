@@ -72,6 +72,9 @@ class Inliner {
         result += line_marker(number + 1, path);
       } else {
         result += line + '\n';
+        // A branch that is not taken hides the markers of the includes inside it.
+        const bool ends_branch = keyword.starts_with("el") || keyword == "endif";
+        if (ends_branch && !line.ends_with('\\')) result += line_marker(number + 1, path);
       }
     }
     open_.pop_back();

@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cstdlib>
 #include <deque>
 #include <limits>
 
@@ -17,6 +18,10 @@ namespace {
 int available_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void read_environment(const char* name, std::string& value) {
+  if (const char* text = std::getenv(name); text != nullptr && *text != 0) value = text;
 }
 
 // One command's options. Each method adds a group that several commands share.
@@ -63,7 +68,7 @@ class Command {
     key("--timing", "timing", "cold|warm", "Whether inputs are in the cache when timed (cold)");
     key("--timeout", "timeout", "TIME",
         "The longest that one call may take (scales with the problem)");
-    return device("cuda:N, or host to run on the CPU (cuda:0)").compiling().database();
+    return device("cuda:N, or host to run on the CPU ($TILESMITH_DEVICE, or cuda:0)").compiling().database();
   }
 
   Command& compiling() {
@@ -155,14 +160,12 @@ class Command {
 
   Command& device(const char* help) {
     app.add_option("--device", options_.device, help)
-        ->envname("TILESMITH_DEVICE")
         ->type_name("DEVICE");
     return *this;
   }
 
   Command& database() {
-    app.add_option("--db", options_.database, "The database (tilesmith.db)")
-        ->envname("TILESMITH_DB")
+    app.add_option("--db", options_.database, "The database ($TILESMITH_DB, or tilesmith.db)")
         ->type_name("FILE");
     return *this;
   }
@@ -268,6 +271,8 @@ std::deque<Command> define_commands(CLI::App& program, Options& options) {
 
 int run_command_line(int argc, const char* const* argv) {
   Options options{.jobs = available_cores(), .strategy = strategy_names()[0]};
+  read_environment("TILESMITH_DB", options.database);
+  read_environment("TILESMITH_DEVICE", options.device);
   CLI::App program("Tunes GPU kernels, keeps the results in SQLite, and exports the winners.",
                    "tilesmith");
   program.set_version_flag("--version", "tilesmith " TILESMITH_VERSION);

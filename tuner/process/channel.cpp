@@ -53,6 +53,12 @@ std::optional<std::string> receive_message(int socket) {
 
 }  // namespace
 
+ChildDied::ChildDied(int wait_status)
+    : std::runtime_error(WIFSIGNALED(wait_status)
+                             ? strsignal(WTERMSIG(wait_status))
+                             : fmt::format("exit status {}", WEXITSTATUS(wait_status))),
+      killed(WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL) {}
+
 // The socket is the child's standard input. Its standard output joins standard error, so that a
 // kernel's printf stays out of the results.
 Child::Child(const char* role) {
@@ -85,14 +91,13 @@ Child::~Child() {
   close(socket_);
 }
 
-std::string Child::reap() {
+int Child::reap() {
   kill(-process_, SIGKILL);
   int status = 0;
   while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
   }
   process_ = 0;
-  return WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                             : fmt::format("exit status {}", WEXITSTATUS(status));
+  return status;
 }
 
 std::string Child::ask(std::string_view request, std::optional<Seconds> limit,

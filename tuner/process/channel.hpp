@@ -18,7 +18,9 @@ using Seconds = std::chrono::duration<double>;
 using Heartbeat = std::function<void()>;
 
 struct ChildDied : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit ChildDied(int wait_status);
+
+  bool killed;  // From outside, as when memory runs out. Its work is then not to blame.
 };
 
 struct ChildStalled : std::runtime_error {
@@ -39,7 +41,7 @@ class Child {
                   const Heartbeat& heartbeat);
 
  private:
-  std::string reap();
+  int reap();
 
   pid_t process_ = 0;
   int socket_ = -1;

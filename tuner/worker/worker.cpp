@@ -87,6 +87,7 @@ Verdict Worker::run(const Contender& contender, const Scenario& scenario, const 
       verdict = process_->ask({request, contender.id, scenario.id, options}, limit);
     }
   } catch (const ChildDied& error) {
+    if (error.killed) throw JobError("the worker was killed, perhaps for want of memory");
     verdict = {Outcome::crash, error.what()};
   } catch (const ChildStalled& error) {
     verdict = {Outcome::timeout, error.what()};

@@ -61,8 +61,7 @@ TEST_CASE("the environment names the database and the device") {
   CHECK(succeed(twice, tune + " >/dev/null && ls *.db").out == "a.db\n");
 }
 
-// Known bug: CLI11 applies the variable for each command that was not given, over the option.
-TEST_CASE("an option overrides the environment" * doctest::should_fail()) {
+TEST_CASE("an option overrides the environment") {
   CHECK_CONTAINS(Sandbox().run("TILESMITH_DB=a.db tilesmith best --db b.db").err, "b.db");
 }
 
