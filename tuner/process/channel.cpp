@@ -87,24 +87,23 @@ Child::Child(const char* role) {
 }
 
 Child::~Child() {
-  if (process_ != 0) reap();
+  reap();
   close(socket_);
 }
 
 int Child::reap() {
+  if (process_ == 0) return status_;
   kill(-process_, SIGKILL);
-  int status = 0;
-  while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
+  while (waitpid(process_, &status_, 0) < 0 && errno == EINTR) {
   }
   process_ = 0;
-  return status;
+  return status_;
 }
 
 std::string Child::ask(std::string_view request, std::optional<Seconds> limit,
                        const Heartbeat& heartbeat) {
   using Clock = std::chrono::steady_clock;
-  if (process_ == 0) throw ChildDied("it has already ended");
-  if (!send_message(socket_, request)) throw ChildDied(reap());
+  if (process_ == 0 || !send_message(socket_, request)) throw ChildDied(reap());
   const Clock::time_point start = Clock::now();
   // The socket is looked at once more after the limit, in case this process was the one held up.
   bool overdue = false;

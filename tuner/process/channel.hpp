@@ -43,7 +43,8 @@ class Child {
  private:
   int reap();
 
-  pid_t process_ = 0;
+  pid_t process_ = 0;  // 0 once it has ended, with `status_`.
+  int status_ = 0;
   int socket_ = -1;
 };
 

@@ -23,6 +23,23 @@ TEST_CASE("a campaign resumes, and repeats only the final race") {
   CHECK(twice.trials("search").values("threads").size() == 4);
 }
 
+TEST_CASE("a worker that is killed from outside bars no variant") {
+  const Twice twice;
+  twice.plant(R"(if (unlink("kill-once") == 0) raise(SIGKILL);)");
+  twice.write("plain.cu", "#include <signal.h>\n" + twice.read("plain.cu"));
+  twice.write("kill-once", "");
+  const Result killed = twice.run(Twice::tune_command("n=64 threads=2"));
+  CHECK(killed.status == 1);
+  CHECK_CONTAINS(killed.err, "the worker was killed");
+  CHECK(twice.tune("n=64 threads=2").at("threads") == "2");
+}
+
+TEST_CASE("a compile error keeps its line after an include that is skipped") {
+  const Twice twice;
+  twice.write("plain.cu", "#if 0\n#include \"tilesmith/mma.cuh\"\n#endif\nnonsense here;\n");
+  CHECK_CONTAINS(twice.run(Twice::tune_command("n=64 threads=2")).err, "plain.cu:4:");
+}
+
 TEST_CASE("warm and cold results are kept apart") {
   const Twice twice;
   twice.tune("n=64 threads=2");
