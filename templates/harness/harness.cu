@@ -107,8 +107,8 @@ extern "C" __global__ void differ(const Line* a, const Line* b, i64 lines, u64* 
 
 // Reads and does nothing else: both the cache's eviction and a problem's memory floor.
 extern "C" __global__ void read_only(const Line* data, i64 lines, u64* sink) {
-  allow_next_launch();
   wait_for_earlier_launches();
+  allow_next_launch();
   constexpr int in_flight = 8;
   u64 sum = 0;
   for (i64 i = first_index(); i < lines; i += in_flight * stride()) {

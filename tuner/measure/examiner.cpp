@@ -66,8 +66,14 @@ double Examiner::trusted_time(const Contender& contender, const char* what) {
 }
 
 double Examiner::measure_floor() {
-  const double memory_ms = trusted_time(
-      {.kind = Contender::Kind::reader, .amount = static_cast<Integer>(bytes())}, "memory floor");
+  // A small grid starts sooner, and a large one keeps more loads in flight.
+  double memory_ms = INFINITY;
+  for (const Integer blocks_per_sm : {1, 2, 4}) {
+    const Contender reader{.kind = Contender::Kind::reader,
+                           .index = blocks_per_sm,
+                           .amount = static_cast<Integer>(bytes())};
+    memory_ms = std::min(memory_ms, trusted_time(reader, "memory floor"));
+  }
   if (!operation_.ceiling) return memory_ms;
   double& rate = laboratory_.peak_flops_per_ms[attribute_key(operation_.signature, problem_)];
   if (rate == 0) {

@@ -76,9 +76,10 @@ std::optional<Integer> Harness::first_difference(Address a, Address b, Integer b
   return first < 0 ? std::nullopt : std::optional(first);
 }
 
-Job Harness::reader(Address data, Integer bytes) const {
+Job Harness::reader(Address data, Integer bytes, Integer blocks_per_sm) const {
   const Integer lines = bytes / line_bytes;
-  runtime::Launch read = launch("read_only", lines, data, lines, results_.address);
+  const Integer items = std::min(lines, 256 * blocks_per_sm * device_.info().identity.sm_count);
+  runtime::Launch read = launch("read_only", items, data, lines, results_.address);
   read.overlap = as_integer(facts(device_.info().target()).at("arch")) >= 90;
   return code_({read});
 }

@@ -34,7 +34,7 @@ class Harness {
   // Addresses and sizes are multiples of 16, here and below.
   std::optional<Integer> first_difference(Address a, Address b, Integer bytes) const;
 
-  Job reader(Address data, Integer bytes) const;
+  Job reader(Address data, Integer bytes, Integer blocks_per_sm = 4) const;
   Job cache_eviction() const { return reader(filler_.address, filler_.bytes); }
 
   // Leaves the memory as it is, but not until well after the next launch is allowed to start.

@@ -21,7 +21,7 @@ struct Executable {
 struct Contender {
   enum class Kind {
     executable,
-    reader,    // Reads `amount` bytes of the scenario's buffers: the memory floor.
+    reader,    // Reads `amount` bytes of the scenario, with `index` blocks on each multiprocessor.
     baseline,  // The vendor library's algorithm number `index`, with a workspace of `amount` bytes.
   };
 

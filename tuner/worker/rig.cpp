@@ -69,12 +69,14 @@ Verdict Rig::attempt(Action action) {
 Rig::Entrant Rig::make_entrant(const Contender& contender) {
   const Integer amount = contender.amount;
   if (contender.kind == Contender::Kind::reader) {
-    return {[](const Scope&) { return Integer{0}; },
-            [this, amount](const Fixture& fixture, Integer copy, Address) {
-              const Integer start = fixture.first_buffer_offset();
-              return harness_.reader(fixture.arena(copy) + start,
-                                     std::min(whole_lines(amount), fixture.arena_bytes() - start));
-            }};
+    return {
+        [](const Scope&) { return Integer{0}; },
+        [this, amount, blocks = contender.index](const Fixture& fixture, Integer copy, Address) {
+          const Integer start = fixture.first_buffer_offset();
+          return harness_.reader(fixture.arena(copy) + start,
+                                 std::min(whole_lines(amount), fixture.arena_bytes() - start),
+                                 blocks);
+        }};
   }
   if (contender.kind == Contender::Kind::baseline) {
     auto baselines = std::make_shared<std::vector<Baseline>>();
