@@ -68,7 +68,9 @@ class Command {
     key("--timing", "timing", "cold|warm", "Whether inputs are in the cache when timed (cold)");
     key("--timeout", "timeout", "TIME",
         "The longest that one call may take (scales with the problem)");
-    return device("cuda:N, or host to run on the CPU ($TILESMITH_DEVICE, or cuda:0)").compiling().database();
+    return device("cuda:N, or host to run on the CPU ($TILESMITH_DEVICE, or cuda:0)")
+        .compiling()
+        .database();
   }
 
   Command& compiling() {
@@ -159,8 +161,7 @@ class Command {
   }
 
   Command& device(const char* help) {
-    app.add_option("--device", options_.device, help)
-        ->type_name("DEVICE");
+    app.add_option("--device", options_.device, help)->type_name("DEVICE");
     return *this;
   }
 
