@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstring>
 #include <initializer_list>
 #include <limits>
@@ -50,9 +51,9 @@ struct ShippedKernel {
   std::string_view image;
 };
 
-// The cause of the calling thread's last failure.
-inline std::string& last_failure() {
-  static thread_local std::string message;
+// The cause of the calling thread's last failure. It has no destructor, so it lasts through exit.
+inline std::array<char, 512>& last_failure() {
+  static thread_local std::array<char, 512> message{};
   return message;
 }
 
@@ -64,7 +65,7 @@ struct Refusal : std::runtime_error {
 template <class Action>
 Status reporting(const Action& action) {
   const auto failed = [](Status status, const std::exception& error) {
-    last_failure() = error.what();
+    std::snprintf(last_failure().data(), last_failure().size(), "%s", error.what());
     return status;
   };
   try {
@@ -160,13 +161,21 @@ class Dispatcher {
            std::size_t workspace_bytes, void* stream) {
     using Key =
         std::tuple<std::array<std::uint64_t, Words>, std::uint64_t, void*, std::size_t, void*>;
-    static thread_local std::map<Key, Job> recent;
+    const auto prepared = [&] {
+      return prepare(describe(), reinterpret_cast<Address>(workspace), workspace_bytes, stream);
+    };
+    // A destructor that runs at exit may call after the thread's own objects are gone.
+    static thread_local bool forgotten = false;
+    struct Recent : std::map<Key, Job> {
+      ~Recent() { forgotten = true; }
+    };
+    if (forgotten) return prepared()(stream);
+    static thread_local Recent recent;
     const Key full_key{key, Platform::context(), workspace, workspace_bytes, stream};
     auto found = recent.find(full_key);
     if (found == recent.end()) {
       if (recent.size() >= 4096) recent.clear();
-      Job job = prepare(describe(), reinterpret_cast<Address>(workspace), workspace_bytes, stream);
-      found = recent.emplace(full_key, std::move(job)).first;
+      found = recent.emplace(full_key, prepared()).first;
     }
     found->second(stream);
   }

@@ -18,7 +18,7 @@ void Amalgam::add(const std::string& path) {
     } else if (line != "#pragma once" && !(line.empty() && own.ends_with("\n\n"))) {
       const std::string_view original = "namespace tilesmith::";
       if (const std::size_t at = line.find(original); at != std::string::npos) {
-        line.replace(at, original.size(), "namespace " + namespace_ + "::");
+        line.replace(at, original.size(), "namespace ");
       }
       own += line + "\n";
     }

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "generator/cpp_text.hpp"
+#include "generator/files.hpp"
 
 namespace tilesmith {
 namespace {
@@ -56,6 +57,16 @@ std::string banner(const Shipment& shipment, const Signature& signature) {
                         cpp_string(kernel.family + " " + kernel.parameters));
   }
   return text;
+}
+
+std::string edition(const Shipment& shipment, const std::string& code) {
+  std::string text = code + shipment.signature;
+  for (const ExportedKernel& kernel : shipment.kernels) {
+    text += fmt::format("\n{} {} {} {} {} {} {} {}", kernel.device, kernel.architecture,
+                        kernel.problem, kernel.general, kernel.family, kernel.parameters,
+                        kernel.plan, content_hash(kernel.image));
+  }
+  return "edition_" + content_hash(text).substr(0, 16);
 }
 
 std::string problem_struct(const Signature& signature) {

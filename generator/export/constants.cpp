@@ -27,9 +27,11 @@ constexpr std::string_view layout = R"({banner}#pragma once
 #include <string_view>
 #include <tuple>
 #include <type_traits>
-{runtime}
-namespace {name} {{
 
+namespace {name} {{
+// Named after the contents, so that two exports in one process share nothing.
+inline namespace {edition} {{
+{runtime}
 {problem}
 // Where the kernel will run. `alignment` is in bytes, and holds for every buffer's address.
 struct Target {{
@@ -116,6 +118,7 @@ constexpr const Config* select(const Problem& problem, const Target& target) {{
   return best;
 }}
 
+}}  // namespace {edition}
 }}  // namespace {name}
 )";
 
@@ -203,11 +206,19 @@ std::string default_functions(const Signature& signature) {
   return text;
 }
 
+// Breaks a long expression after its commas, which occur in no word.
+std::string wrapped(std::string code) {
+  for (std::size_t at = 0; (at = code.find(", ", at + 70)) != std::string::npos;) {
+    code.replace(at, 2, ",\n      ");
+  }
+  return code;
+}
+
 std::string guard_body(const ExportedKernel& kernel, const Signature& signature) {
   std::string body = "  bool defined = true;\n";
   const auto require = [&](const Value& text, const Node& holds) {
     body += fmt::format("  // {}\n  if ({} == 0) return false;\n", cpp_literal(text),
-                        translate(holds, signature));
+                        wrapped(translate(holds, signature)));
   };
   const Node plan = runtime::read_tree(kernel.plan);
   std::vector<Node> scratch;
@@ -311,16 +322,17 @@ std::string constants_header(const Shipment& shipment) {
   for (const runtime::ElementType& type : runtime::element_types) {
     type_sizes += fmt::format("type == \"{}\" ? {} :\n         ", type.name, type.bytes);
   }
-  Amalgam amalgam(shipment.cpp_namespace);
+  Amalgam amalgam;
   amalgam.add("runtime/distance.hpp");
 
   using fmt::arg;
   return fmt::format(fmt::runtime(layout), arg("banner", banner(shipment, signature)),
-                     arg("name", shipment.cpp_namespace), arg("problem", problem_struct(signature)),
-                     arg("runtime", amalgam.text), arg("type_sizes", type_sizes),
-                     arg("defaults", default_functions(signature)), arg("members", members),
-                     arg("guards", guards), arg("configs", configs), arg("distance", distance),
-                     arg("other_arguments", other_arguments),
+                     arg("name", shipment.cpp_namespace),
+                     arg("edition", edition(shipment, amalgam.text)),
+                     arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
+                     arg("type_sizes", type_sizes), arg("defaults", default_functions(signature)),
+                     arg("members", members), arg("guards", guards), arg("configs", configs),
+                     arg("distance", distance), arg("other_arguments", other_arguments),
                      arg("same_attributes", same_attributes));
 }
 

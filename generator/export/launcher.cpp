@@ -20,11 +20,11 @@ constexpr std::string_view layout = R"({banner}#pragma once
 #define {macro}_ON_HOST {on_host}
 
 namespace {name} {{
+// Named after the contents, so that two exports in one process share nothing.
+inline namespace {edition} {{
 
 {problem}
-}}  // namespace {name}
 {runtime}
-namespace {name} {{
 namespace detail {{
 
 {images}
@@ -49,7 +49,7 @@ using runtime::Match;
 using runtime::Status;
 
 // The cause of the calling thread's last status other than Status::ok.
-inline const char* last_error() {{ return runtime::last_failure().c_str(); }}
+inline const char* last_error() {{ return runtime::last_failure().data(); }}
 
 // The device memory that run() needs for this problem on the current device. Often none. The
 // default size serves any pointers. If yours are aligned to less than 256 bytes, saying so makes
@@ -80,6 +80,7 @@ inline const char* last_error() {{ return runtime::last_failure().c_str(); }}
       [&] {{ detail::dispatcher().run(key, describe, workspace, workspace_bytes, stream); }});
 }}
 
+}}  // namespace {edition}
 }}  // namespace {name}
 )";
 
@@ -127,7 +128,7 @@ std::string macro_name(const std::string& cpp_namespace) {
 
 std::string launcher_header(const Shipment& shipment) {
   const Signature signature = runtime::read_signature(runtime::read_tree(shipment.signature));
-  Amalgam amalgam(shipment.cpp_namespace);
+  Amalgam amalgam;
   amalgam.add("runtime/dispatcher.hpp");
   amalgam.add("runtime/" + shipment.backend + "_module.hpp");
 
@@ -170,6 +171,7 @@ std::string launcher_header(const Shipment& shipment) {
   return fmt::format(
       fmt::runtime(layout), arg("banner", banner(shipment, signature)),
       arg("includes", fmt::join(amalgam.includes, "")), arg("name", shipment.cpp_namespace),
+      arg("edition", edition(shipment, amalgam.text)),
       arg("macro", macro_name(shipment.cpp_namespace)),
       arg("on_host", shipment.backend == "host" ? 1 : 0), arg("problem", problem_struct(signature)),
       arg("runtime", amalgam.text), arg("images", images), arg("backend", shipment.backend),

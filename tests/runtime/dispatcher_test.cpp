@@ -64,7 +64,7 @@ class Shelf {
                        reinterpret_cast<void*>(stream));
     });
     if (status == Status::ok) return RecordingPlatform::last.kernel;
-    return status == Status::workspace_too_small ? "too small" : last_failure();
+    return status == Status::workspace_too_small ? "too small" : last_failure().data();
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <boost/context/fiber.hpp>
 #include <cstring>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "templates/include/tilesmith/host_shim.cuh"
@@ -34,7 +35,12 @@ struct alignas(1024) SharedPage {
   std::array<unsigned char, 1024> bytes;
 };
 
-std::vector<std::unique_ptr<std::array<char, stack_bytes>>> stacks;
+using Stacks = std::vector<std::unique_ptr<std::array<char, stack_bytes>>>;
+
+// Not a static object: a program's own destructors may launch after those of this library have run.
+Stacks* stacks = nullptr;
+[[gnu::destructor]] void free_stacks() { delete std::exchange(stacks, nullptr); }
+
 fiber* scheduler = nullptr;  // The running thread's way back.
 
 dim3 position(unsigned long index, dim3 extent) {
@@ -48,7 +54,7 @@ unsigned long volume(dim3 extent) { return 1UL * extent.x * extent.y * extent.z;
 void run_block(std::vector<fiber>& threads, void (*thread)(void*), void* state) {
   for (std::size_t index = 0; index < threads.size(); ++index) {
     threads[index] =
-        fiber(std::allocator_arg, BorrowedStack{stacks[index]->data()}, [=](fiber&& back) {
+        fiber(std::allocator_arg, BorrowedStack{(*stacks)[index]->data()}, [=](fiber&& back) {
           scheduler = &back;
           thread(state);
           return std::move(back);
@@ -79,7 +85,8 @@ void run_grid(const runtime::host::LaunchRequest& request, void (*thread)(void*)
   gridDim = {request.grid[0], request.grid[1], request.grid[2]};
   blockDim = {request.block[0], request.block[1], request.block[2]};
   std::vector<fiber> threads(volume(blockDim));
-  while (stacks.size() < threads.size()) stacks.emplace_back(new std::array<char, stack_bytes>);
+  if (stacks == nullptr) stacks = new Stacks;
+  while (stacks->size() < threads.size()) stacks->emplace_back(new std::array<char, stack_bytes>);
   std::vector<SharedPage> shared(request.shared_bytes / sizeof(SharedPage) + 1);
   dynamic_shared_memory = shared[0].bytes.data();
   for (unsigned long block = 0; block < volume(gridDim); ++block) {
