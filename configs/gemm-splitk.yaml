@@ -2,4 +2,4 @@
 operation: gemm
 problems:
   - {m: [16, 2048, 8192], n: [16, 2048, 8192], k: [1024, 8192, 65536], dtype: f16, a: row, b: col}
-budget: 7s
+budget: 6s

@@ -64,8 +64,9 @@ std::vector<Problem> problems(const Connection& connection, const std::string& o
 
 Source source(const Connection& connection, const std::string& hash) {
   Statement row = first_row(
-      connection, "SELECT operation, family, signature, id FROM sources WHERE hash = ?", hash);
-  Source result{hash, row.text(), row.text(), row.text(), {}};
+      connection, "SELECT operation, family, signature, contract, id FROM sources WHERE hash = ?",
+      hash);
+  Source result{hash, row.text(), row.text(), row.text(), {}, row.text()};
   Statement files = connection.query(
       "SELECT path, fingerprint FROM source_files WHERE source_id = ?", row.integer());
   while (files.step()) {
@@ -95,14 +96,15 @@ std::vector<Shipped> shipped(const Connection& connection, const std::string& op
   return all_rows(
       connection.query(
           "SELECT " + trial_columns +
-              ", binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes "
+              ", binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, id "
               "FROM shipped WHERE operation = ? "
               "ORDER BY backend, architecture, device, sm_count, stage, problem_id, timing",
           operation),
       [](Statement& row) {
         return Shipped{read_trial(row),
                        {row.text(), row.text(), row.integer() != 0, row.real(), row.real(),
-                        row.real(), row.real(), row.real()}};
+                        row.real(), row.real(), row.real()},
+                       row.integer()};
       });
 }
 
@@ -111,11 +113,11 @@ std::string binary(const Connection& connection, const std::string& hash) {
 }
 
 Refutations refuted(const Connection& connection, const std::string& attributes,
-                    const std::string& architecture) {
+                    const std::string& architecture, const std::string& compiler) {
   Statement rows = connection.query(
       "SELECT source_hash, parameters, reason FROM refuted WHERE attributes = ? AND architecture = "
-      "?",
-      attributes, architecture);
+      "? AND compiler = ?",
+      attributes, architecture, compiler);
   Refutations result;
   while (rows.step()) {
     const Refutations::key_type variant{rows.text(), rows.text()};

@@ -30,6 +30,6 @@ std::string binary(const Connection& connection, const std::string& hash);
 // Variants that were wrong or crashed at any size, by source hash and parameters, with the reason.
 using Refutations = std::map<std::pair<std::string, std::string>, std::string>;
 Refutations refuted(const Connection& connection, const std::string& attributes,
-                    const std::string& architecture);
+                    const std::string& architecture, const std::string& compiler);
 
 }  // namespace tilesmith::db

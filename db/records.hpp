@@ -16,11 +16,13 @@ inline constexpr std::array<std::string_view, 6> outcome_names{
     "ok", "compile_error", "launch_refused", "wrong_result", "crash", "timeout"};
 
 enum class Stage {
-  search,   // Verified and screened.
-  final,    // Raced against the other finalists.
-  general,  // Checked as the variant for calls that no winner admits.
+  search,    // Verified and screened.
+  final,     // Raced against the other finalists.
+  general,   // Checked as the variant for calls that no winner admits.
+  stand_in,  // Another problem's winner, checked on one that got none of its own.
 };
-inline constexpr std::array<std::string_view, 3> stage_names{"search", "final", "general"};
+inline constexpr std::array<std::string_view, 4> stage_names{"search", "final", "general",
+                                                             "stand_in"};
 
 inline std::string_view name(Outcome value) { return outcome_names.at(static_cast<int>(value)); }
 inline std::string_view name(Stage value) { return stage_names.at(static_cast<int>(value)); }
@@ -55,6 +57,7 @@ struct Source {
   std::string family;
   std::string signature;
   std::map<std::string, std::string> files;  // Fingerprints by path.
+  std::string contract;                      // Tells apart operations of one name.
 };
 
 // The compiler's report, for the most demanding of a variant's kernels.
@@ -76,6 +79,12 @@ struct Trial {
   std::vector<double> samples;  // Written, but not read back.
   double seconds = 0;           // Its share of the budget.
   Resources resources;
+
+  // Whether it bars its variant from winning at any size.
+  bool refutes() const {
+    return outcome == Outcome::wrong_result || outcome == Outcome::crash ||
+           (outcome == Outcome::timeout && stage == Stage::stand_in);
+  }
 
   std::string variant() const { return parameters.empty() ? family : family + " " + parameters; }
 };
@@ -99,6 +108,7 @@ struct LoggedTrial {
 
 struct Shipped : LoggedTrial {
   Kernel kernel;
+  std::int64_t id = 0;  // Grows with time.
 
   bool general() const { return trial.stage == Stage::general; }
 };

@@ -22,6 +22,7 @@ CREATE TABLE devices (
 );
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY,
+  uuid TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(16)))),
   started_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
   version TEXT NOT NULL,
   device_id INTEGER NOT NULL REFERENCES devices,
@@ -42,7 +43,8 @@ CREATE TABLE sources (
   hash TEXT NOT NULL UNIQUE,
   operation TEXT NOT NULL,
   family TEXT NOT NULL,
-  signature TEXT NOT NULL
+  signature TEXT NOT NULL,
+  contract TEXT NOT NULL
 );
 CREATE TABLE source_files (
   source_id INTEGER NOT NULL REFERENCES sources,
@@ -69,7 +71,7 @@ CREATE TABLE trials (
 );
 CREATE INDEX trials_by_problem ON trials (problem_id);
 CREATE INDEX wrong_trials ON trials (source_id, parameters)
-  WHERE outcome IN ('wrong_result', 'crash');
+  WHERE outcome IN ('wrong_result', 'crash') OR (outcome = 'timeout' AND stage = 'stand_in');
 CREATE TABLE binaries (
   hash TEXT PRIMARY KEY,
   image BLOB NOT NULL
@@ -98,8 +100,9 @@ JOIN problems ON problems.id = problem_id
 JOIN sources ON sources.id = source_id;
 
 CREATE VIEW refuted AS
-SELECT source_id, source_hash, parameters, attributes, architecture, problem, reason
-FROM trial_log WHERE outcome IN ('wrong_result', 'crash');
+SELECT source_id, source_hash, parameters, attributes, architecture, compiler, problem, reason
+FROM trial_log
+WHERE outcome IN ('wrong_result', 'crash') OR (outcome = 'timeout' AND stage = 'stand_in');
 
 CREATE VIEW shipped AS
 WITH history AS (
@@ -110,8 +113,10 @@ WITH history AS (
 SELECT * FROM history
 WHERE age = 1 AND NOT EXISTS (
   SELECT 1 FROM refuted
-  WHERE (refuted.source_id, refuted.parameters, refuted.attributes, refuted.architecture) =
-        (history.source_id, history.parameters, history.attributes, history.architecture));
+  WHERE (refuted.source_id, refuted.parameters, refuted.attributes, refuted.architecture,
+         refuted.compiler) =
+        (history.source_id, history.parameters, history.attributes, history.architecture,
+         history.compiler));
 
 CREATE VIEW winners AS SELECT * FROM shipped WHERE stage = 'final';
 )"};

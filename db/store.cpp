@@ -25,9 +25,9 @@ Store::Store(const Connection& connection, const Conditions& conditions, const s
 void Store::add_source(const Source& source) {
   Transaction transaction(connection_);
   const std::int64_t id = connection_.number(
-      "INSERT INTO sources (hash, operation, family, signature) VALUES (?, ?, ?, ?) "
-      "ON CONFLICT DO UPDATE SET family = family RETURNING id",
-      source.hash, source.operation, source.family, source.signature);
+      "INSERT INTO sources (hash, operation, family, signature, contract) VALUES (?, ?, ?, ?, ?) "
+      "ON CONFLICT DO UPDATE SET contract = excluded.contract RETURNING id",
+      source.hash, source.operation, source.family, source.signature, source.contract);
   // The same contents may have moved since they were last seen.
   connection_.execute("DELETE FROM source_files WHERE source_id = ?", id);
   for (const auto& [path, fingerprint] : source.files) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "generator/files.hpp"
+
 namespace tilesmith {
 namespace {
 
@@ -26,8 +28,8 @@ Choice read_choice(const Yaml& yaml, const std::vector<Parameter>& parameters) {
 Family load_family(const std::string& path, const Location& named_at, Vocabulary vocabulary,
                    SourceFiles files) {
   const Yaml yaml = load_manifest(path, named_at, files);
-  yaml.allow(program_keys(
-      {"family", "requires", "parameters", "derived", "constraints", "atomics", "general"}));
+  yaml.allow(program_keys({"family", "include", "requires", "parameters", "derived", "constraints",
+                           "atomics", "general"}));
   Family family;
   family.name = read_name(yaml.at("family"));
   family.requirements = vocabulary.read_all(yaml.items("requires"));
@@ -38,14 +40,20 @@ Family load_family(const std::string& path, const Location& named_at, Vocabulary
     if (std::ranges::all_of(choices, runtime::is_integer)) entry.type = literal("i32");
     family.parameters.push_back({name, choices});
   }
-  for (const auto& [name, definition] : yaml.entries("derived"))
-    vocabulary.derive(name, definition);
+  vocabulary.derive_all(yaml);
+  std::vector<Yaml> includes;
+  for (const Yaml& name : yaml.items("include")) {
+    includes.push_back(load_manifest(beside(path, name.text()), name.where(), files));
+    vocabulary.derive_all(includes.back().allow({"derived", "scratch", "steps"}));
+  }
   family.constraints = vocabulary.read_all(yaml.items("constraints"));
   family.atomics = vocabulary.read_or(yaml, "atomics", "false");
   if (const auto general = yaml.find("general")) {
     family.general = read_choice(*general, family.parameters);
   }
-  family.program = read_program(yaml, vocabulary, files);
+  family.program = read_program(yaml, vocabulary, files, includes);
+  // A requirement that mentions a size holds for every call, not only for the tuned one.
+  std::ranges::copy(family.requirements, std::back_inserter(family.program.guards));
   family.hash = combined_hash(files);
   family.files = std::move(files);
   return family;

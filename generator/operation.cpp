@@ -45,8 +45,7 @@ void read_fields(const Yaml& yaml, Vocabulary& vocabulary, std::vector<Node>& en
     if (cpp_type(type.type({})) == "void") throw type.failure("an argument cannot have this type");
     vocabulary.declare(name, argument.where()).type = type.tree;
   }
-  for (const auto& [name, definition] : yaml.entries("derived"))
-    vocabulary.derive(name, definition);
+  vocabulary.derive_all(yaml);
   for (const auto& [name, argument] : arguments) {
     entries.push_back(form("argument", {literal(name), *vocabulary.find(name)->type,
                                         vocabulary.read(argument.at("default")).tree}));
@@ -141,6 +140,20 @@ AwkwardCall read_awkward_call(const Yaml& yaml, const Operation& operation) {
   return call;
 }
 
+// For an operation that lists none: every size one more, every size halved, every buffer moved.
+std::vector<AwkwardCall> guess_awkward_calls(const Operation& operation, const Location& where) {
+  std::vector<AwkwardCall> calls(3, {.where = where, .guessed = true});
+  for (const runtime::Field& field : operation.signature.fields) {
+    if (field.role != Role::size) continue;
+    const std::string& name = field.name;
+    calls[0].overrides.emplace_back(name, operation.vocabulary.read(name + " + 1", where));
+    calls[1].overrides.emplace_back(name,
+                                    operation.vocabulary.read("ceil_div(" + name + ", 2)", where));
+  }
+  for (const BufferLayout& buffer : operation.buffers) calls[2].offsets[buffer.name] = 1;
+  return calls;
+}
+
 Program read_reference(const Yaml& yaml, Operation& operation) {
   Vocabulary vocabulary = operation.vocabulary;
   for (const BufferLayout& buffer : operation.buffers) {
@@ -152,8 +165,7 @@ Program read_reference(const Yaml& yaml, Operation& operation) {
 
 Ceiling read_ceiling(const Yaml& yaml, Vocabulary vocabulary) {
   yaml.allow(program_keys({"derived", "flops"}));
-  for (const auto& [name, definition] : yaml.entries("derived"))
-    vocabulary.derive(name, definition);
+  vocabulary.derive_all(yaml);
   SourceFiles irrelevant_to_results;
   return {read_program(yaml, vocabulary, irrelevant_to_results), vocabulary.read(yaml.at("flops"))};
 }
@@ -187,11 +199,15 @@ std::vector<std::string> builtin_operations() {
 }
 
 Operation load_operation(const std::string& name, const Location& named_at) {
-  if (!looks_like_path(name)) require_known(named_at, "operation", name, builtin_operations());
+  if (!looks_like_path(name) && std::ranges::count(builtin_operations(), name) == 0) {
+    throw InputError(named_at, unknown("operation", name, builtin_operations()) +
+                                   " (for your own, give its file)");
+  }
   const std::string path = looks_like_path(name) ? path_from(named_at, name)
                                                  : builtin("templates/" + name + "/operation.yaml");
   Operation operation;
   const Yaml yaml = load_manifest(path, named_at, operation.files);
+  if (yaml.find("problems")) throw yaml.error("this is a campaign; name its operation instead");
   yaml.allow({"name", "sizes", "attributes", "arguments", "derived", "requires", "buffers", "flops",
               "bytes", "reference", "ceiling", "checks", "awkward_calls", "families"});
   read_signature(yaml, operation);
@@ -206,6 +222,8 @@ Operation load_operation(const std::string& name, const Location& named_at) {
   for (const Yaml& call : yaml.items("awkward_calls")) {
     operation.awkward_calls.push_back(read_awkward_call(call, operation));
   }
+  if (operation.awkward_calls.empty())
+    operation.awkward_calls = guess_awkward_calls(operation, yaml.where());
 
   // Only programs see the device and the buffers' addresses.
   declare_facts(operation.vocabulary, yaml.where());

@@ -44,6 +44,7 @@ struct AwkwardCall {
   Named<Expression> overrides;             // Of sizes and arguments.
   std::map<std::string, Integer> offsets;  // Of buffers from an aligned address, in elements.
   Location where;
+  bool guessed = false;  // Not the author's, so the operation may not allow it.
 };
 
 // A program that does the operation's arithmetic as fast as the device can, and nothing else.

@@ -50,7 +50,8 @@ std::vector<std::string> program_keys(std::vector<std::string> others) {
   return others;
 }
 
-Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files) {
+Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files,
+                     const std::vector<Yaml>& includes) {
   Program program;
   const Yaml name = yaml.at("template");
   program.prelude = load_template(builtin("templates/include/tilesmith/prelude.cuh"), {}, files);
@@ -63,7 +64,13 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     program.types.emplace_back(alias, vocabulary.read(type));
   }
   program.guards = vocabulary.read_all(yaml.items("guards"));
-  for (const auto& [buffer, scratch] : yaml.entries("scratch")) {
+  Named<Yaml> scratches = yaml.entries("scratch");
+  std::vector<Yaml> steps = yaml.at("steps").items();
+  for (const Yaml& included : includes) {
+    std::ranges::copy(included.entries("scratch"), std::back_inserter(scratches));
+    std::ranges::copy(included.items("steps"), std::back_inserter(steps));
+  }
+  for (const auto& [buffer, scratch] : scratches) {
     const Node type = vocabulary.read(scratch.allow({"type", "count"}).at("type")).tree;
     Expression bytes = vocabulary.read(scratch.at("count"));
     bytes.tree = bytes_of(bytes.tree, type);
@@ -72,7 +79,8 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     entry.is_buffer = true;
     entry.type = type;
   }
-  program.steps = read_steps(yaml.at("steps"), vocabulary);
+  program.steps = read_steps(steps, vocabulary);
+  if (program.steps.kernels.empty()) throw yaml.at("steps").error("the steps launch no kernel");
   return program;
 }
 

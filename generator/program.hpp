@@ -34,7 +34,9 @@ struct Source {
 // The keys that read_program reads, after `others`.
 std::vector<std::string> program_keys(std::vector<std::string> others);
 
-Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files);
+// Each of `includes` adds its scratch, and its steps after those of `yaml`.
+Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files,
+                     const std::vector<Yaml>& includes = {});
 
 Source expand(const Program& program, const Scope& values);
 

@@ -51,6 +51,7 @@ class Inliner {
   explicit Inliner(SourceFiles& files) : files_(files) {}
 
   std::string expand(const std::string& path, const std::string& raw, bool conditional) {
+    if (raw.find('\0') != std::string::npos) throw InputError({path}, "save the file as UTF-8");
     const std::string text = normalized(raw);
     const std::string fingerprint = content_hash(text);
     files_[recorded_path(path)] = fingerprint;
@@ -135,6 +136,11 @@ std::string combined_hash(const SourceFiles& files) {
     fingerprints.insert(fingerprint + (manifest ? "" : path.substr(path.rfind('/') + 1)));
   }
   return content_hash(fmt::format("{}", fmt::join(fingerprints, " ")));
+}
+
+std::string user_hash(SourceFiles files) {
+  std::erase_if(files, [](const auto& file) { return is_builtin(file.first); });
+  return combined_hash(files);
 }
 
 DriftReport find_drift(const SourceFiles& recorded) {

@@ -24,8 +24,11 @@ std::string load_template(const std::string& path, const Location& named_at, Sou
 // Of the contents alone, so that a moved checkout keeps its results.
 std::string combined_hash(const SourceFiles& files);
 
+// The same, of users' files only, so that an upgrade leaves it as it is.
+std::string user_hash(SourceFiles files);
+
 // In order of gravity.
-enum class Drift { none, user_file_missing, builtin_changed, user_file_edited };
+enum class Drift { none, user_file_missing, builtin_changed, other_contract, user_file_edited };
 
 struct DriftReport {
   Drift drift = Drift::none;

@@ -136,8 +136,10 @@ Space list_space(const Family& family, const Situation& situation, const Scope& 
     return {{}, "it requires " + unmet->text};
   }
   for (const auto& pin : pinned) {
-    if (std::ranges::count(family.parameters, pin.first, &Parameter::name) == 0) {
-      return {{}, "it has no parameter " + pin.first};
+    const auto parameter = std::ranges::find(family.parameters, pin.first, &Parameter::name);
+    if (parameter == family.parameters.end()) return {{}, "it has no parameter " + pin.first};
+    if (std::ranges::count(parameter->values, pin.second) == 0) {
+      return {{}, fmt::format("its {} is never {}", pin.first, to_text(pin.second))};
     }
   }
   const std::vector<Expression> rules = all_rules(family, situation);

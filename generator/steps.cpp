@@ -184,13 +184,12 @@ Node bytes_of(Node count, Node type) {
   return operation(Op::multiply, {std::move(count), operation(Op::size_of, {std::move(type)})});
 }
 
-Steps read_steps(const Yaml& list, const Vocabulary& vocabulary) {
+Steps read_steps(const std::vector<Yaml>& list, const Vocabulary& vocabulary) {
   Steps steps;
   const StepReader reader(vocabulary, steps);
-  for (const Yaml& step : list.items()) {
+  for (const Yaml& step : list) {
     steps.forms.push_back({reader.step(step), "this step", step.where()});
   }
-  if (steps.kernels.empty()) throw list.error("the steps launch no kernel");
   return steps;
 }
 

@@ -15,7 +15,7 @@ struct Steps {
   std::set<std::string> kernels;
 };
 
-Steps read_steps(const Yaml& list, const Vocabulary& vocabulary);
+Steps read_steps(const std::vector<Yaml>& list, const Vocabulary& vocabulary);
 
 // The bytes that `count` elements of `type` take.
 Node bytes_of(Node count, Node type);

@@ -43,6 +43,9 @@ Target typical_target(const std::string& architecture, const std::string& host_a
   if (const Architecture* found = find_architecture(architecture)) {
     return {"cuda", architecture, found->sm_count};
   }
+  if (const Architecture* found = find_architecture(architecture + "a")) {
+    return {"cuda", found->name, found->sm_count};
+  }
   std::vector<std::string> known{"host"};
   for (const Architecture& each : architectures) known.emplace_back(each.name);
   throw InputError({}, unknown("architecture", architecture, known));

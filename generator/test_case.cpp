@@ -102,7 +102,7 @@ std::vector<TestCase> awkward_cases(const Operation& operation, const Scope& pro
       add_cases(operation, awkward_call(operation.signature, awkward, problem), awkward.offsets,
                 seed, cases);
     } catch (const runtime::IllegalCall& error) {
-      throw InputError(awkward.where, error.what());
+      if (!awkward.guessed) throw InputError(awkward.where, error.what());
     } catch (const FormulaError& error) {
       throw InputError(awkward.where, error.what());
     }

@@ -43,9 +43,11 @@ Vocabulary::Entry& Vocabulary::declare(const std::string& name, const Location& 
   return entry;
 }
 
-void Vocabulary::derive(const std::string& name, const Yaml& definition) {
-  Node tree = read(definition).tree;
-  declare(name, definition.where()).definition = std::move(tree);
+void Vocabulary::derive_all(const Yaml& manifest) {
+  for (const auto& [name, definition] : manifest.entries("derived")) {
+    Node tree = read(definition).tree;
+    declare(name, definition.where()).definition = std::move(tree);
+  }
 }
 
 const Vocabulary::Entry* Vocabulary::find(const std::string& name) const {
@@ -122,6 +124,9 @@ std::vector<Expression> Vocabulary::read_all(const std::vector<Yaml>& items) con
 
 Value read_value(const std::string& text, const Location& where) {
   if (is_name(text)) return text;
+  if (text.find('^') != std::string::npos) {
+    throw InputError(where, fmt::format("in '{}': write ** for a power", text));
+  }
   Expression expression{{}, text, where};
   try {
     expression.tree = parse_expression(text);

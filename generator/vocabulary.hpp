@@ -27,7 +27,9 @@ class Vocabulary {
 
   // A name that gets its value later.
   Entry& declare(const std::string& name, const Location& where);
-  void derive(const std::string& name, const Yaml& definition);
+
+  // Each entry of the manifest's `derived`, in order.
+  void derive_all(const Yaml& manifest);
 
   const Entry* find(const std::string& name) const;
 

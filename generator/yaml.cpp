@@ -19,6 +19,7 @@ constexpr int max_depth = 32;
 std::string syntax_hint(const std::string& text, int line) {
   std::size_t start = 0;
   for (int i = 1; i < line && start != std::string::npos; ++i) start = text.find('\n', start + 1);
+  if (text.find("\xC2\xA0") != std::string::npos) return " (the file has a no-break space)";
   const std::size_t first = text.find_first_not_of(" \n", start);
   return first != std::string::npos && text[first] == '\t' ? " (indent with spaces, not tabs)" : "";
 }
@@ -36,6 +37,8 @@ Yaml::Yaml(const YAML::Node& node, Location where)
 
 Yaml Yaml::load(const std::string& path, const Location& named_at) {
   const std::string text = read_file(path, named_at);
+  if (text.starts_with("SQLite format"))
+    throw InputError({path}, "this is a database, which --db takes");
   if (text.size() > max_file_bytes) throw InputError({path}, "the file is larger than 1 MiB");
   std::vector<YAML::Node> documents;
   try {
@@ -73,6 +76,11 @@ void Yaml::check_tree(int depth, int& nodes_left) const {
   } else if (is_map()) {
     std::map<std::string, int> lines;
     for (const auto& [key, value] : entries()) {
+      if (key == "<<") throw value.error("merge keys (<<) are not supported");
+      if (value.node_->IsNull() && key.find_first_of(":=") != std::string::npos) {
+        throw value.error(
+            fmt::format("in '{}': write 'key: value', with a space after the colon", key));
+      }
       if (const auto [first, fresh] = lines.emplace(key, value.where().line); !fresh) {
         throw value.error(fmt::format("duplicate key '{}' (first on line {})", key, first->second));
       }

@@ -1,5 +1,6 @@
 family: direct
 template: direct.cu
+include: second_pass.yaml
 requires:
   - arch >= 90
   - dtype in ['f16', 'bf16'] and a_k_major and b_k_major
@@ -14,11 +15,11 @@ parameters:
 derived:
   steps: ceil_div(k, 32 * load_amount * warps)
   slices: max(1, min(split_k, ceil_div(steps, cluster_k)))
+  second_pass: slices > 1
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   all_blocks: tiles * cluster_k * split_k
   registers: (tile_m + tile_n) // 2 * load_amount + tile_m * tile_n // 32
   copy_bytes: 4 * warps * tile_m * (tile_n + 4)
-  sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
 constraints:
   - registers <= (96 if warps == 16 else 160)
   # The rest rule out what cannot win: tiles that are mostly empty, and grids far too small or too
@@ -34,8 +35,6 @@ guards:
   - aligned(B, 16) and ldb % 8 == 0
 types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [tile_m, tile_n, warps, load_amount]
-scratch:
-  partials: {type: f32, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
 steps:
   - launch: gemm
     grid: [tiles * cluster_k, slices]
@@ -45,9 +44,3 @@ steps:
     overlap: true
     arguments: [A, B, C, partials, {i32: m}, {i32: n}, {i32: k}, lda, ldb, ldc, {f32: alpha},
                 {f32: beta}]
-  - launch: reduce
-    when: slices > 1
-    grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)
-    block: [256 // sharers, sharers]
-    overlap: true
-    arguments: [C, partials, m, n, ldc, {f32: alpha}, {f32: beta}, {i32: slices}]

@@ -31,8 +31,8 @@ derived:
   # Tensor cores truncate, once in 16 terms, and those errors add up instead of cancelling.
   sum_error: sum_roundoff * k * (4 + (sqrt(k) / 8 if size_of(c_type) == 2 else 0))
 requires:
-  - lda >= a_columns
-  - ldb >= b_columns
+  - lda >= (k if a == 'row' else m)
+  - ldb >= (k if b == 'col' else n)
   - ldc >= n
 buffers:
   A: {type: a_type, rows: a_rows, columns: a_columns, pitch: lda}

@@ -1,5 +1,6 @@
 family: persistent
 template: persistent.cu
+include: second_pass.yaml
 requires:
   - arch == 90
   - dtype in ['f16', 'bf16']
@@ -27,6 +28,7 @@ derived:
   tiles_m: ceil_div(m, tile_m * cluster_m)
   tiles: tiles_m * ceil_div(n, tile_n * cluster_n)
   slices: min(split_k, ceil_div(k, 64))
+  second_pass: slices > 1
   waves: ceil_div(tiles * slices, sm_count // blocks)
   # TMA needs rows aligned to 16 bytes. An operand that lacks them is copied first.
   pack_a: not (aligned(A, 16) and lda % 8 == 0)
@@ -51,7 +53,6 @@ types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, cluster_m, cluster_n, blocks,
             chunk, b_row_bytes, stages, outbox_slots]
 scratch:
-  partials: {type: f32, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
   packed_a: {type: a_type, count: a_rows * a_pitch if pack_a else 0}
   packed_b: {type: b_type, count: b_rows * b_pitch if pack_b else 0}
 steps:
@@ -105,9 +106,3 @@ steps:
       - {i32: store_by_tma}
       - evict_b_first
       - evict_c_first
-  - launch: reduce
-    when: slices > 1
-    grid: ceil_div(m * ceil_div(n, 4), 256)
-    block: 256
-    overlap: true
-    arguments: [C, partials, m, n, ldc, {f32: alpha}, {f32: beta}, {i32: slices}]

@@ -1,5 +1,6 @@
 family: portable
 template: portable.cu
+include: second_pass.yaml
 parameters:
   memory_scheme: [global, register, shared, multi_stage]
   tile_m: [16, 32, 64, 128]
@@ -19,7 +20,8 @@ derived:
   resident_blocks: max(1, 65536 // (threads * max(128, 2 * sum_registers)))
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   slices: max(1, min(split_k, ceil_div(k, tile_k)))
-  sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
+  second_pass: slices > 1 and reduction == 'second_pass'
+  last_block: slices > 1 and reduction == 'last_block'
 constraints:
   - 32 <= threads <= 512
   - load_amount * size_of(c_type) <= 16 and load_amount <= tile_k
@@ -47,20 +49,13 @@ types: {AElement: a_type, BElement: b_type, CElement: c_type, Sum: sum_type}
 constants: [a_k_major, b_k_major, memory_scheme, tile_m, tile_n, tile_k, thread_m, thread_n,
             load_amount, threads, stages, resident_blocks]
 scratch:
-  partials: {type: sum_type, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
-  arrivals: {type: u32, count: "tiles if slices > 1 and reduction == 'last_block' else 0"}
+  arrivals: {type: u32, count: tiles if last_block else 0}
 steps:
-  - {zero: arrivals, count: tiles, when: "slices > 1 and reduction == 'last_block'"}
+  - {zero: arrivals, count: tiles, when: last_block}
   - launch: gemm
     grid: [tiles, slices]
     block: threads
     shared_bytes: stages * tile_k * (tile_m + tile_n + 8) * size_of(sum_type)
     overlap: arch >= 90
     arguments: [A, B, C, partials, arrivals, m, n, k, lda, ldb, ldc, {sum_type: alpha},
-                {sum_type: beta}, {i32: "slices > 1 and reduction == 'last_block'"}]
-  - launch: reduce
-    when: slices > 1 and reduction == 'second_pass'
-    grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)
-    block: [256 // sharers, sharers]
-    overlap: arch >= 90
-    arguments: [C, partials, m, n, ldc, {sum_type: alpha}, {sum_type: beta}, {i32: slices}]
+                {sum_type: beta}, {i32: last_block}]

@@ -1,5 +1,6 @@
 family: streaming
 template: streaming.cu
+include: second_pass.yaml
 requires:
   - arch == 90
   - size_of(c_type) == 2
@@ -26,13 +27,13 @@ derived:
   stage_bytes: (tile_wide * size_of(wide_type) + tile_narrow * 2) * tile_k
   steps: ceil_div(k, tile_k)
   slices: min(split_k, ceil_div(steps, cluster_k))
+  second_pass: slices > 1
   steps_each: ceil_div(steps, cluster_k * slices)
   stages: min(16, ring_kib * 1024 // stage_bytes, max(2, steps_each))
   copy_bytes: 4 * (tile_wide * tile_narrow + 4 * (tile_wide if streams_a else tile_narrow))
   inbox_offset: 1024 + max(stages * stage_bytes, copy_bytes)
   tiles: ceil_div(wide, tile_wide) * ceil_div(narrow, tile_narrow)
   all_blocks: tiles * cluster_k * split_k
-  sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
 constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
@@ -55,8 +56,6 @@ guards:
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             narrow_row_bytes]
-scratch:
-  partials: {type: f32, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
 steps:
   - launch: gemm
     grid: [tiles * cluster_k, slices]
@@ -91,9 +90,3 @@ steps:
       - {i32: inbox_offset}
       - evict_first
       - interleave
-  - launch: reduce
-    when: slices > 1
-    grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)
-    block: [256 // sharers, sharers]
-    overlap: true
-    arguments: [C, partials, m, n, ldc, {f32: alpha}, {f32: beta}, {i32: slices}]

@@ -1,5 +1,6 @@
 family: tensor_core
 template: tensor_core.cu
+include: second_pass.yaml
 requires:
   - backend == 'cuda' and arch >= 80
   - dtype != 'f32'
@@ -32,7 +33,8 @@ derived:
     load_amount * element_bytes < 16 and lda % (2 * load_amount) == 0 and ldb % (2 * load_amount) == 0
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   slices: max(1, min(split_k, ceil_div(k, tile_k)))
-  sharers: 1 if m * n > 2 ** 18 else min(slices, 16)  # Threads for each sum in the second pass.
+  second_pass: slices > 1 and reduction == 'second_pass'
+  last_block: slices > 1 and reduction == 'last_block'
 constraints:
   - (memory_scheme == 'shared') == (stages == 1)
   # cp.async moves 4 to 16 bytes, and converts nothing.
@@ -61,20 +63,13 @@ types: {AElement: a_type, BElement: b_type, CElement: c_type, Sum: sum_type}
 constants: [a_k_major, b_k_major, memory_scheme, stages, load_amount, tile_m, tile_n, tile_k,
             warps_m, warps_n, warps_k, warp_m, warp_n, step_k, threads, padding]
 scratch:
-  partials: {type: sum_type, count: "slices * m * round_up(n, 4) if slices > 1 else 0"}
-  arrivals: {type: u32, count: "tiles if slices > 1 and reduction == 'last_block' else 0"}
+  arrivals: {type: u32, count: tiles if last_block else 0}
 steps:
-  - {zero: arrivals, count: tiles, when: "slices > 1 and reduction == 'last_block'"}
+  - {zero: arrivals, count: tiles, when: last_block}
   - launch: gemm
     grid: [tiles, slices]
     block: threads
     shared_bytes: max(pipeline_bytes, exchange_bytes)
     overlap: arch >= 90
     arguments: [A, B, C, partials, arrivals, m, n, k, lda, ldb, ldc, {sum_type: alpha},
-                {sum_type: beta}, {i32: "slices > 1 and reduction == 'last_block'"}]
-  - launch: reduce
-    when: slices > 1 and reduction == 'second_pass'
-    grid: ceil_div(m * ceil_div(n, 4), 256 // sharers)
-    block: [256 // sharers, sharers]
-    overlap: arch >= 90
-    arguments: [C, partials, m, n, ldc, {sum_type: alpha}, {sum_type: beta}, {i32: slices}]
+                {sum_type: beta}, {i32: last_block}]

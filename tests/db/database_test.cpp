@@ -233,13 +233,16 @@ TEST_CASE_FIXTURE(Database,
   of_another_version.source_hash = "older";
   store().add_source({"older", "op", "plain"});
   record(of_another_version);
+  Conditions other_compiler = h100;
+  other_compiler.compiler = "NVRTC 12.0";
+  record(trial("n=9", "x=1", Outcome::wrong_result), other_compiler);
   CHECK(shipping() == "A100 x=1;H100 x=1;H100 x=1;");
 
   SUBCASE("wrong") { record(trial("n=99", "x=1", Outcome::wrong_result), h200); }
   SUBCASE("crashed") { record(trial("n=99", "x=1", Outcome::crash)); }
   CHECK(shipping() == "A100 x=1;");
-  CHECK(refuted(connection, "dtype=f16", "sm_90a").contains({"hash", "x=1"}));
-  CHECK(refuted(connection, "dtype=f16", "sm_80").empty());
+  CHECK(refuted(connection, "dtype=f16", "sm_90a", h100.compiler).contains({"hash", "x=1"}));
+  CHECK(refuted(connection, "dtype=f16", "sm_80", h100.compiler).empty());
 }
 
 TEST_CASE_FIXTURE(Database, "a winner is written whole or not at all") {

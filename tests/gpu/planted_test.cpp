@@ -29,6 +29,10 @@ void planted_faults(const std::string& device) {
       {"changed_input", "wrong_result", "changed the input A"},
       {"scratch_once", "wrong_result", "elements of C are wrong"},
       {"ignores_padding", "wrong_result", "lda="},
+      {"scratch_not_nan", "wrong_result", "elements of C are wrong"},
+      {"scratch_overrun", "wrong_result", "outside its scratch"},
+      {"writes_padding", "wrong_result", "between the rows of C"},
+      {"last_bit_varies", "wrong_result", "other bits"},
       {"honest", "ok", ""}};
   if (count_variants(sandbox, problem + " fault=early_read") > 0) {
     expectations.push_back({"early_read", "wrong_result", "elements of C are wrong"});

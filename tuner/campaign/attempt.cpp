@@ -12,7 +12,8 @@ Attempt::Attempt(const Run& campaign_run, const Scope& problem)
           attribute_key(*situation.signature, problem)},
       examiner(run.laboratory, *run.campaign.operation, problem) {
   run.store.flush();
-  refuted_ = db::refuted(run.database, key.attributes, situation.target.architecture);
+  refuted_ = db::refuted(run.database, key.attributes, situation.target.architecture,
+                         run.laboratory.compilers.compiler_version());
 }
 
 Order Attempt::order(const Variant& variant, bool limit_workspace) const {
@@ -55,7 +56,7 @@ void Attempt::record(Candidate& candidate, const Measurement& measurement) {
   conclude(candidate, measurement);
   const db::Trial& trial = candidate.trial;
   if (trial.outcome != Outcome::ok) failures.push_back(trial);
-  if (trial.outcome == Outcome::wrong_result || trial.outcome == Outcome::crash) {
+  if (trial.refutes()) {
     refuted_.emplace(std::pair(trial.source_hash, trial.parameters), trial.reason);
   }
   run.store.add_trial(trial);

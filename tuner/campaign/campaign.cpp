@@ -109,6 +109,7 @@ void read_file(const Yaml& file, const std::vector<Setting>& families, Campaign&
 std::optional<Yaml> campaign_file(const std::string& target) {
   if (!looks_like_path(target)) return std::nullopt;
   Yaml file = Yaml::load(target);
+  if (file.find("family")) throw file.error("this is a family manifest, which --family takes");
   return file.find("buffers") ? std::nullopt : std::optional(file);
 }
 

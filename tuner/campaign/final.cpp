@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <set>
 
 #include "runtime/notation.hpp"
+#include "tuner/campaign/catalog.hpp"
 #include "tuner/measure/race.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -28,11 +30,7 @@ std::optional<db::Shipped> stored(const Attempt& attempt, bool general) {
     if (attempt.refutation(each.trial.source_hash, each.trial.parameters) != nullptr) continue;
     const db::Source source = db::source(run.database, each.trial.source_hash);
     // It may come from a family that this run does not load, but not from another operation file.
-    const bool same_contract =
-        std::ranges::all_of(run.campaign.operation->files, [&](const auto& file) {
-          return std::ranges::any_of(source.files,
-                                     [&](const auto& own) { return own.second == file.second; });
-        });
+    const bool same_contract = source.contract == user_hash(run.campaign.operation->files);
     if (same_contract && find_drift(source.files).drift == Drift::none) return each;
   }
   return std::nullopt;
@@ -48,7 +46,10 @@ std::optional<Candidate> previous_winner(const Attempt& attempt) {
   }
   const TestCase call =
       problem_cases(*attempt.run.campaign.operation, attempt.situation.problem, 0)[0];
-  if (!admits(plan, call, attempt.situation.target.sm_count)) return std::nullopt;
+  if (std::string why; !admits(plan, call, attempt.situation.target.sm_count, &why)) {
+    attempt.run.progress.say("warning: the previous winner is left out: " + why);
+    return std::nullopt;
+  }
   return Candidate{winner->trial,
                    {.executable = {to_notation(plan),
                                    db::binary(attempt.run.database, winner->kernel.binary_hash)}},
@@ -145,6 +146,28 @@ std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>
   return std::nullopt;
 }
 
+void check_stand_in(Attempt& attempt) {
+  const Run& run = attempt.run;
+  std::set<std::int64_t> checked;
+  for (;;) {
+    run.store.flush();
+    if (db::shipped(run.database, attempt.key.operation).empty()) return;
+    const Catalog catalog(run.database, attempt.key.operation, run.campaign.operation.get());
+    const std::optional<Scope> problem = try_problem_from_key(catalog.signature, attempt.key.key);
+    const Catalog::Entry* entry = problem
+                                      ? catalog.choose(*problem, run.laboratory.device().identity,
+                                                       run.campaign.measure.timing())
+                                      : nullptr;
+    if (entry == nullptr || !checked.insert(entry->id).second) return;
+    Candidate candidate{
+        {attempt.key, entry->trial.source_hash, entry->trial.family, entry->trial.parameters,
+         db::Stage::stand_in},
+        {.executable = {entry->kernel.plan, db::binary(run.database, entry->kernel.binary_hash)}}};
+    attempt.record(candidate,
+                   {attempt.examiner.audit_stand_in(candidate.contender, !entry->kernel.atomics)});
+  }
+}
+
 void provide_general_variant(Attempt& attempt) {
   if (stored(attempt, true)) return;
   const Scope known = merged(attempt.situation.problem, facts(attempt.situation.target));
@@ -156,7 +179,7 @@ void provide_general_variant(Attempt& attempt) {
     if (candidate.atomics && attempt.situation.deterministic) continue;
     Measurement result;
     if (candidate.trial.outcome == Outcome::ok) {
-      result.verdict = attempt.examiner.check_awkward_calls(candidate.contender, true);
+      result.verdict = attempt.examiner.audit_general(candidate.contender, !candidate.atomics);
       if (result.verdict.ok()) return attempt.ship(candidate, result);
     }
     attempt.record(candidate, result);

@@ -96,6 +96,9 @@ class Search {
           conditions.timing != campaign_.measure.timing()) {
         continue;
       }
+      // A variant that was cut short gets another chance under a longer timeout.
+      const Seconds allowed = campaign_.measure.timeout.value_or(least_default_timeout);
+      if (trial.outcome == Outcome::timeout && allowed.count() > trial.seconds) continue;
       const std::optional<std::size_t> point = find_point(trial);
       if (!point || seen[*point] || variant(*point).family->hash != trial.source_hash) continue;
       seen[*point] = true;

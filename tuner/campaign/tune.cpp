@@ -44,7 +44,11 @@ bool tune_problem(const Run& run, std::size_t index) {
     const std::vector<Screened> screened = search(attempt, later);
     state.stage = "final race";
     const std::optional<db::Trial> winner = run_final(attempt, screened);
-    if (!winner) throw JobError(why_nothing_won(attempt.failures));
+    if (!winner) {
+      const std::string why = why_nothing_won(attempt.failures);
+      check_stand_in(attempt);
+      throw JobError(why);
+    }
     provide_general_variant(attempt);
     run.progress.say(fmt::format("{}: {} after {}: {}", title, format_time(*winner->ms),
                                  state.tally(), winner->variant()));
@@ -123,8 +127,8 @@ TuneResult tune(const Campaign& campaign, const std::string& database_path) {
   const db::Conditions conditions = laboratory.conditions();
   store.emplace(*database, conditions, TILESMITH_VERSION, campaign.measure.seed);
   for (const Family& family : operation.families) {
-    store->add_source(
-        {family.hash, operation.name(), family.name, operation.signature_notation, family.files});
+    store->add_source({family.hash, operation.name(), family.name, operation.signature_notation,
+                       family.files, user_hash(operation.files)});
   }
   progress.say(fmt::format("Tuning {} on {} ({}) with {}", operation.name(), conditions.device.name,
                            conditions.device.architecture, conditions.compiler));

@@ -3,8 +3,7 @@
 #include "db/schema.hpp"
 #include "tuner/campaign/progress.hpp"
 #include "tuner/campaign/quantity.hpp"
-#include "tuner/cli/catalog.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/results.hpp"
 #include "tuner/measure/comparison.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -23,7 +22,7 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
   const std::string key = problem_key(catalog.signature, problem);
   return Row()
       .show("problem", key)
-      .show("match", catalog.match_name(entry, problem))
+      .show("match", match_name(entry, problem))
       .show("ms", times.ms)
       .show("tflops", examiner.flops() / times.ms / 1e9)
       .show("gb_per_s", examiner.bytes() / times.ms / 1e6)
@@ -43,8 +42,13 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
 
 int bench_command(const Options& options) {
   const Campaign campaign = read_campaign(options);
+  if (!campaign.pinned.empty()) {
+    throw InputError(
+        {}, "bench times the stored winners, so it cannot pin " + campaign.pinned.begin()->first);
+  }
   const db::Connection database = db::open_existing(options.database);
-  const Catalog catalog(database, stored_operation(database, campaign.operation->name()));
+  const Catalog catalog(database, stored_operation(database, campaign.operation->name()),
+                        campaign.operation.get());
   Laboratory laboratory(campaign.measure, [] {});
   const db::Device device = laboratory.device().identity;
   Progress progress;
@@ -60,6 +64,7 @@ int bench_command(const Options& options) {
                                                    campaign.measure.timing());
       if (entry == nullptr)
         throw JobError("no current winner serves it on this device; tune it first");
+      if (entry->general()) progress.say(key + ": no winner of this timing mode admits it");
       Examiner examiner(laboratory, *campaign.operation, problem);
       const Comparison times = compare_with_vendor(
           examiner,

@@ -2,8 +2,7 @@
 #include <set>
 
 #include "db/schema.hpp"
-#include "tuner/cli/catalog.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/results.hpp"
 
 namespace tilesmith {
 namespace {
@@ -26,7 +25,7 @@ std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>
   std::vector<Row> rows;
   for (const Entry* winner : winners) {
     if (!matches(winner->problem, fields)) continue;
-    rows.push_back(catalog.row(*winner, winner->problem, show_device));
+    rows.push_back(winner_row(catalog.signature, *winner, winner->problem, show_device));
     tuned.insert(group(winner));
   }
   const bool every_size =
@@ -43,7 +42,7 @@ std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>
     const Scope problem = read_problem(catalog.signature, all, {});
     if (const Entry* chosen =
             catalog.choose(problem, winner->conditions.device, winner->conditions.timing)) {
-      rows.push_back(catalog.row(*chosen, problem, show_device));
+      rows.push_back(winner_row(catalog.signature, *chosen, problem, show_device));
     }
   }
   return rows;
@@ -53,20 +52,16 @@ std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>
 
 int best_command(const Options& options) {
   const std::vector<Setting> settings = read_settings(options.fields);
-  const std::string backend =
-      options.device.empty() ? "" : read_device_name(options.device).backend;
+  const Filter filter(options);
   const db::Connection database = db::open_existing(options.database);
   std::vector<Row> rows;
-  for (const std::string& operation :
-       options.target.empty() ? db::operations(database)
-                              : std::vector{stored_operation(database, options.target)}) {
-    const Catalog catalog(database, operation);
+  for (const std::string& name :
+       options.target.empty() ? db::operations(database) : std::vector{options.target}) {
+    const Catalog catalog = open_catalog(database, name);
     std::vector<const Entry*> winners;
     std::set<std::string> devices;
     for (const Entry& entry : catalog.entries) {
-      if (entry.general() || (!backend.empty() && entry.conditions.device.backend != backend))
-        continue;
-      if (!options.timing.empty() && entry.conditions.timing != options.timing) continue;
+      if (entry.general() || !filter.admits(entry.conditions)) continue;
       winners.push_back(&entry);
       devices.insert(entry.conditions.device.name);
     }
@@ -74,7 +69,7 @@ int best_command(const Options& options) {
     rows.insert(rows.end(), found.begin(), found.end());
   }
   print(rows, options);
-  if (rows.empty()) throw JobError(options.database + " has no winner that matches");
+  if (rows.empty()) throw filter.nothing("winner that matches");
   return 0;
 }
 

@@ -223,6 +223,8 @@ std::deque<Command> define_commands(CLI::App& program, Options& options) {
               [&options](const std::string& word) { options.form = word; })
       .text("--namespace", options.cpp_namespace, "NAME",
             "The header's namespace (tilesmith::OPERATION)")
+      .flag("--skip-stale", options.skip_stale,
+            "Leave out kernels whose files were edited, instead of refusing")
       .querying();
 
   add("bench", bench_command, "Time the winners in turns with the vendor library",
@@ -247,7 +249,7 @@ std::deque<Command> define_commands(CLI::App& program, Options& options) {
       .number("--trials", options.sample, 1, 1'000'000,
               "How many variants to draw for each problem (8)")
       .flag("--source", options.source, "Print one variant's expanded source instead")
-      .text("--output,-o", options.output, "FILE", "Write one variant's binary")
+      .text("--output,-o", options.output, "FILE", "Write one variant's binary, or its source")
       .without_device()
       .compiling()
       .format();
@@ -294,6 +296,7 @@ int run_command_line(int argc, const char* const* argv) {
     if (!command.app.parsed()) continue;
     if (!program.remaining().empty()) throw InputError({}, "the command must come first");
     command.check_leftovers();
+    if (options.database.empty()) throw InputError({"--db"}, "the path is empty");
     return command.action(options);
   }
   if (argc > 1) throw InputError({}, unknown("command", argv[1], names));

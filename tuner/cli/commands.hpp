@@ -26,6 +26,7 @@ struct Options {
   std::string form = "launcher";
   std::string cpp_namespace;
   int sample = 8;
+  bool skip_stale = false;
   bool count = false;
   bool source = false;
   std::string strategy;
@@ -35,6 +36,9 @@ struct Options {
 };
 
 Campaign read_campaign(const Options& options);
+
+// Refuses to write over a database or a manifest: -o is an easy slip for --db.
+void check_output(const std::string& path);
 
 void print(const std::vector<Row>& rows, const Options& options);
 void warn(const std::string& message);

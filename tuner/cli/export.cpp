@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <map>
 #include <set>
 
 #include "db/schema.hpp"
@@ -10,8 +10,7 @@
 #include "generator/files.hpp"
 #include "generator/tokens.hpp"
 #include "runtime/shared_library.hpp"
-#include "tuner/cli/catalog.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/results.hpp"
 
 namespace tilesmith {
 namespace {
@@ -31,23 +30,27 @@ void check_namespace(const std::string& text) {
 // A header takes one kind of pointer and ranks one timing mode. Unasked, those are the GPU's and
 // cold, if there are such winners.
 std::vector<const Entry*> to_ship(const Catalog& catalog, const Options& options) {
-  const std::string backend =
-      options.device.empty() ? "" : read_device_name(options.device).backend;
+  const Filter filter(options);
+  const auto skipped = [&](const Entry& entry) { return options.skip_stale && entry.withdrawn(); };
   std::set<std::tuple<bool, std::string, std::string>> kinds;
   for (const Entry& entry : catalog.entries) {
     const db::Conditions& conditions = entry.conditions;
-    if (!entry.general() && (backend.empty() || conditions.device.backend == backend) &&
-        (options.timing.empty() || conditions.timing == options.timing)) {
+    if (!entry.general() && filter.admits(conditions) && !skipped(entry)) {
       kinds.emplace(conditions.device.backend == "host", conditions.device.backend,
                     conditions.timing);
     }
   }
-  if (kinds.empty()) throw JobError(fmt::format("{} has no winner to export", options.database));
+  if (kinds.empty()) throw filter.nothing("winner to export");
   const auto& [on_host, chosen_backend, timing] = *kinds.begin();
   std::vector<const Entry*> entries;
   for (const Entry& entry : catalog.entries) {
     if (entry.conditions.device.backend != chosen_backend) continue;
-    if (entry.general() || entry.conditions.timing == timing) entries.push_back(&entry);
+    if (!entry.general() && entry.conditions.timing != timing) continue;
+    if (skipped(entry)) {
+      warn(fmt::format("left out {}: {}", entry.trial.problem.key, staleness(entry.drift)));
+    } else {
+      entries.push_back(&entry);
+    }
   }
   return entries;
 }
@@ -65,11 +68,12 @@ void check_currency(const std::vector<const Entry*>& entries) {
   std::set<std::string> notes;
   for (const Entry* entry : entries) {
     const DriftReport& drift = entry->drift;
-    if (drift.drift == Drift::user_file_edited) {
+    if (entry->withdrawn()) {
       throw JobError(
-          fmt::format("{} was edited after {} was tuned: tune it again, or undo the edit",
-                      drift.file, entry->trial.problem.key));
+          fmt::format("the kernel for {} is stale: {}. Tune it again, or give --skip-stale",
+                      entry->trial.problem.key, staleness(drift)));
     }
+    if (entry->kernel.atomics) notes.insert("use atomics, so their bits vary from run to run");
     if (drift.drift == Drift::builtin_changed) notes.insert("were " + staleness(drift));
     if (drift.drift == Drift::user_file_missing)
       notes.insert("come from " + drift.file + ", which is not here");
@@ -81,19 +85,29 @@ void check_currency(const std::vector<const Entry*>& entries) {
     warn("some kernels " + note + "; they ship as they were measured");
 }
 
+void check_coverage(const Signature& signature, const std::vector<const Entry*>& entries) {
+  std::map<std::string, bool> covered;
+  for (const Entry* entry : entries) {
+    covered[entry->conditions.device.architecture + " " +
+            attribute_key(signature, entry->problem)] |= entry->general();
+  }
+  for (const auto& [kind, has_general] : covered) {
+    if (!has_general)
+      warn(kind + " has no general variant: a call that no winner admits gets no_kernel");
+  }
+}
+
 }  // namespace
 
 int export_command(const Options& options) {
   if (!options.cpp_namespace.empty()) check_namespace(options.cpp_namespace);
   const db::Connection database = db::open_existing(options.database);
-  if (std::error_code absent;
-      std::filesystem::equivalent(options.output, options.database, absent)) {
-    throw InputError({}, "the header would overwrite the database " + options.database);
-  }
-  const std::string operation = stored_operation(database, options.target);
-  const Catalog catalog(database, operation);
+  check_output(options.output);
+  const Catalog catalog = open_catalog(database, options.target);
+  const std::string& operation = catalog.signature.name;
   const std::vector<const Entry*> entries = to_ship(catalog, options);
   check_currency(entries);
+  check_coverage(catalog.signature, entries);
 
   const bool launcher = options.form == "launcher";
   Shipment shipment{options.cpp_namespace,

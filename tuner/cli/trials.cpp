@@ -1,8 +1,7 @@
 #include <map>
 
 #include "db/schema.hpp"
-#include "tuner/cli/catalog.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/results.hpp"
 
 namespace tilesmith {
 namespace {
@@ -35,8 +34,7 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
 
 int trials_command(const Options& options) {
   const std::vector<Setting> settings = read_settings(options.fields);
-  const std::string backend =
-      options.device.empty() ? "" : read_device_name(options.device).backend;
+  const Filter filter(options);
   const db::Connection database = db::open_existing(options.database);
   const std::string operation = stored_operation(database, options.target);
   const Signature signature = stored_signature(database, operation);
@@ -47,8 +45,7 @@ int trials_command(const Options& options) {
     const std::optional<Scope> problem = try_problem_from_key(signature, stored.key);
     if (!fields.empty() && !(problem && matches(*problem, fields))) continue;
     for (const db::LoggedTrial& logged : db::trials(database, stored)) {
-      if (!backend.empty() && logged.conditions.device.backend != backend) continue;
-      if (!options.timing.empty() && logged.conditions.timing != options.timing) continue;
+      if (!filter.admits(logged.conditions)) continue;
       const std::string& hash = logged.trial.source_hash;
       if (!stale.contains(hash))
         stale[hash] = staleness(find_drift(db::source(database, hash).files));
@@ -56,7 +53,7 @@ int trials_command(const Options& options) {
     }
   }
   print(rows, options);
-  if (rows.empty()) throw JobError(options.database + " has no trial that matches");
+  if (rows.empty()) throw filter.nothing("trial that matches");
   return 0;
 }
 

@@ -84,6 +84,7 @@ int space_command(const Options& options) {
 int compile_command(const Options& options) {
   const Campaign campaign = read_campaign(options);
   const Target target = chosen_target(options, campaign);
+  check_output(options.output);
   const bool just_one = options.source || !options.output.empty();
   std::optional<CompilePool> compilers;
   std::vector<std::tuple<Row, Variant, PendingCompilation>> orders;
@@ -93,7 +94,8 @@ int compile_command(const Options& options) {
          sample_variants(campaign, situation, just_one ? 1 : options.sample)) {
       const Instance instance = instantiate(variant.family->program, variant.values(), situation);
       if (options.source) {
-        fmt::print("// {}\n{}", variant.name(), instance.source.text);
+        const std::string text = fmt::format("// {}\n{}", variant.name(), instance.source.text);
+        options.output.empty() ? fmt::print("{}", text) : replace_file(options.output, text);
         return 0;
       }
       if (!compilers) compilers.emplace(target, options.jobs);

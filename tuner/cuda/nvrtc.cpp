@@ -92,7 +92,13 @@ class NvrtcCompiler final : public Compiler {
     all.push_back("--include-path=" + (folder_ / "../include").string());
     const Unit unit(nvrtc_, source.text, all);
     const std::string log = unit.log();
-    return {unit.cubin(), log, read_ptxas_report(log)};
+    const std::string cubin = unit.cubin();
+    for (const std::string& kernel : source.kernels) {
+      if (cubin.empty() || cubin.find(".text." + kernel + '\0') != std::string::npos) continue;
+      return {
+          "", fmt::format("error: the template has no extern \"C\" kernel named {}", kernel), {}};
+    }
+    return {cubin, log, read_ptxas_report(log)};
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <thread>
 
@@ -45,9 +46,12 @@ std::vector<Scenario> Examiner::scenarios(const std::vector<TestCase>& cases) {
   return result;
 }
 
+Seconds Examiner::default_limit(std::optional<double> best_ms) const {
+  return std::max(least_default_timeout, Seconds(best_ms ? 0.05 * *best_ms : 2 * floor_ms_));
+}
+
 Seconds Examiner::time_limit() const {
-  if (laboratory_.settings.timeout) return *laboratory_.settings.timeout;
-  return Seconds(std::max(2.0, best_ms_ ? 0.05 * *best_ms_ : 2 * floor_ms_));
+  return std::max(least_limit_, laboratory_.settings.timeout.value_or(default_limit(best_ms_)));
 }
 
 // Of a kernel that is no variant: its failure is the job's.
@@ -153,11 +157,14 @@ Measurement Examiner::screen(const Contender& contender) {
 }
 
 Verdict Examiner::audit(const Contender& contender, double ms, bool identical_bits) {
-  const Integer runs = std::max<Integer>(3, calls_to_fill(50, ms, 20));
+  constexpr std::array scratches{Scratch::poison, Scratch::leftovers, Scratch::zeros,
+                                 Scratch::noise};
+  const Integer runs = std::max(std::ssize(scratches), calls_to_fill(50, ms, 20));
   for (const Scenario& scenario : scenarios_) {
     std::uint64_t digest = 0;
     for (Integer run = 0; run < runs; ++run) {
-      const Verdict verdict = check(contender, scenario, {run % 2 == 0, run == 2});
+      const Verdict verdict =
+          check(contender, scenario, {scratches[run % scratches.size()], run == 2});
       if (!verdict.ok()) return verdict;
       if (identical_bits && run > 0 && verdict.digest != digest) {
         return {Outcome::wrong_result,
@@ -166,22 +173,37 @@ Verdict Examiner::audit(const Contender& contender, double ms, bool identical_bi
       digest = verdict.digest;
     }
   }
-  return check_awkward_calls(contender, false);
-}
-
-Verdict Examiner::check_awkward_calls(const Contender& contender, bool general) {
-  const Node plan = runtime::read_tree(contender.executable.plan);
   for (const Scenario& scenario : awkward_) {
-    if (std::string why;
-        !admits(plan, scenario.test, laboratory_.device().identity.sm_count, &why)) {
-      if (general) return {Outcome::launch_refused, why + ", on " + scenario.test.description};
-      continue;
-    }
+    if (!refusal(contender, scenario).empty()) continue;
     if (Verdict verdict = check(contender, scenario, {.late_inputs = true}); !verdict.ok())
       return verdict;
   }
-  // The awkward calls may be none, and a general variant has been checked on nothing else.
-  return general && awkward_.empty() ? check(contender) : Verdict{};
+  return {};
+}
+
+std::string Examiner::refusal(const Contender& contender, const Scenario& scenario) const {
+  std::string why;
+  admits(runtime::read_tree(contender.executable.plan), scenario.test,
+         laboratory_.device().identity.sm_count, &why);
+  return why;
+}
+
+Verdict Examiner::audit_stand_in(const Contender& contender, bool identical_bits) {
+  // It was not tuned for this problem, and may be far slower than the best.
+  least_limit_ = std::max(default_limit(std::nullopt), default_limit(best_ms_));
+  Verdict verdict = check(contender);
+  if (verdict.ok()) verdict = audit(contender, verdict.ms, identical_bits);
+  least_limit_ = {};
+  return verdict;
+}
+
+Verdict Examiner::audit_general(const Contender& contender, bool identical_bits) {
+  for (const Scenario& scenario : awkward_) {
+    if (const std::string why = refusal(contender, scenario); !why.empty()) {
+      return {Outcome::launch_refused, why + ", on " + scenario.test.description};
+    }
+  }
+  return audit_stand_in(contender, identical_bits);
 }
 
 void Examiner::rest() const {

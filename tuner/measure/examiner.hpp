@@ -36,8 +36,11 @@ class Examiner {
   // Everything that a winner must pass. `ms` is its time.
   Verdict audit(const Contender& contender, double ms, bool identical_bits);
 
-  // Checks it on each awkward call that its plan admits. A general variant must admit them all.
-  Verdict check_awkward_calls(const Contender& contender, bool general);
+  // The same for a kernel that would serve this problem without having won it.
+  Verdict audit_stand_in(const Contender& contender, bool identical_bits);
+
+  // The same for a general variant, which must also admit every awkward call.
+  Verdict audit_general(const Contender& contender, bool identical_bits);
 
   // One run on the inputs that are timed.
   Verdict check(const Contender& contender);
@@ -58,6 +61,8 @@ class Examiner {
 
   std::vector<Scenario> scenarios(const std::vector<TestCase>& cases);
   Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options);
+  std::string refusal(const Contender& contender, const Scenario& scenario) const;
+  Seconds default_limit(std::optional<double> best_ms) const;
   Seconds time_limit() const;
   double trusted_time(const Contender& contender, const char* what);
   double measure_floor();
@@ -71,6 +76,7 @@ class Examiner {
   std::optional<Scenario> second_opinion_;
   double floor_ms_ = 0;
   std::optional<double> best_ms_;
+  Seconds least_limit_{0};
   std::optional<Pacer> pacer_;
   double pace_ = 1;  // The latest factor from a time to what it would have been at the first pace.
 };

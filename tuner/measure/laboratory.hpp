@@ -9,6 +9,8 @@
 
 namespace tilesmith {
 
+inline constexpr Seconds least_default_timeout{2};
+
 struct MeasureSettings {
   DeviceName device;
   int jobs = 1;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tilesmith {
 namespace {
@@ -110,6 +111,8 @@ Inspection Fixture::inspect(Integer copy) const {
                                findings.wrong, buffer.rows * buffer.columns, buffer.name,
                                findings.index / buffer.columns, findings.index % buffer.columns,
                                findings.found, findings.expected);
+    if (std::isnan(findings.expected))
+      result.fault += " (the reference wrote a NaN there, or nothing)";
     return result;
   }
   if (const auto offset =

@@ -44,9 +44,12 @@ struct Scenario {
   std::uint64_t id = Contender::fresh_id();
 };
 
+// What the workspace holds when a checked run starts. NaNs alone would not do: fmin ignores them.
+enum class Scratch { poison, leftovers, zeros, noise };
+
 struct CheckOptions {
-  bool poison_scratch = true;  // Or else it holds what the run before left there.
-  bool late_inputs = false;    // The launch before this one is still writing them.
+  Scratch scratch = Scratch::poison;
+  bool late_inputs = false;  // The launch before this one is still writing them.
 };
 
 struct SampleOptions {

@@ -148,7 +148,13 @@ Verdict Rig::check(std::uint64_t contender, std::uint64_t scenario, const CheckO
 
     fixture.restore_outputs(0);
     device_.fill(workspace_.address, poison, band_bytes);
-    device_.fill(scratch, poison, options.poison_scratch ? whole_lines(bytes) : 0);
+    if (options.scratch == Scratch::noise) {
+      const Integer words = whole_lines(bytes) / 4;
+      harness_.fill(scratch, {.type = "u32", .rows = 1, .columns = words, .high = 0xFFFFFFFF},
+                    scenario);
+    } else if (options.scratch != Scratch::leftovers) {
+      device_.fill(scratch, options.scratch == Scratch::poison ? poison : 0, whole_lines(bytes));
+    }
     device_.fill(scratch + whole_lines(bytes), poison, band_bytes);
     device_.synchronize();
     if (options.late_inputs) harness_.deliver_late(fixture.arena(0), fixture.arena_bytes());

@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestCase, description, call, buffers, exact, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, plan, image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contender, kind, executable, operation, index, amount, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, test, reference, id)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, poison_scratch, late_inputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, scratch, late_inputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleOptions, calls, cold, inspect)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, outcome, reason, ms, digest)
 

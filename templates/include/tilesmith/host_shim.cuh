@@ -92,7 +92,8 @@ template <class First, class... Rest, class Call>
 const char* bind(const runtime::host::LaunchRequest& request, unsigned index, Call call, First*,
                  Rest*... rest) {
   if (index == request.argument_count) return "the plan passes too few arguments";
-  if (request.argument_bytes[index] != sizeof(First)) return "an argument has the wrong size";
+  if (request.argument_bytes[index] != sizeof(First))
+    return "an argument has the wrong size (sizes are long long, parameters int)";
   First value;
   __builtin_memcpy(&value, request.arguments[index], sizeof value);
   return bind(

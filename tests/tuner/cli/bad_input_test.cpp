@@ -72,7 +72,7 @@ TEST_CASE("a bad command line gets the cause") {
              {"best --db absent.db", "absent.db: no such database"},
              {"best twise", "did you mean 'twice'?"},
              {"trials twice dtype=f33", "did you mean 'f32'?"},
-             {"space twice.yaml n=8 --arch sm_90", "unknown architecture 'sm_90'"},
+             {"space twice.yaml n=8 --arch sm90a", "unknown architecture 'sm90a'"},
              {"export twice -o tilesmith.db", "would overwrite the database"},
              {"export twice -o a.hpp --namespace 1x", "not a C++ namespace"}}) {
     check_refused(twice, arguments, message);

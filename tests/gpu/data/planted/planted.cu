@@ -34,6 +34,7 @@ extern "C" __global__ void gemm(const float* A, const float* B, float* C, const 
   if (row >= m) return;
   if (fault == "unwritten_row" && row == m - 1) return;
   if (fault == "scratch_once" && *done == 1) return;
+  if (fault == "scratch_not_nan" && *done == 0) return;
   if (fault == "ignores_padding") lda = k;
 
   float sum = 0;
@@ -46,11 +47,18 @@ extern "C" __global__ void gemm(const float* A, const float* B, float* C, const 
   result = alpha * sum + (beta == 0 ? 0.0f : beta * result);
 }
 
-extern "C" __global__ void afterwards(float* A, float* C, int* done, i64 m, i64 ldc) {
+__device__ int runs = 0;
+
+extern "C" __global__ void afterwards(float* A, float* C, int* done, i64 m, i64 n, i64 ldc) {
   if (fault == "out_of_bounds") C[m * ldc] = 0;
   if (fault == "illegal_address") *reinterpret_cast<volatile float*>(m * 8) = 0;
   if (fault == "changed_input") A[0] = 7;
   if (fault == "scratch_once") *done = 1;
+  if (fault == "scratch_overrun") done[8] = 0;
+  if (fault == "writes_padding" && m > 1 && ldc > n) C[n] = 0;
+  // Within the tolerance, and never on the integers of the exact check.
+  if (fault == "last_bit_varies" && C[0] != floorf(C[0]))
+    reinterpret_cast<int*>(C)[0] ^= ++runs % 2;
   if (fault == "stall") wait_ms(10000);
   if (fault == "honest" && m == 32) wait_ms(50);
 }

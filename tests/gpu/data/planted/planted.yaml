@@ -5,7 +5,7 @@ requires: [dtype == 'f32' and a == 'row' and b == 'col']
 parameters:
   fault: [short_sum, not_a_number, unwritten_row, out_of_bounds, illegal_address, stall,
           compile_error, refused_launch, changed_input, scratch_once, ignores_padding, early_read,
-          honest]
+          scratch_not_nan, scratch_overrun, writes_padding, last_bit_varies, honest]
 constraints:
   - fault != 'early_read' or arch >= 90
 constants: [fault]
@@ -22,4 +22,4 @@ steps:
     when: m > 0
     grid: 1
     block: 1
-    arguments: [A, C, done, m, ldc]
+    arguments: [A, C, done, m, n, ldc]

@@ -1,13 +1,8 @@
-#include "tuner/cli/catalog.hpp"
+#include "tuner/cli/results.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-
-#include "generator/operation.hpp"
-#include "runtime/notation.hpp"
-#include "runtime/plan.hpp"
 
 namespace tilesmith {
 
@@ -22,8 +17,28 @@ std::string stored_operation(const db::Connection& database, const std::string& 
   throw JobError(fmt::format("{} has no results for {}", database.path(), operation));
 }
 
-Signature stored_signature(const db::Connection& database, const std::string& operation) {
-  return runtime::read_signature(runtime::read_tree(db::latest_signature(database, operation)));
+Catalog open_catalog(const db::Connection& database, const std::string& name) {
+  if (!looks_like_path(name)) return {database, stored_operation(database, name)};
+  const Operation current = load_operation(name);
+  return {database, stored_operation(database, name), &current};
+}
+
+Filter::Filter(const Options& options)
+    : database_(options.database),
+      backend_(options.device.empty() ? "" : read_device_name(options.device).backend),
+      timing_(options.timing) {}
+
+bool Filter::admits(const db::Conditions& conditions) const {
+  return (backend_.empty() || conditions.device.backend == backend_) &&
+         (timing_.empty() || conditions.timing == timing_);
+}
+
+JobError Filter::nothing(const std::string& what) const {
+  std::string message = fmt::format("{} has no {}", database_, what);
+  if (!backend_.empty())
+    message += fmt::format(" on {} (from --device or TILESMITH_DEVICE)", backend_);
+  if (!timing_.empty()) message += fmt::format(" with {} timing", timing_);
+  return JobError{message};
 }
 
 bool matches(const Scope& problem, const Scope& fields) {
@@ -31,47 +46,12 @@ bool matches(const Scope& problem, const Scope& fields) {
       fields, [&](const auto& field) { return problem.at(field.first) == field.second; });
 }
 
-Catalog::Catalog(const db::Connection& database, const std::string& operation)
-    : signature(stored_signature(database, operation)) {
-  std::map<std::string, DriftReport> drifts;
-  for (const db::Shipped& shipped : db::shipped(database, operation)) {
-    const std::optional<Scope> problem = try_problem_from_key(signature, shipped.trial.problem.key);
-    if (!problem) continue;
-    const std::string& hash = shipped.trial.source_hash;
-    if (!drifts.contains(hash)) drifts[hash] = find_drift(db::source(database, hash).files);
-    entries.push_back({shipped, *problem, drifts[hash]});
-  }
-}
-
-const Catalog::Entry* Catalog::choose(const Scope& problem, const db::Device& device,
-                                      const std::string& timing) const {
-  std::vector<const Entry*> usable;
-  std::vector<runtime::Offer> offers;
-  for (const Entry& entry : entries) {
-    if (entry.drift.drift == Drift::user_file_edited) continue;
-    if (!entry.general() && entry.conditions.timing != timing) continue;
-    usable.push_back(&entry);
-    offers.push_back({entry.conditions.device.name,
-                      entry.conditions.device.architecture,
-                      entry.problem,
-                      entry.general(),
-                      {}});
-  }
-  Scope call = runtime::with_buffers_at(signature, problem, runtime::aligned_address);
-  call["sm_count"] = device.sm_count;
-  for (const std::size_t index : runtime::rank(
-           signature, offers, {device.name, device.architecture, device.sm_count}, call)) {
-    if (runtime::schedule(runtime::read_tree(usable[index]->kernel.plan), call, 0))
-      return usable[index];
-  }
-  return nullptr;
-}
-
-std::string Catalog::match_name(const Entry& entry, const Scope& problem) const {
+std::string match_name(const Catalog::Entry& entry, const Scope& problem) {
   return entry.general() ? "general" : entry.problem == problem ? "exact" : "nearest";
 }
 
-Row Catalog::row(const Entry& entry, const Scope& problem, bool show_device) const {
+Row winner_row(const Signature& signature, const Catalog::Entry& entry, const Scope& problem,
+               bool show_device) {
   const std::string key = problem_key(signature, problem);
   const std::string match = match_name(entry, problem);
   const db::Kernel& kernel = entry.kernel;
@@ -97,6 +77,7 @@ Row Catalog::row(const Entry& entry, const Scope& problem, bool show_device) con
       .show("stale", staleness(entry.drift))
       .show("family", entry.trial.family)
       .show("parameters", entry.trial.parameters)
+      .detail("atomics", Integer{kernel.atomics})
       .detail("architecture", entry.conditions.device.architecture)
       .detail("compiler", entry.conditions.compiler);
   return row.details(key).details(entry.trial.parameters);
@@ -105,6 +86,7 @@ Row Catalog::row(const Entry& entry, const Scope& problem, bool show_device) con
 std::string staleness(const DriftReport& report) {
   switch (report.drift) {
     case Drift::user_file_edited: return report.file + " was edited";
+    case Drift::other_contract: return "checked against another operation file of this name";
     case Drift::builtin_changed: return "tuned by another version of tilesmith";
     default: return "";
   }

@@ -1,0 +1,37 @@
+// What a database has to offer for one operation. It needs neither a device nor the operation's
+// files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "db/queries.hpp"
+#include "generator/operation.hpp"
+
+namespace tilesmith {
+
+Signature stored_signature(const db::Connection& database, const std::string& operation);
+
+class Catalog {
+ public:
+  struct Entry : db::Shipped {
+    Scope problem;
+    DriftReport drift;
+
+    // It no longer computes what the user's files say, so it may not ship.
+    bool withdrawn() const { return drift.drift >= Drift::other_contract; }
+  };
+
+  // Entries are judged against `current`, if given, or else against the latest that is not stale.
+  Catalog(const db::Connection& database, const std::string& operation,
+          const Operation* current = nullptr);
+
+  // What an exported header would run for `problem` on `device`, given aligned pointers; or null.
+  const Entry* choose(const Scope& problem, const db::Device& device,
+                      const std::string& timing) const;
+
+  const Signature signature;
+  std::vector<Entry> entries;
+};
+
+}  // namespace tilesmith

@@ -1,0 +1,44 @@
+// What the commands that read a database share.
+#pragma once
+
+#include <string>
+
+#include "tuner/campaign/catalog.hpp"
+#include "tuner/cli/commands.hpp"
+
+namespace tilesmith {
+
+// `name` is a stored operation's, or the path of its file.
+std::string stored_operation(const db::Connection& database, const std::string& name);
+Catalog open_catalog(const db::Connection& database, const std::string& name);
+
+// The results that --device and --timing let through.
+class Filter {
+ public:
+  explicit Filter(const Options& options);
+
+  bool admits(const db::Conditions& conditions) const;
+
+  // "DATABASE has no WHAT", and what the filter kept out of sight.
+  JobError nothing(const std::string& what) const;
+
+ private:
+  std::string database_;
+  std::string backend_;
+  std::string timing_;
+};
+
+// Whether `problem` has each of `fields`' values.
+bool matches(const Scope& problem, const Scope& fields);
+
+// exact, nearest or general.
+std::string match_name(const Catalog::Entry& entry, const Scope& problem);
+
+// `entry` as the answer for `problem`.
+Row winner_row(const Signature& signature, const Catalog::Entry& entry, const Scope& problem,
+               bool show_device);
+
+// Why a stored result is no longer current, or nothing.
+std::string staleness(const DriftReport& report);
+
+}  // namespace tilesmith
