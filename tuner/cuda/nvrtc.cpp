@@ -41,7 +41,10 @@ class Unit {
   Unit(const Unit&) = delete;
   Unit& operator=(const Unit&) = delete;
 
-  std::string log() const { return fetch(nvrtc_.log_size, nvrtc_.log).c_str(); }
+  std::string log() const {
+    const std::string terminated = fetch(nvrtc_.log_size, nvrtc_.log);
+    return terminated.substr(0, terminated.find('\0'));
+  }
   std::string ptx() const { return fetch(nvrtc_.ptx_size, nvrtc_.ptx); }
   std::string cubin() const { return compiled_ ? fetch(nvrtc_.cubin_size, nvrtc_.cubin) : ""; }
 

@@ -163,8 +163,7 @@ Verdict Examiner::audit(const Contender& contender, double ms, bool identical_bi
   for (const Scenario& scenario : scenarios_) {
     std::uint64_t digest = 0;
     for (Integer run = 0; run < runs; ++run) {
-      const Verdict verdict =
-          check(contender, scenario, {scratches[run % scratches.size()], run == 2});
+      Verdict verdict = check(contender, scenario, {scratches[run % scratches.size()], run == 2});
       if (!verdict.ok()) return verdict;
       if (identical_bits && run > 0 && verdict.digest != digest) {
         return {Outcome::wrong_result,
