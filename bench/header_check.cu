@@ -184,16 +184,24 @@ int main() {
   cudaStream_t stream;
   require(cublasCreate(&cublas), "starting cuBLAS");
   require(cudaStreamCreate(&stream), "creating a stream");
-  bool all_right = true;
-  for (std::string line; std::getline(std::cin, line);) {
-    gemm::Problem p;
+  struct Shape {
+    gemm::Problem problem;
     double stored_ms = 0;
+    double ms = 0;
+  };
+  std::vector<Shape> shapes;
+  for (std::string line; std::getline(std::cin, line);) {
+    auto& [p, stored_ms, ms] = shapes.emplace_back();
     std::istringstream(line) >> p.m >> p.n >> p.k >> stored_ms;
+    // All the timing comes first: checking a large shape leaves the card slowed for a while.
+    if (stored_ms > 0 && stored_ms < 0.1) ms = median_ms(p, stored_ms, stream);
+  }
+  bool all_right = true;
+  for (const auto& [p, stored_ms, ms] : shapes) {
     const unsigned wrong = wrong_elements(p, cublas);
     all_right = all_right && wrong == 0;
     std::printf("%6ld %6ld %6ld  %u wrong", p.m, p.n, p.k, wrong);
-    if (stored_ms > 0 && stored_ms < 0.1) {
-      const double ms = median_ms(p, stored_ms, stream);
+    if (ms > 0) {
       std::printf("  %.3f us, stored %.3f us, %+.1f%%", ms * 1000, stored_ms * 1000,
                   100 * (ms / stored_ms - 1));
     }

@@ -108,6 +108,11 @@ std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat
 void fill_heat(Attempt& attempt, std::list<Screened>& waiting, std::vector<Candidate>& heat) {
   const std::size_t full = heat.size() + heat_size;
   const double slowest_ms = waiting.empty() ? 0 : heat_spread * waiting.front().ms;
+  // A resumed campaign may find the cache empty, and the loop below asks for one binary at a time.
+  std::for_each_n(waiting.begin(), std::min(waiting.size(), 3 * heat_size),
+                  [&](const Screened& each) {
+                    if (each.ms <= slowest_ms) attempt.order(each.variant);
+                  });
   std::map<std::string, std::size_t> entries;  // By binary.
   for (auto next = waiting.begin();
        next != waiting.end() && next->ms <= slowest_ms && heat.size() < full;) {

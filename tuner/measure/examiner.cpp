@@ -70,6 +70,9 @@ double Examiner::trusted_time(const Contender& contender, const char* what) {
 }
 
 double Examiner::measure_floor() {
+  // The problem before, or this one's reference, may have left the card slowed.
+  laboratory_.worker.prepare(scenarios_[0]);
+  rest();
   // A small grid starts sooner, and a large one keeps more loads in flight.
   double memory_ms = INFINITY;
   for (const Integer blocks_per_sm : {1, 2, 4}) {

@@ -23,6 +23,9 @@ class Worker {
   // Must come before the rest.
   void equip(std::string harness_image);
 
+  // Makes the inputs and computes the reference now, rather than on first use.
+  void prepare(const Scenario& scenario);
+
   Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit);
   Verdict sample(const Contender& contender, const Scenario& scenario, const SampleOptions& options,
@@ -40,7 +43,6 @@ class Worker {
   class Process;
 
   Process& process();
-  void prepare(const Scenario& scenario);
   template <class Options>
   Verdict run(const Contender& contender, const Scenario& scenario, const Options& options,
               Seconds limit);
