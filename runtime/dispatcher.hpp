@@ -257,12 +257,18 @@ class Dispatcher {
         static_cast<Integer>(std::min<Address>(bytes > skip ? bytes - skip : 0, unlimited));
     const auto [index, chosen] = select(call, workspace + skip, room);
 
-    // Constant memory belongs to a loaded binary, so streams that set it get a copy each.
-    const bool sets_constants =
-        std::any_of(chosen.commands.begin(), chosen.commands.end(),
-                    [](const Command& each) { return std::holds_alternative<SetConstant>(each); });
+    // A loaded binary has state. Its constant memory is one stream's. Its limit on shared memory
+    // is one size's, as it was when the kernel was timed.
+    bool sets_constants = false;
+    unsigned shared_bytes = 0;
+    for (const Command& command : chosen.commands) {
+      sets_constants = sets_constants || std::holds_alternative<SetConstant>(command);
+      if (const auto* launch = std::get_if<Launch>(&command)) {
+        shared_bytes = std::max(shared_bytes, launch->shared_bytes);
+      }
+    }
     const std::string_view image = kernels_[index].image;
-    const ModuleKey key{Platform::context(), image.data(),
+    const ModuleKey key{Platform::context(), image.data(), shared_bytes,
                         sets_constants ? stream_identity(stream) : nullptr};
     const std::lock_guard<std::mutex> lock(mutex_);
     auto& loaded = modules_[key];
@@ -270,7 +276,7 @@ class Dispatcher {
     return loaded->prepare(chosen.commands);
   }
 
-  using ModuleKey = std::tuple<std::uint64_t, const void*, const void*>;
+  using ModuleKey = std::tuple<std::uint64_t, const void*, unsigned, const void*>;
 
   Signature signature_;
   std::vector<ShippedKernel> kernels_;
