@@ -52,7 +52,6 @@ class Enumerator {
   Space run() && {
     descend(0);
     if (space_.choices.empty()) {
-      space_.why_empty = "a pinned value is not among its own";
       // The deepest rule that rejected anything is the one that stopped the last survivors.
       for (const std::vector<Rule>& level : rules_) {
         for (const Rule& rule : level) {
@@ -138,7 +137,10 @@ Space list_space(const Family& family, const Situation& situation, const Scope& 
   for (const auto& pin : pinned) {
     const auto parameter = std::ranges::find(family.parameters, pin.first, &Parameter::name);
     if (parameter == family.parameters.end()) return {{}, "it has no parameter " + pin.first};
-    if (std::ranges::count(parameter->values, pin.second) == 0) {
+    const auto is_pinned = [&](const Value& value) {
+      return runtime::arithmetic::equal(value, pin.second);
+    };
+    if (std::ranges::none_of(parameter->values, is_pinned)) {
       return {{}, fmt::format("its {} is never {}", pin.first, to_text(pin.second))};
     }
   }
