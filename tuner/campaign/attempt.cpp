@@ -79,6 +79,22 @@ const std::string* Attempt::refutation(const std::string& source_hash,
   return found == refuted_.end() ? nullptr : &found->second;
 }
 
+std::optional<db::Shipped> Attempt::stored(bool general) const {
+  for (const db::Shipped& each : db::shipped(run.database, key.operation)) {
+    const bool wanted = general ? each.general() && each.trial.problem.attributes == key.attributes
+                                : !each.general() && each.trial.problem.key == key.key &&
+                                      each.conditions.timing == run.campaign.measure.timing();
+    if (!wanted || !comparable(each.conditions)) continue;
+    if (each.kernel.atomics && situation.deterministic) continue;
+    if (refutation(each.trial.source_hash, each.trial.parameters) != nullptr) continue;
+    const db::Source source = db::source(run.database, each.trial.source_hash);
+    // It may come from a family that this run does not load, but not from another operation file.
+    const bool same_contract = source.contract == user_hash(run.campaign.operation->files);
+    if (same_contract && find_drift(source.files).drift == Drift::none) return each;
+  }
+  return std::nullopt;
+}
+
 bool Attempt::comparable(const db::Conditions& other) const {
   return other.device == run.laboratory.device().identity &&
          other.compiler == run.laboratory.compilers.compiler_version();

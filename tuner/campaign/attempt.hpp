@@ -52,6 +52,10 @@ class Attempt {
   const std::string* refutation(const std::string& source_hash,
                                 const std::string& parameters) const;
 
+  // What is stored for this problem, or as the general variant for its attributes, if it is
+  // current.
+  std::optional<db::Shipped> stored(bool general) const;
+
   // Whether a stored result was measured on this device, with this compiler.
   bool comparable(const db::Conditions& other) const;
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <list>
 #include <map>
-#include <set>
 
 #include "runtime/notation.hpp"
-#include "tuner/campaign/catalog.hpp"
 #include "tuner/measure/race.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -17,28 +15,9 @@ constexpr std::size_t heat_size = 10;
 constexpr std::size_t most_with_one_binary = 2;
 constexpr double heat_spread = 1.2;  // Screening times drift by up to 15% on a hot card.
 
-// What is stored for this problem, or as the general variant for its attributes, if it is current.
-std::optional<db::Shipped> stored(const Attempt& attempt, bool general) {
-  const Run& run = attempt.run;
-  for (const db::Shipped& each : db::shipped(run.database, attempt.key.operation)) {
-    const bool wanted =
-        general ? each.general() && each.trial.problem.attributes == attempt.key.attributes
-                : !each.general() && each.trial.problem.key == attempt.key.key &&
-                      each.conditions.timing == run.campaign.measure.timing();
-    if (!wanted || !attempt.comparable(each.conditions)) continue;
-    if (each.kernel.atomics && attempt.situation.deterministic) continue;
-    if (attempt.refutation(each.trial.source_hash, each.trial.parameters) != nullptr) continue;
-    const db::Source source = db::source(run.database, each.trial.source_hash);
-    // It may come from a family that this run does not load, but not from another operation file.
-    const bool same_contract = source.contract == user_hash(run.campaign.operation->files);
-    if (same_contract && find_drift(source.files).drift == Drift::none) return each;
-  }
-  return std::nullopt;
-}
-
 // It runs from its stored binary and plan, under this campaign's workspace limit.
 std::optional<Candidate> previous_winner(const Attempt& attempt) {
-  const std::optional<db::Shipped> winner = stored(attempt, false);
+  const std::optional<db::Shipped> winner = attempt.stored(false);
   if (!winner) return std::nullopt;
   Node plan = runtime::read_tree(winner->kernel.plan);
   for (Node& part : plan.children) {
@@ -149,48 +128,6 @@ std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>
     if (auto winner = run_heat(attempt, heat)) return winner;
   }
   return std::nullopt;
-}
-
-void check_stand_in(Attempt& attempt) {
-  const Run& run = attempt.run;
-  std::set<std::int64_t> checked;
-  for (;;) {
-    run.store.flush();
-    if (db::shipped(run.database, attempt.key.operation).empty()) return;
-    const Catalog catalog(run.database, attempt.key.operation, run.campaign.operation.get());
-    const std::optional<Scope> problem = try_problem_from_key(catalog.signature, attempt.key.key);
-    const Catalog::Entry* entry = problem
-                                      ? catalog.choose(*problem, run.laboratory.device().identity,
-                                                       run.campaign.measure.timing())
-                                      : nullptr;
-    if (entry == nullptr || !checked.insert(entry->id).second) return;
-    Candidate candidate{
-        {attempt.key, entry->trial.source_hash, entry->trial.family, entry->trial.parameters,
-         db::Stage::stand_in},
-        {.executable = {entry->kernel.plan, db::binary(run.database, entry->kernel.binary_hash)}}};
-    attempt.record(candidate,
-                   {attempt.examiner.audit_stand_in(candidate.contender, !entry->kernel.atomics)});
-  }
-}
-
-void provide_general_variant(Attempt& attempt) {
-  if (stored(attempt, true)) return;
-  const Scope known = merged(attempt.situation.problem, facts(attempt.situation.target));
-  for (const Family& family : attempt.run.campaign.operation->families) {
-    if (!family.general || unmet_requirement(family, known) != nullptr) continue;
-    const Variant variant{&family, *family.general};
-    if (attempt.refutation(family.hash, variant.parameters()) != nullptr) continue;
-    Candidate candidate = attempt.receive(attempt.order(variant, false), db::Stage::general);
-    if (candidate.atomics && attempt.situation.deterministic) continue;
-    Measurement result;
-    if (candidate.trial.outcome == Outcome::ok) {
-      result.verdict = attempt.examiner.audit_general(candidate.contender, !candidate.atomics);
-      if (result.verdict.ok()) return attempt.ship(candidate, result);
-    }
-    attempt.record(candidate, result);
-    attempt.run.progress.say("warning: the general variant of " + family.name +
-                             " failed: " + candidate.trial.reason);
-  }
 }
 
 }  // namespace tilesmith

@@ -9,6 +9,7 @@
 
 #include "db/schema.hpp"
 #include "generator/space.hpp"
+#include "tuner/campaign/fallback.hpp"
 #include "tuner/campaign/final.hpp"
 #include "tuner/campaign/quantity.hpp"
 #include "tuner/process/interrupt.hpp"

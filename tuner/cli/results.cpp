@@ -5,22 +5,30 @@
 #include <algorithm>
 
 namespace tilesmith {
+namespace {
 
-std::string stored_operation(const db::Connection& database, const std::string& name) {
-  std::string operation = looks_like_path(name) ? load_operation(name).name() : name;
+// A name that the user typed may be misspelt. One from an operation file is not.
+std::string stored_name(const db::Connection& database, const std::string& name, bool typed) {
   std::vector<std::string> known = db::operations(database);
-  if (std::ranges::count(known, operation) > 0) return operation;
+  if (std::ranges::count(known, name) > 0) return name;
   for (const std::string& each : builtin_operations()) {
     if (std::ranges::count(known, each) == 0) known.push_back(each);
   }
-  if (!looks_like_path(name)) require_known({}, "operation", name, known);
-  throw JobError(fmt::format("{} has no results for {}", database.path(), operation));
+  if (typed) require_known({}, "operation", name, known);
+  throw JobError(fmt::format("{} has no results for {}", database.path(), name));
+}
+
+}  // namespace
+
+std::string stored_operation(const db::Connection& database, const std::string& name) {
+  const bool typed = !looks_like_path(name);
+  return stored_name(database, typed ? name : load_operation(name).name(), typed);
 }
 
 Catalog open_catalog(const db::Connection& database, const std::string& name) {
   if (!looks_like_path(name)) return {database, stored_operation(database, name)};
   const Operation current = load_operation(name);
-  return {database, stored_operation(database, name), &current};
+  return {database, stored_name(database, current.name(), false), &current};
 }
 
 Filter::Filter(const Options& options)

@@ -8,7 +8,7 @@
 namespace tilesmith {
 namespace {
 
-constexpr Integer gap = 4 << 10;
+constexpr Integer gap = Fixture::gap;
 constexpr Integer wide_gap = 256 << 10;
 
 Integer round_up(Integer bytes) { return (bytes + gap - 1) / gap * gap; }
@@ -20,7 +20,7 @@ Integer expected_bytes(const BufferCase& buffer) {
 }  // namespace
 
 Fixture::Fixture(const Harness& harness, TestCase test)
-    : harness_(harness), test_(std::move(test)), first_offset_(gap) {
+    : harness_(harness), test_(std::move(test)) {
   std::ranges::stable_sort(test_.buffers, {}, &BufferCase::output);
   Integer end = 0;
   Integer needed = 0;

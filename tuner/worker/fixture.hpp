@@ -32,7 +32,7 @@ class Fixture {
   Scope call(Integer copy) const;
   Address arena(Integer copy) const { return working_.address + copy * pristine_.bytes; }
   Integer arena_bytes() const { return pristine_.bytes; }
-  Integer first_buffer_offset() const { return first_offset_; }
+  static constexpr Integer gap = 4 << 10;  // Before an input, so also at an arena's start.
 
   Integer buffer_bytes() const;
   bool updates_in_place() const;
@@ -52,7 +52,6 @@ class Fixture {
   const Harness& harness_;
   TestCase test_;
   std::vector<Integer> offsets_;  // Of each buffer in an arena.
-  Integer first_offset_ = 0;
   Memory pristine_;
   Memory working_;
   std::vector<Memory> expected_;  // For each buffer that is an output.

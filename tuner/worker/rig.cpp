@@ -72,7 +72,7 @@ Rig::Entrant Rig::make_entrant(const Contender& contender) {
     return {
         [](const Scope&) { return Integer{0}; },
         [this, amount, blocks = contender.index](const Fixture& fixture, Integer copy, Address) {
-          const Integer start = fixture.first_buffer_offset();
+          const Integer start = Fixture::gap;
           return harness_.reader(fixture.arena(copy) + start,
                                  std::min(whole_lines(amount), fixture.arena_bytes() - start),
                                  blocks);

@@ -1,0 +1,15 @@
+// The kernels that serve calls with no winner of their own.
+#pragma once
+
+#include "tuner/campaign/attempt.hpp"
+
+namespace tilesmith {
+
+// For a problem that got no winner, a header would run another problem's. This audits that one
+// here, and each that takes its place if it is refuted.
+void check_stand_in(Attempt& attempt);
+
+// Sees to it that a general variant is stored for the problem's attributes, if a family has one.
+void provide_general_variant(Attempt& attempt);
+
+}  // namespace tilesmith
