@@ -10,6 +10,12 @@
 namespace tilesmith {
 namespace {
 
+struct Options {
+  CampaignOptions campaign;
+  std::string database;
+  Format format = Format::table;
+};
+
 // Each column that has a geometric mean, with its values so far.
 using Ratios = std::map<std::string, std::vector<double>>;
 
@@ -38,10 +44,8 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
       .details(key);
 }
 
-}  // namespace
-
-int bench_command(const Options& options) {
-  const Campaign campaign = read_campaign(options);
+int run_bench(const Options& options) {
+  const Campaign campaign = options.campaign.read();
   if (!campaign.pinned.empty()) {
     throw InputError(
         {}, "bench times the stored winners, so it cannot pin " + campaign.pinned.begin()->first);
@@ -87,9 +91,22 @@ int bench_command(const Options& options) {
                                                                          geometric_mean(values));
     }
   }
-  print(rows, options);
+  print(rows, options.format);
   if (missing > 0) throw JobError(fmt::format("{} problem(s) could not be timed", missing));
   return 0;
+}
+
+}  // namespace
+
+void bench_command(Command& command) {
+  Options& options = command.runs(run_bench);
+  command.about("Time the winners in turns with the vendor library",
+                {"tilesmith bench configs/gemm-splitk.yaml",
+                 "tilesmith bench gemm m=16 n=2048 k=8192 --format csv"});
+  options.campaign.add_problems(command);
+  options.campaign.add_measuring(command);
+  add_database(command, options.database);
+  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

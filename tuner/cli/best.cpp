@@ -7,6 +7,13 @@
 namespace tilesmith {
 namespace {
 
+struct Options {
+  std::string operation;
+  std::vector<std::string> fields;
+  QueryOptions query;
+  Format format = Format::table;
+};
+
 using Entry = Catalog::Entry;
 
 // With every size given, the question is about one problem, tuned or not. A device and timing mode
@@ -48,15 +55,13 @@ std::vector<Row> answers(const Catalog& catalog, const std::vector<const Entry*>
   return rows;
 }
 
-}  // namespace
-
-int best_command(const Options& options) {
+int run_best(const Options& options) {
   const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter(options);
-  const db::Connection database = db::open_existing(options.database);
+  const Filter filter(options.query);
+  const db::Connection database = db::open_existing(options.query.database);
   std::vector<Row> rows;
   for (const std::string& name :
-       options.target.empty() ? db::operations(database) : std::vector{options.target}) {
+       options.operation.empty() ? db::operations(database) : std::vector{options.operation}) {
     const Catalog catalog = open_catalog(database, name);
     std::vector<const Entry*> winners;
     std::set<std::string> devices;
@@ -68,9 +73,23 @@ int best_command(const Options& options) {
     const std::vector<Row> found = answers(catalog, winners, settings, devices.size() > 1);
     rows.insert(rows.end(), found.begin(), found.end());
   }
-  print(rows, options);
+  print(rows, options.format);
   if (rows.empty()) throw filter.nothing("winner that matches");
   return 0;
+}
+
+}  // namespace
+
+void best_command(Command& command) {
+  Options& options = command.runs(run_best);
+  command
+      .about("Show winners, or the nearest one for an untuned problem",
+             {"tilesmith best", "tilesmith best gemm m=16",
+              "tilesmith best gemm m=24 n=4096 k=4096 dtype=f16 --format json"})
+      .argument("OPERATION", options.operation, "Only this operation", false)
+      .arguments("NAME=VALUE", options.fields, "Only problems with these values");
+  options.query.add(command);
+  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

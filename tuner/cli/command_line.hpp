@@ -1,4 +1,4 @@
-// The commands' names, options and help.
+// Reads the command line.
 #pragma once
 
 namespace tilesmith {

@@ -1,8 +1,12 @@
 #include "runtime/shared_library.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/options.hpp"
 
 namespace tilesmith {
 namespace {
+
+struct Options {
+  Format format = Format::table;
+};
 
 std::string compiler_version(const Backend& backend) {
   try {
@@ -13,9 +17,7 @@ std::string compiler_version(const Backend& backend) {
   }
 }
 
-}  // namespace
-
-int devices_command(const Options& options) {
+int run_devices(const Options& options) {
   std::vector<Row> rows;
   for (const Backend& backend : backends()) {
     DeviceName name{std::string(backend.name), 0};
@@ -36,8 +38,16 @@ int devices_command(const Options& options) {
       if (name.index == 0) warn(error.what());
     }
   }
-  print(rows, options);
+  print(rows, options.format);
   return 0;
+}
+
+}  // namespace
+
+void devices_command(Command& command) {
+  Options& options = command.runs(run_devices);
+  command.about("List the devices that can be tuned on", {"tilesmith devices"});
+  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

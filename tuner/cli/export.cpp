@@ -15,6 +15,15 @@
 namespace tilesmith {
 namespace {
 
+struct Options {
+  std::string operation;
+  std::string output;
+  std::string form = "launcher";
+  std::string cpp_namespace;
+  bool skip_stale = false;
+  QueryOptions query;
+};
+
 using Entry = Catalog::Entry;
 
 void check_namespace(const std::string& text) {
@@ -30,7 +39,7 @@ void check_namespace(const std::string& text) {
 // A header takes one kind of pointer and ranks one timing mode. Unasked, those are the GPU's and
 // cold, if there are such winners.
 std::vector<const Entry*> to_ship(const Catalog& catalog, const Options& options) {
-  const Filter filter(options);
+  const Filter filter(options.query);
   const auto skipped = [&](const Entry& entry) { return options.skip_stale && entry.withdrawn(); };
   std::set<std::tuple<bool, std::string, std::string>> kinds;
   for (const Entry& entry : catalog.entries) {
@@ -97,13 +106,11 @@ void check_coverage(const Signature& signature, const std::vector<const Entry*>&
   }
 }
 
-}  // namespace
-
-int export_command(const Options& options) {
+int run_export(const Options& options) {
   if (!options.cpp_namespace.empty()) check_namespace(options.cpp_namespace);
-  const db::Connection database = db::open_existing(options.database);
+  const db::Connection database = db::open_existing(options.query.database);
   check_output(options.output);
-  const Catalog catalog = open_catalog(database, options.target);
+  const Catalog catalog = open_catalog(database, options.operation);
   const std::string& operation = catalog.signature.name;
   const std::vector<const Entry*> entries = to_ship(catalog, options);
   check_currency(entries);
@@ -124,7 +131,7 @@ int export_command(const Options& options) {
                                 entry->kernel.plan,
                                 db::binary(database, entry->kernel.binary_hash)});
     if (content_hash(shipment.kernels.back().image) != entry->kernel.binary_hash) {
-      throw db::UnusableFile(fmt::format("{}: the binary for {} is damaged", options.database,
+      throw db::UnusableFile(fmt::format("{}: the binary for {} is damaged", options.query.database,
                                          entry->trial.problem.key));
     }
   }
@@ -137,6 +144,25 @@ int export_command(const Options& options) {
                      std::ranges::count(entries, false, &Entry::general), shipment.backend));
   }
   return 0;
+}
+
+}  // namespace
+
+void export_command(Command& command) {
+  Options& options = command.runs(run_export);
+  command
+      .about("Write the winners as a C++ header",
+             {"tilesmith export gemm -o gemm.hpp",
+              "tilesmith export gemm -o gemm_constants.hpp --form constants"})
+      .argument("OPERATION", options.operation, "The operation")
+      .text("--output,-o", options.output, "FILE", "Where to write it (standard output)")
+      .choice("--form", options.form, {"launcher", "constants"},
+              "Binaries and a call, or parameters alone (launcher)")
+      .text("--namespace", options.cpp_namespace, "NAME",
+            "The header's namespace (tilesmith::OPERATION)")
+      .flag("--skip-stale", options.skip_stale,
+            "Leave out kernels whose files were edited, instead of refusing");
+  options.query.add(command);
 }
 
 }  // namespace tilesmith

@@ -3,10 +3,13 @@
 #include <string_view>
 
 #include "db/sqlite.hpp"
+#include "generator/error.hpp"
 #include "runtime/shared_library.hpp"
 #include "tuner/cli/command_line.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/output.hpp"
+#include "tuner/compile/pool.hpp"
 #include "tuner/process/interrupt.hpp"
+#include "tuner/worker/worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace tilesmith;

@@ -4,12 +4,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <nlohmann/json.hpp>
 
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/options.hpp"
 
 namespace tilesmith {
 namespace {
+
+struct Options {
+  std::string space;
+  int trials = 100;
+  std::uint32_t seed = 0;
+  std::string strategy = strategy_names()[0];
+  std::string history;  // Another recorded space.
+  double noise_percent = 0;
+  Format format = Format::table;
+};
 
 std::vector<Observation> history(const Options& options, ReplaySettings settings,
                                  const RecordedSpace& recorded) {
@@ -24,10 +35,8 @@ std::vector<Observation> history(const Options& options, ReplaySettings settings
   return results;
 }
 
-}  // namespace
-
-int replay_command(const Options& options) {
-  const RecordedSpace recorded = read_recorded_space(options.target);
+int run_replay(const Options& options) {
+  const RecordedSpace recorded = read_recorded_space(options.space);
   const ReplaySettings settings{options.strategy, static_cast<std::size_t>(options.trials),
                                 options.noise_percent / 100};
   const ReplayResult result = replay(
@@ -50,9 +59,29 @@ int replay_command(const Options& options) {
     // There is only ever one row, so it stands alone instead of in a list.
     fmt::print("{}\n", nlohmann::ordered_json::parse(render({row}, Format::json))[0].dump(2));
   } else {
-    print({row}, options);
+    print({row}, options.format);
   }
   return 0;
+}
+
+}  // namespace
+
+void replay_command(Command& command) {
+  Options& options = command.runs(run_replay);
+  command
+      .about("Run a search strategy on recorded times; needs no GPU",
+             {"tilesmith replay space.csv --trials 100 --seed 1 --format json",
+              "tilesmith replay space.csv --trials 10 --from other_card.csv"})
+      .argument("SPACE.csv", options.space,
+                "A column for each parameter, and time_ms (empty for a failure)")
+      .number("--trials", options.trials, 1, std::numeric_limits<int>::max(),
+              "Variants to try (100)")
+      .number("--seed", options.seed, 0U, ~0U, "For the search and the noise (0)")
+      .choice("--strategy", options.strategy, strategy_names(), "How to search (guided)")
+      .text("--from", options.history, "OTHER.csv", "Start from 200 trials on this space")
+      .number("--noise", options.noise_percent, 0.0, 100.0,
+              "Standard deviation of the noise to add to times, in percent (0)");
+  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

@@ -31,7 +31,7 @@ Catalog open_catalog(const db::Connection& database, const std::string& name) {
   return {database, stored_name(database, current.name(), false), &current};
 }
 
-Filter::Filter(const Options& options)
+Filter::Filter(const QueryOptions& options)
     : database_(options.database),
       backend_(options.device.empty() ? "" : read_device_name(options.device).backend),
       timing_(options.timing) {}

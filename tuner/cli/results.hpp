@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tuner/campaign/catalog.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/options.hpp"
 
 namespace tilesmith {
 
@@ -15,7 +15,7 @@ Catalog open_catalog(const db::Connection& database, const std::string& name);
 // The results that --device and --timing let through.
 class Filter {
  public:
-  explicit Filter(const Options& options);
+  explicit Filter(const QueryOptions& options);
 
   bool admits(const db::Conditions& conditions) const;
 

@@ -6,6 +6,13 @@
 namespace tilesmith {
 namespace {
 
+struct Options {
+  std::string operation;
+  std::vector<std::string> fields;
+  QueryOptions query;
+  Format format = Format::table;
+};
+
 Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
   const auto& [conditions, trial] = logged;
   return Row()
@@ -30,13 +37,11 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
       .details(trial.parameters);
 }
 
-}  // namespace
-
-int trials_command(const Options& options) {
+int run_trials(const Options& options) {
   const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter(options);
-  const db::Connection database = db::open_existing(options.database);
-  const std::string operation = stored_operation(database, options.target);
+  const Filter filter(options.query);
+  const db::Connection database = db::open_existing(options.query.database);
+  const std::string operation = stored_operation(database, options.operation);
   const Signature signature = stored_signature(database, operation);
   const Scope fields = read_fields(signature, settings);
   std::map<std::string, std::string> stale;
@@ -52,9 +57,23 @@ int trials_command(const Options& options) {
       rows.push_back(trial_row(logged, stale[hash]));
     }
   }
-  print(rows, options);
+  print(rows, options.format);
   if (rows.empty()) throw filter.nothing("trial that matches");
   return 0;
+}
+
+}  // namespace
+
+void trials_command(Command& command) {
+  Options& options = command.runs(run_trials);
+  command
+      .about("Show every attempt, with the reason for each failure",
+             {"tilesmith trials gemm m=16 n=2048 k=8192",
+              "tilesmith trials gemm --format csv > trials.csv"})
+      .argument("OPERATION", options.operation, "The operation")
+      .arguments("NAME=VALUE", options.fields, "Only problems with these values");
+  options.query.add(command);
+  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

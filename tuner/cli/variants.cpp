@@ -4,14 +4,37 @@
 #include "generator/files.hpp"
 #include "generator/space.hpp"
 #include "runtime/shared_library.hpp"
-#include "tuner/cli/commands.hpp"
+#include "tuner/cli/options.hpp"
 #include "tuner/host/host.hpp"
 #include "tuner/search/fixed_order.hpp"
 
 namespace tilesmith {
 namespace {
 
+struct Options {
+  CampaignOptions campaign;
+  std::string architecture;
+  Format format = Format::table;
+};
+
+struct SpaceOptions : Options {
+  bool count = false;
+};
+
+struct CompileOptions : Options {
+  int sample = 8;
+  bool source = false;
+  std::string output;
+};
+
 constexpr const char* default_architecture = "sm_90a";
+
+void add_target(Command& command, Options& options) {
+  command.text("--arch", options.architecture, "ARCH",
+               "sm_80, sm_90a, ... or host (the device's, else sm_90a)");
+  add_device(command, options.campaign.device, "The device to take the architecture from");
+  options.campaign.add_families(command);
+}
 
 Target chosen_target(const Options& options, const Campaign& campaign) {
   if (!options.architecture.empty())
@@ -19,7 +42,7 @@ Target chosen_target(const Options& options, const Campaign& campaign) {
   try {
     return Worker(campaign.measure.device, [] {}).info().target();
   } catch (const runtime::Unavailable&) {
-    if (!options.device.empty()) throw;
+    if (!options.campaign.device.empty()) throw;
     warn(fmt::format("there is no GPU, so this is for {}; --arch picks another",
                      default_architecture));
     return typical_target(default_architecture, {});
@@ -53,10 +76,8 @@ Row variant_row(const Variant& variant, const Situation& situation, bool show_pr
   return row.show("family", variant.family->name);
 }
 
-}  // namespace
-
-int space_command(const Options& options) {
-  const Campaign campaign = read_campaign(options);
+int run_space(const SpaceOptions& options) {
+  const Campaign campaign = options.campaign.read();
   const Target target = chosen_target(options, campaign);
   std::vector<Row> rows;
   Integer total = 0;
@@ -77,12 +98,12 @@ int space_command(const Options& options) {
       }
     }
   }
-  options.count ? fmt::print("{}\n", total) : print(rows, options);
+  options.count ? fmt::print("{}\n", total) : print(rows, options.format);
   return 0;
 }
 
-int compile_command(const Options& options) {
-  const Campaign campaign = read_campaign(options);
+int run_compile(const CompileOptions& options) {
+  const Campaign campaign = options.campaign.read();
   const Target target = chosen_target(options, campaign);
   check_output(options.output);
   const bool just_one = options.source || !options.output.empty();
@@ -98,7 +119,7 @@ int compile_command(const Options& options) {
         options.output.empty() ? fmt::print("{}", text) : replace_file(options.output, text);
         return 0;
       }
-      if (!compilers) compilers.emplace(target, options.jobs);
+      if (!compilers) compilers.emplace(target, options.campaign.jobs);
       orders.emplace_back(variant_row(variant, situation, campaign.problems.size() > 1), variant,
                           compilers->submit(instance.source));
     }
@@ -123,9 +144,40 @@ int compile_command(const Options& options) {
           fmt::format("{} does not compile:\n{}", variant.name(), failure_reason(compilation));
     }
   }
-  print(rows, options);
+  print(rows, options.format);
   if (!first_failure.empty()) throw JobError(first_failure);
   return 0;
+}
+
+}  // namespace
+
+void space_command(Command& command) {
+  SpaceOptions& options = command.runs(run_space);
+  command.about(
+      "List the valid variants; needs no GPU",
+      {"tilesmith space gemm m=16 n=2048 k=8192 --count",
+       "tilesmith space gemm m=2048 n=2048 k=1024 split_k=1 --arch sm_80 --family tensor_core"});
+  options.campaign.add_problems(command);
+  command.flag("--count", options.count, "Print only how many there are");
+  add_target(command, options);
+  add_format(command, options.format);
+}
+
+void compile_command(Command& command) {
+  CompileOptions& options = command.runs(run_compile);
+  command.about(
+      "Compile variants and show registers and spills; needs no GPU",
+      {"tilesmith compile gemm m=2048 n=2048 k=1024 --arch sm_90a",
+       "tilesmith compile gemm m=2048 n=2048 k=1024 tile_m=128 --family tensor_core --source"});
+  options.campaign.add_problems(command);
+  command
+      .number("--trials", options.sample, 1, 1'000'000,
+              "How many variants to draw for each problem (8)")
+      .flag("--source", options.source, "Print one variant's expanded source instead")
+      .text("--output,-o", options.output, "FILE", "Write one variant's binary, or its source");
+  add_target(command, options);
+  options.campaign.add_compiling(command);
+  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

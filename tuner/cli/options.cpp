@@ -1,0 +1,100 @@
+#include "tuner/cli/options.hpp"
+
+#include <sched.h>
+
+#include <cstdlib>
+
+namespace tilesmith {
+namespace {
+
+int available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+std::string environment(const char* name, const char* otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr && *text != 0 ? text : otherwise;
+}
+
+}  // namespace
+
+void add_format(Command& command, Format& format) {
+  command.choice(
+      "--format", {"table", "json", "csv"}, "How to print the results (table)",
+      [&format](const std::string& word) {
+        format = word == "json" ? Format::json : word == "csv" ? Format::csv : Format::table;
+      });
+}
+
+void add_database(Command& command, std::string& path) {
+  path = environment("TILESMITH_DB", "tilesmith.db");
+  command.option("--db", "FILE", "The database ($TILESMITH_DB, or tilesmith.db)",
+                 [&path](const std::string& given) {
+                   if (given.empty()) throw InputError({"--db"}, "the path is empty");
+                   path = given;
+                 });
+}
+
+void add_device(Command& command, std::string& device, const char* help) {
+  device = environment("TILESMITH_DEVICE", "");
+  command.text("--device", device, "DEVICE", help);
+}
+
+void CampaignOptions::add_problems(Command& command) {
+  command
+      .argument("CAMPAIGN|OPERATION", target,
+                "A campaign file, a built-in operation or an operation file")
+      .arguments("NAME=VALUE", fields,
+                 "The problem, after an operation. A parameter's name pins that parameter");
+  add_key(command, "--max-workspace", "max_workspace", "SIZE",
+          "The most scratch memory for a call (256MiB)");
+}
+
+void CampaignOptions::add_families(Command& command) {
+  command.repeated("--family", "NAME|FILE",
+                   "Only this family: its name, or the path of a manifest. May be repeated",
+                   [this](const std::string& name) {
+                     overrides.push_back({"families", name, {}});
+                   });
+  add_key(command, "--deterministic", "deterministic", "BOOL",
+          "Leave out variants whose bits vary (true)");
+}
+
+void CampaignOptions::add_compiling(Command& command) {
+  jobs = available_cores();
+  command.number("--jobs,-j", jobs, 1, 1024, "Compilations at once (every core)")
+      .number("--seed", seed, 0U, ~0U, "For the search and the inputs (0)");
+}
+
+void CampaignOptions::add_measuring(Command& command) {
+  add_key(command, "--timing", "timing", "cold|warm",
+          "Whether inputs are in the cache when timed (cold)");
+  add_key(command, "--timeout", "timeout", "TIME",
+          "The longest that one call may take (scales with the problem)");
+  add_device(command, device, "cuda:N, or host to run on the CPU ($TILESMITH_DEVICE, or cuda:0)");
+  add_compiling(command);
+}
+
+void CampaignOptions::add_key(Command& command, const char* flag, const char* name,
+                              const std::string& type, const std::string& help) {
+  command.option(flag, type, help, [this, flag, name](const std::string& value) {
+    overrides.push_back({name, value, {flag}});
+  });
+}
+
+Campaign CampaignOptions::read() const {
+  Campaign campaign = read_campaign(target, fields, overrides);
+  campaign.measure.device = read_device_name(device.empty() ? "cuda:0" : device);
+  campaign.measure.jobs = jobs;
+  campaign.measure.seed = seed;
+  return campaign;
+}
+
+void QueryOptions::add(Command& command) {
+  command.choice("--timing", timing, {"cold", "warm"}, "Only results of this timing mode");
+  add_device(command, device, "Only results of this back end: cuda or host");
+  add_database(command, database);
+}
+
+}  // namespace tilesmith

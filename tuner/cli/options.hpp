@@ -1,0 +1,48 @@
+// The options that several commands share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tuner/campaign/campaign.hpp"
+#include "tuner/cli/command.hpp"
+#include "tuner/cli/output.hpp"
+
+namespace tilesmith {
+
+void add_format(Command& command, Format& format);
+void add_database(Command& command, std::string& path);
+void add_device(Command& command, std::string& device, const char* help);
+
+// A campaign as the command line states it. A command adds the groups that it has a use for.
+struct CampaignOptions {
+  std::string target;               // A campaign file or an operation.
+  std::vector<std::string> fields;  // NAME=VALUE
+  std::vector<Setting> overrides;   // Options that a campaign file has a key for.
+  std::string device;
+  int jobs = 1;
+  std::uint32_t seed = 0;
+
+  void add_problems(Command& command);
+  void add_families(Command& command);
+  void add_compiling(Command& command);
+  void add_measuring(Command& command);  // The device and compiling too.
+
+  // An option that a campaign file has the key `name` for.
+  void add_key(Command& command, const char* flag, const char* name, const std::string& type,
+               const std::string& help);
+
+  Campaign read() const;
+};
+
+// Which of a database's results to look at.
+struct QueryOptions {
+  std::string database;
+  std::string device;
+  std::string timing;
+
+  void add(Command& command);
+};
+
+}  // namespace tilesmith
