@@ -3,8 +3,17 @@
 #include <fmt/format.h>
 
 namespace tilesmith::db {
+namespace {
 
 using Clock = std::chrono::steady_clock;
+
+std::string last_run(const Connection& connection) {
+  Statement row = connection.query("SELECT uuid FROM runs WHERE id = last_insert_rowid()");
+  row.step();
+  return row.text();
+}
+
+}  // namespace
 
 Store::Store(const Connection& connection, const Conditions& conditions, const std::string& version,
              std::int64_t seed)
@@ -15,10 +24,11 @@ Store::Store(const Connection& connection, const Conditions& conditions, const s
       "INSERT INTO devices (backend, name, architecture, sm_count) VALUES (?, ?, ?, ?) "
       "ON CONFLICT DO UPDATE SET name = name RETURNING id",
       device.backend, device.name, device.architecture, device.sm_count);
-  run_id_ = connection.number(
+  connection.execute(
       "INSERT INTO runs (version, device_id, driver, compiler, timing, seed) "
-      "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+      "VALUES (?, ?, ?, ?, ?, ?)",
       version, device_id, conditions.driver, conditions.compiler, conditions.timing, seed);
+  run_uuid_ = last_run(connection);
   transaction.commit();
 }
 
@@ -71,12 +81,17 @@ std::int64_t Store::insert(const Trial& trial) const {
       "INSERT INTO problems (operation, key, attributes) VALUES (?, ?, ?) "
       "ON CONFLICT DO UPDATE SET attributes = excluded.attributes RETURNING id",
       trial.problem.operation, trial.problem.key, trial.problem.attributes);
+  // A merge orders trials by time. So a trial is dated after all that its run could see, even on a
+  // machine whose clock is behind.
   return connection_.number(
-      "INSERT INTO trials (run_id, problem_id, source_id, parameters, stage, outcome, reason, ms, "
-      "samples, seconds, registers, spill_bytes, shared_bytes) "
-      "VALUES (?, ?, (SELECT id FROM sources WHERE hash = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-      "RETURNING id",
-      run_id_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
+      "INSERT INTO trials (recorded_at, run_id, problem_id, source_id, parameters, stage, outcome, "
+      "reason, ms, samples, seconds, registers, spill_bytes, shared_bytes) "
+      "VALUES (max(strftime('%Y-%m-%dT%H:%M:%fZ'), ifnull(("
+      "SELECT strftime('%Y-%m-%dT%H:%M:%fZ', recorded_at, '+0.001 seconds') "
+      "FROM trials ORDER BY id DESC LIMIT 1), '')), "
+      "(SELECT id FROM runs WHERE uuid = ?), ?, (SELECT id FROM sources WHERE hash = ?), "
+      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      run_uuid_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
       name(trial.outcome), trial.reason, trial.ms,
       fmt::format("[{:.6g}]", fmt::join(trial.samples, ",")), trial.seconds,
       trial.resources.registers, trial.resources.spill_bytes, trial.resources.shared_bytes);

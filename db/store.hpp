@@ -31,7 +31,7 @@ class Store {
   std::int64_t insert(const Trial& trial) const;
 
   const Connection& connection_;
-  std::int64_t run_id_ = 0;
+  std::string run_uuid_;  // Not its id, which a merge may change meanwhile.
   std::vector<Trial> waiting_;
   std::chrono::steady_clock::time_point due_;
 };
