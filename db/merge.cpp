@@ -18,10 +18,11 @@ CREATE TEMP TABLE all_runs (
   backend, name, architecture, sm_count);
 CREATE TEMP TABLE all_sources (hash, operation, family, signature, contract, files, last_used);
 CREATE TEMP TABLE all_binaries (hash PRIMARY KEY, image);
+CREATE TEMP TABLE all_comparisons AS SELECT * FROM comparisons LIMIT 0;
 CREATE TEMP TABLE all_trials (
   recorded_at, uuid, operation, key, source_hash, parameters, stage,
   place, attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
-  binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes,
+  occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes,
   UNIQUE (recorded_at, uuid, operation, key, source_hash, parameters, stage));
 )";
 
@@ -43,12 +44,14 @@ FROM {0}.sources LEFT JOIN (
 ON source_id = sources.id;
 
 INSERT OR IGNORE INTO all_binaries SELECT hash, image FROM {0}.binaries;
+INSERT INTO all_comparisons SELECT * FROM {0}.comparisons;
 
 INSERT OR IGNORE INTO all_trials
 SELECT recorded_at, uuid, problems.operation, key, sources.hash, parameters, stage,
        row_number() OVER (PARTITION BY run_id, recorded_at ORDER BY trials.id),
        attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
-       binary_hash, plan, atomics, low_ms, high_ms, floor_ms, kernels.flops, kernels.bytes
+       occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, kernels.flops,
+       kernels.bytes
 FROM {0}.trials
 JOIN {0}.runs ON runs.id = run_id
 JOIN {0}.problems ON problems.id = problem_id
@@ -98,13 +101,14 @@ FROM latest_sources JOIN sources USING (hash), json_each(files) AS file ORDER BY
 
 INSERT INTO trials
 SELECT number, recorded_at, runs.id, problems.id, sources.id, parameters, stage, outcome, reason,
-       ms, samples, seconds, registers, spill_bytes, shared_bytes
+       ms, samples, seconds, registers, spill_bytes, shared_bytes, occupancy
 FROM history
 JOIN runs USING (uuid)
 JOIN problems USING (operation, key)
 JOIN sources ON hash = source_hash;
 
 INSERT OR IGNORE INTO binaries SELECT * FROM all_binaries;
+INSERT OR IGNORE INTO comparisons SELECT * FROM all_comparisons;
 
 INSERT INTO kernels
 SELECT number, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes

@@ -65,6 +65,7 @@ struct Resources {
   std::optional<std::int64_t> registers;
   std::optional<std::int64_t> spill_bytes;
   std::optional<std::int64_t> shared_bytes;
+  std::optional<double> occupancy;  // The share of a multiprocessor's warps that it can fill.
 };
 
 struct Trial {

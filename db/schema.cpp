@@ -119,6 +119,37 @@ WHERE age = 1 AND NOT EXISTS (
          history.compiler));
 
 CREATE VIEW winners AS SELECT * FROM shipped WHERE stage = 'final';
+)",
+                                R"(
+ALTER TABLE trials ADD COLUMN occupancy REAL;
+
+DROP VIEW trial_log;
+CREATE VIEW trial_log AS
+SELECT trials.id, recorded_at, problems.operation, problems.key AS problem, attributes,
+       backend, devices.name AS device, architecture, sm_count, driver, compiler, timing,
+       family, sources.hash AS source_hash, parameters, stage, outcome, reason, ms, samples,
+       seconds, registers, spill_bytes, shared_bytes, occupancy, problem_id, device_id, source_id
+FROM trials
+JOIN runs ON runs.id = run_id
+JOIN devices ON devices.id = device_id
+JOIN problems ON problems.id = problem_id
+JOIN sources ON sources.id = source_id;
+
+-- It has no ids, so that a merge is a union.
+CREATE TABLE comparisons (
+  recorded_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  operation TEXT NOT NULL,
+  problem TEXT NOT NULL,
+  device TEXT NOT NULL,
+  sm_count INTEGER NOT NULL,
+  timing TEXT NOT NULL,
+  variant TEXT NOT NULL,
+  ms REAL NOT NULL,
+  default_ms REAL,
+  best_ms REAL,
+  best_name TEXT NOT NULL,
+  PRIMARY KEY (operation, problem, device, sm_count, timing, recorded_at)
+) WITHOUT ROWID;
 )"};
 
 constexpr auto current_version = static_cast<std::int64_t>(migrations.size());

@@ -85,16 +85,17 @@ std::int64_t Store::insert(const Trial& trial) const {
   // machine whose clock is behind.
   return connection_.number(
       "INSERT INTO trials (recorded_at, run_id, problem_id, source_id, parameters, stage, outcome, "
-      "reason, ms, samples, seconds, registers, spill_bytes, shared_bytes) "
+      "reason, ms, samples, seconds, registers, spill_bytes, shared_bytes, occupancy) "
       "VALUES (max(strftime('%Y-%m-%dT%H:%M:%fZ'), ifnull(("
       "SELECT strftime('%Y-%m-%dT%H:%M:%fZ', recorded_at, '+0.001 seconds') "
       "FROM trials ORDER BY id DESC LIMIT 1), '')), "
       "(SELECT id FROM runs WHERE uuid = ?), ?, (SELECT id FROM sources WHERE hash = ?), "
-      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
       run_uuid_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
       name(trial.outcome), trial.reason, trial.ms,
       fmt::format("[{:.6g}]", fmt::join(trial.samples, ",")), trial.seconds,
-      trial.resources.registers, trial.resources.spill_bytes, trial.resources.shared_bytes);
+      trial.resources.registers, trial.resources.spill_bytes, trial.resources.shared_bytes,
+      trial.resources.occupancy);
 }
 
 }  // namespace tilesmith::db

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "db/comparisons.hpp"
 #include "db/merge.hpp"
 #include "db/queries.hpp"
 #include "db/schema.hpp"
@@ -71,8 +72,8 @@ TEST_SUITE_BEGIN("db");
 
 TEST_CASE_FIXTURE(Database, "the manual has every table, view and column") {
   const std::string manual = read_file(test::source_path("docs/database.md"));
-  CHECK(column(connection, "SELECT name FROM sqlite_schema WHERE type = 'view'") ==
-        "trial_log;refuted;shipped;winners;");
+  CHECK(column(connection, "SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY 1") ==
+        "refuted;shipped;trial_log;winners;");
   for (Statement rows = connection.query(
            "SELECT s.name, c.name FROM sqlite_schema s, pragma_table_info(s.name) c");
        rows.step();) {
@@ -98,11 +99,22 @@ TEST_CASE_FIXTURE(Database, "the file names its format, and keeps a rollback jou
   record(trial("n=8", "x=1"));
   const Connection again = open_existing(path);
   CHECK(again.number("PRAGMA application_id") == 0x54696C65);
-  CHECK(again.number("PRAGMA user_version") == 1);
+  CHECK(again.number("PRAGMA user_version") == 2);
   CHECK(column(again, "PRAGMA journal_mode") == "delete;");
   CHECK(again.number("PRAGMA synchronous") == 2);
   CHECK(again.number("PRAGMA foreign_keys") == 1);
   CHECK(std::distance(fs::directory_iterator(folder.path("")), {}) == 1);
+}
+
+TEST_CASE_FIXTURE(Database, "a file of format 1 is upgraded, and keeps its winners") {
+  ship(trial("n=8", "x=1"));
+  std::string view = column(connection, "SELECT sql FROM sqlite_schema WHERE name = 'trial_log'");
+  view.erase(view.find("occupancy,"), 10);
+  connection.run_script("DROP TABLE comparisons; DROP VIEW trial_log;" + view +
+                        "ALTER TABLE trials DROP occupancy; PRAGMA user_version = 1");
+  const Connection upgraded = open_existing(path);
+  CHECK(column(upgraded, "SELECT parameters FROM winners WHERE occupancy IS NULL") == "x=1;");
+  CHECK(comparisons(upgraded, "op").empty());
 }
 
 TEST_CASE_FIXTURE(Database, "a foreign or later file is refused and left as it was") {
@@ -122,9 +134,9 @@ TEST_CASE_FIXTURE(Database, "a foreign or later file is refused and left as it w
     cause = "database disk image is malformed";
   }
   SUBCASE("a later version") {
-    connection.run_script("PRAGMA user_version = 2");
+    connection.run_script("PRAGMA user_version = 3");
     other = path;
-    cause = "written by a later tilesmith (format 2; this one reads up to 1)";
+    cause = "written by a later tilesmith (format 3; this one reads up to 2)";
   }
   const std::string before = read_file(other);
   const std::string message = other + ": " + cause;
@@ -317,6 +329,23 @@ TEST_CASE_FIXTURE(Database, "a merge copies every column") {
   writer.add_kernel(each, {"binary", "(plan)", true, 6, 7, 8, 9, 10}, std::string("a\0b", 3));
   merge({path}, folder.path("copy.db"));
   CHECK(dump(folder.path("copy.db")) == dump(path));
+}
+
+TEST_CASE("occupancy and the latest comparison survive a merge") {
+  const Database a, b;
+  Trial measured = trial("n=8", "x=1");
+  measured.resources.occupancy = 0.25;
+  a.record(measured);
+  add_comparison(a.connection, {"op", "n=8", "H100", 132, "cold", "plain x=1", 1, 3, 2, "newer"});
+  add_comparison(b.connection, {"op", "n=8", "H100", 132, "cold", "plain x=2", 4, 6, 5, "older"});
+  b.connection.execute("UPDATE comparisons SET recorded_at = '2000'");
+  merge({a.path, a.path}, b.path);
+  CHECK(column(b.connection, "SELECT occupancy FROM trial_log") == "0.25;");
+  CHECK(b.connection.number("SELECT count(*) FROM comparisons") == 2);
+  const std::vector<Comparison> latest = comparisons(b.connection, "op");
+  REQUIRE(latest.size() == 1);
+  CHECK(latest[0].best_name == "newer");
+  CHECK(latest[0].best_ms == 2);
 }
 
 TEST_CASE("merges can be repeated, reordered and regrouped") {
