@@ -117,4 +117,5 @@ awkward_calls:
     alpha: 1.5
 
 # The first that has a general variant for the device provides it.
-families: [persistent.yaml, streaming.yaml, direct.yaml, tensor_core.yaml, portable.yaml]
+families: [persistent.yaml, streaming.yaml, direct.yaml, persistent_f32.yaml, persistent_f64.yaml,
+           tensor_core.yaml, portable.yaml]

@@ -10,8 +10,8 @@
 // The two blocks of a cluster take neighbouring tiles, and load half of their common operand each.
 #include "outbox.cuh"
 #include "pack.cuh"
+#include "tasks.cuh"
 #include "tilesmith/pipeline.cuh"
-#include "tilesmith/tile_order.cuh"
 #include "tilesmith/wgmma.cuh"
 
 using namespace tilesmith;
@@ -19,6 +19,7 @@ using namespace tilesmith;
 using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
 using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
 using WarpOutbox = Outbox<chunk, outbox_slots>;
+using Tasks = BlockTasks<tile_m, tile_n, 64, cluster_m, cluster_n>;
 
 constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
 constexpr int stagger = stages - 1;         // The most that the ring can hold back.
@@ -31,31 +32,6 @@ struct Shared {
 
   __device__ u32 a(u32 stage) const { return shared_address(ring[stage]); }
   __device__ u32 b(u32 stage) const { return a(stage) + ATile::bytes; }
-};
-
-// One tile of C, over one slice of k in steps of 64.
-struct Task {
-  int row, column, slice;
-  u32 first_step, steps;  // No steps: the block has no more tasks.
-};
-
-// This block's tasks, by their number.
-struct Tasks {
-  int m, n, k, slices, group;
-
-  __device__ Task operator[](u32 number) const {
-    const u32 rows = ceil_div(m, tile_m * cluster_m);
-    const u32 columns = ceil_div(n, tile_n * cluster_n);
-    const u32 steps = ceil_div(k, 64);
-    const u32 index = blockIdx.x / blocks + number * (gridDim.x / blocks);
-    const int rank = blockIdx.x % blocks;
-    const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
-    const u32 slice = index / (rows * columns);
-    const u32 first = steps * slice / slices;
-    return {(tile.row * cluster_m + rank % cluster_m) * tile_m,
-            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
-            slice < slices ? steps * (slice + 1) / slices - first : 0};
-  }
 };
 
 // Every other task runs through k backwards, and so starts on the part of the band's

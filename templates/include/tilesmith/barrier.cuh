@@ -30,6 +30,12 @@ class Barrier {
                  : "memory");
   }
 
+  // Arrives later, when every copy_async that this thread has started is done.
+  __device__ void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address())
+                 : "memory");
+  }
+
   // Phases alternate in parity, from 0. On a fresh barrier, a wait for parity 1 returns at once.
   __device__ void wait(u32 parity) {
     asm volatile(

@@ -1,7 +1,8 @@
-// A ring of stages between one producer thread and some consumer warps (sm_90).
+// A ring of stages between producer threads and consumer warps (sm_90).
 //
-//   producer:  acquire(at, bytes), start the copies, at.advance()
-//   consumer:  wait(at), use the stage, release(stage), at.advance()
+//   one producer, by TMA:       acquire(at, bytes), start the copies, at.advance()
+//   producers, by copy_async:   acquire(at), start the copies, arrive_after_copies(), at.advance()
+//   consumer:                   wait(at), use the stage, release(stage), at.advance()
 #pragma once
 
 #include "barrier.cuh"
@@ -32,18 +33,22 @@ template <int most_stages, int blocks = 1>
 class Pipeline {
  public:
   // By a whole warp. The block must synchronise before it uses the pipeline.
-  __device__ void init(u32 consumer_warps) {
+  __device__ void init(u32 consumer_warps, u32 producer_threads = 1) {
     static_assert(most_stages <= 32);
     if (const u32 stage = threadIdx.x % 32; stage < most_stages) {
-      full_[stage].init(1);
+      full_[stage].init(producer_threads);
       empty_[stage].init(consumer_warps * blocks);
     }
   }
 
   // Returns the barrier that the stage's copies must report to.
-  __device__ Barrier& acquire(const Cursor& at, u32 bytes) {
+  __device__ Barrier& acquire(const Cursor& at) {
     empty_[at.stage].wait(at.lap ^ 1);
-    full_[at.stage].arrive_expecting(bytes);
+    return full_[at.stage];
+  }
+
+  __device__ Barrier& acquire(const Cursor& at, u32 bytes) {
+    acquire(at).arrive_expecting(bytes);
     return full_[at.stage];
   }
 
@@ -66,5 +71,16 @@ class Pipeline {
   Barrier full_[most_stages];
   Barrier empty_[most_stages];
 };
+
+// A producer warpgroup gives up registers so that the consumers can take them (sm_90a).
+template <int count>
+__device__ inline void keep_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
+}
+
+template <int count>
+__device__ inline void take_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
+}
 
 }  // namespace tilesmith

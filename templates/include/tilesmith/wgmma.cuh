@@ -66,15 +66,4 @@ __device__ inline void wgmma_settle(float (&sums)[count]) {
   for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }
 
-// A producer warpgroup gives up registers so that the consumers can take them.
-template <int count>
-__device__ inline void keep_registers() {
-  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
-}
-
-template <int count>
-__device__ inline void take_registers() {
-  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
-}
-
 }  // namespace tilesmith

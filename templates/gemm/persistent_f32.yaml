@@ -1,0 +1,38 @@
+family: persistent_f32
+template: persistent_f32.cu
+include: second_pass.yaml
+requires:
+  - arch == 90
+  - dtype == 'f32'
+  - m > 32 and n > 32
+parameters:
+  thread_m: [8, 16]  # Each thread computes thread_m x thread_n elements.
+  thread_n: [8, 16]
+  warps_m: [2, 4, 8]
+  tile_k: [16, 32]
+  unrolled: [8, 16]  # Depths in the body of the loop, which should fit the instruction cache.
+  split_k: [1, 2, 3, 4, 6, 8, 16]
+derived:
+  tile_m: warps_m * 4 * thread_m
+  tile_n: 8 // warps_m * 8 * thread_n
+  stage_bytes: 4 * tile_k * (tile_m + tile_n + 8)
+  stages: 3
+  tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
+  slices: min(split_k, ceil_div(k, tile_k))
+  second_pass: slices > 1
+constraints:
+  - thread_m * thread_n <= 128 and max(tile_m, tile_n) <= 256
+  - split_k == 1 or (tiles < sm_count and split_k * 64 <= k)
+guards:
+  - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
+types: {CElement: f32, Sum: f32}
+constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, thread_m, thread_n, warps_m, unrolled,
+            stages]
+steps:
+  - launch: gemm
+    grid: min(tiles * slices, sm_count)
+    block: 384
+    shared_bytes: stages * (stage_bytes + 16)
+    overlap: true
+    arguments: [A, B, C, partials, {i32: m}, {i32: n}, {i32: k}, lda, ldb, ldc, {f32: alpha},
+                {f32: beta}, {i32: slices}]

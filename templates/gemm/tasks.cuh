@@ -1,0 +1,35 @@
+// How blocks that stay on their multiprocessors share out the work: each takes task after task.
+#pragma once
+
+#include "tilesmith/tile_order.cuh"
+
+namespace tilesmith {
+
+// One tile of C, over one slice of k.
+struct Task {
+  int row, column, slice;
+  u32 first_step, steps;  // Of tile_k each. No steps: the block has no more tasks.
+};
+
+// This block's tasks, by their number. The blocks of a cluster take neighbouring tiles.
+template <int tile_m, int tile_n, int tile_k, int cluster_m = 1, int cluster_n = 1>
+struct BlockTasks {
+  int m, n, k, slices, group;
+
+  __device__ Task operator[](u32 number) const {
+    constexpr int blocks = cluster_m * cluster_n;
+    const u32 rows = ceil_div(m, tile_m * cluster_m);
+    const u32 columns = ceil_div(n, tile_n * cluster_n);
+    const u32 steps = ceil_div(k, tile_k);
+    const u32 index = blockIdx.x / blocks + number * (gridDim.x / blocks);
+    const int rank = blockIdx.x % blocks;
+    const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
+    const u32 slice = index / (rows * columns);
+    const u32 first = steps * slice / slices;
+    return {(tile.row * cluster_m + rank % cluster_m) * tile_m,
+            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
+            slice < slices ? steps * (slice + 1) / slices - first : 0};
+  }
+};
+
+}  // namespace tilesmith
