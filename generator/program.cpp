@@ -46,7 +46,8 @@ void append_live(Node step, std::vector<Node>& steps) {
 }  // namespace
 
 std::vector<std::string> program_keys(std::vector<std::string> others) {
-  others.insert(others.end(), {"template", "constants", "types", "guards", "scratch", "steps"});
+  others.insert(others.end(),
+                {"template", "constants", "types", "guards", "traits", "scratch", "steps"});
   return others;
 }
 
@@ -64,6 +65,7 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     program.types.emplace_back(alias, vocabulary.read(type));
   }
   program.guards = vocabulary.read_all(yaml.items("guards"));
+  program.traits = vocabulary.read_all(yaml.items("traits"));
   Named<Yaml> scratches = yaml.entries("scratch");
   std::vector<Yaml> steps = yaml.at("steps").items();
   for (const Yaml& included : includes) {
@@ -117,6 +119,10 @@ Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
       guard(fmt::format("{} == {}", name, to_text(value)),
             operation(Op::equal, {tree, literal(value)}));
     }
+  }
+  for (const Expression& each : program.traits) {
+    const Expression whole{operation(Op::truncate, {folded(each)}), each.text, each.where};
+    plan.children.push_back(form("trait", {whole.tree, literal(whole.value(open))}));
   }
   for (const auto& [name, bytes] : program.scratch_bytes) {
     plan.children.push_back(form("scratch", {literal(name), folded(bytes)}));

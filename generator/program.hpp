@@ -21,6 +21,7 @@ struct Program {
   Named<Expression> constants;
   Named<Expression> types;
   std::vector<Expression> guards;
+  std::vector<Expression> traits;  // With the sizes, they say how near a call is to the tuned one.
   Named<Expression> scratch_bytes;
   Steps steps;
 };
@@ -41,7 +42,8 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
 Source expand(const Program& program, const Scope& values);
 
 // `fixed` is folded into the plan. `open` is the call being tuned, which the plan leaves open:
-// where the template's constants depend on it, the plan gets a guard to that effect.
+// where the template's constants depend on it, the plan gets a guard to that effect, and each trait
+// is stored with its value there.
 Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
                std::optional<Integer> max_workspace);
 

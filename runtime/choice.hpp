@@ -39,30 +39,48 @@ inline double squared_log_distance(const Signature& signature, const Scope& a, c
   return sum;
 }
 
+// The same for the plan's traits: (trait formula its_tuned_value).
+inline double trait_distance(const Node& plan, const Scope& call) {
+  double sum = 0;
+  for (const Node& trait : plan.children) {
+    if (!trait.is("trait")) continue;
+    try {
+      sum += squared_log_ratio(as_integer(trait[1].value), as_integer(evaluate(trait[0], call)));
+    } catch (const FormulaError&) {
+      continue;  // It says nothing about this call, which may well be an empty one.
+    }
+  }
+  return sum;
+}
+
 inline Match match(const Signature& signature, const Offer& offer, const Scope& call) {
   if (offer.general) return Match::general;
   return agree_on(Role::size, signature, offer.problem, call) ? Match::exact : Match::nearest;
 }
 
 // The indices of the offers that run on `device` with the call's attributes, most preferred first:
-// winners on the same card before those on others of its architecture, nearer before farther, and
-// general variants last. The caller takes the first whose plan admits the call.
+// winners on the same card before those on others of its architecture, exact sizes before others,
+// nearer before farther, and general variants last. The caller takes the first whose plan admits
+// the call.
 inline std::vector<std::size_t> rank(const Signature& signature, const std::vector<Offer>& offers,
                                      const DeviceIdentity& device, const Scope& call) {
-  std::vector<std::tuple<bool, bool, double, bool, std::size_t>> keys;
+  std::vector<std::tuple<bool, bool, Match, double, bool, std::size_t>> keys;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     const Offer& offer = offers[index];
     if (offer.architecture != device.architecture) continue;
     if (!agree_on(Role::attribute, signature, offer.problem, call)) continue;
     const bool tuned = !offer.general;
-    keys.emplace_back(offer.general, offer.device != device.name,
-                      tuned ? squared_log_distance(signature, offer.problem, call) : 0.0,
-                      tuned && !agree_on(Role::argument, signature, offer.problem, call), index);
+    const double distance = tuned ? squared_log_distance(signature, offer.problem, call) +
+                                        trait_distance(offer.plan, call)
+                                  : 0.0;
+    keys.emplace_back(offer.general, offer.device != device.name, match(signature, offer, call),
+                      distance, tuned && !agree_on(Role::argument, signature, offer.problem, call),
+                      index);
   }
   std::sort(keys.begin(), keys.end());
   std::vector<std::size_t> order;
   order.reserve(keys.size());
-  for (const auto& key : keys) order.push_back(std::get<4>(key));
+  for (const auto& key : keys) order.push_back(std::get<5>(key));
   return order;
 }
 

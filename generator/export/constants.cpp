@@ -48,6 +48,7 @@ struct Config {{
   Problem tuned_for;
   bool general;  // Not tuned: it serves the calls that no winner admits.
   bool (*admits)(const Problem&, const Target&);
+  double (*trait_distance)(const Problem&, const Target&);
   std::string_view family;
 {members}}};
 
@@ -95,7 +96,7 @@ constexpr A divisor(A a, bool& defined) {{
   return a != 0 ? a : A{{1}};
 }}
 
-{defaults}{guards}}}  // namespace detail
+{defaults}{functions}}}  // namespace detail
 
 inline constexpr Config configs[] = {{
 {configs}}};
@@ -105,8 +106,9 @@ inline constexpr Config configs[] = {{
 constexpr const Config* select(const Problem& problem, const Target& target) {{
   const auto rank = [&](const Config& config) {{
     const Problem& tuned = config.tuned_for;
-    return std::make_tuple(config.general, config.device != target.device,
-                           {distance},
+    const double distance = {distance};
+    return std::make_tuple(config.general, config.device != target.device, distance > 0,
+                           distance + config.trait_distance(problem, target),
                            {other_arguments});
   }};
   const Config* best = nullptr;
@@ -214,13 +216,12 @@ std::string wrapped(std::string code) {
   return code;
 }
 
-std::string guard_body(const ExportedKernel& kernel, const Signature& signature) {
+std::string guard_body(const Node& plan, const Signature& signature) {
   std::string body = "  bool defined = true;\n";
   const auto require = [&](const Value& text, const Node& holds) {
     body += fmt::format("  // {}\n  if ({} == 0) return false;\n", cpp_literal(text),
                         wrapped(translate(holds, signature)));
   };
-  const Node plan = runtime::read_tree(kernel.plan);
   std::vector<Node> scratch;
   for (const Node& part : plan.children) {
     if (part.is("guard")) require(part[0].value, part[1]);
@@ -233,9 +234,39 @@ std::string guard_body(const ExportedKernel& kernel, const Signature& signature)
   return body + "  return defined;\n";
 }
 
+std::string trait_body(const Node& plan, const Signature& signature) {
+  std::string body = "  double sum = 0;\n";
+  for (const Node& part : plan.children) {
+    if (!part.is("trait")) continue;
+    body += fmt::format(
+        "  {{\n    bool defined = true;\n    const std::int64_t value = {};\n"
+        "    if (defined) sum += runtime::squared_log_ratio({}, value);\n  }}\n",
+        wrapped(translate(part[0], signature)), cpp_literal(part[1].value));
+  }
+  return body + "  return sum;\n";
+}
+
+// Functions of a problem and a target. Kernels that need the same one share it.
+struct Functions {
+  std::string text;
+  std::map<std::string, std::string> names;  // By body.
+
+  std::string add(const char* type, const char* stem, const std::string& body) {
+    const auto [found, fresh] = names.emplace(body, fmt::format("{}_{}", stem, names.size()));
+    if (fresh) {
+      text += fmt::format(
+          "constexpr {} {}([[maybe_unused]] const Problem& problem,\n"
+          "                        [[maybe_unused]] const Target& target) {{\n{}}}\n\n",
+          type, found->second, body);
+    }
+    return "detail::" + found->second;
+  }
+};
+
 // A parameter's member of Config, which must not clash with the members that every Config has.
 std::string column_name(const std::string& parameter) {
-  for (const char* taken : {"device", "architecture", "tuned_for", "general", "admits", "family"}) {
+  for (const char* taken :
+       {"device", "architecture", "tuned_for", "general", "admits", "trait_distance", "family"}) {
     if (parameter == taken) return parameter + "_";
   }
   return cpp_name(parameter);
@@ -276,18 +307,12 @@ std::string constants_header(const Shipment& shipment) {
     members += fmt::format("  {} {};\n", kind_types.at(kind), column_name(name));
   }
 
-  std::map<std::string, std::string> guard_names;
-  std::string guards;
+  Functions functions;
   std::string configs;
   for (const ExportedKernel& kernel : shipment.kernels) {
-    const auto [guard, fresh] = guard_names.emplace(guard_body(kernel, signature),
-                                                    fmt::format("admits_{}", guard_names.size()));
-    if (fresh) {
-      guards += fmt::format(
-          "constexpr bool {}([[maybe_unused]] const Problem& problem,\n"
-          "                        [[maybe_unused]] const Target& target) {{\n{}}}\n\n",
-          guard->second, guard->first);
-    }
+    const Node plan = runtime::read_tree(kernel.plan);
+    const std::string admits = functions.add("bool", "admits", guard_body(plan, signature));
+    const std::string traits = functions.add("double", "traits", trait_body(plan, signature));
     const Scope values = parameter_values(kernel);
     std::vector<std::string> cells;
     for (const auto& [name, kind] : kinds) {
@@ -296,10 +321,10 @@ std::string constants_header(const Shipment& shipment) {
                       : kind == 2           ? cpp_string(to_text(found->second))
                                             : cpp_literal(found->second));
     }
-    configs += fmt::format("    {{{}, {},\n     {},\n     {}, detail::{}, {}, {}}},\n",
+    configs += fmt::format("    {{{}, {},\n     {},\n     {}, {}, {}, {}, {}}},\n",
                            cpp_string(kernel.device), cpp_string(kernel.architecture),
-                           problem_initializer(signature, kernel.problem), kernel.general,
-                           guard->second, cpp_string(kernel.family), fmt::join(cells, ", "));
+                           problem_initializer(signature, kernel.problem), kernel.general, admits,
+                           traits, cpp_string(kernel.family), fmt::join(cells, ", "));
   }
 
   std::string distance = "0.0";
@@ -326,14 +351,14 @@ std::string constants_header(const Shipment& shipment) {
   amalgam.add("runtime/distance.hpp");
 
   using fmt::arg;
-  return fmt::format(fmt::runtime(layout), arg("banner", banner(shipment, signature)),
-                     arg("name", shipment.cpp_namespace),
-                     arg("edition", edition(shipment, amalgam.text)),
-                     arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
-                     arg("type_sizes", type_sizes), arg("defaults", default_functions(signature)),
-                     arg("members", members), arg("guards", guards), arg("configs", configs),
-                     arg("distance", distance), arg("other_arguments", other_arguments),
-                     arg("same_attributes", same_attributes));
+  return fmt::format(
+      fmt::runtime(layout), arg("banner", banner(shipment, signature)),
+      arg("name", shipment.cpp_namespace), arg("edition", edition(shipment, amalgam.text)),
+      arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
+      arg("type_sizes", type_sizes), arg("defaults", default_functions(signature)),
+      arg("members", members), arg("functions", functions.text), arg("configs", configs),
+      arg("distance", distance), arg("other_arguments", other_arguments),
+      arg("same_attributes", same_attributes));
 }
 
 }  // namespace tilesmith

@@ -33,6 +33,9 @@ guards:
   - k % 8 == 0 and max(m, n, k) < 2 ** 30
   - aligned(A, 16) and lda % 8 == 0
   - aligned(B, 16) and ldb % 8 == 0
+traits:
+  - ceil_div(steps, cluster_k * slices)  # Each round waits for memory.
+  - ceil_div(all_blocks, sm_count) ** 2
 types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [tile_m, tile_n, warps, load_amount]
 steps:

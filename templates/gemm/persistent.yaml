@@ -30,6 +30,8 @@ derived:
   slices: min(split_k, ceil_div(k, 64))
   second_pass: slices > 1
   waves: ceil_div(tiles * slices, sm_count // blocks)
+  # The share of the card's work that is useful.
+  fill: 1.0 * m * n * slices / (waves * sm_count * tile_m * tile_n)
   # TMA needs rows aligned to 16 bytes. An operand that lacks them is copied first.
   pack_a: not (aligned(A, 16) and lda % 8 == 0)
   pack_b: not (aligned(B, 16) and ldb % 8 == 0)
@@ -49,6 +51,9 @@ constraints:
   - split_k == 1 or (outbox_slots == 2 and not evict_c_first)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
+traits:
+  - 100000 * min(fill, 0.9) ** 6
+  - 8 if pack_a or pack_b else 1
 types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, cluster_m, cluster_n, blocks,
             chunk, b_row_bytes, stages, outbox_slots]

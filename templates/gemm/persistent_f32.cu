@@ -1,7 +1,8 @@
 // GEMM in f32 for large shapes on Hopper. A multiply-add takes a whole issue slot, so the eight
 // warps that multiply do nothing else. Four more feed a ring of stages, and run ahead into the next
 // tile. They copy element by element, which takes any alignment and turns each operand to
-// [depth][outer]. Only then do a sum and its factor fall in different register banks at every depth.
+// [depth][outer]. Only then do a sum and its factor fall in different register banks at every
+// depth.
 #include "operand.cuh"
 #include "output.cuh"
 #include "tasks.cuh"
@@ -66,7 +67,8 @@ struct Shared {
 // A warp is 4 x 8 threads, placed so that pairs of neighbours read the same run of either operand:
 // shared memory then serves a load in two cycles instead of four.
 struct Patch {
-  const int row = threadIdx.x / 32 % warps_m * 4 * thread_m + (threadIdx.x & 1 | threadIdx.x / 8 & 2) * 4;
+  const int row =
+      threadIdx.x / 32 % warps_m * 4 * thread_m + (threadIdx.x & 1 | threadIdx.x / 8 & 2) * 4;
   const int column = threadIdx.x / 32 / warps_m * 8 * thread_n + threadIdx.x / 2 % 8 * 4;
   float sums[thread_m][thread_n] = {};
 

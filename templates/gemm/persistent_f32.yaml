@@ -20,11 +20,14 @@ derived:
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   slices: min(split_k, ceil_div(k, tile_k))
   second_pass: slices > 1
+  # The share of the card's work that is useful.
+  fill: 1.0 * m * n * slices / (round_up(tiles * slices, sm_count) * tile_m * tile_n)
 constraints:
   - thread_m * thread_n <= 128 and max(tile_m, tile_n) <= 256
   - split_k == 1 or (tiles < sm_count and split_k * 64 <= k)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
+traits: 100000 * min(fill, 0.9) ** 6
 types: {CElement: f32, Sum: f32}
 constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, thread_m, thread_n, warps_m, unrolled,
             stages]

@@ -64,7 +64,8 @@ struct Warp {
       for (int i = 0; i < warp_m / 16; ++i) {
         double a[2 * fused];
 #pragma unroll
-        for (int e = 0; e < 2 * fused; ++e) a[e] = layer.a.element(row, 2 * i + e % 2, step + e / 2);
+        for (int e = 0; e < 2 * fused; ++e)
+          a[e] = layer.a.element(row, 2 * i + e % 2, step + e / 2);
 #pragma unroll
         for (int j = 0; j < warp_n / 8; ++j) mma(sums[i][j], a, b[j]);
       }

@@ -19,6 +19,8 @@ derived:
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   slices: min(split_k, ceil_div(k, tile_k))
   second_pass: slices > 1
+  # The share of the card's work that is useful.
+  fill: 1.0 * m * n * slices / (round_up(tiles * slices, sm_count) * tile_m * tile_n)
 constraints:
   - warp_m <= tile_m and 16 <= warp_n <= tile_n and stages >= 3
   # The rest rule out what cannot win: narrow warps, tiles that are mostly empty or too small for a
@@ -30,6 +32,7 @@ constraints:
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 28 and tiles * slices < 2 ** 30
   - aligned(A, 16) and lda % 2 == 0 and aligned(B, 16) and ldb % 2 == 0
+traits: 100000 * min(fill, 0.9) ** 6
 types: {CElement: f64, Sum: f64}
 constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, warp_m, warp_n, mma_k, stages]
 steps:

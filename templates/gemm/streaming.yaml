@@ -53,6 +53,9 @@ guards:
   - 1 <= k and max(m, n, k) < 2 ** 30
   - aligned(A, 16) and lda * size_of(a_type) % 16 == 0
   - aligned(B, 16) and ldb * size_of(b_type) % 16 == 0
+traits:
+  - ceil_div(narrow, tile_narrow) ** 2  # How often the wide operand is read.
+  - ceil_div(all_blocks, sm_count) ** 2
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             narrow_row_bytes]

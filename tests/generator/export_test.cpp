@@ -59,6 +59,7 @@ Shipment awkward_shipment() {
   add("m=2 n=2", "(m or 5) + (n and 2) > abs(min(m, 3) - max(n, 4)) and not ceil_div(m, 2) == 2");
   add("m=512 n=96", "floor(m / 7) + ceil(n / 7) + int(gain * 3) > 30 * sm_count",
       R"((scratch "a" n) (scratch "b" (* m n)) (max_workspace 33024))");
+  add("m=24 n=24", "1", R"((guard "" (< m 5000)) (trait (if (% m 3) 8 1) 1) (trait (// 96 n) 4))");
   add("m=100 n=100", "n < 10", "").device = "another card";
   add("m=1 n=1", "1", "").general = true;
   add("m=16 n=16 layout=col", "pitch % 8 == 0");

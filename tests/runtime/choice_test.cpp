@@ -53,6 +53,19 @@ TEST_CASE("equal arguments break a tie, and after them the order of the offers")
   CHECK(ranked({winner(problem(36, 8)), winner(problem(16, 8))}, problem(24, 8)) == Order{0, 1});
 }
 
+TEST_CASE("a trait counts like a size, but never against the exact sizes") {
+  const auto for_odd_n = [](Offer offer) {
+    offer.plan = read_tree("(plan (trait (if (% n 2) 16 1) 16) (trait (// 1 m) 0))");
+    return offer;
+  };
+  const std::vector<Offer> offers{for_odd_n(winner(problem(8, 65))), winner(problem(8, 256))};
+  CHECK(ranked(offers, problem(8, 67)) == Order{0, 1});
+  CHECK(ranked(offers, problem(8, 66)) == Order{1, 0});
+  CHECK(ranked(offers, problem(0, 66)) == Order{1, 0});
+  CHECK(ranked({winner(problem(8, 66)), for_odd_n(winner(problem(8, 64)))}, problem(8, 64)) ==
+        Order{1, 0});
+}
+
 TEST_CASE("the same card comes first, then its architecture, then general variants") {
   const std::vector<Offer> offers{
       {"H200", "sm_90a", problem(8, 8), true}, {"H100", "sm_90a", problem(8, 8), true},

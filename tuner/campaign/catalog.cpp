@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/choice.hpp"
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
 
@@ -77,28 +76,22 @@ Catalog::Catalog(const db::Connection& database, const std::string& operation,
   for (const Entry& entry : entries)
     latest[place(entry)] = std::max(latest[place(entry)], entry.id);
   std::erase_if(entries, [&](const Entry& entry) { return entry.id < latest[place(entry)]; });
+  for (const Entry& entry : entries) {
+    const db::Device& device = entry.conditions.device;
+    offers_.push_back({device.name, device.architecture, entry.problem, entry.general(),
+                       runtime::read_tree(entry.kernel.plan)});
+  }
 }
 
 const Catalog::Entry* Catalog::choose(const Scope& problem, const db::Device& device,
                                       const std::string& timing) const {
-  std::vector<const Entry*> usable;
-  std::vector<runtime::Offer> offers;
-  for (const Entry& entry : entries) {
-    if (entry.withdrawn()) continue;
-    if (!entry.general() && entry.conditions.timing != timing) continue;
-    usable.push_back(&entry);
-    offers.push_back({entry.conditions.device.name,
-                      entry.conditions.device.architecture,
-                      entry.problem,
-                      entry.general(),
-                      {}});
-  }
   Scope call = runtime::with_buffers_at(signature, problem, runtime::aligned_address);
   call["sm_count"] = device.sm_count;
   for (const std::size_t index : runtime::rank(
-           signature, offers, {device.name, device.architecture, device.sm_count}, call)) {
-    if (runtime::schedule(runtime::read_tree(usable[index]->kernel.plan), call, 0))
-      return usable[index];
+           signature, offers_, {device.name, device.architecture, device.sm_count}, call)) {
+    const Entry& entry = entries[index];
+    if (entry.withdrawn() || (!entry.general() && entry.conditions.timing != timing)) continue;
+    if (runtime::schedule(offers_[index].plan, call, 0)) return &entry;
   }
   return nullptr;
 }

@@ -7,6 +7,7 @@
 
 #include "db/queries.hpp"
 #include "generator/operation.hpp"
+#include "runtime/choice.hpp"
 
 namespace tilesmith {
 
@@ -32,6 +33,9 @@ class Catalog {
 
   const Signature signature;
   std::vector<Entry> entries;
+
+ private:
+  std::vector<runtime::Offer> offers_;  // One for each entry.
 };
 
 }  // namespace tilesmith
