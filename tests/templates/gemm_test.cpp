@@ -30,7 +30,7 @@ TEST_CASE("the portable gemm is right in each memory scheme, reduction, type and
 TEST_CASE("a sample of every gemm family compiles with NVRTC") {
   const Sandbox sandbox;
   constexpr std::array problems{"m=2048 n=2048 k=1024 dtype=f16", "m=16 n=2048 k=8192 dtype=bf16",
-                                "m=16 n=16 k=8192 dtype=f16_e4m3",
+                                "m=16 n=16 k=8192 dtype=f16_e4m3", "m=256 n=256 k=512 dtype=f32",
                                 "m=256 n=256 k=512 dtype=f64 a=col b=row"};
   for (const std::string& family : family_names("gemm")) {
     std::size_t compiled = 0;
