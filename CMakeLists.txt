@@ -57,7 +57,8 @@ add_custom_command(OUTPUT fibers.o
   DEPENDS tilesmith_fibers $<TARGET_OBJECTS:tilesmith_fibers>)
 
 include(cmake/Embed.cmake)
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} templates/* runtime/*)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  templates/* runtime/* tuner/report/page/*)
 list(TRANSFORM embedded REPLACE "^.+$" "\\0=${PROJECT_SOURCE_DIR}/\\0")
 tilesmith_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded}
   fibers.o=${PROJECT_BINARY_DIR}/fibers.o)

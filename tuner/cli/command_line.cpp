@@ -16,6 +16,7 @@
   COMMAND(tune)                     \
   COMMAND(best)                     \
   COMMAND(trials)                   \
+  COMMAND(report)                   \
   COMMAND(export)                   \
   COMMAND(bench)                    \
   COMMAND(space)                    \

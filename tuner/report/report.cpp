@@ -1,0 +1,166 @@
+#include "tuner/report/report.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+#include "db/comparisons.hpp"
+#include "generator/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Json = nlohmann::json;
+
+// Five digits are more than any measurement has, and make the page much smaller than seventeen.
+Json rounded(std::optional<double> value) {
+  return value ? Json(std::stod(fmt::format("{:.5g}", *value))) : Json();
+}
+
+Json whole(std::optional<Integer> value) { return value ? Json(*value) : Json(); }
+
+// Gathers what page/results.js reads.
+class Results {
+ public:
+  explicit Results(const db::Connection& database) : database_(database) {}
+
+  void add(const ReportSubject& subject) {
+    const std::string& operation = subject.catalog.signature.name;
+    for (const db::Problem& each : db::problems(database_, operation)) {
+      if (!subject.admits_problem(each.key)) continue;
+      std::map<Setup, std::vector<db::LoggedTrial>> trials;
+      for (db::LoggedTrial& logged : db::trials(database_, each)) {
+        if (subject.admits_conditions(logged.conditions))
+          trials[setup_of(logged)].push_back(std::move(logged));
+      }
+      for (const auto& [setup, list] : trials) add_trials(setups_[setup], list);
+    }
+    for (const Catalog::Entry& entry : subject.catalog.entries) {
+      const auto setup = setups_.find(setup_of(entry));
+      if (entry.general() || setup == setups_.end()) continue;
+      if (subject.admits_problem(entry.trial.problem.key)) add_winner(setup->second, entry);
+    }
+    for (const db::Comparison& each : db::comparisons(database_, operation)) {
+      const auto setup = setups_.find({operation, each.device, each.sm_count, each.timing});
+      if (setup == setups_.end() || !subject.admits_problem(each.problem)) continue;
+      setup->second[each.problem]["bench"] = {{"variant", each.variant},
+                                              {"ms", each.ms},
+                                              {"defaultMs", rounded(each.default_ms)},
+                                              {"bestMs", rounded(each.best_ms)},
+                                              {"bestName", each.best_name},
+                                              {"recordedAt", each.recorded_at}};
+    }
+  }
+
+  bool empty() const { return setups_.empty(); }
+
+  Json json() && {
+    Json setups;
+    for (auto& [setup, problems] : setups_) {
+      const auto& [operation, device, sm_count, timing] = setup;
+      setups.push_back({{"operation", operation},
+                        {"device", device},
+                        {"smCount", sm_count},
+                        {"timing", timing},
+                        {"problems", std::move(problems)}});
+    }
+    return {{"database", std::filesystem::path(database_.path()).filename().string()},
+            {"version", TILESMITH_VERSION},
+            {"texts", std::move(texts_)},
+            {"setups", std::move(setups)}};
+  }
+
+ private:
+  // Times compare only within one operation, device and timing mode.
+  using Setup = std::tuple<std::string, std::string, Integer, std::string>;
+
+  static Setup setup_of(const db::LoggedTrial& logged) {
+    const auto& [conditions, trial] = logged;
+    return {trial.problem.operation, conditions.device.name, conditions.device.sm_count,
+            conditions.timing};
+  }
+
+  // Trials repeat few texts many times, so each is stored once.
+  std::size_t text(std::string_view value) {
+    const auto [entry, fresh] = indices_.try_emplace(std::string(value), texts_.size());
+    if (fresh) texts_.push_back(value);
+    return entry->second;
+  }
+
+  void add_trials(Json& problems, const std::vector<db::LoggedTrial>& trials) {
+    const auto& [latest, last] = trials.back();
+    const db::Refutations refuted = db::refuted(database_, last.problem.attributes,
+                                                latest.device.architecture, latest.compiler);
+    std::map<std::string, std::string> latest_hash;
+    for (const db::LoggedTrial& each : trials)
+      latest_hash[each.trial.family] = each.trial.source_hash;
+
+    Json& problem = problems[last.problem.key];
+    problem["attributes"] = last.problem.attributes;
+    Json& rows = problem["trials"];
+    for (const auto& [conditions, trial] : trials) {
+      const bool superseded =
+          trial.source_hash != latest_hash[trial.family] || conditions.compiler != latest.compiler;
+      const bool wrong_elsewhere = trial.outcome == db::Outcome::ok &&
+                                   refuted.contains({trial.source_hash, trial.parameters});
+      const db::Resources& resources = trial.resources;
+      rows.push_back({text(trial.family), text(trial.parameters), text(db::name(trial.stage)),
+                      text(db::name(trial.outcome)), text(trial.reason),
+                      text(superseded        ? "superseded"
+                           : wrong_elsewhere ? "refuted"
+                                             : ""),
+                      rounded(trial.ms), rounded(trial.seconds), whole(resources.registers),
+                      whole(resources.spill_bytes), whole(resources.shared_bytes),
+                      rounded(resources.occupancy)});
+    }
+  }
+
+  static void add_winner(Json& problems, const Catalog::Entry& entry) {
+    const db::Kernel& kernel = entry.kernel;
+    problems[entry.trial.problem.key]["winner"] = {
+        {"family", entry.trial.family},  {"parameters", entry.trial.parameters},
+        {"ms", rounded(entry.trial.ms)}, {"lowMs", kernel.low_ms},
+        {"highMs", kernel.high_ms},      {"floorMs", kernel.floor_ms},
+        {"flops", kernel.flops},         {"bytes", kernel.bytes},
+        {"stale", entry.withdrawn()}};
+  }
+
+  const db::Connection& database_;
+  std::map<Setup, Json> setups_;  // The problems of each, by key.
+  Json texts_ = Json::array();
+  std::unordered_map<std::string, std::size_t> indices_;
+};
+
+// With no '<' in it, no name or log can end the script element that holds it.
+std::string inert(const Json& data) {
+  std::string text;
+  for (const char c : data.dump(-1, ' ', false, Json::error_handler_t::replace))
+    c == '<' ? text += "\\u003c" : text += c;
+  return text;
+}
+
+std::string page_file(const std::string& name) {
+  return read_file(builtin("tuner/report/page/" + name));
+}
+
+}  // namespace
+
+std::string report_page(const db::Connection& database,
+                        const std::vector<ReportSubject>& subjects) {
+  Results results(database);
+  for (const ReportSubject& subject : subjects) results.add(subject);
+  if (results.empty()) return "";
+  std::string script;
+  for (const char* name : {"elements.js", "plot.js", "results.js", "overview.js", "search.js",
+                           "parameters.js", "main.js"}) {
+    script += page_file(name);
+  }
+  return fmt::format(fmt::runtime(page_file("report.html")), fmt::arg("script", script),
+                     fmt::arg("style", page_file("report.css")),
+                     fmt::arg("data", inert(std::move(results).json())));
+}
+
+}  // namespace tilesmith
