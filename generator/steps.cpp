@@ -166,6 +166,10 @@ class StepReader {
           "shared_bytes <= max_shared_bytes");
     limit(volume("cluster"), parse_expression("16 if arch >= 90 else 1"),
           "blocks in a cluster <= (16 if arch >= 90 else 1)");
+    if (launch.find("arguments")->find("texture") != nullptr) {
+      limit(literal(Integer{1}), name_node("has_textures"),
+            "has_textures (this chip has no texture units)");
+    }
     const std::vector<Node>& grid = launch.find("grid")->children;
     for (std::size_t axis = 1; axis < grid.size(); ++axis) {
       limit(grid[axis], literal(Integer{65535}), "the grid's y and z <= 65535");

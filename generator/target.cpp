@@ -11,10 +11,15 @@ namespace {
 struct Architecture {
   const char* name;
   Integer shared_kib;  // The most that one block can have.
-  Integer sm_count;    // Of its best-known card.
+  Integer sm_count;    // Of its best-known card. On Radeons, HIP counts pairs of compute units.
+  Integer warp_size = 32;
+  Integer infinity_cache_mib = 0;
+  bool has_textures = true;
+
+  bool is_amd() const { return name[0] == 'g'; }
 };
 
-constexpr std::array<Architecture, 12> architectures{{
+constexpr std::array<Architecture, 23> architectures{{
     {"sm_70", 96, 80},
     {"sm_75", 64, 40},
     {"sm_80", 163, 108},
@@ -27,6 +32,17 @@ constexpr std::array<Architecture, 12> architectures{{
     {"sm_110a", 227, 20},
     {"sm_120a", 99, 170},
     {"sm_121a", 99, 48},
+    {"gfx908", 64, 120, 64},
+    {"gfx90a", 64, 110, 64},
+    {"gfx942", 64, 304, 64, 256, false},
+    {"gfx950", 160, 256, 64, 256, false},
+    {"gfx1030", 64, 40, 32, 128},
+    {"gfx1100", 64, 48, 32, 96},
+    {"gfx1101", 64, 30, 32, 64},
+    {"gfx1102", 64, 16, 32, 32},
+    {"gfx1151", 64, 20, 32, 32},
+    {"gfx1200", 64, 16, 32, 32},
+    {"gfx1201", 64, 32, 32, 64},
 }};
 
 const Architecture* find_architecture(const std::string& name) {
@@ -41,7 +57,7 @@ const Architecture* find_architecture(const std::string& name) {
 Target typical_target(const std::string& architecture, const std::string& host_architecture) {
   if (architecture == "host") return {"host", host_architecture, 1};
   if (const Architecture* found = find_architecture(architecture)) {
-    return {"cuda", architecture, found->sm_count};
+    return {found->is_amd() ? "hip" : "cuda", architecture, found->sm_count};
   }
   if (const Architecture* found = find_architecture(architecture + "a")) {
     return {"cuda", found->name, found->sm_count};
@@ -51,21 +67,32 @@ Target typical_target(const std::string& architecture, const std::string& host_a
   throw InputError({}, unknown("architecture", architecture, known));
 }
 
+std::optional<Integer> infinity_cache_bytes(const std::string& architecture) {
+  const Architecture* known = find_architecture(architecture);
+  return known != nullptr ? std::optional(known->infinity_cache_mib << 20) : std::nullopt;
+}
+
 Scope facts(const Target& target) {
   // Every CUDA device allows 48 KiB. The host allows as much as the largest.
   const Architecture* known = find_architecture(target.architecture);
   const bool cuda = target.backend == "cuda";
-  const Integer shared_kib = known != nullptr ? known->shared_kib : cuda ? 48 : 227;
+  const Architecture chip = known != nullptr ? *known : Architecture{"", cuda ? 48 : 227};
   return {{"backend", target.backend},
           {"arch", cuda ? Integer{std::stoi(target.architecture.substr(3))} : Integer{0}},
+          {"gfx", target.backend == "hip" ? target.architecture : "none"},
           {"sm_count", target.sm_count},
-          {"warp_size", Integer{32}},
-          {"max_shared_bytes", shared_kib * 1024}};
+          {"warp_size", chip.warp_size},
+          {"max_shared_bytes", chip.shared_kib * 1024},
+          {"has_textures", Integer{chip.has_textures}}};
 }
 
 void declare_facts(Vocabulary& vocabulary, const Location& where) {
-  vocabulary.declare("backend", where).choices = {"cuda", "host"};
-  for (const char* name : {"arch", "sm_count", "warp_size", "max_shared_bytes"}) {
+  vocabulary.declare("backend", where).choices = {"cuda", "hip", "host"};
+  std::vector<Value>& chips = vocabulary.declare("gfx", where).choices = {"none"};
+  for (const Architecture& each : architectures) {
+    if (each.is_amd()) chips.emplace_back(each.name);
+  }
+  for (const char* name : {"arch", "sm_count", "warp_size", "max_shared_bytes", "has_textures"}) {
     vocabulary.declare(name, where).type = literal("i32");
   }
 }

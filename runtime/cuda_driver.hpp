@@ -7,11 +7,11 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/shared_library.hpp"
+#include "runtime/gpu_driver.hpp"
 
 namespace tilesmith::runtime::cuda {
 
-using Handle = void*;
+using namespace gpu;
 
 enum DeviceAttribute {
   multiprocessor_count = 16,
@@ -21,7 +21,6 @@ enum DeviceAttribute {
 };
 enum FunctionAttribute { max_dynamic_shared_bytes = 8, non_portable_cluster_size = 14 };
 enum LaunchAttributeId { cluster_dimension = 4, programmatic_stream_serialization = 6 };
-enum CaptureMode { capture_thread_local = 1, capture_relaxed = 2 };
 
 struct LaunchAttribute {
   LaunchAttributeId id;
@@ -35,24 +34,6 @@ struct LaunchConfig {
   Handle stream;
   const LaunchAttribute* attributes;
   unsigned attribute_count;
-};
-
-struct PitchedResource {
-  int type = 3;  // CU_RESOURCE_TYPE_PITCH2D
-  Address address = 0;
-  int format = 0;
-  unsigned channels = 1;
-  std::size_t width = 0;
-  std::size_t height = 0;
-  std::size_t pitch_bytes = 0;
-  std::array<int, 24> reserved{};
-};
-
-struct TextureDescription {
-  std::array<int, 3> address_mode{1, 1, 1};  // CU_TR_ADDRESS_MODE_CLAMP
-  int filter_mode = 0;                       // CU_TR_FILTER_MODE_POINT
-  unsigned flags = 1;                        // CU_TRSF_READ_AS_INTEGER
-  std::array<int, 21> unused{};
 };
 
 struct Driver {
@@ -95,14 +76,9 @@ struct Driver {
   }
 };
 
-inline const Driver& driver() {
-  static const Driver instance;
-  return instance;
-}
+inline const Driver& driver() { return loaded<Driver>(); }
 
-inline void check(int result, const char* doing) {
-  if (result != 0) throw DeviceError(std::string(doing) + ": " + driver().describe(result));
-}
+inline void check(int result, const char* doing) { gpu::check<Driver>(result, doing); }
 
 inline int attribute(int device, DeviceAttribute which) {
   int value = 0;
@@ -129,17 +105,5 @@ inline Handle enter_primary_context(int ordinal) {
   check(driver().set_context(context), "entering the context");
   return context;
 }
-
-// While it lives, this thread may load code and create objects even if a stream is being captured.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
-  ~RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  CaptureMode mode_ = capture_relaxed;
-};
 
 }  // namespace tilesmith::runtime::cuda

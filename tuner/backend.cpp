@@ -6,13 +6,16 @@
 #include <charconv>
 
 #include "tuner/cuda/cuda.hpp"
+#include "tuner/hip/hip.hpp"
 #include "tuner/host/host.hpp"
 
 namespace tilesmith {
 
 const std::vector<Backend>& backends() {
-  static const std::vector<Backend> all{{"cuda", make_nvrtc_compiler, open_cuda_device},
-                                        {"host", make_host_compiler, open_host_device}};
+  static const std::vector<Backend> all{
+      {"cuda", count_cuda_devices, make_nvrtc_compiler, open_cuda_device},
+      {"hip", count_hip_devices, make_hiprtc_compiler, open_hip_device},
+      {"host", [] { return 1; }, make_host_compiler, open_host_device}};
   return all;
 }
 
@@ -39,6 +42,20 @@ DeviceName read_device_name(const std::string& text) {
     throw InputError({}, fmt::format("'{}' is no device: expected a number after the colon", text));
   }
   return name;
+}
+
+std::vector<DeviceName> all_gpus() {
+  std::vector<DeviceName> names;
+  for (const Backend& backend : backends()) {
+    const int count = backend.name == "host" ? 0 : backend.count_devices();
+    for (int index = 0; index < count; ++index) names.push_back({std::string(backend.name), index});
+  }
+  return names;
+}
+
+DeviceName default_device() {
+  // A driver is slow to start, so CUDA's is asked only if there is a choice.
+  return {count_hip_devices() > 0 && count_cuda_devices() == 0 ? "hip" : "cuda", 0};
 }
 
 }  // namespace tilesmith

@@ -88,9 +88,13 @@ class Device {
   virtual Replay record(std::function<void()> untimed, std::function<void()> timed) = 0;
 };
 
-// The functions throw runtime::Unavailable where a library or a device is missing.
 struct Backend {
   std::string_view name;
+
+  // As many as the driver shows, so $CUDA_VISIBLE_DEVICES and its like count. It makes no context.
+  int (*count_devices)();
+
+  // These throw runtime::Unavailable where a library or a device is missing.
   std::unique_ptr<Compiler> (*make_compiler)();
   std::unique_ptr<Device> (*open_device)(int index);
 };
@@ -105,7 +109,13 @@ struct DeviceName {
   std::string text() const;
 };
 
-// "cuda:1", "cuda" or "host".
+// "cuda:1", "hip" or "host".
 DeviceName read_device_name(const std::string& text);
+
+// NVIDIA's, then AMD's.
+std::vector<DeviceName> all_gpus();
+
+// The first GPU. Where there is none it is cuda:0, which fails with its reason when it is opened.
+DeviceName default_device();
 
 }  // namespace tilesmith

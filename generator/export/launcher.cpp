@@ -18,6 +18,8 @@ constexpr std::string_view layout = R"({banner}#pragma once
 {includes}
 // 1 if the kernels were tuned on the CPU and take its pointers, 0 if they run on a GPU.
 #define {macro}_ON_HOST {on_host}
+// 1 if that GPU is AMD's.
+#define {macro}_ON_HIP {on_hip}
 
 namespace {name} {{
 // Named after the contents, so that two exports in one process share nothing.
@@ -65,8 +67,8 @@ inline const char* last_error() {{ return runtime::last_failure().data(); }}
   return runtime::reporting([&] {{ choice = detail::dispatcher().choose(detail::fields(problem)); }});
 }}
 
-// Enqueues the operation on `stream`, a cudaStream_t or CUstream. The workspace may hold anything
-// on entry, and serves one call at a time.
+// Enqueues the operation on `stream`: a cudaStream_t, CUstream or hipStream_t. The workspace may
+// hold anything on entry, and serves one call at a time.
 [[nodiscard]] inline Status run(const Problem& problem, {parameters},
                                 void* workspace, std::size_t workspace_bytes,
                                 void* stream = nullptr) {{
@@ -173,7 +175,8 @@ std::string launcher_header(const Shipment& shipment) {
       arg("includes", fmt::join(amalgam.includes, "")), arg("name", shipment.cpp_namespace),
       arg("edition", edition(shipment, amalgam.text)),
       arg("macro", macro_name(shipment.cpp_namespace)),
-      arg("on_host", shipment.backend == "host" ? 1 : 0), arg("problem", problem_struct(signature)),
+      arg("on_host", shipment.backend == "host" ? 1 : 0),
+      arg("on_hip", shipment.backend == "hip" ? 1 : 0), arg("problem", problem_struct(signature)),
       arg("runtime", amalgam.text), arg("images", images), arg("backend", shipment.backend),
       arg("signature", cpp_string(shipment.signature, 92)), arg("kernels", kernels),
       arg("fields", fields), arg("parameters", fmt::join(parameters, ", ")),

@@ -6,6 +6,10 @@
 #if __CUDA_ARCH__ == 900
 #include "tilesmith/wgmma.cuh"
 #endif
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+#define HAS_MFMA
+#include "tilesmith/mfma.cuh"
+#endif
 
 using namespace tilesmith;
 
@@ -77,8 +81,30 @@ __device__ Sum wgmma_rounds(const T* data) {
 }
 #endif
 
+#ifdef HAS_MFMA
+template <class T>
+__device__ Sum mfma_rounds(const T* data) {
+  Vector<Sum, 4> sums[8] = {};
+  Quarter<T> quarters[9];
+  for (int i = 0; i < 9; ++i) {
+    quarters[i] = reinterpret_cast<const Quarter<T>*>(data)[threadIdx.x * 9 + i];
+  }
+#pragma unroll 1
+  for (int round = 0; round < rounds * 8; ++round) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i) mfma<T>(sums[i], quarters[8], quarters[i]);
+  }
+  Sum total = 0;
+  for (const auto& sum : sums) total += sum.at[0] + sum.at[1] + sum.at[2] + sum.at[3];
+  return total;
+}
+#endif
+
 template <class T>
 __device__ Sum run_rounds(const T* data) {
+#ifdef HAS_MFMA
+  if constexpr (unit == "mfma") return mfma_rounds(data);
+#endif
 #if __CUDA_ARCH__ == 900
   if constexpr (unit == "wgmma" && sizeof(T) == 2) return wgmma_rounds(data);
 #endif

@@ -127,7 +127,7 @@ extern "C" __global__ void read_only(const Line* data, i64 lines, u64* sink) {
 // touches its arguments before it has waited for this one sees them inverted.
 extern "C" __global__ void invert_late(u64* data, i64 words, i64 delay_cycles) {
   allow_next_launch();
-#ifndef TILESMITH_HOST
+#ifdef __CUDA_ARCH__  // Launches overlap nowhere else.
   for (const i64 start = clock64(); clock64() - start < delay_cycles;) {
   }
 #endif

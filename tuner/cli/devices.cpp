@@ -17,25 +17,30 @@ std::string compiler_version(const Backend& backend) {
   }
 }
 
+Row device_row(const Backend& backend, const DeviceName& name) {
+  const DeviceInfo info = Worker(name, [] {}).info();
+  return Row()
+      .show("device", name.text())
+      .show("name", info.identity.name)
+      .show("architecture", info.identity.architecture)
+      .show("sm_count", info.identity.sm_count)
+      .show("memory_mib", info.memory_bytes >> 20)
+      .show("cache_mib", info.cache_bytes >> 20)
+      .show("driver", info.driver)
+      .show("compiler", compiler_version(backend));
+}
+
 int run_devices(const Options& options) {
   std::vector<Row> rows;
+  // Why a vendor has no GPU here is worth saying only if no vendor has one.
+  const int least = all_gpus().empty() ? 1 : 0;
   for (const Backend& backend : backends()) {
-    DeviceName name{std::string(backend.name), 0};
-    try {
-      for (;; ++name.index) {
-        const DeviceInfo info = Worker(name, [] {}).info();
-        rows.push_back(Row()
-                           .show("device", name.text())
-                           .show("name", info.identity.name)
-                           .show("architecture", info.identity.architecture)
-                           .show("sm_count", info.identity.sm_count)
-                           .show("memory_mib", info.memory_bytes >> 20)
-                           .show("cache_mib", info.cache_bytes >> 20)
-                           .show("driver", info.driver)
-                           .show("compiler", compiler_version(backend)));
+    for (int index = 0; index < std::max(backend.count_devices(), least); ++index) {
+      try {
+        rows.push_back(device_row(backend, {std::string(backend.name), index}));
+      } catch (const runtime::Unavailable& error) {
+        warn(error.what());
       }
-    } catch (const runtime::Unavailable& error) {
-      if (name.index == 0) warn(error.what());
     }
   }
   print(rows, options.format);

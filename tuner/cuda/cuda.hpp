@@ -6,6 +6,7 @@
 namespace tilesmith {
 
 std::unique_ptr<Compiler> make_nvrtc_compiler();
+int count_cuda_devices();
 std::unique_ptr<Device> open_cuda_device(int index);
 
 // Reads what `ptxas -v` logs.

@@ -49,9 +49,9 @@ struct f16 {
   u16 bits;
 
   f16() = default;
-#ifdef TILESMITH_HOST
-  explicit f16(float value) : bits(bit_cast<u16>(_Float16(value))) {}
-  operator float() const { return bit_cast<_Float16>(bits); }
+#if defined(TILESMITH_HOST) || defined(__HIP__)
+  __device__ explicit f16(float value) : bits(bit_cast<u16>(_Float16(value))) {}
+  __device__ operator float() const { return bit_cast<_Float16>(bits); }
 #else
   __device__ explicit f16(float value) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value)); }
   __device__ operator float() const {

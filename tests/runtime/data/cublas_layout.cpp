@@ -4,20 +4,21 @@
 // After the above, which changes what an import declares.
 #include "tuner/vendor/cublas_api.hpp"
 
-using namespace tilesmith::cublas;
+using tilesmith::Cublas;
+using Suggestion = Cublas::Suggestion;
 
-SAME_VALUE(real_f32, CUDA_R_32F);
-SAME_VALUE(real_f64, CUDA_R_64F);
-SAME_VALUE(real_f16, CUDA_R_16F);
-SAME_VALUE(real_bf16, CUDA_R_16BF);
-SAME_VALUE(compute_f32, CUBLAS_COMPUTE_32F);
-SAME_VALUE(compute_f64, CUBLAS_COMPUTE_64F);
-SAME_VALUE(as_stored, CUBLAS_OP_N);
-SAME_VALUE(transposed, CUBLAS_OP_T);
-SAME_VALUE(transpose_a, CUBLASLT_MATMUL_DESC_TRANSA);
-SAME_VALUE(transpose_b, CUBLASLT_MATMUL_DESC_TRANSB);
-SAME_VALUE(max_workspace_bytes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
-SAME_VALUE(default_algorithm, CUBLAS_GEMM_DEFAULT);
+SAME_VALUE(Cublas::real_f32, CUDA_R_32F);
+SAME_VALUE(Cublas::real_f64, CUDA_R_64F);
+SAME_VALUE(Cublas::real_f16, CUDA_R_16F);
+SAME_VALUE(Cublas::real_bf16, CUDA_R_16BF);
+SAME_VALUE(Cublas::compute_f32, CUBLAS_COMPUTE_32F);
+SAME_VALUE(Cublas::compute_f64, CUBLAS_COMPUTE_64F);
+SAME_VALUE(Cublas::as_stored, CUBLAS_OP_N);
+SAME_VALUE(Cublas::transposed, CUBLAS_OP_T);
+SAME_VALUE(Cublas::transpose_a, CUBLASLT_MATMUL_DESC_TRANSA);
+SAME_VALUE(Cublas::transpose_b, CUBLASLT_MATMUL_DESC_TRANSB);
+SAME_VALUE(Cublas::max_workspace_bytes, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES);
+SAME_VALUE(Cublas::default_algorithm, CUBLAS_GEMM_DEFAULT);
 
 using Heuristic = cublasLtMatmulHeuristicResult_t;
 SAME_VALUE(sizeof(Suggestion), sizeof(Heuristic));

@@ -17,6 +17,7 @@ SAME_VALUE(programmatic_stream_serialization,
            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 SAME_VALUE(capture_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
 SAME_VALUE(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME_VALUE(non_blocking_stream, CU_STREAM_NON_BLOCKING);
 
 SAME_VALUE(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
 SAME_PLACE(LaunchAttribute, value, CUlaunchAttribute, value);

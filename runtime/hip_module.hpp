@@ -1,0 +1,46 @@
+// Launching on AMD's GPUs.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/gpu_module.hpp"
+#include "runtime/hip_driver.hpp"
+
+namespace tilesmith::runtime::hip {
+
+struct Launcher {
+  using Driver = hip::Driver;
+
+  // Returns a function of a stream and the arguments that makes the launch. It never overlaps the
+  // one before, which is always right.
+  static auto bind(Handle function, const Launch& launch) {
+    if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("HIP has no clusters");
+    return [function, grid = launch.grid, block = launch.block, shared_bytes = launch.shared_bytes](
+               Handle stream, void** arguments) {
+      return driver().launch(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                             shared_bytes, stream, arguments, nullptr);
+    };
+  }
+
+  static ArgumentSlot encode(const TensorMap& /*map*/) {
+    throw DeviceError("HIP has no tensor maps");
+  }
+};
+
+struct Platform {
+  using Module = gpu::Module<Launcher>;
+
+  // HIP has one context for each device.
+  static std::uint64_t context() { return static_cast<std::uint64_t>(current()); }
+
+  static DeviceIdentity device() { return identify(properties(current())); }
+
+ private:
+  static int current() {
+    int device = 0;
+    check(driver().current_device(&device), "finding the device");
+    return device;
+  }
+};
+
+}  // namespace tilesmith::runtime::hip
