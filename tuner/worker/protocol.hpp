@@ -1,6 +1,7 @@
 // What the tuner and its worker say to each other.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -33,7 +34,7 @@ struct Contender {
   std::uint64_t id = fresh_id();
 
   static std::uint64_t fresh_id() {
-    static std::uint64_t last = 0;
+    static std::atomic<std::uint64_t> last = 0;
     return ++last;
   }
 };

@@ -26,7 +26,9 @@ class Worker::Process {
     } catch (const JobError& error) {
       throw JobError(fmt::format("{}: {}", doing, error.what()));
     } catch (const ChildDied& error) {
-      throw JobError(fmt::format("{}: the worker died: {}", doing, error.what()));
+      const std::string message = fmt::format("{}: the worker died: {}", doing, error.what());
+      if (error.killed) throw WorkerLost(message);
+      throw JobError(message);
     }
   }
 
@@ -54,8 +56,12 @@ Worker::Process& Worker::process() {
   if (!process_ || !process_->sound) {
     process_.reset();
     process_ = std::make_shared<Process>(heartbeat_);
-    info_ = process_->demand("cannot open " + name_.text(),
-                             {Request::open, name_.backend, name_.index});
+    try {
+      info_ = process_->demand("cannot open " + name_.text(),
+                               {Request::open, name_.backend, name_.index});
+    } catch (const JobError& error) {
+      throw WorkerLost(error.what());
+    }
   }
   if (!process_->equipped && !harness_image_.empty()) {
     process_->demand("cannot use " + name_.text(), {Request::equip, harness_image_});
@@ -87,7 +93,7 @@ Verdict Worker::run(const Contender& contender, const Scenario& scenario, const 
       verdict = process_->ask({request, contender.id, scenario.id, options}, limit);
     }
   } catch (const ChildDied& error) {
-    if (error.killed) throw JobError("the worker was killed, perhaps for want of memory");
+    if (error.killed) throw WorkerLost("the worker was killed, perhaps for want of memory");
     verdict = {Outcome::crash, error.what()};
   } catch (const ChildStalled& error) {
     verdict = {Outcome::timeout, error.what()};
@@ -95,6 +101,8 @@ Verdict Worker::run(const Contender& contender, const Scenario& scenario, const 
   if (verdict.ok()) return verdict;
   // A kernel that is wrong in one place may have overwritten the reference in another.
   if (verdict.outcome != Outcome::launch_refused) process_.reset();
+  // A card that has failed must not refute the variant that happened to be on it.
+  process();
   verdict.reason += ", on " + scenario.test.description;
   return verdict;
 }

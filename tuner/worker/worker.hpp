@@ -13,6 +13,11 @@
 
 namespace tilesmith {
 
+// The worker was killed from outside, or its device no longer opens. No contender is to blame.
+struct WorkerLost : JobError {
+  using JobError::JobError;
+};
+
 class Worker {
  public:
   // Throws runtime::Unavailable if the device cannot be opened.
