@@ -25,6 +25,10 @@ struct Campaign {
   Budget budget;
   std::string strategy;
   MeasureSettings measure;
+
+  std::string key(std::size_t problem) const {
+    return problem_key(operation->signature, problems[problem]);
+  }
 };
 
 // `target` is a campaign file, or else an operation with `fields` for its problem and pins.

@@ -4,17 +4,37 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <map>
+#include <mutex>
+
 #include "tuner/campaign/quantity.hpp"
 
 namespace tilesmith {
 namespace {
 
-constexpr const char* erase_line = "\r\x1b[K";
-
-std::size_t terminal_width() {
+// A line that wrapped could not be erased. The subject loses whole words from its end, since half
+// of a size would pass for another size.
+std::string fitted(const std::string& subject, const std::string& tail) {
   winsize size{};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  return size.ws_col > 0 ? size.ws_col : 80;
+  const std::size_t width = (size.ws_col > 0 ? size.ws_col : 80) - 1;
+  const std::size_t room = width - std::min(width, tail.size());
+  const std::size_t end = subject.size() <= room ? room : subject.rfind(' ', room);
+  return printable(subject.substr(0, end) + tail).substr(0, width);
+}
+
+// Writes `above`, and below it the passing lines, of which `label` now has `line`. The cursor rests
+// at their start, so that it finds them again even after a kernel has printed something.
+void redraw(const std::string& above, const std::string& label, const std::string& line) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> lines;
+  const std::lock_guard lock(mutex);
+  lines[label] = line;
+  if (line.empty()) lines.erase(label);
+  std::string text = "\r\x1b[J" + above;
+  for (const auto& entry : lines) text += entry.second + "\n";
+  if (!lines.empty()) text += fmt::format("\x1b[{}A", lines.size());
+  std::fputs(text.c_str(), stderr);
 }
 
 }  // namespace
@@ -24,38 +44,34 @@ std::string Progress::State::tally() const {
                      failures > 0 ? fmt::format(" ({} failed)", failures) : "");
 }
 
-Progress::Progress() : terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string label)
+    : label_(std::move(label)), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
-  if (terminal_) std::fputs(erase_line, stderr);
-}
-
-std::string Progress::status() const {
-  std::string text = fmt::format(" {}, {}", state.stage, state.tally());
-  if (state.best_ms) text += ", best " + format_time(*state.best_ms);
-  if (state.left) {
-    const auto seconds = static_cast<long>(std::max(0.0, state.left->count()));
-    text += fmt::format(", {}:{:02} left", seconds / 60, seconds % 60);
-  }
-  return text;
+  if (terminal_) redraw("", label_, "");
 }
 
 void Progress::refresh() {
-  if (state.problem.empty() || Clock::now() - shown_ < Seconds(terminal_ ? 0.1 : 15)) return;
-  const std::string tail = ":" + status();
-  if (!terminal_) return say(state.problem + tail);
-  // A line that wrapped could not be erased. The problem loses whole fields from its end, since
-  // half of a size would pass for another size.
-  const std::size_t width = terminal_width() - 1;
-  const std::size_t room = width - std::min(width, tail.size());
-  const std::size_t end = state.problem.size() <= room ? room : state.problem.rfind(' ', room);
-  const std::string line = state.problem.substr(0, end) + tail;
-  fmt::print(stderr, "{}{}", erase_line, printable(line).substr(0, width));
+  if (state.problem.empty()) return;
+  std::string status = fmt::format("{}, {}", state.stage, state.tally());
+  if (state.best_ms) status += ", best " + format_time(*state.best_ms);
+  if (state.left) {
+    const auto seconds = static_cast<long>(std::max(0.0, state.left->count()));
+    status += fmt::format(", {}:{:02} left", seconds / 60, seconds % 60);
+  }
+  show(state.problem, status);
+}
+
+void Progress::show(const std::string& subject, const std::string& status) {
+  if (Clock::now() - shown_ < Seconds(terminal_ ? 0.1 : 15)) return;
+  if (!terminal_) return say(subject + ": " + status);
+  redraw("", label_, fitted(label_ + subject, ": " + status));
   shown_ = Clock::now();
 }
 
 void Progress::say(const std::string& line) {
-  fmt::print(stderr, "{}{}\n", terminal_ ? erase_line : "", printable(line));
+  const std::string text = printable(label_ + line) + "\n";
+  terminal_ ? redraw(text, label_, "") : fmt::print(stderr, "{}", text);
   shown_ = Clock::now();
 }
 

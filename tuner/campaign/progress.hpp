@@ -1,5 +1,5 @@
-// Tells standard error how a campaign is going: one line that is redrawn on a terminal, and a plain
-// line now and then anywhere else.
+// Tells standard error how a campaign is going: a line for each card that is redrawn on a terminal,
+// and a plain line now and then anywhere else.
 #pragma once
 
 #include <chrono>
@@ -10,6 +10,7 @@
 
 namespace tilesmith {
 
+// Each thread has its own. They share the screen.
 class Progress {
  public:
   struct State {
@@ -24,13 +25,16 @@ class Progress {
     std::string tally() const;
   };
 
-  Progress();
+  // `label` starts each of its lines.
+  explicit Progress(std::string label = "");
   ~Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  // Shows `state` if it is time to.
+  // These show `state`, or something else, if it is time to. On a narrow terminal the subject gives
+  // way to the status.
   void refresh();
+  void show(const std::string& subject, const std::string& status);
 
   // A line that stays.
   void say(const std::string& line);
@@ -40,8 +44,7 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::string status() const;
-
+  std::string label_;
   bool terminal_;
   Clock::time_point shown_ = Clock::now();
 };

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
+#include <future>
 #include <map>
-#include <numeric>
 
 #include "db/schema.hpp"
 #include "generator/space.hpp"
+#include "runtime/shared_library.hpp"
 #include "tuner/campaign/fallback.hpp"
 #include "tuner/campaign/final.hpp"
 #include "tuner/campaign/quantity.hpp"
@@ -31,13 +33,13 @@ std::string why_nothing_won(const std::vector<db::Trial>& failures) {
 }
 
 // Returns whether the problem got a winner.
-bool tune_problem(const Run& run, std::size_t index) {
+bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) {
   const Campaign& campaign = run.campaign;
   const Scope& problem = campaign.problems[index];
-  const std::string title = fmt::format("[{}/{}] {}", index + 1, campaign.problems.size(),
-                                        problem_key(campaign.operation->signature, problem));
+  const std::string title =
+      fmt::format("[{}/{}] {}", index + 1, campaign.problems.size(), campaign.key(index));
   std::optional<Seconds> later;
-  if (campaign.budget.time) later = *campaign.budget.time * (campaign.problems.size() - index - 1);
+  if (campaign.budget.time) later = *campaign.budget.time * still_to_come;
   Progress::State& state = run.progress.state = {.problem = title, .stage = "preparing"};
   try {
     Attempt attempt(run, problem);
@@ -54,42 +56,12 @@ bool tune_problem(const Run& run, std::size_t index) {
     run.progress.say(fmt::format("{}: {} after {}: {}", title, format_time(*winner->ms),
                                  state.tally(), winner->variant()));
     return true;
+  } catch (const WorkerLost&) {
+    throw;
   } catch (const JobError& error) {
     run.progress.say(fmt::format("{}: no winner: {}", title, error.what()));
     return false;
   }
-}
-
-// A later problem may prove an earlier one's winner wrong. Such a problem goes round again, which
-// costs only its final race.
-std::vector<std::string> tune_problems(const Run& run) {
-  const Campaign& campaign = run.campaign;
-  std::vector<std::size_t> waiting(campaign.problems.size());
-  std::iota(waiting.begin(), waiting.end(), 0);
-  std::map<std::string, std::size_t> won;
-  while (!waiting.empty()) {
-    for (const std::size_t index : std::exchange(waiting, {})) {
-      if (!tune_problem(run, index)) continue;
-      won[problem_key(campaign.operation->signature, campaign.problems[index])] = index;
-    }
-    run.store.flush();
-    auto unseated = won;
-    for (const db::Shipped& each : db::shipped(run.database, campaign.operation->name())) {
-      if (!each.general() && each.conditions.device == run.laboratory.device().identity &&
-          each.conditions.timing == campaign.measure.timing()) {
-        unseated.erase(each.trial.problem.key);
-      }
-    }
-    for (const auto& [key, index] : unseated) {
-      run.progress.say(key + ": its winner was wrong at another size; racing again");
-      won.erase(key);
-      waiting.push_back(index);
-    }
-  }
-  std::vector<std::string> keys;
-  keys.reserve(won.size());
-  for (const auto& entry : won) keys.push_back(entry.first);
-  return keys;
 }
 
 // Meets the mistakes in users' files now, before anything is stored. What only the variants of a
@@ -106,46 +78,185 @@ void rehearse(const Campaign& campaign, Laboratory& laboratory) {
   }
 }
 
+bool still_opens(const Laboratory& laboratory) {
+  try {
+    const Worker probe(laboratory.settings.device, laboratory.heartbeat);
+    return true;
+  } catch (const runtime::Unavailable&) {
+    return false;
+  }
+}
+
+// Another card has met an error that ends the campaign.
+struct Abandoned {};
+
+// All that one card needs. No two threads share any of it.
+struct Station {
+  Station(const MeasureSettings& settings, std::string label, const std::atomic<bool>& abandoned)
+      : progress(std::move(label)), laboratory(settings, [this, &abandoned] {
+          throw_if_interrupted();
+          if (abandoned) throw Abandoned{};
+          progress.refresh();
+          if (store) store->flush_if_due();
+        }) {}
+
+  void begin_run(const Operation& operation, const std::string& database_path) {
+    database = db::open_or_create(database_path);
+    const db::Conditions conditions = laboratory.conditions();
+    store.emplace(*database, conditions, TILESMITH_VERSION, laboratory.settings.seed);
+    for (const Family& family : operation.families) {
+      store->add_source({family.hash, operation.name(), family.name, operation.signature_notation,
+                         family.files, user_hash(operation.files)});
+    }
+    progress.say(fmt::format("Tuning {} on {} ({}) with {}", operation.name(),
+                             conditions.device.name, conditions.device.architecture,
+                             conditions.compiler));
+  }
+
+  Progress progress;
+  std::optional<db::Connection> database;
+  std::optional<db::Store> store;
+  Laboratory laboratory;
+};
+
+// The cards at work on one campaign.
+class Team {
+ public:
+  Team(const Campaign& campaign, const std::vector<DeviceName>& devices,
+       const std::string& database_path, const OnWin& on_win)
+      : campaign_(campaign), on_win_(on_win) {
+    MeasureSettings settings = campaign.measure;
+    const auto busy = static_cast<int>(std::min(devices.size(), campaign.problems.size()));
+    settings.jobs = (settings.jobs + busy - 1) / busy;
+    std::vector<db::Device> models;
+    for (const DeviceName& device : devices) {
+      settings.device = device;
+      const auto number = device.backend == "host" ? static_cast<int>(models.size()) : device.index;
+      const std::string label =
+          devices.size() > 1 ? fmt::format("{}:{} ", device.backend, number) : "";
+      try {
+        stations_.emplace_back(settings, label, abandoned_);
+      } catch (const runtime::Unavailable& error) {
+        if (stations_.empty() && &device == &devices.back()) throw;
+        Progress(label).say(fmt::format("warning: left out: {}", error.what()));
+        continue;
+      }
+      Laboratory& laboratory = stations_.back().laboratory;
+      const db::Device& model = laboratory.device().identity;
+      if (std::ranges::count(models, model) == 0) rehearse(campaign, laboratory);
+      models.push_back(model);
+    }
+    for (Station& station : stations_) station.begin_run(*campaign.operation, database_path);
+    dealer_.emplace(models, campaign.problems.size());
+  }
+
+  TuneResult run() && {
+    std::vector<std::future<void>> others;
+    for (std::size_t card = 1; card < stations_.size(); ++card) {
+      others.push_back(std::async(std::launch::async, &Team::work, this, card));
+    }
+    work(0);
+    for (std::future<void>& other : others) other.get();
+    remove_unseated(*stations_[0].database, campaign_, won_);
+    return {std::move(won_), dealer_->total()};
+  }
+
+ private:
+  void work(std::size_t card) {
+    Station& station = stations_[card];
+    const Progress::State& state = station.progress.state;
+    try {
+      take_problems(card);
+    } catch (const Abandoned&) {
+      station.store->flush();
+    } catch (const Interrupted&) {
+      station.store->flush();
+      if (state.problem.empty()) throw;
+      station.progress.say(
+          fmt::format("{}: stopped after {}{}. The same command resumes.", state.problem,
+                      state.tally(), state.best_ms ? ", best " + format_time(*state.best_ms) : ""));
+      throw;
+    } catch (...) {
+      abandoned_ = true;
+      station.store->flush();
+      throw;
+    }
+  }
+
+  void take_problems(std::size_t card) {
+    Station& station = stations_[card];
+    Laboratory& laboratory = station.laboratory;
+    const Run run{campaign_, laboratory, *station.database, *station.store, station.progress};
+    const Dealer::Review review = [&] { return races_to_repeat(run); };
+    while (const auto index = dealer_->next(card, review, laboratory.heartbeat)) {
+      try {
+        const bool won = tune_problem(run, *index, dealer_->still_to_come(card));
+        run.store.flush();
+        if (won) note_win({laboratory.device().identity, *index});
+      } catch (const WorkerLost& error) {
+        run.store.flush();
+        run.progress.say(fmt::format(
+            "{}: {}: {}", run.progress.state.problem,
+            dealer_->hand_over(card) ? "goes to another card" : "no winner", error.what()));
+        if (!still_opens(laboratory)) {
+          run.progress.say("warning: the card no longer opens, and takes no more problems");
+          return dealer_->retire(card);
+        }
+      }
+      run.progress.state = {};
+    }
+  }
+
+  void note_win(const Assignment& win) {
+    const std::lock_guard lock(mutex_);
+    won_.push_back(win);
+    if (on_win_) on_win_(win);
+  }
+
+  // Going round again costs only the final race.
+  std::vector<Assignment> races_to_repeat(const Run& run) {
+    const std::lock_guard lock(mutex_);
+    std::vector<Assignment> unseated = remove_unseated(run.database, campaign_, won_);
+    for (const Assignment& each : unseated) {
+      run.progress.say(campaign_.key(each.problem) +
+                       ": its winner was wrong at another size; racing again");
+    }
+    return unseated;
+  }
+
+  const Campaign& campaign_;
+  const OnWin& on_win_;
+  std::atomic<bool> abandoned_ = false;
+  std::deque<Station> stations_;
+  std::optional<Dealer> dealer_;
+  std::mutex mutex_;
+  std::vector<Assignment> won_;
+};
+
 }  // namespace
 
-TuneResult tune(const Campaign& campaign, const std::string& database_path) {
+TuneResult tune(const Campaign& campaign, const std::vector<DeviceName>& devices,
+                const std::string& database_path, const OnWin& on_win) {
   // A file that cannot serve is refused before anything slow. A new one is made only once the
-  // device has opened and the reference has compiled.
-  std::optional<db::Connection> database;
-  if (std::filesystem::exists(database_path)) database = db::open_or_create(database_path);
+  // devices have opened and the reference has compiled.
+  if (std::filesystem::exists(database_path)) db::open_or_create(database_path);
   catch_interrupts();
-  Progress progress;
-  std::optional<db::Store> store;
-  Laboratory laboratory(campaign.measure, [&] {
-    throw_if_interrupted();
-    progress.refresh();
-    if (store) store->flush_if_due();
-  });
-  const Operation& operation = *campaign.operation;
-  rehearse(campaign, laboratory);
+  return Team(campaign, devices, database_path, on_win).run();
+}
 
-  if (!database) database = db::open_or_create(database_path);
-  const db::Conditions conditions = laboratory.conditions();
-  store.emplace(*database, conditions, TILESMITH_VERSION, campaign.measure.seed);
-  for (const Family& family : operation.families) {
-    store->add_source({family.hash, operation.name(), family.name, operation.signature_notation,
-                       family.files, user_hash(operation.files)});
+std::vector<Assignment> remove_unseated(const db::Connection& database, const Campaign& campaign,
+                                        std::vector<Assignment>& won) {
+  std::map<std::string, std::vector<db::Device>> seated;
+  for (const db::Shipped& each : db::shipped(database, campaign.operation->name())) {
+    if (each.general() || each.conditions.timing != campaign.measure.timing()) continue;
+    seated[each.trial.problem.key].push_back(each.conditions.device);
   }
-  progress.say(fmt::format("Tuning {} on {} ({}) with {}", operation.name(), conditions.device.name,
-                           conditions.device.architecture, conditions.compiler));
-  try {
-    return {conditions, tune_problems({campaign, laboratory, *database, *store, progress})};
-  } catch (const Interrupted&) {
-    store->flush();
-    const Progress::State& state = progress.state;
-    progress.say(fmt::format("{}: stopped after {}{}. The same command resumes.", state.problem,
-                             state.tally(),
-                             state.best_ms ? ", best " + format_time(*state.best_ms) : ""));
-    throw;
-  } catch (const std::exception&) {
-    store->flush();
-    throw;
-  }
+  const auto rest = std::stable_partition(won.begin(), won.end(), [&](const Assignment& each) {
+    return std::ranges::count(seated[campaign.key(each.problem)], each.model) > 0;
+  });
+  std::vector<Assignment> unseated(rest, won.end());
+  won.erase(rest, won.end());
+  return unseated;
 }
 
 }  // namespace tilesmith

@@ -18,6 +18,7 @@
   COMMAND(trials)                   \
   COMMAND(report)                   \
   COMMAND(export)                   \
+  COMMAND(merge)                    \
   COMMAND(bench)                    \
   COMMAND(space)                    \
   COMMAND(compile)                  \

@@ -129,7 +129,7 @@ TEST_CASE("a terminal gets one line of progress that is redrawn") {
   twice.plant("if (i == 0) usleep(20000);");
   const std::string tune = Twice::tune_command("n=64 --budget 1m");
   const std::string screen = succeed(twice, "script -qec " + shell_quoted(tune) + " /dev/null").out;
-  CHECK_CONTAINS(screen, "\r\x1b[K[1/1] n=64");
+  CHECK_CONTAINS(screen, "\r\x1b[J[1/1] n=64");
   CHECK_CONTAINS(screen, " left");
   CHECK(succeed(twice, tune).err.find('\r') == std::string::npos);
 }

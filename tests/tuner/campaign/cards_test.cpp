@@ -1,0 +1,94 @@
+// Campaigns on several devices.
+#include <utility>
+
+#include "db/schema.hpp"
+#include "tests/support/twice.hpp"
+#include "tuner/campaign/dealer.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+const db::Device h100{"cuda", "H100", "sm_90a", 132};
+const db::Device a100{"cuda", "A100", "sm_80", 108};
+
+// Nothing if the card is done, and -1 if it would have to wait.
+std::optional<int> next(Dealer& dealer, std::size_t card, std::vector<Assignment> again = {}) {
+  struct Waiting {};
+  try {
+    return dealer.next(
+        card, [&] { return std::exchange(again, {}); }, [] { throw Waiting{}; });
+  } catch (const Waiting&) {
+    return -1;
+  }
+}
+
+TEST_CASE("cards of one model share the problems, and each model gets them all") {
+  Dealer dealer({h100, a100, h100}, 2);
+  CHECK(dealer.total() == 4);
+  CHECK(next(dealer, 2) == 0);
+  CHECK(next(dealer, 0) == 1);
+  CHECK(next(dealer, 0) == -1);
+  CHECK(next(dealer, 1) == 0);
+  CHECK(next(dealer, 1) == 1);
+  CHECK(next(dealer, 1) == -1);
+  CHECK(next(dealer, 2, {{a100, 0}}) == -1);
+  CHECK(next(dealer, 1) == 0);
+  CHECK(!next(dealer, 1));
+  CHECK(!next(dealer, 0));
+}
+
+TEST_CASE("a lost card's problem goes to another of its model, but only once") {
+  Dealer dealer({h100, h100, a100}, 1);
+  CHECK(next(dealer, 2) == 0);
+  CHECK(!dealer.hand_over(2));
+  dealer.retire(2);
+  CHECK(next(dealer, 0) == 0);
+  CHECK(dealer.hand_over(0));
+  CHECK(next(dealer, 0) == -1);
+  CHECK(next(dealer, 1) == 0);
+  CHECK(!dealer.hand_over(1));
+  CHECK(!next(dealer, 1, {{a100, 0}}));
+}
+
+struct Cards : Twice {
+  Cards() { write("all.yaml", "{operation: twice.yaml, problems: {n: [8, 16, 24]}}"); }
+};
+
+TEST_CASE_FIXTURE(Cards, "a problem is raced on one card, even if its first worker is lost") {
+  plant(R"(if (n == 16 && unlink("kill-once") == 0) raise(SIGKILL);)");
+  write("plain.cu", "#include <signal.h>\n" + read("plain.cu"));
+  write("kill-once", "");
+  const Result result = succeed(*this, "tilesmith tune all.yaml --device host,host");
+  CHECK_CONTAINS(result.err, "[2/3] n=16 dtype=f32: goes to another card: the worker was killed");
+  CHECK_CONTAINS(result.err, "host:0 [");
+  CHECK_CONTAINS(result.err, "host:1 [");
+  CHECK(query(*this, "tilesmith best").size() == 3);
+  CHECK(trials("search").where("outcome", "ok").size() == 12);
+
+  const db::Connection database = db::open_existing(path("tilesmith.db"));
+  CHECK(database.number("SELECT count(*) FROM (SELECT DISTINCT run_id, problem_id FROM trials "
+                        "WHERE stage = 'final')") == 3);
+}
+
+TEST_CASE_FIXTURE(Cards, "a winner that another card proves wrong is replaced") {
+  edit("plain.yaml", "[1, 2, 4, 8]", "[1, 8]");
+  plant(
+      "if (blockDim.x == 8 && n == 24) return;\n"
+      "if (blockDim.x == 1 && i == 0) usleep(3000);");
+  const Records winners = query(*this, "tilesmith tune all.yaml --device host,host");
+  CHECK(winners.where("match", "exact").where("threads", "1").size() == 3);
+}
+
+TEST_CASE_FIXTURE(Cards, "a list of devices is checked, and one that does not open is left out") {
+  for (const char* list : {"cuda:1,1", "host,", "0,1", "all,host"}) {
+    CHECK_MESSAGE(run("tilesmith tune all.yaml --device " + std::string(list)).status == 2, list);
+  }
+  CHECK(run("tilesmith tune all.yaml --device cuda:998,999").status == 1);
+  CHECK(!std::filesystem::exists(path("tilesmith.db")));
+  CHECK_CONTAINS(
+      succeed(*this, "tilesmith tune twice.yaml n=8 threads=2 --device cuda:999,host").err,
+      "cuda:999 warning: left out");
+}
+
+}  // namespace
+}  // namespace tilesmith::test

@@ -1,0 +1,101 @@
+#include "tuner/slurm/scheduler.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+#include <sstream>
+
+#include "generator/files.hpp"
+
+namespace tilesmith::slurm {
+namespace {
+
+struct Output {
+  int status = 0;
+  std::string text;
+
+  bool mentions(const char* words) const { return text.find(words) != std::string::npos; }
+};
+
+Output run(const std::string& command) {
+  std::FILE* pipe = popen(("exec 2>&1 </dev/null; " + command).c_str(), "r");
+  if (pipe == nullptr) throw JobError("cannot start a shell");
+  std::string text;
+  for (int c = std::fgetc(pipe); c != EOF; c = std::fgetc(pipe)) text += static_cast<char>(c);
+  if (text.ends_with('\n')) text.pop_back();
+  const int status = pclose(pipe);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, text};
+}
+
+}  // namespace
+
+std::string shell_word(const std::string& text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+=.,:/").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
+void submit(const std::string& script_file, const std::string& job_file) {
+  const Output output = run(
+      fmt::format("trap '' INT HUP; unset SBATCH_ARRAY_INX SBATCH_WAIT; sbatch --parsable {} >{}",
+                  shell_word(script_file), shell_word(job_file)));
+  if (!read_job(job_file).id.empty()) return;
+  const std::string message = "no job was submitted:\n" + output.text;
+  if (output.status > 125 || output.mentions("slurm controller")) throw JobError(message);
+  throw InputError({"--slurm"}, message);
+}
+
+// "ID" or "ID;CLUSTER", after whatever a site's wrapper prints.
+ArrayJob read_job(const std::string& job_file) {
+  ArrayJob job;
+  std::istringstream lines(try_read_file(job_file).value_or(""));
+  for (std::string line; std::getline(lines, line);) {
+    const std::string id = line.substr(0, line.find(';'));
+    if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos) continue;
+    job = {id, line.substr(std::min(id.size() + 1, line.size()))};
+  }
+  return job;
+}
+
+bool TaskState::ended() const {
+  static const std::set<std::string> ends{"BOOT_FAIL",     "CANCELLED", "COMPLETED",
+                                          "DEADLINE",      "FAILED",    "NODE_FAIL",
+                                          "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
+  return ends.contains(name);
+}
+
+std::map<std::string, TaskState> task_states(const ArrayJob& job) {
+  if (job.id.empty()) return {};
+  // A user's default filters would make a running task look as if it had ended.
+  const Output output = run(fmt::format(
+      "unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_USERS; "
+      "squeue --noheader --array --all --states=all --format='task %K %T %r' --jobs={} {}",
+      job.id, job.cluster.empty() ? "" : shell_word("--clusters=" + job.cluster)));
+  if (output.status != 0 && !output.mentions("Invalid job id")) {
+    throw JobError(fmt::format("cannot ask Slurm about job {}: {}", job.id, output.text));
+  }
+  std::map<std::string, TaskState> states;
+  std::istringstream lines(output.text);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    std::string mark, index;
+    TaskState state;
+    if (!(words >> mark >> index >> state.name) || mark != "task") continue;
+    std::getline(words >> std::ws, state.reason);
+    states[index] = state;
+  }
+  return states;
+}
+
+bool all_ended(const std::map<std::string, TaskState>& states) {
+  return std::ranges::all_of(states, [](const auto& task) { return task.second.ended(); });
+}
+
+}  // namespace tilesmith::slurm
