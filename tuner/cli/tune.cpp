@@ -46,7 +46,10 @@ std::vector<DeviceName> read_device_list(const std::string& text) {
 bool names_devices(const std::string& text) { return !text.empty() && text != "all"; }
 
 std::vector<DeviceName> chosen_devices(const std::string& text) {
-  return read_device_list(text.empty() ? "cuda:0" : text);
+  if (names_devices(text)) return read_device_list(text);
+  std::vector<DeviceName> gpus = text == "all" ? all_gpus() : std::vector<DeviceName>();
+  if (gpus.empty()) gpus.push_back(default_device());
+  return gpus;
 }
 
 // A shard is told only what the user gave, since its node has its own defaults.
