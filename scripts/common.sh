@@ -56,7 +56,10 @@ build() {
   cmake --build build --parallel "$(nproc)" --target "$1"
 }
 
-has_gpu() { [[ $(build/tilesmith devices --format csv 2>/dev/null) == *$'\n'cuda:* ]]; }
+# Prints its name, or nothing.
+first_gpu() {
+  build/tilesmith devices --format csv 2>/dev/null | sed -nE '2s/^((cuda|hip):[0-9]+),.*/\1/p'
+}
 
 # NVRTC is the only part of the CUDA toolkit that tuning needs.
 provide_nvrtc() {

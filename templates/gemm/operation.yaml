@@ -57,11 +57,13 @@ ceiling:
   template: ceiling.cu
   derived:
     unit: >-
+      'mfma' if gfx in ['gfx90a', 'gfx942', 'gfx950'] else
       'wgmma' if size_of(c_type) == 2 and arch == 90 else
       'mma' if dtype != 'f32' and arch >= 80 else 'fma'
     threads: 1 if backend == 'host' else 256
     rounds: 1024
     flops_in_round: >-
+      threads // 64 * 64 * (2 * 16 * 16 * (16 if size_of(c_type) == 2 else 4)) if unit == 'mfma' else
       threads // 128 * 4 * (2 * 64 * 256 * 16) if unit == 'wgmma' else
       threads // 32 * 64 * (2 * 16 * 8 * 16) if unit == 'mma' and dtype != 'f64' else
       threads // 32 * 64 * (2 * 16 * 8 * 4) if unit == 'mma' else
@@ -118,4 +120,4 @@ awkward_calls:
 
 # The first that has a general variant for the device provides it.
 families: [persistent.yaml, streaming.yaml, direct.yaml, persistent_f32.yaml, persistent_f64.yaml,
-           tensor_core.yaml, portable.yaml]
+           tensor_core.yaml, matrix_core.yaml, portable.yaml]

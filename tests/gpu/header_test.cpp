@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "tests/support/program.hpp"
+#include "tests/tuner/hip/rocm.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -11,16 +12,19 @@ std::string data_file(const std::string& name) {
 
 // Compiles the units side by side against the headers in the sandbox, and runs the program.
 void check_program(const Sandbox& sandbox, const std::string& device,
-                   const std::vector<std::string>& units) {
-  const bool host = device == "host";
-  const std::string compiler = host ? "${CXX:-c++}" : "nvcc";
-  const std::string flags = host ? "-x c++ -Wall -Wextra -Werror"
-                                 : "-Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror";
+                   const std::vector<std::string>& units, const std::string& definitions = "") {
+  const bool cuda = device == "cuda";
+  const bool hip = device == "hip";
+  const std::string compiler = cuda ? "nvcc" : "${CXX:-c++}";
+  const std::string flags = definitions + (hip ? rocm::include_flags() : "") +
+                            (cuda ? "-Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror"
+                                  : "-x c++ -Wall -Wextra -Werror");
   std::string script;
   for (const std::string& unit : units) {
     script += fmt::format("{} -std=c++17 {} -I. -c {} & ", compiler, flags, data_file(unit));
   }
-  script += fmt::format("wait; {} *.o -o program -ldl -lpthread && ./program", compiler);
+  script += fmt::format("wait; {} *.o -o program {} -ldl -lpthread && ./program", compiler,
+                        hip ? rocm::link_flags(rocm::path()) : "");
   CHECK(succeed(sandbox, script).out == "all right\n");
 }
 
@@ -28,12 +32,16 @@ void plan_vocabulary(const std::string& device) {
   const Sandbox sandbox;
   const std::string tune = "tilesmith tune --trials 2 --device " + device + " ";
   succeed(sandbox, tune + data_file("scan/operation.yaml") + " n=1000");
-  succeed(sandbox, tune + data_file("blur/operation.yaml") + " height=16 width=64 source=texture");
+  const std::string blur = data_file("blur/operation.yaml") + " height=16 width=64 source=";
+  const bool textures =
+      device != "hip" || count_variants(sandbox, blur + "texture --device hip") > 0;
+  succeed(sandbox, tune + blur + (textures ? "texture" : "global"));
   for (const std::string operation : {"scan", "blur"}) {
     require_no_failed_trial(sandbox, operation);
     succeed(sandbox, fmt::format("tilesmith export {0} -o {0}.hpp", operation));
   }
-  check_program(sandbox, device, {"vocabulary_program.cu"});
+  check_program(sandbox, device, {"vocabulary_program.cu"},
+                textures ? "" : "-DBLUR_SOURCE='\"global\"' ");
 }
 
 void gemm_header(const std::string& device) {

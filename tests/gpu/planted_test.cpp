@@ -17,12 +17,14 @@ void planted_faults(const std::string& device) {
         "honest");
   CHECK(query(sandbox, "tilesmith best gemm").only().at("fault") == "honest");
 
+  // Some releases of ROCm report a bad address, and others end the process.
+  const char* symptom = device == "host" ? "Segmentation fault" : device == "cuda" ? "illegal" : "";
   std::vector<Expectation> expectations{
       {"short_sum", "wrong_result", "elements of C are wrong"},
       {"not_a_number", "wrong_result", "1 of 768 elements of C are wrong: [0, 5]"},
       {"unwritten_row", "wrong_result", "24 of 768 elements of C are wrong: [31, "},
       {"out_of_bounds", "wrong_result", "after C"},
-      {"illegal_address", "crash", device == "host" ? "Segmentation fault" : "illegal"},
+      {"illegal_address", "crash", symptom},
       {"stall", "timeout", "no answer after"},
       {"compile_error", "compile_error", "planted.cu"},
       {"refused_launch", "launch_refused", device == "host" ? "too few arguments" : "launching"},

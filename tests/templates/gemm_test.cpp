@@ -33,6 +33,7 @@ TEST_CASE("a sample of every gemm family compiles with NVRTC") {
                                 "m=16 n=16 k=8192 dtype=f16_e4m3", "m=256 n=256 k=512 dtype=f32",
                                 "m=256 n=256 k=512 dtype=f64 a=col b=row"};
   for (const std::string& family : family_names("gemm")) {
+    if (family == "matrix_core") continue;  // AMD's: the tests of hiprtc compile it.
     std::size_t compiled = 0;
     for (const char* architecture : {"sm_80", "sm_90a"}) {
       for (const char* problem : problems) {

@@ -1,5 +1,5 @@
-// What the programs that call exported headers share. nvcc builds them for a GPU, and the C++
-// compiler for the host.
+// What the programs that call exported headers share. nvcc builds them for NVIDIA's GPUs, and the
+// C++ compiler for AMD's and for the host.
 #pragma once
 
 #include <cstdio>
@@ -14,22 +14,29 @@ inline void expect(bool holds, const std::string& what) {
   std::_Exit(1);
 }
 
-#ifdef __CUDACC__
-inline void check(cudaError_t error) { expect(error == cudaSuccess, cudaGetErrorString(error)); }
+#if defined(__CUDACC__)
+#define GPU(name) cuda##name
+#elif defined(__HIP_PLATFORM_AMD__)
+#include <hip/hip_runtime_api.h>
+#define GPU(name) hip##name
+#endif
+
+#ifdef GPU
+inline void check(GPU(Error_t) error) { expect(error == GPU(Success), GPU(GetErrorString)(error)); }
 
 inline void* allocate(std::size_t bytes) {
   void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes));
+  check(GPU(Malloc)(&memory, bytes));
   return memory;
 }
 
 inline void transfer(void* to, const void* from, std::size_t bytes) {
-  check(cudaDeviceSynchronize());
-  check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
-  check(cudaDeviceSynchronize());
+  check(GPU(DeviceSynchronize)());
+  check(GPU(Memcpy)(to, from, bytes, GPU(MemcpyDefault)));
+  check(GPU(DeviceSynchronize)());
 }
 
-inline void release(void* memory) { check(cudaFree(memory)); }
+inline void release(void* memory) { check(GPU(Free)(memory)); }
 #else
 inline void* allocate(std::size_t bytes) {
   return std::aligned_alloc(512, (bytes / 512 + 1) * 512);

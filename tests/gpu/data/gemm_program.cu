@@ -78,25 +78,25 @@ class Call {
   std::vector<Half> before_;
 };
 
-#ifdef __CUDACC__
+#ifdef GPU
 void* new_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream));
+  GPU(Stream_t) stream = nullptr;
+  check(GPU(StreamCreate)(&stream));
   return stream;
 }
 
 // The header has loaded nothing yet, and must do so without spoiling the capture.
 void check_first_call() {
   const Call call(16, 64, 2048);
-  const auto stream = static_cast<cudaStream_t>(new_stream());
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  const auto stream = static_cast<GPU(Stream_t)>(new_stream());
+  GPU(Graph_t) graph = nullptr;
+  check(GPU(StreamBeginCapture)(stream, GPU(StreamCaptureModeGlobal)));
   call.run(stream);
-  check(cudaStreamEndCapture(stream, &graph));
+  check(GPU(StreamEndCapture)(stream, &graph));
   expect(call.untouched(), "a captured call runs nothing");
-  cudaGraphExec_t executable = nullptr;
-  check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-  for (int replay = 0; replay < 2; ++replay) check(cudaGraphLaunch(executable, stream));
+  GPU(GraphExec_t) executable = nullptr;
+  check(GPU(GraphInstantiateWithFlags)(&executable, graph, 0));
+  for (int replay = 0; replay < 2; ++replay) check(GPU(GraphLaunch)(executable, stream));
   call.verify("a captured call");
 }
 #else

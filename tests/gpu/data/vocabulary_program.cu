@@ -6,6 +6,10 @@
 #include "device_array.cuh"
 #include "scan.hpp"
 
+#ifndef BLUR_SOURCE
+#define BLUR_SOURCE "texture"  // What was tuned. Some chips have none.
+#endif
+
 namespace blur = tilesmith::blur;
 namespace scan = tilesmith::scan;
 
@@ -62,8 +66,8 @@ void check_blur(int height, int width, int pitch, const std::string& variant) {
 
 int main() {
   for (const int n : {1000, 300, 2, 1}) check_scan(n);
-  check_blur(16, 64, 64, "direct source=texture");
-  check_blur(9, 37, 48, "direct source=texture");
+  check_blur(16, 64, 64, "direct source=" BLUR_SOURCE);
+  check_blur(9, 37, 128, "direct source=" BLUR_SOURCE);
   check_blur(9, 37, 37, "direct source=global");
   std::puts("all right");
 }

@@ -3,7 +3,7 @@ template: direct.cu
 parameters:
   source: [texture, global]
 guards:
-  - source != 'texture' or (aligned(Image, 512) and pitch % 8 == 0)
+  - source != 'texture' or (aligned(Image, 512) and pitch % (64 if backend == 'hip' else 8) == 0)
 general: {source: global}
 steps:
   - when: source == 'texture'

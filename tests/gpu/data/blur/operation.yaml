@@ -22,6 +22,6 @@ checks:
     fill: {Image: {integers: [0, 255]}, Weights: {integers: [1, 99]}}
     tolerance: exact
 awkward_calls:
-  - {height: 5, width: 13, pitch: 32}
+  - {height: 5, width: 13, pitch: 64}
   - {height: 3, width: 7, offsets: {Image: 1, Weights: 1}}
 families: [direct.yaml]

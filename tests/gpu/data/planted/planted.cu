@@ -13,9 +13,13 @@ inline void wait_ms(unsigned ms) { usleep(ms * 1000); }
 extern "C" __global__ void refused(int never_passed) {}
 #else
 __device__ inline i64 nanoseconds() {
+#ifdef __HIP__
+  return wall_clock64() * 10;  // At 100 MHz, or on some chips slower.
+#else
   i64 now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
+#endif
 }
 
 __device__ inline void wait_ms(unsigned ms) {
