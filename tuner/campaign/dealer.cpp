@@ -34,7 +34,9 @@ std::optional<std::size_t> Dealer::next(std::size_t card, const Review& review,
     const auto busy = [](const Seat& each) { return each.held.has_value(); };
     if (waiting_.empty() && std::ranges::none_of(seats_, busy)) {
       for (const Assignment& again : review()) waiting_.push_back({again});
-      if (waiting_.empty()) return std::nullopt;
+      if (!waiting_.empty()) continue;
+      seat.retired = true;
+      return std::nullopt;
     } else {
       changed_.wait_for(lock, Seconds(0.1));
       lock.unlock();

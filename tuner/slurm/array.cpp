@@ -107,7 +107,7 @@ void submit_shards(const Campaign& campaign, const Submission& submission, const
     submit(folder.script(), folder.job_file());
   } catch (...) {
     folder.forget_job();
-    fs::remove(folder.script());
+    folder.remove_if_unused();
     throw;
   }
 }

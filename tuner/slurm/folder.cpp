@@ -48,4 +48,14 @@ void Folder::forget_job() const {
   fs::remove(job_file());
 }
 
+void Folder::remove_if_unused() const {
+  for (const fs::directory_entry& file : fs::directory_iterator(path_)) {
+    if (file.path().extension() == ".log" || (file.path() == wins() && file.file_size() > 0))
+      return;
+  }
+  fs::remove_all(path_);
+  std::error_code not_empty;
+  fs::remove(path_.parent_path(), not_empty);
+}
+
 }  // namespace tilesmith::slurm

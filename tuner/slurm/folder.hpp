@@ -35,6 +35,9 @@ class Folder {
   // Deletes the shards' files, but for their logs.
   void forget_job() const;
 
+  // If no job ever ran here.
+  void remove_if_unused() const;
+
  private:
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_{nullptr, std::fclose};

@@ -84,6 +84,7 @@ TEST_CASE("on a real Slurm, a cancelled shard keeps its trials and only the rest
     CHECK_CONTAINS(log, words);
   };
   expect("refused", "2", "invalid partition");
+  CHECK(twice.read("leftovers.out").empty());
   expect("srun", "0", "[1/1] n=8 dtype=f32: ");
   expect("interrupted", "130", "4 of 4 problem(s) in 2 shard(s)");
   expect("twin", "1", "already running");
