@@ -2,8 +2,10 @@
 
 function furnish(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node[name] = value;
-    else if (value != null && value !== false) node.setAttribute(name, value);
+    if (name.startsWith("on"))
+      node[name] = value;
+    else if (value != null && value !== false)
+      node.setAttribute(name, value);
   }
   node.replaceChildren(...children.flat(2).filter((child) => child != null && child !== false));
   return node;
@@ -41,7 +43,8 @@ function menu(label, names, chosen, choose) {
 // `from` and `to` are shares of its width.
 function bar(from, to, classes = "quiet") {
   const [left, right] = [from, to].map((share) => 100 * Math.min(1, Math.max(0, share)));
-  return html("span", {class: `bar ${classes}`},
+  return html(
+    "span", {class: `bar ${classes}`},
     html("span", {style: `left: ${Math.min(left, right)}%; width: ${Math.abs(right - left)}%`}));
 }
 
@@ -77,10 +80,11 @@ function sorted(rows, value, direction) {
 function dataTable(allColumns, allRows, {sortBy, rowAttributes = () => ({})} = {}) {
   const columns = allColumns.filter(({value}) => allRows.some((row) => (value(row) ?? "") !== ""));
   const [body, pager] = [html("tbody"), html("div", {class: "controls"})];
-  const headers = columns.map((column, index) => html("th", {class: column.class},
-    html("button", {onclick: () => sort(index)}, column.title)));
-  const frame = html("div", {class: "scroll"},
-    html("table", {}, html("thead", {}, html("tr", {}, headers)), body));
+  const headers = columns.map(
+    (column, index) => html(
+      "th", {class: column.class}, html("button", {onclick: () => sort(index)}, column.title)));
+  const frame = html(
+    "div", {class: "scroll"}, html("table", {}, html("thead", {}, html("tr", {}, headers)), body));
   let rows = allRows;
 
   function cell(column, row) {
@@ -91,12 +95,15 @@ function dataTable(allColumns, allRows, {sortBy, rowAttributes = () => ({})} = {
 
   function turnTo(start) {
     const end = Math.min(start + pageSize, rows.length);
-    furnish(body, {}, rows.slice(start, end).map((row) =>
-      html("tr", rowAttributes(row), columns.map((column) => cell(column, row)))));
+    furnish(
+      body, {},
+      rows.slice(start, end)
+        .map((row) => html("tr", rowAttributes(row), columns.map((column) => cell(column, row)))));
     furnish(pager, {}, rows.length <= pageSize ? [] : [
       caption(`${count(start + 1)} to ${count(end)} of ${count(rows.length)}`),
       html("button", {disabled: start === 0, onclick: () => turnTo(start - pageSize)}, "Previous"),
-      html("button", {disabled: end === rows.length, onclick: () => turnTo(end)}, "Next")]);
+      html("button", {disabled: end === rows.length, onclick: () => turnTo(end)}, "Next")
+    ]);
     frame.scrollTop = 0;
   }
 
@@ -109,7 +116,9 @@ function dataTable(allColumns, allRows, {sortBy, rowAttributes = () => ({})} = {
   }
 
   const first = columns.findIndex(({title}) => title === sortBy);
-  if (first >= 0) sort(first);
-  else turnTo(0);
+  if (first >= 0)
+    sort(first);
+  else
+    turnTo(0);
   return [frame, pager];
 }

@@ -2,7 +2,8 @@
 
 function showSetup(setup) {
   let chosen = setup.problems.find((problem) => problem.winner) ?? setup.problems[0];
-  const problemMenu = menu("Problem", setup.problems.map(({name}) => name), 0, (index) => choose(setup.problems[index]));
+  const problemMenu = menu(
+    "Problem", setup.problems.map(({name}) => name), 0, (index) => choose(setup.problems[index]));
 
   function choose(problem) {
     chosen = problem;
@@ -33,8 +34,10 @@ function start() {
   system.onchange();
   document.getElementById("theme").onclick = () => classes.toggle("dark");
 
-  const {database, version, texts, setups} = JSON.parse(document.getElementById("data").textContent);
-  const names = setups.map((each) => `${each.operation}, ${each.device} (${each.smCount} SMs), ${each.timing}`);
+  const {database, version, texts, setups} =
+    JSON.parse(document.getElementById("data").textContent);
+  const names =
+    setups.map((each) => `${each.operation}, ${each.device} (${each.smCount} SMs), ${each.timing}`);
   const show = (index) => showSetup(readSetup(setups[index], texts));
   fill("origin", `${database}, reported by tilesmith ${version}`);
   fill("setups", setups.length > 1 && menu("Results", names, 0, show));

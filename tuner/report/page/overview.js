@@ -2,8 +2,8 @@
 
 const familyLabel = (setup, family) =>
   html("span", {}, html("span", {class: "dot", style: `color: ${setup.colour(family)}`}), family);
-const legend = (setup, families, ...more) => html("div", {class: "legend"},
-  [...families].sort().map((family) => familyLabel(setup, family)), more);
+const legend = (setup, families, ...more) => html(
+  "div", {class: "legend"}, [...families].sort().map((family) => familyLabel(setup, family)), more);
 
 // Both sides of a ratio were timed in turns, in one run of `bench`.
 const overVendor = ({bench}, side) => (bench?.[side] ? bench[side] / bench.ms : null);
@@ -13,25 +13,31 @@ const benchIsOld = ({bench, winner}) => bench && winner && bench.variant !== var
 function showSummary({problems, trials}) {
   const average = (value, show) => {
     const values = problems.map(value).filter((each) => each > 0);
-    return values.length > 0 && [show(geometricMean(values)), `geometric mean of ${count(values.length)}`];
+    return values.length > 0 &&
+      [show(geometricMean(values)), `geometric mean of ${count(values.length)}`];
   };
+  const won = problems.filter(({winner}) => winner);
+  const seconds = sum(trials.map((trial) => trial.seconds));
   const figures = [
     ["Against the vendor's best", average((problem) => overVendor(problem, "bestMs"), factor)],
     ["Of the floor", average(ofFloor, percent)],
-    ["Problems", [count(problems.length), `${count(problems.filter((each) => each.winner).length)} with a winner`]],
+    ["Problems", [count(problems.length), `${count(won.length)} with a winner`]],
     ["Trials", [count(trials.length), `${count(trials.filter(failed).length)} failed`]],
-    ["Search time", [duration(1000 * sum(trials.map((trial) => trial.seconds))), "compiling included"]],
+    ["Search time", [duration(1000 * seconds), "compiling included"]],
   ];
-  fill("summary", figures.filter(([, figure]) => figure).map(([name, [value, detail]]) =>
-    html("div", {}, html("dt", {}, name), html("dd", {}, value), caption(detail))));
+  const card = ([name, [value, detail]]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, value), caption(detail));
+  fill("summary", figures.filter(([, figure]) => figure).map(card));
 }
 
 function showSpeed(setup, choose, isChosen) {
   const ratios = setup.problems.map((problem) => overVendor(problem, "bestMs")).filter(Boolean);
-  const reach = Math.max(Math.log(1.25), greatest(ratios.map((ratio) => Math.abs(Math.log(ratio)))));
+  const reach =
+    Math.max(Math.log(1.25), greatest(ratios.map((ratio) => Math.abs(Math.log(ratio)))));
   const showRatio = (ratio, problem) => {
     const {variant, ms, bestMs, bestName, recordedAt} = problem.bench;
-    return html("span",
+    return html(
+      "span",
       withTip(`${duration(ms)}: ${variant}\n${duration(bestMs)}: ${bestName}\n${recordedAt}`),
       benchIsOld(problem) && "* ", factor(ratio),
       bar(0.5, 0.5 + Math.log(ratio) / reach / 2, ratio < 1 ? "centred bad" : "centred good"));
@@ -39,12 +45,17 @@ function showSpeed(setup, choose, isChosen) {
   const number = (title, value, show) => ({title, value, show, class: "number"});
   const columns = [
     {title: "Problem", value: (problem) => problem.name},
-    {title: "Winner",
+    {
+      title: "Winner",
       value: ({winner, trials}) => winner?.family ?? (trials.length > 0 ? "none" : "not tuned"),
-      show: (family, {winner}) => (!winner ? html("span", {class: "quiet"}, family) :
-        [familyLabel(setup, family), winner.stale && html("span", {class: "bad"}, " stale")])},
+      show: (family, {winner}) =>
+        (!winner ?
+           html("span", {class: "quiet"}, family) :
+           [familyLabel(setup, family), winner.stale && html("span", {class: "bad"}, " stale")])
+    },
     number("Time", ({winner, bench}) => (winner ?? bench)?.ms, (ms) => duration(ms)),
-    number("TFLOP/s", ({winner}) => (winner?.flops ? winner.flops / winner.ms / 1e9 : null), digits),
+    number(
+      "TFLOP/s", ({winner}) => (winner?.flops ? winner.flops / winner.ms / 1e9 : null), digits),
     number("GB/s", ({winner}) => winner && winner.bytes / winner.ms / 1e6, digits),
     number("Of the floor", ofFloor, (share) => [percent(share), bar(0, share)]),
     number("Against the default", (problem) => overVendor(problem, "defaultMs"), factor),
@@ -55,11 +66,13 @@ function showSpeed(setup, choose, isChosen) {
     "data-key": problem.key,
     onclick: () => choose(problem),
   });
-  fill("speed", heading("Speed by problem"),
-    caption(setup.common && `All have ${setup.common}. `,
+  fill(
+    "speed", heading("Speed by problem"),
+    caption(
+      setup.common && `All have ${setup.common}. `,
       "The floor is the time that memory or arithmetic alone needs. ",
       ratios.length > 0 ? "Above 1×, ours is faster than the vendor's library. " :
-        "tilesmith bench adds the vendor's library, where there is one. ",
+                          "tilesmith bench adds the vendor's library, where there is one. ",
       setup.problems.some(benchIsOld) && "* The winner has changed since that bench. ",
       "Click a row to look into it."),
     dataTable(columns, setup.problems, {rowAttributes}));
@@ -68,57 +81,69 @@ function showSpeed(setup, choose, isChosen) {
 // The peak rate depends on the types, so only problems with the same attributes share a roof.
 function showRoofline(setup, chosen, choose) {
   const attributes = chosen.attributes ?? setup.trials[0].problem.attributes;
-  const problems = setup.problems.filter(({winner, attributes: own}) =>
-    own === attributes && winner?.flops > 0 && winner.bytes > 0 && winner.floorMs > 0);
+  const problems = setup.problems.filter(
+    ({winner, attributes: own}) =>
+      own === attributes && winner?.flops > 0 && winner.bytes > 0 && winner.floorMs > 0);
   if (problems.length === 0) {
-    fill("roofline", heading("Roofline"), caption("No winner of this kind has a count of FLOPs and bytes."));
+    fill(
+      "roofline", heading("Roofline"),
+      caption("No winner of this kind has a count of FLOPs and bytes."));
     return;
   }
   const at = ({winner}, ms) => ({x: winner.flops / winner.bytes, y: winner.flops / ms / 1e9});
-  const ours = problems.map((problem) => ({
-    ...at(problem, problem.winner.ms),
-    problem,
-    describe: () => `${problem.name}\n${problem.winner.family}: ${digits(at(problem, problem.winner.ms).y)} TFLOP/s, ` +
-      `${percent(ofFloor(problem))} of its floor`,
-    choose: () => choose(problem),
-  }));
-  const theirs = problems.filter(({bench}) => bench?.bestMs).map((each) => at(each, each.bench.bestMs));
+  const ours = problems.map((problem) => {
+    const {x, y} = at(problem, problem.winner.ms);
+    const text = `${problem.name}\n${digits(y)} TFLOP/s, ${percent(ofFloor(problem))} of its floor`;
+    return {x, y, problem, describe: () => text, choose: () => choose(problem)};
+  });
+  const theirs =
+    problems.filter(({bench}) => bench?.bestMs).map((each) => at(each, each.bench.bestMs));
 
   const floors = problems.map((problem) => at(problem, problem.winner.floorMs));
   const peak = greatest(floors.map(({y}) => y));
   const bandwidth = greatest(floors.map(({x, y}) => y / x));
   const intensities = ours.map(({x}) => x);
-  const roof = [least(intensities) / 1.5, peak / bandwidth, greatest(intensities) * 1.5]
-    .map((x) => ({x, y: Math.min(peak, x * bandwidth)}));
+  const roof = [least(intensities) / 1.5, peak / bandwidth, greatest(intensities) * 1.5].map(
+    (x) => ({x, y: Math.min(peak, x * bandwidth)}));
 
   const all = ours.concat(theirs, roof);
-  const plot = new Plot(logAxis("FLOP per byte", all.map(({x}) => x)), logAxis("TFLOP/s", all.map(({y}) => y)));
+  const plot = new Plot(
+    logAxis("FLOP per byte", all.map(({x}) => x)), logAxis("TFLOP/s", all.map(({y}) => y)));
   plot.line(roof, "limit");
   for (const point of theirs) plot.ring(point, 3.5);
   const families = groupBy(ours, ({problem}) => problem.winner.family);
   for (const [family, points] of families) plot.dots(points, setup.colour(family), 7, 0.9);
   for (const point of ours.filter(({problem}) => problem === chosen)) plot.ring(point, 8, "chosen");
-  fill("roofline", heading("Roofline"),
-    caption(`Winners${attributes && ` with ${attributes}`}. The roof is the most that their measured floors reach: `,
+  fill(
+    "roofline", heading("Roofline"),
+    caption(
+      attributes && `Winners with ${attributes}. `,
+      "The roof is the most that the measured floors reach: ",
       `${digits(bandwidth * 1000)} GB/s and ${digits(peak)} TFLOP/s.`),
     plot.node,
-    legend(setup, families.keys(), theirs.length > 0 && html("span", {}, html("span", {class: "dot hollow"}), "vendor's best")));
+    legend(
+      setup, families.keys(),
+      theirs.length > 0 && html("span", {}, html("span", {class: "dot hollow"}), "vendor's best")));
 }
 
 function showFailures(setup) {
   const failures = setup.trials.filter(failed);
-  const causes = [...groupBy(failures, (trial) => `${trial.outcome} ${trial.family} ${causeOf(trial)}`).values()]
-    .sort((a, b) => b.length - a.length);
-  const example = (cause, [trial]) => html("details", {}, html("summary", {}, cause),
+  const causes = [
+    ...groupBy(failures, (trial) => `${trial.outcome} ${trial.family} ${causeOf(trial)}`).values()
+  ].sort((a, b) => b.length - a.length);
+  const example = (cause, [trial]) => html(
+    "details", {}, html("summary", {}, cause),
     html("pre", {}, `${trial.problem.key}\n${variantName(trial)}\n\n${trial.reason}`));
-  fill("failures", heading("Failures by cause"),
-    failures.length === 0 ? caption("No trial failed, on any problem.") : [
-      caption("On all problems. Open a cause for its first example."),
-      dataTable([
-        {title: "Trials", value: (trials) => trials.length, class: "number",
-          show: (length) => [count(length), bar(0, length / failures.length, "bad")]},
-        {title: "Outcome", value: ([trial]) => trial.outcome},
-        {title: "Family", value: ([trial]) => trial.family, show: (family) => familyLabel(setup, family)},
-        {title: "Cause", value: ([trial]) => causeOf(trial), show: example, class: "prose"},
-      ], causes)]);
+  const share = (length) => [count(length), bar(0, length / failures.length, "bad")];
+  const columns = [
+    {title: "Trials", value: (trials) => trials.length, show: share, class: "number"},
+    {title: "Outcome", value: ([trial]) => trial.outcome},
+    {title: "Family", value: ([trial]) => trial.family, show: (name) => familyLabel(setup, name)},
+    {title: "Cause", value: ([trial]) => causeOf(trial), show: example, class: "prose"},
+  ];
+  fill(
+    "failures", heading("Failures by cause"),
+    failures.length === 0 ?
+      caption("No trial failed, on any problem.") :
+      [caption("On all problems. Open a cause for an example."), dataTable(columns, causes)]);
 }

@@ -36,20 +36,23 @@ class Plot {
       svg("text", {x, y, "text-anchor": anchor, transform}, words);
     const grid = [
       ...xAxis.ticks.map((tick) => `M${this.x(tick)} ${top}V${height - bottom}`),
-      ...yAxis.ticks.map((tick) => `M${left} ${this.y(tick)}H${width - right}`)];
-    this.node = svg("svg", {
-      viewBox: `0 0 ${width} ${height}`,
-      role: "img",
-      "aria-label": `${yAxis.title} against ${xAxis.title}`,
-      onmousemove: (event) => showTip(event, this.nearest(event)?.describe() ?? ""),
-      onmouseleave: (event) => showTip(event, ""),
-      onclick: (event) => this.nearest(event)?.choose?.(),
-    },
-    svg("path", {class: "grid", d: grid.join("")}),
-    xAxis.ticks.map((tick) => text(this.x(tick), height - bottom + 16, "middle", xAxis.label(tick))),
-    yAxis.ticks.map((tick) => text(left - 6, this.y(tick) + 4, "end", yAxis.label(tick))),
-    text((left + width - right) / 2, height - 6, "middle", xAxis.title),
-    text((bottom - height - top) / 2, 12, "middle", yAxis.title, "rotate(-90)"));
+      ...yAxis.ticks.map((tick) => `M${left} ${this.y(tick)}H${width - right}`)
+    ];
+    this.node = svg(
+      "svg", {
+        viewBox: `0 0 ${width} ${height}`,
+        role: "img",
+        "aria-label": `${yAxis.title} against ${xAxis.title}`,
+        onmousemove: (event) => showTip(event, this.nearest(event)?.describe() ?? ""),
+        onmouseleave: (event) => showTip(event, ""),
+        onclick: (event) => this.nearest(event)?.choose?.(),
+      },
+      svg("path", {class: "grid", d: grid.join("")}),
+      xAxis.ticks.map(
+        (tick) => text(this.x(tick), height - bottom + 16, "middle", xAxis.label(tick))),
+      yAxis.ticks.map((tick) => text(left - 6, this.y(tick) + 4, "end", yAxis.label(tick))),
+      text((left + width - right) / 2, height - 6, "middle", xAxis.title),
+      text((bottom - height - top) / 2, 12, "middle", yAxis.title, "rotate(-90)"));
   }
 
   place({x, y}) {
@@ -64,7 +67,8 @@ class Plot {
   // All are one path, with each pixel drawn once, so that there may be very many.
   dots(points, colour, diameter, opacity = 1) {
     const d = [...new Set(points.map((point) => `M${this.place(point)}h0`))].join("");
-    this.node.append(svg("path", {d, style: `color: ${colour}`, "stroke-width": diameter, opacity}));
+    this.node.append(
+      svg("path", {d, style: `color: ${colour}`, "stroke-width": diameter, opacity}));
     this.points = this.points.concat(points);
   }
 
@@ -74,7 +78,7 @@ class Plot {
 
   nearest(event) {
     const at = new DOMPoint(event.clientX, event.clientY)
-      .matrixTransform(this.node.getScreenCTM().inverse());
+                 .matrixTransform(this.node.getScreenCTM().inverse());
     const distance = (point) => Math.hypot(this.x(point.x) - at.x, this.y(point.y) - at.y);
     const point = leastBy(this.points, distance);
     return point && distance(point) < 15 ? point : null;

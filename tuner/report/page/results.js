@@ -34,17 +34,33 @@ function readSetup(stored, texts) {
   const problems = sorted(Object.entries(stored.problems), ([key]) => key, 1).map(([key, rest]) => {
     const problem = {key, ...rest};
     problem.trials = (rest.trials ?? []).map((row, index) => {
-      const [family, parameters, stage, outcome, reason, note] = row.slice(0, 6).map((i) => texts[i]);
+      const [family, parameters, stage, outcome, reason, note] =
+        row.slice(0, 6).map((i) => texts[i]);
       const [ms, seconds, registers, spillBytes, sharedBytes, occupancy] = row.slice(6);
-      return {problem, number: index + 1, family, parameters, stage, outcome, reason, note, ms,
-        seconds, registers, spillBytes, sharedBytes, occupancy};
+      return {
+        problem,
+        number: index + 1,
+        family,
+        parameters,
+        stage,
+        outcome,
+        reason,
+        note,
+        ms,
+        seconds,
+        registers,
+        spillBytes,
+        sharedBytes,
+        occupancy
+      };
     });
     return problem;
   });
 
   // What all problems have in common is said once.
   const words = problems.map(({key}) => key.split(" "));
-  const common = words.length < 2 ? [] : words[0].filter((word) => words.every((w) => w.includes(word)));
+  const common =
+    words.length < 2 ? [] : words[0].filter((word) => words.every((w) => w.includes(word)));
   problems.forEach((problem, index) => {
     problem.name = words[index].filter((word) => !common.includes(word)).join(" ") || problem.key;
   });
@@ -65,13 +81,17 @@ const counts = (trial) => trial.ms > 0 && trial.note === "";
 function parametersOf(trials) {
   const parameters = new Map();
   for (const [setting, group] of settingsOf(trials)) {
-    const [name, value] = [setting.slice(0, setting.indexOf("=")), setting.slice(setting.indexOf("=") + 1)];
+    const [name, value] =
+      [setting.slice(0, setting.indexOf("=")), setting.slice(setting.indexOf("=") + 1)];
     if (!parameters.has(name)) parameters.set(name, []);
     parameters.get(name).push({value, trials: group});
   }
   const order = (a, b) => a.value - b.value || naturally(a.value, b.value);
-  return [...parameters].filter(([, values]) => values.length > 1).map(([name, values]) =>
-    ({name, values: values.sort(order), effect: explained(values.map((each) => each.trials))}));
+  return [...parameters]
+    .filter(([, values]) => values.length > 1)
+    .map(
+      ([name, values]) =>
+        ({name, values: values.sort(order), effect: explained(values.map((each) => each.trials))}));
 }
 
 function settingsOf(trials) {
