@@ -2,14 +2,20 @@ cmake_minimum_required(VERSION 3.25)
 project(tilesmith VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILESMITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TILESMITH_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(TILESMITH_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+else()
+  # The build type is the other project's to choose, but a tuner without optimisation is slow.
+  add_compile_options($<$<CONFIG:>:-O2>)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
@@ -66,6 +72,12 @@ target_sources(tilesmith_generator PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
 add_executable(tilesmith tuner/cli/main.cpp)
 target_link_libraries(tilesmith PRIVATE tilesmith_tuner)
+add_executable(tilesmith::tilesmith ALIAS tilesmith)
+include(cmake/TilesmithHeader.cmake)
+
+if(TILESMITH_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(TILESMITH_TESTS)
   add_subdirectory(tests)

@@ -1,0 +1,87 @@
+// Installing, and fitting into other people's builds. from_git, beside this file, has the checks
+// that need a second build.
+#include "tests/generator/toolchain.hpp"
+#include "tests/support/twice.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+const std::filesystem::path build = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+
+// A build folder that has been copied to another machine cannot be installed from.
+const bool cannot_install = !std::filesystem::exists(build / "CPackConfig.cmake") ||
+                            std::getenv("TILESMITH_SOURCE") != nullptr;
+
+TEST_SUITE_BEGIN("packaging");
+
+TEST_CASE("an installed and moved tilesmith tunes, and keeps a CMake project's header current" *
+          doctest::skip(cannot_install)) {
+  const Twice twice;
+  succeed(twice,
+          "cmake --install " + shell_quoted(build) + " --prefix first && mv first 'a prefix'");
+  const std::string tune = "'a prefix/bin/'" + Twice::tune_command("");
+  succeed(twice, tune + "n=16 threads=8");
+  twice.write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.25)
+project(user LANGUAGES CXX)
+find_package(tilesmith 0.1 REQUIRED)
+tilesmith_add_header(tuned OPERATION twice DATABASE tilesmith.db HEADER tuned/twice.hpp
+  OPTIONS --form constants --namespace tuned)
+add_executable(user user.cpp)
+target_link_libraries(user PRIVATE tuned)
+)");
+  twice.write("user.cpp", R"(#include "tuned/twice.hpp"
+int main() { return tuned::select({64}, {tuned::configs[0].architecture})->threads; }
+)");
+  succeed(twice, "cmake -B build -G Ninja \"-DCMAKE_PREFIX_PATH=$PWD/a prefix\"");
+  const auto chosen_threads = [&] {
+    succeed(twice, "TILESMITH_DEVICE=cuda:0 cmake --build build");
+    return twice.run("build/user").status;
+  };
+  CHECK(chosen_threads() == 8);
+  CHECK_CONTAINS(succeed(twice, "cmake --build build").out, "no work to do");
+  succeed(twice, tune + "n=64 threads=4");
+  CHECK(chosen_threads() == 4);
+}
+
+TEST_CASE("the packages hold a program that runs" *
+          doctest::skip(cannot_install || !std::filesystem::exists("/usr/bin/dpkg-shlibdeps"))) {
+  const Sandbox sandbox;
+  succeed(
+      sandbox,
+      "cpack --config " + shell_quoted(build / "CPackConfig.cmake") +
+          " && dpkg-deb -x *.deb deb && mkdir tar && tar xf *.tar.gz -C tar --strip-components 1");
+  CHECK_CONTAINS(succeed(sandbox, "dpkg-deb -f *.deb Depends").out, "libstdc++6");
+  for (const std::string prefix : {"deb/usr", "tar"}) {
+    const std::string count = prefix + "/bin/tilesmith space --count --arch host " + prefix +
+                              "/share/tilesmith/configs/quickstart.yaml";
+    CHECK(std::stol(succeed(sandbox, count).out) > 0);
+  }
+}
+
+void check_pytorch_example(const std::string& device) {
+  const Sandbox sandbox;
+  const std::string example = shell_quoted(source_path("examples/pytorch"));
+  succeed(sandbox, "tilesmith tune gemm m=16 n=64 k=1024 dtype=f32 split_k=4 --trials 1 --device " +
+                       device + " && tilesmith export gemm -o gemm.hpp && " + toolchain::cxx() +
+                       "-shared -fPIC -o gemm.so " + example + "/binding.cpp");
+  const std::string run = "$TILESMITH_PYTORCH " + example + "/tuned_gemm.py gemm.so ";
+  CHECK_CONTAINS(succeed(sandbox, run + "float32").out, "67 x 45 x 131 is right");
+  CHECK_CONTAINS(sandbox.run(run + "float64").err, "RuntimeError");
+}
+
+// The variable names a Python that has PyTorch, which is too large to install for these tests.
+const bool has_pytorch = std::getenv("TILESMITH_PYTORCH") != nullptr;
+
+TEST_CASE("the PyTorch example multiplies CPU tensors" * doctest::skip(!has_pytorch)) {
+  check_pytorch_example("host");
+}
+
+TEST_CASE("the PyTorch example multiplies CUDA tensors" * doctest::test_suite("gpu") *
+          doctest::skip(!has_pytorch || !has_gpu())) {
+  check_pytorch_example("cuda");
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace tilesmith::test
