@@ -44,6 +44,9 @@ class Command {
   Command& choice(const char* flag, const std::vector<std::string>& words, const char* help,
                   const Take& take);
 
+  // From the first word that is no option's on, the words are another tool's, and stay unread.
+  Command& foreign_words(std::vector<std::string>& words, const std::string& usage);
+
   // For int, unsigned and double.
   template <class Number>
   Command& number(const char* flag, Number& value, Number least, Number most, const char* help);
@@ -54,6 +57,7 @@ class Command {
  private:
   CLI::App& app_;
   std::function<int()> action_;
+  std::vector<std::string>* foreign_words_ = nullptr;
 };
 
 }  // namespace tilesmith

@@ -20,9 +20,12 @@
   COMMAND(export)                   \
   COMMAND(merge)                    \
   COMMAND(bench)                    \
+  COMMAND(profile)                  \
   COMMAND(space)                    \
   COMMAND(compile)                  \
-  COMMAND(replay)
+  COMMAND(replay)                   \
+  COMMAND(ckprofiler)               \
+  COMMAND(clblast)
 
 namespace tilesmith {
 
@@ -82,6 +85,13 @@ Command& Command::choice(const char* flag, const std::vector<std::string>& words
   });
 }
 
+Command& Command::foreign_words(std::vector<std::string>& words, const std::string& usage) {
+  app_.prefix_command()->footer(
+      fmt::format("After the options:\n  {}\n\n{}", usage, app_.get_footer()));
+  foreign_words_ = &words;
+  return *this;
+}
+
 template <class Number>
 Command& Command::number(const char* flag, Number& value, Number least, Number most,
                          const char* help) {
@@ -99,7 +109,12 @@ template Command& Command::number(const char*, unsigned&, unsigned, unsigned, co
 template Command& Command::number(const char*, double&, double, double, const char*);
 
 int Command::run() const {
-  for (const std::string& word : app_.remaining()) {
+  if (const std::vector<std::string> rest = app_.remaining(); !rest.empty()) {
+    const std::string& word = rest[0];
+    if (foreign_words_ != nullptr && !word.starts_with('-')) {
+      *foreign_words_ = rest;
+      return action_();
+    }
     if (!word.starts_with('-')) throw InputError({}, fmt::format("unexpected argument '{}'", word));
     std::vector<std::string> known;
     for (const CLI::Option* each : std::as_const(app_).get_options()) {

@@ -20,11 +20,8 @@ std::string environment(const char* name, const char* otherwise) {
 }  // namespace
 
 void add_format(Command& command, Format& format) {
-  command.choice(
-      "--format", {"table", "json", "csv"}, "How to print the results (table)",
-      [&format](const std::string& word) {
-        format = word == "json" ? Format::json : word == "csv" ? Format::csv : Format::table;
-      });
+  command.choice("--format", {"table", "json", "csv"}, "How to print the results (table)",
+                 [&format](const std::string& word) { format = format_named(word); });
 }
 
 void add_database(Command& command, std::string& path) {
@@ -89,6 +86,16 @@ Campaign CampaignOptions::read() const {
   campaign.measure.jobs = jobs;
   campaign.measure.seed = seed;
   return campaign;
+}
+
+std::vector<std::string> CampaignOptions::words() const {
+  std::vector<std::string> result{target};
+  result.insert(result.end(), fields.begin(), fields.end());
+  for (const auto& [key, text, flag] : overrides) {
+    result.push_back((key == "families" ? "--family" : flag.file) + "=" + text);
+  }
+  if (!device.empty()) result.push_back("--device=" + device);
+  return result;
 }
 
 void QueryOptions::add(Command& command) {

@@ -34,6 +34,9 @@ struct CampaignOptions {
                const std::string& help);
 
   Campaign read() const;
+
+  // The target, fields, overrides and device, for the command line of another process.
+  std::vector<std::string> words() const;
 };
 
 // Which of a database's results to look at.

@@ -27,8 +27,7 @@ int run_report(const Options& options) {
     const Catalog catalog = open_catalog(database, name);
     const Scope fields = read_fields(catalog.signature, settings);
     const auto admits_problem = [fields, signature = catalog.signature](const std::string& key) {
-      const std::optional<Scope> problem = try_problem_from_key(signature, key);
-      return fields.empty() || (problem && matches(*problem, fields));
+      return key_matches(signature, key, fields);
     };
     subjects.push_back(
         {catalog, admits_problem, [&](const db::Conditions& each) { return filter.admits(each); }});

@@ -54,6 +54,11 @@ bool matches(const Scope& problem, const Scope& fields) {
       fields, [&](const auto& field) { return problem.at(field.first) == field.second; });
 }
 
+bool key_matches(const Signature& signature, const std::string& key, const Scope& fields) {
+  const std::optional<Scope> problem = try_problem_from_key(signature, key);
+  return fields.empty() || (problem && matches(*problem, fields));
+}
+
 std::string match_name(const Catalog::Entry& entry, const Scope& problem) {
   return entry.general() ? "general" : entry.problem == problem ? "exact" : "nearest";
 }

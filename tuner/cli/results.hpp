@@ -31,6 +31,9 @@ class Filter {
 // Whether `problem` has each of `fields`' values.
 bool matches(const Scope& problem, const Scope& fields);
 
+// The same for a stored key. One from an earlier signature matches only if there are no fields.
+bool key_matches(const Signature& signature, const std::string& key, const Scope& fields);
+
 // exact, nearest or general.
 std::string match_name(const Catalog::Entry& entry, const Scope& problem);
 

@@ -129,6 +129,20 @@ const Row::Cell* Row::find(const std::string& column) const {
   return found == cells.end() ? nullptr : &*found;
 }
 
+std::vector<Row> select_columns(const std::vector<Row>& rows, const Columns& columns) {
+  const Columns known = columns_of(rows, false);
+  for (const std::string& column : columns) require_known({"--columns"}, "column", column, known);
+  std::vector<Row> result;
+  for (const Row& row : rows) {
+    Row& selected = result.emplace_back();
+    for (const std::string& column : columns) {
+      const Row::Cell* cell = row.find(column);
+      selected.show(column, cell != nullptr ? cell->value : std::nullopt);
+    }
+  }
+  return result;
+}
+
 std::string render(const std::vector<Row>& rows, Format format) {
   return format == Format::table ? as_table(rows)
          : format == Format::csv ? as_csv(rows)

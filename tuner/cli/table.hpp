@@ -11,6 +11,10 @@ namespace tilesmith {
 
 enum class Format { table, json, csv };
 
+inline Format format_named(const std::string& word) {
+  return word == "json" ? Format::json : word == "csv" ? Format::csv : Format::table;
+}
+
 class Row {
  public:
   struct Cell {
@@ -32,6 +36,10 @@ class Row {
 
   std::vector<Cell> cells;
 };
+
+// Only these columns, in this order and in every format. Refuses one that no row has.
+std::vector<Row> select_columns(const std::vector<Row>& rows,
+                                const std::vector<std::string>& columns);
 
 // The columns are those of all the rows. A table leaves out those that are empty throughout.
 std::string render(const std::vector<Row>& rows, Format format);

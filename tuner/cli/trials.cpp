@@ -1,6 +1,10 @@
+#include <fmt/format.h>
+
 #include <map>
+#include <sstream>
 
 #include "db/schema.hpp"
+#include "tuner/adapters/t4.hpp"
 #include "tuner/cli/results.hpp"
 
 namespace tilesmith {
@@ -10,7 +14,9 @@ struct Options {
   std::string operation;
   std::vector<std::string> fields;
   QueryOptions query;
+  std::vector<std::string> columns;
   Format format = Format::table;
+  bool t4 = false;
 };
 
 Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
@@ -30,6 +36,7 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
       .detail("registers", trial.resources.registers)
       .detail("spill_bytes", trial.resources.spill_bytes)
       .detail("shared_bytes", trial.resources.shared_bytes)
+      .detail("occupancy", trial.resources.occupancy)
       .detail("driver", conditions.driver)
       .detail("compiler", conditions.compiler)
       .detail("source_hash", trial.source_hash)
@@ -37,19 +44,12 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
       .details(trial.parameters);
 }
 
-int run_trials(const Options& options) {
-  const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter(options.query);
-  const db::Connection database = db::open_existing(options.query.database);
-  const std::string operation = stored_operation(database, options.operation);
-  const Signature signature = stored_signature(database, operation);
-  const Scope fields = read_fields(signature, settings);
+std::vector<Row> trial_rows(const db::Connection& database,
+                            const std::vector<db::Problem>& problems, const Filter& filter) {
   std::map<std::string, std::string> stale;
   std::vector<Row> rows;
-  for (const db::Problem& stored : db::problems(database, operation)) {
-    const std::optional<Scope> problem = try_problem_from_key(signature, stored.key);
-    if (!fields.empty() && !(problem && matches(*problem, fields))) continue;
-    for (const db::LoggedTrial& logged : db::trials(database, stored)) {
+  for (const db::Problem& problem : problems) {
+    for (const db::LoggedTrial& logged : db::trials(database, problem)) {
       if (!filter.admits(logged.conditions)) continue;
       const std::string& hash = logged.trial.source_hash;
       if (!stale.contains(hash))
@@ -57,6 +57,29 @@ int run_trials(const Options& options) {
       rows.push_back(trial_row(logged, stale[hash]));
     }
   }
+  return rows;
+}
+
+int run_trials(const Options& options) {
+  if (options.t4 && !options.columns.empty()) throw InputError({"--columns"}, "T4 has no columns");
+  const std::vector<Setting> settings = read_settings(options.fields);
+  const Filter filter(options.query);
+  const db::Connection database = db::open_existing(options.query.database);
+  const std::string operation = stored_operation(database, options.operation);
+  const Signature signature = stored_signature(database, operation);
+  const Scope fields = read_fields(signature, settings);
+  std::vector<db::Problem> problems = db::problems(database, operation);
+  std::erase_if(problems,
+                [&](const db::Problem& each) { return !key_matches(signature, each.key, fields); });
+  if (options.t4) {
+    const std::string file = t4_results(
+        database, problems, [&](const db::Conditions& each) { return filter.admits(each); });
+    if (file.empty()) throw filter.nothing("trial that matches");
+    fmt::print("{}", file);
+    return 0;
+  }
+  std::vector<Row> rows = trial_rows(database, problems, filter);
+  if (!rows.empty() && !options.columns.empty()) rows = select_columns(rows, options.columns);
   print(rows, options.format);
   if (rows.empty()) throw filter.nothing("trial that matches");
   return 0;
@@ -69,11 +92,23 @@ void trials_command(Command& command) {
   command
       .about("Show every attempt, with the reason for each failure",
              {"tilesmith trials gemm m=16 n=2048 k=8192",
-              "tilesmith trials gemm --format csv > trials.csv"})
+              "tilesmith trials gemm --format csv > trials.csv",
+              "tilesmith trials gemm m=16 --columns n,k,family,split_k,ms"})
       .argument("OPERATION", options.operation, "The operation")
       .arguments("NAME=VALUE", options.fields, "Only problems with these values");
   options.query.add(command);
-  add_format(command, options.format);
+  command
+      .option("--columns", "A,B,...", "Only these, of all that CSV has",
+              [&options](const std::string& text) {
+                std::istringstream list(text + ",");
+                for (std::string name; std::getline(list >> std::ws, name, ',');)
+                  options.columns.push_back(name);
+              })
+      .choice("--format", {"table", "json", "csv", "t4"}, "How to print the results (table)",
+              [&options](const std::string& word) {
+                options.t4 = word == "t4";
+                options.format = format_named(word);
+              });
 }
 
 }  // namespace tilesmith

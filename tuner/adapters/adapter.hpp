@@ -1,0 +1,61 @@
+// What the commands that stand in for another tool's program share.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "tuner/campaign/tune.hpp"
+#include "tuner/cli/options.hpp"
+
+namespace tilesmith {
+
+// Tilesmith's own options come first, and from the routine's name on the words are the tool's.
+struct AdapterOptions {
+  CampaignOptions campaign;
+  std::string database;
+  std::vector<std::string> words;
+
+  void add(Command& command, const char* usage) {
+    campaign.add_key(command, "--budget", "budget", "TIME", "Search time for each problem (10s)");
+    campaign.add_key(command, "--trials", "trials", "N", "Variants to try for each problem");
+    campaign.add_families(command);
+    campaign.add_measuring(command);
+    add_database(command, database);
+    command.foreign_words(words, usage);
+  }
+
+  void require_routine(const std::string& routine) const {
+    if (words.empty()) throw InputError({}, fmt::format("expected {} and its arguments", routine));
+    require_known({}, "routine", words[0], {routine});
+  }
+
+  Campaign gemm_campaign(std::vector<std::string> fields) const {
+    CampaignOptions options = campaign;
+    options.target = "gemm";
+    options.fields = std::move(fields);
+    return options.read();
+  }
+
+  // Returns the device. Throws JobError unless every problem gets a winner.
+  db::Device tune_all(const Campaign& gemm) const {
+    const TuneResult result = tune(gemm, {gemm.measure.device}, database);
+    if (result.won.size() < result.wanted) throw JobError("a problem got no winner");
+    return result.won[0].model;
+  }
+};
+
+// The other tools take plain numbers, not expressions.
+template <class Number>
+Number plain_number(const std::string& name, const std::string& text) {
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  if (parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(value)) return value;
+  throw InputError({name}, fmt::format("expected a number, found '{}'", text));
+}
+
+}  // namespace tilesmith

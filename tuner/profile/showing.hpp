@@ -1,0 +1,31 @@
+// Runs one kernel for a profiler to watch. It opens the device in this process, because a worker
+// ends by being killed, and a profiler would lose what it had not yet written.
+#pragma once
+
+#include "tuner/campaign/campaign.hpp"
+
+namespace tilesmith {
+
+// Around each call, and around nothing else.
+inline constexpr const char* call_range = "tilesmith";
+
+class Showing {
+ public:
+  // Throws runtime::Unavailable if the device cannot be opened.
+  explicit Showing(const MeasureSettings& settings);
+
+  const DeviceInfo& device() const { return device_->info(); }
+  Executable build(const Variant& variant, const Situation& situation);
+
+  // After one call to warm up. Returns false if there is no library to mark ranges with.
+  bool run(const Executable& executable, const TestCase& test, int calls);
+
+ private:
+  std::string compile(const Source& source, const std::string& what);
+
+  bool cold_;
+  std::unique_ptr<Device> device_;
+  CompilePool compilers_;
+};
+
+}  // namespace tilesmith
