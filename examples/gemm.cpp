@@ -3,6 +3,8 @@
 // with
 //
 //   c++ -std=c++17 -I FOLDER_OF_THE_HEADER examples/gemm.cpp -l:libcuda.so.1
+//
+// or, for an AMD GPU, with -lamdhip64.
 #include "gemm.hpp"
 
 #include <cstdio>
@@ -14,6 +16,15 @@ namespace gemm = tilesmith::gemm;
 #if TILESMITH_GEMM_ON_HOST
 void* allocate(std::size_t bytes) { return std::aligned_alloc(256, (bytes / 256 + 1) * 256); }
 bool wait_for_device() { return true; }
+#elif TILESMITH_GEMM_ON_HIP
+extern "C" int hipMallocManaged(void** address, std::size_t bytes, unsigned flags);
+extern "C" int hipDeviceSynchronize();
+
+void* allocate(std::size_t bytes) {
+  void* address = nullptr;
+  return hipMallocManaged(&address, bytes + 1, 1) == 0 ? address : nullptr;
+}
+bool wait_for_device() { return hipDeviceSynchronize() == 0; }
 #else
 // These are declared here only so that the example builds without the CUDA toolkit. Pointers from
 // cudaMalloc, and the runtime's streams, work just as well.

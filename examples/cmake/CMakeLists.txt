@@ -24,7 +24,7 @@ add_executable(gemm ../gemm.cpp)
 target_link_libraries(gemm PRIVATE tuned_gemm)
 
 # The header does not need the driver at link time. This example allocates its memory with it.
-find_library(CUDA_DRIVER libcuda.so.1)
-if(CUDA_DRIVER)
-  target_link_libraries(gemm PRIVATE "${CUDA_DRIVER}")
+find_library(GPU_DRIVER NAMES libcuda.so.1 amdhip64 PATHS /opt/rocm/lib)
+if(GPU_DRIVER)
+  target_link_libraries(gemm PRIVATE "${GPU_DRIVER}")
 endif()

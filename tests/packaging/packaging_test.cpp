@@ -77,7 +77,7 @@ TEST_CASE("the PyTorch example multiplies CPU tensors" * doctest::skip(!has_pyto
 }
 
 TEST_CASE("the PyTorch example multiplies CUDA tensors" * doctest::test_suite("gpu") *
-          doctest::skip(!has_pytorch || !has_gpu())) {
+          doctest::skip(!has_pytorch || gpu_backend() != "cuda")) {
   check_pytorch_example("cuda");
 }
 

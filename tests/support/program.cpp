@@ -5,16 +5,19 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/operation.hpp"
+#include "tests/tuner/hip/rocm.hpp"
 
 namespace tilesmith::test {
 
 // Asks the driver itself: were the program asked, a bug in it would skip the tests.
-bool has_gpu() {
-  static const bool found = [] {
-    void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-    return driver != nullptr &&
-           reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"))(0) == 0;
-  }();
+const std::string& gpu_backend() {
+  const auto starts = [](const std::string& library, const char* init) {
+    void* driver = dlopen(library.c_str(), RTLD_NOW);
+    return driver != nullptr && reinterpret_cast<int (*)(unsigned)>(dlsym(driver, init))(0) == 0;
+  };
+  static const std::string found = starts("libcuda.so.1", "cuInit") ? "cuda"
+                                   : starts(rocm::path() + "/lib/libamdhip64.so", "hipInit") ? "hip"
+                                                                                             : "";
   return found;
 }
 

@@ -14,12 +14,12 @@
 #define CHECK_CONTAINS(text, part) \
   CHECK_MESSAGE(std::string(text).find(part) != std::string::npos, std::string(text))
 
-// Runs `body("cuda")` in the suite "gpu", which is skipped where there is no GPU, and
-// `body("host")` everywhere.
+// Runs `body("cuda")` or `body("hip")` in the suite "gpu", which is skipped where there is no GPU,
+// and `body("host")` everywhere.
 #define TEST_ON_EACH_DEVICE(name, body)                   \
-  TEST_CASE(name " (cuda)" * doctest::test_suite("gpu") * \
+  TEST_CASE(name " (gpu)" * doctest::test_suite("gpu") *  \
             doctest::skip(!tilesmith::test::has_gpu())) { \
-    (body)("cuda");                                       \
+    (body)(tilesmith::test::gpu_backend());               \
   }                                                       \
   TEST_CASE(name " (host)") { (body)("host"); }
 
@@ -28,7 +28,9 @@ namespace tilesmith::test {
 // A Child that repeats each request, but for "crash" and "stall", which it obeys.
 inline constexpr const char* echo_role = "echo-worker";
 
-bool has_gpu();
+// "cuda" or "hip", whichever has a GPU here. Otherwise empty.
+const std::string& gpu_backend();
+inline bool has_gpu() { return !gpu_backend().empty(); }
 
 // Ends the test, showing the command's output, unless it exits with 0.
 Result succeed(const Sandbox& sandbox, const std::string& command);

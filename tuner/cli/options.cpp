@@ -69,7 +69,9 @@ void CampaignOptions::add_measuring(Command& command) {
           "Whether inputs are in the cache when timed (cold)");
   add_key(command, "--timeout", "timeout", "TIME",
           "The longest that one call may take (scales with the problem)");
-  add_device(command, device, "cuda:N, or host to run on the CPU ($TILESMITH_DEVICE, or cuda:0)");
+  add_device(command, device,
+             "cuda:N, hip:N, or host for the CPU; for tune also a list, or all "
+             "($TILESMITH_DEVICE, or the first GPU)");
   add_compiling(command);
 }
 
@@ -82,7 +84,7 @@ void CampaignOptions::add_key(Command& command, const char* flag, const char* na
 
 Campaign CampaignOptions::read() const {
   Campaign campaign = read_campaign(target, fields, overrides);
-  campaign.measure.device = read_device_name(device.empty() ? "cuda:0" : device);
+  campaign.measure.device = device.empty() ? default_device() : read_device_name(device);
   campaign.measure.jobs = jobs;
   campaign.measure.seed = seed;
   return campaign;
@@ -100,7 +102,7 @@ std::vector<std::string> CampaignOptions::words() const {
 
 void QueryOptions::add(Command& command) {
   command.choice("--timing", timing, {"cold", "warm"}, "Only results of this timing mode");
-  add_device(command, device, "Only results of this back end: cuda or host");
+  add_device(command, device, "Only results of this back end: cuda, hip or host");
   add_database(command, database);
 }
 

@@ -15,7 +15,7 @@ namespace {
 struct Options {
   CampaignOptions campaign;
   std::string database;
-  int calls = 0;  // Not given.
+  int calls = -1;  // Not given.
   bool counters = false;
   Format format = Format::table;
 };
@@ -49,48 +49,63 @@ std::vector<std::string> without_counters(const Options& options) {
   return words;
 }
 
+// Each of these returns the kernel's name too.
+std::pair<std::string, Executable> stored_kernel(const db::Connection& database,
+                                                 const Catalog& catalog, const std::string& key,
+                                                 const Campaign& campaign, const Showing& showing) {
+  const Scope problem = problem_from_key(catalog.signature, key);
+  const Catalog::Entry* entry =
+      catalog.choose(problem, showing.device().identity, campaign.measure.timing());
+  if (entry == nullptr) throw JobError("no current winner serves it on this device; tune it first");
+  return {fmt::format("{} ({})", entry->trial.variant(), match_name(*entry, problem)),
+          {entry->kernel.plan, db::binary(database, entry->kernel.binary_hash)}};
+}
+
+std::pair<std::string, Executable> named_kernel(const Scope& problem, const Campaign& campaign,
+                                                Showing& showing) {
+  const Situation situation{&campaign.operation->signature, problem, showing.device().target(),
+                            campaign.measure.max_workspace, campaign.measure.deterministic};
+  const Variant variant = named_variant(campaign, situation);
+  return {variant.name(), showing.build(variant, situation)};
+}
+
 int run_profile(const Options& options) {
   const Campaign campaign = options.campaign.read();
-  if (campaign.problems.size() > 1) {
-    throw InputError({}, fmt::format("profile takes one problem, and {} has {}",
-                                     options.campaign.target, campaign.problems.size()));
-  }
   const Operation& operation = *campaign.operation;
-  const MeasureSettings& settings = campaign.measure;
   std::optional<db::Connection> database;
-  if (!names_variant(options, campaign)) database = db::open_existing(options.database);
+  std::optional<Catalog> catalog;
+  if (!names_variant(options, campaign)) {
+    database = db::open_existing(options.database);
+    catalog.emplace(*database, stored_operation(*database, operation.name()), &operation);
+  }
   if (options.counters) {
-    print(read_counters(without_counters(options), call_range, settings.cold), options.format);
+    if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
+    print(read_counters(without_counters(options), call_range, campaign.measure.cold),
+          options.format);
     return 0;
   }
 
-  Showing showing(settings);
-  const Scope& problem = campaign.problems[0];
-  Executable executable;
-  std::string name;
-  if (database) {
-    const Catalog catalog(*database, stored_operation(*database, operation.name()), &operation);
-    const Catalog::Entry* entry = catalog.choose(
-        problem_from_key(catalog.signature, problem_key(operation.signature, problem)),
-        showing.device().identity, settings.timing());
-    if (entry == nullptr)
-      throw JobError("no current winner serves it on this device; tune it first");
-    executable = {entry->kernel.plan, db::binary(*database, entry->kernel.binary_hash)};
-    name = fmt::format("{} ({})", entry->trial.variant(), match_name(*entry, problem));
-  } else {
-    const Situation situation{&operation.signature, problem, showing.device().target(),
-                              settings.max_workspace, settings.deterministic};
-    const Variant variant = named_variant(campaign, situation);
-    executable = showing.build(variant, situation);
-    name = variant.name();
+  Showing showing(campaign.measure);
+  if (!showing.marks_ranges()) {
+    warn("calls are not marked: there is no NVTX or ROCTX library; set CUDA_HOME or ROCM_PATH");
   }
-  warn(fmt::format("running {} on {}", name, showing.device().identity.name));
-  if (!showing.run(executable, problem_cases(operation, problem, 0)[0],
-                   options.calls > 0 ? options.calls : 10)) {
-    warn(
-        "the calls were not marked: there is no NVTX or ROCTX library; set CUDA_HOME or ROCM_PATH");
+  int status = 0;
+  for (std::size_t index = 0; index < campaign.problems.size(); ++index) {
+    const Scope& problem = campaign.problems[index];
+    const std::string key = campaign.key(index);
+    try {
+      const auto [name, executable] =
+          catalog ? stored_kernel(*database, *catalog, key, campaign, showing)
+                  : named_kernel(problem, campaign, showing);
+      warn(fmt::format("{}: running {}", key, name));
+      showing.run(executable, problem_cases(operation, problem, 0)[0],
+                  options.calls < 0 ? 10 : options.calls);
+    } catch (const JobError& error) {
+      warn(fmt::format("{}: {}", key, error.what()));
+      status = 1;
+    }
   }
-  return 0;
+  return status;
 }
 
 }  // namespace
@@ -99,11 +114,12 @@ void profile_command(Command& command) {
   Options& options = command.runs(run_profile);
   command.about("Run only the winner or a named variant, for a profiler",
                 {"tilesmith profile gemm m=16 n=2048 k=8192 --counters",
-                 "nsys profile --stats=true tilesmith profile gemm m=16 n=2048 k=8192"});
+                 "nsys profile --stats=true tilesmith profile gemm m=16 n=2048 k=8192",
+                 "compute-sanitizer tilesmith profile configs/gemm-llm.yaml --calls 0"});
   CampaignOptions& campaign = options.campaign;
   campaign.add_problems(command);
   command.flag("--counters", options.counters, "Call ncu, and show occupancy and throughputs")
-      .number("--calls", options.calls, 1, 1'000'000,
+      .number("--calls", options.calls, 0, 1'000'000,
               "After one to warm up (10; with --counters, 1)");
   campaign.add_families(command);
   campaign.add_key(command, "--timing", "timing", "cold|warm",

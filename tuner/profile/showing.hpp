@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tuner/campaign/campaign.hpp"
+#include "tuner/profile/ranges.hpp"
 
 namespace tilesmith {
 
@@ -15,10 +16,11 @@ class Showing {
   explicit Showing(const MeasureSettings& settings);
 
   const DeviceInfo& device() const { return device_->info(); }
+  bool marks_ranges() const { return ranges_.available(); }
   Executable build(const Variant& variant, const Situation& situation);
 
-  // After one call to warm up. Returns false if there is no library to mark ranges with.
-  bool run(const Executable& executable, const TestCase& test, int calls);
+  // After one call to warm up.
+  void run(const Executable& executable, const TestCase& test, int calls);
 
  private:
   std::string compile(const Source& source, const std::string& what);
@@ -26,6 +28,7 @@ class Showing {
   bool cold_;
   std::unique_ptr<Device> device_;
   CompilePool compilers_;
+  Ranges ranges_;
 };
 
 }  // namespace tilesmith

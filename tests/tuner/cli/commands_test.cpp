@@ -67,7 +67,8 @@ TEST_CASE("an option overrides the environment") {
 
 TEST_CASE("tune never falls back to the host") {
   const Twice twice;
-  const Result result = twice.run("CUDA_VISIBLE_DEVICES= tilesmith tune twice.yaml n=8");
+  const Result result =
+      twice.run("CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES= tilesmith tune twice.yaml n=8");
   CHECK(result.status == 1);
   CHECK_CONTAINS(result.err, "cuda:0");
   CHECK(!std::filesystem::exists(twice.path("tilesmith.db")));
@@ -101,7 +102,7 @@ TEST_CASE("compile shows resources, the source, or the error at the template's l
 TEST_CASE("devices lists the host, and a GPU if there is one") {
   const Records devices = query(Sandbox(), "tilesmith devices");
   CHECK(!devices.where("device", "host").only().at("compiler").empty());
-  CHECK(devices.where("device", "cuda:0").size() == (has_gpu() ? 1 : 0));
+  CHECK(devices.where("device", gpu_backend() + ":0").size() == (has_gpu() ? 1 : 0));
 }
 
 TEST_CASE("each command has help with examples") {

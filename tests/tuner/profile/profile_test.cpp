@@ -30,7 +30,12 @@ TEST_CASE("profile runs the winner or a named variant, and only inside ranges") 
   CHECK_CONTAINS(twice.run(profile + "n=24 --family plain").err,
                  "4 variants match; name one in full, as in --family plain threads=1");
   CHECK_CONTAINS(twice.run(profile + "n=20 threads=8").err, "n % threads == 0");
-  CHECK_CONTAINS(twice.run(profile + "n=24 dtype=f64").err, "tune it first");
+
+  twice.write("c.yaml", "{operation: twice.yaml, problems: {n: 24, dtype: [f64, f32]}}");
+  const Result campaign = twice.run("tilesmith profile c.yaml --device host --calls 0");
+  CHECK(campaign.status == 1);
+  CHECK_CONTAINS(campaign.err, "n=24 dtype=f64: no current winner");
+  CHECK(campaign.out == "8");
 }
 
 TEST_CASE("profile --counters runs itself under ncu, and reads its page") {
@@ -100,7 +105,7 @@ TEST_CASE("occupancy agrees with the toolkit's calculator" *
 }
 
 TEST_CASE("each trial on a GPU has its occupancy" * doctest::test_suite("gpu") *
-          doctest::skip(!has_gpu())) {
+          doctest::skip(gpu_backend() != "cuda")) {
   const Twice twice;
   succeed(twice, "tilesmith tune twice.yaml n=16 --strategy exhaustive --device cuda");
   for (const Record& trial : query(twice, "tilesmith trials twice")) {
