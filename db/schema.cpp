@@ -190,10 +190,10 @@ Connection migrated(Connection connection) {
   return connection;
 }
 
-// SQLite would take a file of one byte for an empty database, and overwrite it.
+// SQLite would take a file of one byte, or a device, for an empty database, and write to it.
 void require_plausible(const std::string& path) {
   std::error_code absent;
-  if (std::filesystem::file_size(path, absent) == 1) {
+  if (std::filesystem::file_size(path, absent) == 1 || std::filesystem::is_other(path, absent)) {
     throw UnusableFile(path + ": not a tilesmith database");
   }
 }

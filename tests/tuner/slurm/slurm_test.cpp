@@ -62,6 +62,7 @@ TEST_CASE("mistaken options for Slurm and for merging are refused") {
     CHECK_MESSAGE(twice.run(std::string("tilesmith ") + command).status == 2, command);
   }
   CHECK(!fs::exists(twice.path("all.db")));
+  CHECK(twice.run("mkfifo pipe; tilesmith tune twice.yaml n=8 --slurm '' --db pipe").status == 2);
 }
 
 TEST_CASE("on a real Slurm, a cancelled shard keeps its trials and only the rest runs again" *
