@@ -31,6 +31,7 @@ def t4_of_faulty_campaign(program: Path, folder: Path) -> str:
     shutil.copytree(ROOT / "tests/tuner/data/twice", folder, dirs_exist_ok=True)
     edit(folder / "plain.cu", "// Tests put faults here.", FAULTS)
     edit(folder / "plain.yaml", "[1, 2, 4, 8]", "[1, 2, 4, 8, 16]")
+    edit(folder / "plain.yaml", "steps:", "constants: [threads]\nsteps:")
     database = ["--device", "host", "--db", "t4.db"]
     tune = ["tune", "twice.yaml", "n=16", "--strategy", "exhaustive", "--timeout", "1s"]
     subprocess.run([program, *tune, *database], cwd=folder, check=True, stdout=subprocess.DEVNULL)

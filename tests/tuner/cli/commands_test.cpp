@@ -108,8 +108,8 @@ TEST_CASE("devices lists the host, and a GPU if there is one") {
 TEST_CASE("each command has help with examples") {
   const Sandbox sandbox;
   const std::string overview = succeed(sandbox, "tilesmith --help").out;
-  for (const std::string command :
-       {"devices", "tune", "best", "trials", "export", "bench", "space", "compile"}) {
+  for (const std::string command : {"devices", "tune", "best", "trials", "export", "bench", "space",
+                                    "compile", "report", "profile", "ckprofiler", "clblast"}) {
     CHECK_CONTAINS(overview, "\n  " + command + " ");
     CHECK_CONTAINS(succeed(sandbox, "tilesmith " + command + " --help").out,
                    "Examples:\n  tilesmith " + command);

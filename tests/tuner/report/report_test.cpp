@@ -89,8 +89,8 @@ TEST_CASE("the report's figures are right, and its controls work" * doctest::ski
     seen.other = text("h1");
     press("header", "Light or dark");
     return {...seen, dark: background()};)");
-  CHECK(line(seen["speed"][0]).ends_with("|2.50×|1.50×|"));
-  CHECK(line(seen["speed"][1]).ends_with("%|||"));
+  CHECK_CONTAINS(line(seen["speed"][0]), "s|1.50×|2.50×|");
+  CHECK_CONTAINS(line(seen["speed"][1]), "s|||");
   CHECK(seen["roofline"] == 2);  // The vendor's point, and the mark on the chosen problem.
   CHECK_CONTAINS(seen["progress"], "after 4.00 s");
   CHECK(line(seen["importance"][0]) == "x|95%|0123|");

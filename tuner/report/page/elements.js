@@ -63,16 +63,21 @@ const withTip = (text) => ({
 });
 
 const pageSize = 100;
-const naturally = new Intl.Collator("en", {numeric: true}).compare;
+
+// Padding puts k=512 before k=1024. Intl.Collator would too, but it is slow on 100,000 long texts.
+const sortKey = (value) =>
+  (typeof value === "string" ? value.replace(/\d+/g, (run) => run.padStart(10, "0")) : value);
+const compare = (a, b) => (a < b ? -1 : Number(a > b));
 
 // Rows without a value come last, in either direction.
 function sorted(rows, value, direction) {
-  const compare = (a, b) => (typeof a === "string" ? naturally(a, b) : a - b);
-  const keyed = rows.map((row) => ({row, key: value(row)}));
-  const missing = ({key}) => key == null || key === "";
-  const present = keyed.filter((each) => !missing(each));
-  present.sort((a, b) => direction * compare(a.key, b.key));
-  return present.concat(keyed.filter(missing)).map(({row}) => row);
+  const missing = (key) => key == null || key === "";
+  const groups = groupBy(rows, (row) => (missing(value(row)) ? null : value(row)));
+  const last = groups.get(null) ?? [];
+  groups.delete(null);
+  const keyed = [...groups].map(([key, group]) => ({key: sortKey(key), group}));
+  keyed.sort((a, b) => direction * compare(a.key, b.key));
+  return keyed.flatMap(({group}) => group).concat(last);
 }
 
 // Sorts by any column, and holds only one page of rows in the document. A column has a `title` and

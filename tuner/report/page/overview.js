@@ -54,12 +54,12 @@ function showSpeed(setup, choose, isChosen) {
            [familyLabel(setup, family), winner.stale && html("span", {class: "bad"}, " stale")])
     },
     number("Time", ({winner, bench}) => (winner ?? bench)?.ms, (ms) => duration(ms)),
+    number("Against the vendor's best", (problem) => overVendor(problem, "bestMs"), showRatio),
+    number("Against its default", (problem) => overVendor(problem, "defaultMs"), factor),
+    number("Of the floor", ofFloor, (share) => [percent(share), bar(0, share)]),
     number(
       "TFLOP/s", ({winner}) => (winner?.flops ? winner.flops / winner.ms / 1e9 : null), digits),
     number("GB/s", ({winner}) => winner && winner.bytes / winner.ms / 1e6, digits),
-    number("Of the floor", ofFloor, (share) => [percent(share), bar(0, share)]),
-    number("Against the default", (problem) => overVendor(problem, "defaultMs"), factor),
-    number("Against the vendor's best", (problem) => overVendor(problem, "bestMs"), showRatio),
   ];
   const rowAttributes = (problem) => ({
     class: isChosen(problem) ? "selectable chosen" : "selectable",

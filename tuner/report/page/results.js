@@ -86,7 +86,7 @@ function parametersOf(trials) {
     if (!parameters.has(name)) parameters.set(name, []);
     parameters.get(name).push({value, trials: group});
   }
-  const order = (a, b) => a.value - b.value || naturally(a.value, b.value);
+  const order = (a, b) => a.value - b.value || compare(sortKey(a.value), sortKey(b.value));
   return [...parameters]
     .filter(([, values]) => values.length > 1)
     .map(
