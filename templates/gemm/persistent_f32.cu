@@ -1,4 +1,4 @@
-// GEMM in f32 for large shapes on Hopper. A multiply-add takes a whole issue slot, so the eight
+// GEMM in f32 on Hopper, large or skinny. A multiply-add takes a whole issue slot, so the eight
 // warps that multiply do nothing else. Four more feed a ring of stages, and run ahead into the next
 // tile. They copy element by element, which takes any alignment and turns each operand to
 // [depth][outer]. Only then do a sum and its factor fall in different register banks at every
@@ -20,7 +20,7 @@ struct Tile {
 
   // By 128 threads. A warp takes 32 outers of one depth, or 4 of 8 depths: 32 banks either way.
   __device__ void copy(const Source& source) {
-    constexpr int across = k_major ? 8 : 32;
+    constexpr int across = k_major ? 8 : outers < 32 ? outers : 32;
     constexpr int rows_at_once = 128 / across;
     const int first_row = threadIdx.x % 128 / across;
     const int first_column = threadIdx.x % across;
@@ -64,12 +64,15 @@ struct Shared {
   Pipeline<stages> pipeline;
 };
 
-// A warp is 4 x 8 threads, placed so that pairs of neighbours read the same run of either operand:
-// shared memory then serves a load in two cycles instead of four.
+// A warp is 4 x 8 threads or 8 x 4, placed so that pairs of neighbours read the same run of either
+// operand: shared memory then serves a load in two cycles instead of four.
 struct Patch {
-  const int row =
-      threadIdx.x / 32 % warps_m * 4 * thread_m + (threadIdx.x & 1 | threadIdx.x / 8 & 2) * 4;
-  const int column = threadIdx.x / 32 / warps_m * 8 * thread_n + threadIdx.x / 2 % 8 * 4;
+  __device__ static int lane_among(int lanes) {
+    return lanes == 4 ? (threadIdx.x & 1) | (threadIdx.x / 8 & 2) : threadIdx.x / 2 % 8;
+  }
+
+  const int row = threadIdx.x / 32 % warps_m * lanes_m * thread_m + 4 * lane_among(lanes_m);
+  const int column = threadIdx.x / 32 / warps_m * lanes_n * thread_n + 4 * lane_among(lanes_n);
   float sums[thread_m][thread_n] = {};
 
   __device__ void add(const Stage& stage) {
@@ -77,8 +80,8 @@ struct Patch {
     for (int depth = 0; depth < tile_k; ++depth) {
       Sums<4> a[thread_m / 4];
       Sums<4> b[thread_n / 4];
-      stage.a.read<4>(depth, row, a);
-      stage.b.read<8>(depth, column, b);
+      stage.a.read<lanes_m>(depth, row, a);
+      stage.b.read<lanes_n>(depth, column, b);
 #pragma unroll
       for (int j = 0; j < thread_n; ++j) {
 #pragma unroll
@@ -100,8 +103,8 @@ struct Patch {
         // neighbouring registers, and so in the banks of their factors.
         Sums<4> four{};
         four += {sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]};
-        output.store(task.slice, task.row + row + i / 4 * 16 + i % 4, task.column + column + j * 8,
-                     four);
+        output.store(task.slice, task.row + row + i / 4 * 4 * lanes_m + i % 4,
+                     task.column + column + j * lanes_n, four);
       }
     }
   }

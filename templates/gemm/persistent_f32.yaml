@@ -4,17 +4,19 @@ include: second_pass.yaml
 requires:
   - arch == 90
   - dtype == 'f32'
-  - m > 32 and n > 32
+  - max(m, n) > 64
 parameters:
-  thread_m: [8, 16]  # Each thread computes thread_m x thread_n elements.
-  thread_n: [8, 16]
-  warps_m: [2, 4, 8]
+  thread_m: [4, 8, 16]  # Each thread computes thread_m x thread_n elements.
+  thread_n: [4, 8, 16]
+  lanes_m: [4, 8]
+  warps_m: [1, 2, 4, 8]
   tile_k: [16, 32]
-  unrolled: [8, 16]  # Depths in the body of the loop, which should fit the instruction cache.
-  split_k: [1, 2, 3, 4, 6, 8, 16]
+  unrolled: [4, 8]  # Depths in the body of the loop, which should fit the instruction cache.
+  split_k: [1, 2, 3, 4, 6, 8, 16, 32]
 derived:
-  tile_m: warps_m * 4 * thread_m
-  tile_n: 8 // warps_m * 8 * thread_n
+  lanes_n: 32 // lanes_m
+  tile_m: warps_m * lanes_m * thread_m
+  tile_n: 8 // warps_m * lanes_n * thread_n
   stage_bytes: 4 * tile_k * (tile_m + tile_n + 8)
   stages: 3
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
@@ -24,13 +26,18 @@ derived:
   fill: 1.0 * m * n * slices / (round_up(tiles * slices, sm_count) * tile_m * tile_n)
 constraints:
   - thread_m * thread_n <= 128 and max(tile_m, tile_n) <= 256
-  - split_k == 1 or (tiles < sm_count and split_k * 64 <= k)
+  # The rest rule out what cannot win: tiles that are mostly empty or too small for a large problem,
+  # a second way to the same tile, and splits that add nothing.
+  - tile_m < 2 * max(m, 16) and tile_n < 2 * max(n, 16)
+  - tile_m * tile_n >= 128 * 128 or min(m, n) < 128 or tiles <= 2 * sm_count
+  - (lanes_m == 8) == (tile_n == 16)
+  - split_k == 1 or (tiles < sm_count and tiles * split_k <= 4 * sm_count and split_k * 64 <= k)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
 traits: 100000 * min(fill, 0.9) ** 6
 types: {CElement: f32, Sum: f32}
-constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, thread_m, thread_n, warps_m, unrolled,
-            stages]
+constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, thread_m, thread_n, lanes_m, lanes_n,
+            warps_m, unrolled, stages]
 steps:
   - launch: gemm
     grid: min(tiles * slices, sm_count)
