@@ -2,6 +2,8 @@
 // ROCm is needed to build. The tests compare every layout and constant with ROCm's headers.
 #pragma once
 
+#include <unistd.h>
+
 #include <array>
 #include <cstdint>
 #include <cstdlib>
@@ -18,10 +20,12 @@ using namespace gpu;
 // not share streams, or else the first under $ROCM_PATH, on the loader's path or under /opt/rocm.
 inline void* open_rocm_library(const std::string& stem,
                                std::initializer_list<const char*> suffixes = {".7", ".6", ""}) {
+  std::string why = "install ROCm 6 or later, or point ROCM_PATH at it";
   const auto open = [&](const std::string& folder, int flags) -> void* {
     for (const char* suffix : suffixes) {
       const std::string path = folder + stem + ".so" + suffix;
       if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | flags)) return library;
+      if (!folder.empty() && access(path.c_str(), F_OK) == 0) why = dlerror();
     }
     return nullptr;
   };
@@ -31,7 +35,7 @@ inline void* open_rocm_library(const std::string& stem,
   if (library == nullptr) library = open("", 0);
   if (library == nullptr) library = open("/opt/rocm/lib/", 0);
   if (library != nullptr) return library;
-  throw Unavailable("cannot load " + stem + ": install ROCm 6 or later, or point ROCM_PATH at it");
+  throw Unavailable("cannot load " + stem + ": " + why);
 }
 
 // Its layout is fixed by the symbol's name, whereas attributes' numbers differ between releases.

@@ -103,7 +103,9 @@ struct Wave {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(threads)
+// With two waves on each SIMD unit, the compiler keeps the sums in ordinary registers, and does not
+// move them to the accumulation registers and back in every round.
+extern "C" __global__ void __launch_bounds__(threads, 512 / threads)
     gemm(const AElement* A, const BElement* B, CElement* C, Sum* partials, u32* arrivals, i64 m,
          i64 n, i64 k, i64 lda, i64 ldb, i64 ldc, Sum alpha, Sum beta, int last_block_reduces) {
   const TileIndex tile = banded_tile(blockIdx.x, ceil_div(m, tile_m), ceil_div(n, tile_n), 8);

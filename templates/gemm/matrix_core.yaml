@@ -23,7 +23,8 @@ derived:
   staged_bytes: stages * (a_staged + b_staged) * element_bytes
   sum_registers: tile_m * tile_n * size_of(sum_type) // (4 * threads)
   loads: (tile_m + tile_n) * tile_k // (load_amount * threads)  # By each thread, for each tile.
-  widest_load: load_amount * element_bytes == 16 or lda % (2 * load_amount) or ldb % (2 * load_amount)
+  widest_load: >-
+    load_amount * element_bytes == 16 or lda % (2 * load_amount) > 0 or ldb % (2 * load_amount) > 0
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   slices: max(1, min(split_k, ceil_div(k, tile_k)))
   second_pass: slices > 1 and reduction == 'second_pass'
@@ -32,7 +33,9 @@ constraints:
   - load_amount * element_bytes <= 16
   - step_k <= tile_k <= 8 * step_k
   - tile_m >= 16 * warps_m and tile_n >= 16 * warps_n and threads <= 512
-  - sum_registers <= 128 and loads <= (32 if load_amount == 1 else 16)
+  # The sums and the tile in flight leave room for the rest in 256 registers.
+  - sum_registers + loads * ceil_div(load_amount * element_bytes, 4) <= 160
+  - loads <= (32 if load_amount == 1 else 16)
   - staged_bytes + 1024 <= max_shared_bytes  # The kernel has a static variable too.
   # The rest rule out what cannot win: narrow loads where wide ones fit, tiles that are mostly empty
   # or too small to reuse much, and splits that add nothing.

@@ -6,6 +6,9 @@
 
 #define __grid_constant__
 
+// HIP's own is a loop over bytes, which leaves shifts and masks behind in every bit_cast.
+#define memcpy __builtin_memcpy
+
 using cudaTextureObject_t = hipTextureObject_t;
 
 // CUDA's second bound counts blocks on a multiprocessor, and HIP's counts waves on one of its four
