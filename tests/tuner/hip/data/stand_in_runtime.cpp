@@ -1,0 +1,298 @@
+// libamdhip64. $STAND_IN_GPUS lists the cards' architectures.
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stand_in.hpp"
+
+using Works = std::vector<std::function<void()>>;
+
+struct ihipGraph : Works {};
+struct hipGraphExec : Works {};
+struct ihipStream_t {
+  ihipGraph* capture = nullptr;
+};
+struct ihipEvent_t {
+  bool reached = false;
+  double ms = 0;
+};
+
+namespace {
+
+using Lock = std::lock_guard<std::recursive_mutex>;
+std::recursive_mutex mutex;
+Works pending;
+double clock_ms = 0;
+std::map<const char*, size_t, std::greater<>> allocations;
+bool capturing_globally = false;
+thread_local hipStreamCaptureMode capture_mode = hipStreamCaptureModeGlobal;
+thread_local int current_device = 0;
+
+hipError_t unless(bool valid, hipError_t error = hipErrorInvalidValue) {
+  return valid ? hipSuccess : error;
+}
+
+template <class T, class Value>
+hipError_t give(T* target, Value value) {
+  *target = value;
+  return hipSuccess;
+}
+
+std::vector<std::string> items(const char* list) {
+  std::vector<std::string> found;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) found.push_back(item);
+  return found;
+}
+
+std::vector<std::string> visible_cards() {
+  std::vector<std::string> cards = items(std::getenv("STAND_IN_GPUS"));
+  for (const char* variable : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) {
+    if (std::getenv(variable) == nullptr) continue;
+    const std::vector<std::string> all = std::exchange(cards, {});
+    for (const std::string& index : items(std::getenv(variable))) {
+      cards.push_back(all.at(std::stoi(index)));
+    }
+  }
+  return cards;
+}
+
+bool on_device(const void* address, size_t bytes) {
+  const Lock lock(mutex);
+  const auto* start = static_cast<const char*>(address);
+  const auto found = allocations.lower_bound(start);
+  return found != allocations.end() && start + bytes <= found->first + found->second;
+}
+
+bool may_create() { return !capturing_globally || capture_mode == hipStreamCaptureModeRelaxed; }
+
+}  // namespace
+
+hipError_t enqueue(hipStream_t stream, double ms, std::function<void()> work) {
+  const Lock lock(mutex);
+  (stream != nullptr && stream->capture ? *stream->capture : pending).push_back([=] {
+    work();
+    clock_ms += ms;
+  });
+  return hipSuccess;
+}
+
+// Devices.
+
+hipError_t hipInit(unsigned) { return unless(!visible_cards().empty(), hipErrorNoDevice); }
+hipError_t hipRuntimeGetVersion(int* version) { return give(version, 60342134); }
+hipError_t hipGetDeviceCount(int* count) { return give(count, visible_cards().size()); }
+hipError_t hipGetDevice(int* device) { return give(device, current_device); }
+
+// A kernel breaks its card by creating the file that $STAND_IN_FUSE names.
+hipError_t hipSetDevice(int device) {
+  const std::string fuse = "broken-card-" + std::to_string(device);
+  setenv("STAND_IN_FUSE", fuse.c_str(), 1);
+  return access(fuse.c_str(), F_OK) == 0 ? hipErrorUnknown : give(&current_device, device);
+}
+
+const char* hipGetErrorString(hipError_t error) {
+  return error == hipErrorNoDevice ? "no ROCm-capable device is detected" : "the stand-in refuses";
+}
+
+hipError_t hipDrvGetErrorString(hipError_t error, const char** text) {
+  return give(text, hipGetErrorString(error));
+}
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
+  const std::string architecture = visible_cards().at(device);
+  std::memset(static_cast<void*>(properties), 0x55, sizeof *properties);
+  std::sprintf(properties->name, "Stand-in %s", architecture.c_str());
+  std::sprintf(properties->gcnArchName, "%s:sramecc+:xnack-", architecture.c_str());
+  properties->multiProcessorCount = 1;
+  properties->l2CacheSize = 1 << 20;
+  return hipSuccess;
+}
+
+hipError_t hipDeviceSynchronize() {
+  const Lock lock(mutex);
+  for (const auto& work : std::exchange(pending, {})) work();
+  return hipSuccess;
+}
+
+// Memory.
+
+hipError_t hipMemGetInfo(size_t* free, size_t* total) { return give(free, *total = 4UL << 30); }
+
+hipError_t hipMalloc(void** address, size_t bytes) {
+  const Lock lock(mutex);
+  *address = std::aligned_alloc(4096, (bytes / 4096 + 1) * 4096);
+  return give(&allocations[static_cast<char*>(*address)], bytes);
+}
+
+hipError_t hipMallocManaged(void** address, size_t bytes, unsigned) {
+  return hipMalloc(address, bytes);
+}
+
+hipError_t hipFree(void* address) {
+  const Lock lock(mutex);
+  const hipError_t status = hipDeviceSynchronize();
+  if (allocations.erase(static_cast<char*>(address)) == 0) return hipErrorInvalidValue;
+  std::free(address);
+  return status;
+}
+
+hipError_t hipMemsetAsync(void* target, int byte, size_t bytes, hipStream_t stream) {
+  if (!on_device(target, bytes)) return hipErrorInvalidValue;
+  return enqueue(stream, 1, [=] { std::memset(target, byte, bytes); });
+}
+
+hipError_t hipMemcpyDtoDAsync(void* target, void* source, size_t bytes, hipStream_t stream) {
+  if (!on_device(target, bytes) || !on_device(source, bytes)) return hipErrorInvalidValue;
+  return enqueue(stream, 1, [=] { std::memcpy(target, source, bytes); });
+}
+
+hipError_t hipMemcpyDtoHAsync(void* target, void* source, size_t bytes, hipStream_t stream) {
+  if (on_device(target, bytes) || !on_device(source, bytes)) return hipErrorInvalidValue;
+  return enqueue(stream, 1, [=] { std::memcpy(target, source, bytes); });
+}
+
+hipError_t hipMemcpy(void* target, const void* source, size_t bytes, hipMemcpyKind) {
+  std::memcpy(target, source, bytes);
+  return hipSuccess;
+}
+
+hipError_t hipTexObjectCreate(hipTextureObject_t* texture, const HIP_RESOURCE_DESC* resource,
+                              const HIP_TEXTURE_DESC* description, const HIP_RESOURCE_VIEW_DESC*) {
+  const auto& image = resource->res.pitch2D;
+  *texture = reinterpret_cast<hipTextureObject_t>(
+      new tilesmith::runtime::host::TextureView{static_cast<char*>(image.devPtr), long(image.width),
+                                                long(image.height), long(image.pitchInBytes)});
+  return unless(may_create() && resource->resType == HIP_RESOURCE_TYPE_PITCH2D &&
+                image.format == HIP_AD_FORMAT_FLOAT && image.numChannels == 1 &&
+                (reinterpret_cast<size_t>(image.devPtr) | image.pitchInBytes) % 256 == 0 &&
+                description->addressMode[0] == HIP_TR_ADDRESS_MODE_CLAMP &&
+                description->filterMode == HIP_TR_FILTER_MODE_POINT);
+}
+
+hipError_t hipTexObjectDestroy(hipTextureObject_t) { return hipSuccess; }
+
+// Modules.
+
+hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
+  const auto* header = static_cast<const Elf64_Ehdr*>(image);
+  const int file = memfd_create("stand-in", MFD_CLOEXEC);
+  if (write(file, image, header->e_shoff + header->e_shnum * header->e_shentsize) < 0) abort();
+  const std::string path = "/proc/self/fd/" + std::to_string(file);
+  *module = static_cast<hipModule_t>(dlopen(path.c_str(), RTLD_NOW));
+  return unless(may_create() && *module != nullptr, hipErrorInvalidImage);
+}
+
+hipError_t hipModuleUnload(hipModule_t) { return hipSuccess; }
+
+hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
+  *function = static_cast<hipFunction_t>(dlsym(module, (name + std::string(".kd")).c_str()));
+  return unless(*function != nullptr, hipErrorNotFound);
+}
+
+hipError_t hipModuleGetGlobal(void** address, size_t* bytes, hipModule_t module, const char* name) {
+  Dl_info info;
+  void* symbol = nullptr;
+  *address = dlsym(module, name);
+  if (dladdr1(*address, &info, &symbol, RTLD_DL_SYMENT) == 0) return hipErrorNotFound;
+  const Lock lock(mutex);
+  return give(bytes,
+              allocations[static_cast<char*>(*address)] = static_cast<Elf64_Sym*>(symbol)->st_size);
+}
+
+hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
+                                 unsigned grid_z, unsigned block_x, unsigned block_y,
+                                 unsigned block_z, unsigned shared_bytes, hipStream_t stream,
+                                 void** arguments, void** extra) {
+  const auto* kernel = reinterpret_cast<const Descriptor*>(function);
+  if (kernel->architecture != visible_cards().at(current_device)) return hipErrorNoBinaryForGpu;
+  if (shared_bytes > 65536 || extra != nullptr || (kernel->argument_count > 0 && !arguments)) {
+    return hipErrorInvalidValue;
+  }
+  std::vector<std::string> values;
+  for (unsigned i = 0; i < kernel->argument_count; ++i) {
+    values.emplace_back(static_cast<char*>(arguments[i]), kernel->argument_bytes[i]);
+  }
+  return enqueue(stream, 50, [=]() mutable {
+    std::vector<void*> pointers;
+    for (std::string& value : values) pointers.push_back(value.data());
+    const tilesmith::runtime::host::LaunchRequest request{
+        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, kernel->argument_count,
+        pointers.data(),          kernel->argument_bytes};
+    kernel->launch(&request);
+  });
+}
+
+// Streams, events and graphs.
+
+hipError_t hipStreamCreate(hipStream_t* stream) { return give(stream, new ihipStream_t); }
+hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned) {
+  return hipStreamCreate(stream);
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  return stream->capture ? hipErrorStreamCaptureUnsupported : hipDeviceSynchronize();
+}
+
+hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned) {
+  return give(event, new ihipEvent_t);
+}
+
+// As in ROCm, an event that is captured only orders work, and never gets a time.
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+  event->reached = false;
+  return stream->capture ? hipSuccess : enqueue(stream, 0, [=] { *event = {true, clock_ms}; });
+}
+
+hipError_t hipEventElapsedTime(float* ms, hipEvent_t start, hipEvent_t stop) {
+  *ms = float(stop->ms - start->ms);
+  return unless(start->reached && stop->reached, hipErrorNotReady);
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
+  return give(mode, std::exchange(capture_mode, *mode));
+}
+
+hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
+  capturing_globally = mode == hipStreamCaptureModeGlobal;
+  return unless(std::exchange(stream->capture, new ihipGraph) == nullptr, hipErrorIllegalState);
+}
+
+hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
+  capturing_globally = false;
+  return give(graph, std::exchange(stream->capture, nullptr));
+}
+
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t graph,
+                                        unsigned long long) {
+  return give(executable, new hipGraphExec{*graph});
+}
+
+hipError_t hipGraphUpload(hipGraphExec_t, hipStream_t) { return hipSuccess; }
+
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
+  return enqueue(stream, 0, [executable] {
+    for (const auto& work : *executable) work();
+  });
+}
+
+hipError_t hipGraphDestroy(hipGraph_t graph) {
+  delete graph;
+  return hipSuccess;
+}
+
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
+  delete executable;
+  return hipSuccess;
+}
