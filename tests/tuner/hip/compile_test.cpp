@@ -57,9 +57,9 @@ TEST_CASE("hiprtc compiles every family that suits a chip, and the tuner's own k
        {std::pair{"gfx90a", "m=256 n=256 k=512 dtype=f64 a=col b=row"},
         std::pair{"gfx942", "m=16 n=2048 k=8192 dtype=f16 a=row b=col"},
         std::pair{"gfx1100", "m=64 n=64 k=8192 dtype=f16_e4m3 a=row b=row"}}) {
-    INFO(std::string(architecture));
     const Sandbox sandbox;
     const std::string problem = fmt::format("gemm {}", key);
+    INFO(problem);
     const Records variants = query(sandbox, compile(architecture, problem + " --trials 4"));
     CHECK(variants.values("family") == (architecture == std::string("gfx1100")
                                             ? std::set<std::string>{"portable"}

@@ -11,7 +11,7 @@ namespace tilesmith::test::rocm {
 
 inline std::string path() {
   const char* given = std::getenv("ROCM_PATH");
-  const std::string own = given != nullptr ? given : "/opt/rocm";
+  std::string own = given != nullptr ? given : "/opt/rocm";
   if (std::filesystem::exists(own + "/include/hip")) return own;
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "rocm";
 }
