@@ -1,6 +1,7 @@
 #include "tuner/campaign/attempt.hpp"
 
 #include "generator/files.hpp"
+#include "tuner/compile/obstacle.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
@@ -25,7 +26,7 @@ Order Attempt::order(const Variant& variant, bool limit_workspace) const {
 }
 
 Candidate Attempt::receive(const Order& order, db::Stage stage) const {
-  const Compilation& compilation = await(order.compilation, run.laboratory.heartbeat);
+  const Compilation& compilation = run.laboratory.wait_for(order.compilation);
   const Family& family = *order.variant.family;
   Candidate candidate{{key, family.hash, family.name, order.variant.parameters(), stage},
                       {.executable = {to_notation(order.plan), compilation.image}}};
@@ -35,6 +36,10 @@ Candidate Attempt::receive(const Order& order, db::Stage stage) const {
   if (!compilation.ok()) {
     candidate.trial.outcome = Outcome::compile_error;
     candidate.trial.reason = failure_reason(compilation);
+  } else if (std::string why = launch_obstacle(order.plan, compilation.log, situation);
+             !why.empty()) {
+    candidate.trial.outcome = Outcome::launch_refused;
+    candidate.trial.reason = std::move(why);
   }
   return candidate;
 }

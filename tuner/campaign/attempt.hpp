@@ -39,7 +39,7 @@ class Attempt {
 
   Order order(const Variant& variant, bool limit_workspace = true) const;
 
-  // Waits for the compilation. If it failed, the trial's outcome says so.
+  // Waits for the compilation. If it failed or cannot be launched, the trial's outcome says so.
   Candidate receive(const Order& order, db::Stage stage) const;
 
   // Stores the candidate's trial with this result, and frees its code.

@@ -36,7 +36,8 @@ std::optional<Candidate> previous_winner(const Attempt& attempt) {
 }
 
 // The race's samples chose the leader, so they flatter it. These do not.
-Measurement confirm(Examiner& examiner, const Candidate& leader, double ms) {
+Measurement confirm(Attempt& attempt, const Candidate& leader, double ms) {
+  Examiner& examiner = attempt.examiner;
   Verdict verdict = examiner.audit(leader.contender, ms, !leader.atomics);
   if (!verdict.ok()) return {verdict};
   const Integer calls = calls_per_sample(ms);
@@ -44,7 +45,7 @@ Measurement confirm(Examiner& examiner, const Candidate& leader, double ms) {
     verdict = examiner.sample(leader.contender, calls);
     return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
   };
-  examiner.rest();
+  attempt.run.laboratory.rest();
   const Lane lane = take_turns(1, sample, {7, 21, 100})[0];
   if (!lane.failed) verdict = examiner.sample(leader.contender, calls, true);
   return {verdict, lane.samples};
@@ -69,7 +70,7 @@ std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat
     results.push_back({verdicts[lane], standings.lanes[lane].samples});
   }
   for (const std::size_t lane : standings.order) {
-    results[lane] = confirm(attempt.examiner, heat[lane], estimate(results[lane].samples).median);
+    results[lane] = confirm(attempt, heat[lane], estimate(results[lane].samples).median);
     if (!results[lane].verdict.ok()) continue;
     winner = lane;
     break;

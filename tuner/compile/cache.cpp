@@ -36,14 +36,20 @@ std::optional<Compilation> CompileCache::find(const std::string& key) const {
   }
 }
 
-void CompileCache::store(const std::string& key, const Compilation& compilation) const {
+bool CompileCache::contains(const std::string& key) const {
+  std::error_code ignored;
+  return std::filesystem::exists(entry(key), ignored);
+}
+
+bool CompileCache::store(const std::string& key, const Compilation& compilation) const {
   const std::string payload = pack(compilation);
   std::error_code ignored;
   std::filesystem::create_directories(entry(key).parent_path(), ignored);
   try {
     replace_file(entry(key), content_hash(payload) + payload);
+    return true;
   } catch (const JobError&) {
-    // The next run compiles it again.
+    return false;
   }
 }
 

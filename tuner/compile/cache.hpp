@@ -21,8 +21,11 @@ class CompileCache {
   // A damaged entry counts as absent.
   std::optional<Compilation> find(const std::string& key) const;
 
-  // Does nothing if the folder cannot be written.
-  void store(const std::string& key, const Compilation& compilation) const;
+  // Without reading it.
+  bool contains(const std::string& key) const;
+
+  // Returns false if the folder cannot be written.
+  bool store(const std::string& key, const Compilation& compilation) const;
 
  private:
   std::filesystem::path entry(const std::string& key) const {

@@ -22,26 +22,37 @@ CompilePool::CompilePool(const Target& target, int jobs) : target_(target) {
   }
 }
 
+std::string CompilePool::key_of(const Source& source) const {
+  return content_hash(fmt::format("{}\n{}\n{}\n{}", version_, recipe_,
+                                  fmt::join(source.kernels, " "), source.text));
+}
+
 PendingCompilation CompilePool::submit(Source source) {
-  const std::string key = content_hash(fmt::format("{}\n{}\n{}\n{}", version_, recipe_,
-                                                   fmt::join(source.kernels, " "), source.text));
+  const std::string key = key_of(source);
   const std::lock_guard lock(mutex_);
-  if (const auto found = unfinished_.find(key); found != unfinished_.end()) return found->second;
+  if (const auto found = uncached_.find(key); found != uncached_.end()) return found->second;
   Task task{key, std::move(source), {}};
   PendingCompilation pending = task.result.get_future();
   if (std::optional<Compilation> cached = cache_.find(key)) {
     task.result.set_value(std::move(*cached));
   } else {
-    unfinished_[key] = pending;
+    uncached_[key] = pending;
     waiting_.push_back(std::move(task));
+    ++load_.backlog;
     wake_.notify_one();
   }
   return pending;
 }
 
+CompilePool::Load CompilePool::load() const {
+  const std::lock_guard lock(mutex_);
+  return load_;
+}
+
 void CompilePool::cancel_waiting() {
   const std::lock_guard lock(mutex_);
-  for (const Task& task : waiting_) unfinished_.erase(task.key);
+  for (const Task& task : waiting_) uncached_.erase(task.key);
+  load_.backlog -= static_cast<int>(waiting_.size());
   waiting_.clear();
 }
 
@@ -52,13 +63,21 @@ void CompilePool::work(const std::stop_token& stop) {
     Task task = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
+    bool remember = false;
     try {
-      task.result.set_value(compile(child, task, stop));
+      Compilation compilation = compile(child, task, stop);
+      remember = !compilation.ok() || !cache_.store(task.key, compilation);
+      lock.lock();
+      task.result.set_value(std::move(compilation));
     } catch (...) {
+      lock.lock();
       task.result.set_exception(std::current_exception());
     }
-    lock.lock();
-    unfinished_.erase(task.key);
+    if (!remember) uncached_.erase(task.key);
+    --load_.backlog;
+    ++load_.finished;
+    load_.busy += std::chrono::steady_clock::now() - start;
   }
 }
 
@@ -72,9 +91,7 @@ Compilation CompilePool::compile(std::optional<Child>& child, const Task& task,
           if (stop.stop_requested()) throw JobError("the compilation was abandoned");
         }));
     if (reply.is_string()) throw JobError(reply.get<std::string>());
-    auto compilation = reply.get<Compilation>();
-    if (compilation.ok()) cache_.store(task.key, compilation);
-    return compilation;
+    return reply.get<Compilation>();
   } catch (const ChildDied& error) {
     failure = fmt::format("the compiler crashed: {}", error.what());
   } catch (const ChildStalled& error) {

@@ -26,8 +26,18 @@ class CompilePool {
   const std::string& compiler_version() const { return version_; }
   int jobs() const { return static_cast<int>(threads_.size()); }
 
-  // Equal sources share one compilation.
+  // Equal sources share one compilation, even if it fails.
   PendingCompilation submit(Source source);
+
+  // Whether submitting it would give a binary at once.
+  bool is_compiled(const Source& source) const { return cache_.contains(key_of(source)); }
+
+  struct Load {
+    int backlog = 0;  // Compilations that are waiting or running.
+    int finished = 0;
+    Seconds busy{0};  // What those took, added up.
+  };
+  Load load() const;
 
   // Drops the compilations that have not begun. Their results must not be asked for.
   void cancel_waiting();
@@ -39,6 +49,7 @@ class CompilePool {
     std::promise<Compilation> result;
   };
 
+  std::string key_of(const Source& source) const;
   void work(const std::stop_token& stop);
   Compilation compile(std::optional<Child>& child, const Task& task,
                       const std::stop_token& stop) const;
@@ -47,10 +58,11 @@ class CompilePool {
   std::string version_;
   std::string recipe_;
   CompileCache cache_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable_any wake_;
   std::deque<Task> waiting_;
-  std::map<std::string, PendingCompilation> unfinished_;
+  std::map<std::string, PendingCompilation> uncached_;  // Unfinished, failed or not storable.
+  Load load_;
   std::vector<std::jthread> threads_;  // Last, so that they stop first.
 };
 

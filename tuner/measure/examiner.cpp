@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <thread>
 
 #include "runtime/notation.hpp"
+#include "tuner/measure/miniature.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
@@ -16,6 +16,7 @@ namespace {
 constexpr double sample_ms = 1;  // Long enough for the two events to cost a fraction of a percent.
 constexpr Integer max_calls = 256;
 constexpr double launch_noise_ms = 0.3;  // The most that launching adds to a check's time.
+constexpr double long_call_ms = 2;  // From here on, calls are what a trial costs.
 
 Integer calls_to_fill(double duration_ms, double call_ms, Integer most) {
   return static_cast<Integer>(
@@ -28,22 +29,30 @@ Integer calls_per_sample(double ms) { return calls_to_fill(sample_ms, ms, max_ca
 
 Examiner::Examiner(Laboratory& laboratory, const Operation& operation, Scope problem)
     : laboratory_(laboratory), operation_(operation), problem_(std::move(problem)) {
-  laboratory.worker.clear();
   const std::uint64_t seed = laboratory.settings.seed * 1000;
-  scenarios_ = scenarios(problem_cases(operation, problem_, seed));
-  awkward_ = scenarios(awkward_cases(operation, problem_, seed + 100));
+  std::vector<TestCase> cases = problem_cases(operation, problem_, seed);
+  const auto own = std::ssize(cases);
+  std::ranges::move(awkward_cases(operation, problem_, seed + 100), std::back_inserter(cases));
+  scenarios_ = laboratory.stage(operation, cases);
+  awkward_.assign(scenarios_.begin() + own, scenarios_.end());
+  scenarios_.erase(scenarios_.begin() + own, scenarios_.end());
+  // Not on first use, or the search's budget would pay for them.
+  for (const Scenario& scenario : scenarios_) prepare(scenario);
   floor_ms_ = measure_floor();
+  if (floor_ms_ >= long_call_ms) shrink();
 }
 
-std::vector<Scenario> Examiner::scenarios(const std::vector<TestCase>& cases) {
-  std::vector<Scenario> result;
-  result.reserve(cases.size());
-  for (const TestCase& test : cases) {
-    result.push_back(
-        {test, laboratory_.build(operation_.reference, laboratory_.situation(operation_, test.call),
-                                 "reference")});
-  }
-  return result;
+void Examiner::prepare(const Scenario& scenario) {
+  laboratory_.ledger.charge(Activity::references, [&] { laboratory_.worker.prepare(scenario); });
+}
+
+void Examiner::shrink() {
+  const std::optional<Scope> call = miniature_of(operation_, problem_);
+  if (!call) return;
+  const TestCase test = problem_cases(operation_, *call, scenarios_[0].test.seed)[0];
+  miniature_ = {{test, laboratory_.build(operation_.reference,
+                                         laboratory_.situation(operation_, test.call),
+                                         "reference")}};
 }
 
 Seconds Examiner::default_limit(std::optional<double> best_ms) const {
@@ -58,8 +67,7 @@ Seconds Examiner::time_limit() const {
 double Examiner::trusted_time(const Contender& contender, const char* what) {
   std::vector<double> samples;
   for (Integer calls = 1; samples.size() < 5;) {
-    const Verdict verdict = laboratory_.worker.sample(
-        contender, scenarios_[0], {calls, laboratory_.settings.cold}, Seconds(600));
+    const Verdict verdict = sample(contender, {calls, laboratory_.settings.cold}, Seconds(600));
     if (!verdict.ok())
       throw JobError(fmt::format("cannot measure the {}: {}", what, verdict.reason));
     samples.push_back(verdict.ms);
@@ -71,8 +79,7 @@ double Examiner::trusted_time(const Contender& contender, const char* what) {
 
 double Examiner::measure_floor() {
   // The problem before, or this one's reference, may have left the card slowed.
-  laboratory_.worker.prepare(scenarios_[0]);
-  rest();
+  laboratory_.rest();
   // A small grid starts sooner, and a large one keeps more loads in flight.
   double memory_ms = INFINITY;
   for (const Integer blocks_per_sm : {1, 2, 4}) {
@@ -95,7 +102,17 @@ double Examiner::measure_floor() {
 
 Verdict Examiner::check(const Contender& contender, const Scenario& scenario,
                         const CheckOptions& options) {
-  return laboratory_.worker.check(contender, scenario, options, time_limit());
+  prepare(scenario);
+  return laboratory_.ledger.charge(Activity::verifying, [&] {
+    return laboratory_.worker.check(contender, scenario, options, time_limit());
+  });
+}
+
+Verdict Examiner::sample(const Contender& contender, const SampleOptions& options, Seconds limit) {
+  prepare(scenarios_[0]);
+  return laboratory_.ledger.charge(Activity::timing, [&] {
+    return laboratory_.worker.sample(contender, scenarios_[0], options, limit);
+  });
 }
 
 Verdict Examiner::check(const Contender& contender) { return check(contender, scenarios_[0], {}); }
@@ -103,8 +120,7 @@ Verdict Examiner::check(const Contender& contender) { return check(contender, sc
 Verdict Examiner::sample(const Contender& contender, Integer calls, bool inspect) {
   const bool cold = laboratory_.settings.cold;
   // A warm sample begins with an untimed call, and any sample with making room for its copies.
-  return laboratory_.worker.sample(contender, scenarios_[0], {calls, cold, inspect},
-                                   2 * time_limit() + Seconds(1));
+  return sample(contender, {calls, cold, inspect}, 2 * time_limit() + Seconds(1));
 }
 
 // A card under load slows by more than good variants differ. So each sample that could matter is
@@ -118,6 +134,30 @@ double Examiner::paced(double ms) {
 }
 
 Measurement Examiner::screen(const Contender& contender) {
+  if (!miniature_ || !refusal(contender, miniature_->scenario).empty()) {
+    return screen_in_full(contender);
+  }
+  auto& [scenario, small_ms, full_ms] = *miniature_;
+  const auto hopeless = [bar = 3 * small_ms + launch_noise_ms](const Verdict& verdict) {
+    return verdict.ok() && verdict.ms > bar;
+  };
+  Verdict probe = check(contender, scenario, {});
+  // A first run may be slow for reasons of its own.
+  if (hopeless(probe)) probe = check(contender, scenario, {});
+  if (!probe.ok()) return {probe};
+  if (hopeless(probe)) {
+    const double ms = full_ms * probe.ms / small_ms;
+    return {{Outcome::ok, "time estimated from " + scenario.test.description, ms}, {ms}};
+  }
+  Measurement result = screen_in_full(contender);
+  if (result.verdict.ok() && result.verdict.ms < full_ms) {
+    small_ms = probe.ms;
+    full_ms = result.verdict.ms;
+  }
+  return result;
+}
+
+Measurement Examiner::screen_in_full(const Contender& contender) {
   const auto behind = [&](double ms, double factor, double margin_ms) {
     return best_ms_ && ms > factor * *best_ms_ + margin_ms;
   };
@@ -130,13 +170,17 @@ Measurement Examiner::screen(const Contender& contender) {
     // Should it reach the final after all, the audit makes up the checks that it skips.
     if (behind(ms, 2, 20)) break;
   }
-  if (behind(ms * pace_, 1.5, launch_noise_ms)) return loser(ms);
+  // The longer a call, the better a check has timed it.
+  const bool is_long = ms >= long_call_ms;
+  if (behind(ms * pace_, is_long ? 1.3 : 1.5, launch_noise_ms)) return loser(ms);
 
-  // A short sample sorts out most losers, and tells how many calls a full one takes.
-  const Integer few = calls_to_fill(0.2, ms, 8);
-  Verdict verdict = sample(contender, few);
-  if (!verdict.ok()) return {verdict};
-  if (behind(verdict.ms * pace_, 1.3, 0.005 / as_real(few))) return loser(verdict.ms);
+  Verdict verdict{.ms = ms};
+  if (!is_long) {
+    // A short sample sorts out most losers, and tells how many calls a full one takes.
+    const Integer few = calls_to_fill(0.2, ms, 8);
+    if (verdict = sample(contender, few); !verdict.ok()) return {verdict};
+    if (behind(verdict.ms * pace_, 1.3, 0.005 / as_real(few))) return loser(verdict.ms);
+  }
 
   const Integer calls = calls_per_sample(verdict.ms);
   std::vector<double> samples;
@@ -144,7 +188,7 @@ Measurement Examiner::screen(const Contender& contender) {
     // The first is inspected, which catches scratch that is right only once.
     if (verdict = sample(contender, calls, samples.empty()); !verdict.ok()) return {verdict};
     samples.push_back(paced(verdict.ms));
-  } while (samples.size() < 3 && !behind(std::ranges::min(samples), 1.1, 0));
+  } while (samples.size() < 3 && !behind(std::ranges::min(samples), is_long ? 1 : 1.1, 0));
 
   if (verdict.ms < 0.7 * floor_ms_) {
     if (!second_opinion_) {
@@ -206,10 +250,6 @@ Verdict Examiner::audit_general(const Contender& contender, bool identical_bits)
     }
   }
   return audit_stand_in(contender, identical_bits);
-}
-
-void Examiner::rest() const {
-  if (laboratory_.device().identity.backend != "host") std::this_thread::sleep_for(Seconds(0.2));
 }
 
 Named<Contender> Examiner::baselines() {

@@ -1,6 +1,7 @@
 // The method of docs/measurement.md, for one problem: what is checked, and how it is timed.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -47,9 +48,6 @@ class Examiner {
 
   Verdict sample(const Contender& contender, Integer calls, bool inspect = false);
 
-  // Lets a card that has run into its power limit regain its clocks.
-  void rest() const;
-
   // The vendor library's default, then its other algorithms, each with its name.
   Named<Contender> baselines();
 
@@ -59,7 +57,15 @@ class Examiner {
     double ms = 0;
   };
 
-  std::vector<Scenario> scenarios(const std::vector<TestCase>& cases);
+  // With the times, there and on the problem, of the fastest variant that has run on both.
+  struct Miniature {
+    Scenario scenario;
+    double small_ms = INFINITY;
+    double full_ms = INFINITY;
+  };
+
+  void prepare(const Scenario& scenario);
+  Verdict sample(const Contender& contender, const SampleOptions& options, Seconds limit);
   Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options);
   std::string refusal(const Contender& contender, const Scenario& scenario) const;
   Seconds default_limit(std::optional<double> best_ms) const;
@@ -67,6 +73,8 @@ class Examiner {
   double trusted_time(const Contender& contender, const char* what);
   double measure_floor();
   double paced(double ms);
+  void shrink();
+  Measurement screen_in_full(const Contender& contender);
 
   Laboratory& laboratory_;
   const Operation& operation_;
@@ -74,6 +82,7 @@ class Examiner {
   std::vector<Scenario> scenarios_;  // One for each check. The first is the one that is timed.
   std::vector<Scenario> awkward_;
   std::optional<Scenario> second_opinion_;
+  std::optional<Miniature> miniature_;
   double floor_ms_ = 0;
   std::optional<double> best_ms_;
   Seconds least_limit_{0};

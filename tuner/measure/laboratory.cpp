@@ -2,16 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "tuner/worker/harness.hpp"
 
 namespace tilesmith {
+namespace {
+
+constexpr Seconds longest_rest{0.2};
+
+Instance unlimited_instance(const Program& program, Situation situation) {
+  situation.max_workspace.reset();
+  return instantiate(program, {}, situation);
+}
+
+}  // namespace
 
 Laboratory::Laboratory(const MeasureSettings& measure_settings, Heartbeat beat)
     : settings(measure_settings),
       heartbeat(std::move(beat)),
       worker(settings.device, heartbeat),
       compilers(worker.info().target(), settings.jobs) {
-  const Compilation harness = await(compilers.submit(harness_source()), heartbeat);
+  const Compilation harness = wait_for(compilers.submit(harness_source()));
   if (!harness.ok()) {
     throw JobError(fmt::format("{} cannot compile for {}: {}", compilers.compiler_version(),
                                device().identity.architecture, failure_reason(harness)));
@@ -30,15 +43,66 @@ Situation Laboratory::situation(const Operation& operation, const Scope& problem
 
 Executable Laboratory::build(const Program& program, const Situation& situation,
                              const std::string& what) {
-  Situation unlimited = situation;
-  unlimited.max_workspace.reset();
-  const Instance instance = instantiate(program, {}, unlimited);
-  const Compilation compilation = await(compilers.submit(instance.source), heartbeat);
+  const Instance instance = unlimited_instance(program, situation);
+  const Compilation compilation = wait_for(compilers.submit(instance.source));
   if (!compilation.ok()) {
     throw InputError({},
                      fmt::format("the {} does not compile: {}", what, failure_reason(compilation)));
   }
   return {to_notation(instance.plan), compilation.image};
+}
+
+std::vector<Scenario> Laboratory::stage(const Operation& operation,
+                                        const std::vector<TestCase>& cases) {
+  // A reference that has the sizes compiled in needs many binaries, which are best made at once.
+  for (const TestCase& test : cases) {
+    compilers.submit(
+        unlimited_instance(operation.reference, situation(operation, test.call)).source);
+  }
+  const auto contents = [](const Scenario& each) {
+    return std::tie(each.test.description, each.test.seed, each.reference.plan,
+                    each.reference.image);
+  };
+  std::vector<Scenario> scenarios;
+  std::set<std::uint64_t> kept;
+  for (const TestCase& test : cases) {
+    Scenario scenario{test,
+                      build(operation.reference, situation(operation, test.call), "reference")};
+    const auto earlier = std::ranges::find(staged_, contents(scenario), contents);
+    if (earlier != staged_.end()) kept.insert(scenario.id = earlier->id);
+    scenarios.push_back(std::move(scenario));
+  }
+  worker.clear(kept);
+  return staged_ = scenarios;
+}
+
+const Compilation& Laboratory::wait_for(const PendingCompilation& pending) {
+  ledger.charge(Activity::compiling, [&] { await(pending, heartbeat); });
+  return pending.get();
+}
+
+// A card needs no longer to recover than it has worked.
+void Laboratory::rest() {
+  if (device().identity.backend == "host") return;
+  const Seconds load = ledger.on_device() - std::exchange(load_at_rest_, ledger.on_device());
+  ledger.charge(Activity::resting,
+                [&] { std::this_thread::sleep_for(std::min(load, longest_rest)); });
+}
+
+std::string Laboratory::time_report() const {
+  const Seconds total = ledger.elapsed();
+  Seconds other = total;
+  std::string text = fmt::format("Took {:.1f} s:", total.count());
+  for (std::size_t i = 0; i < activity_names.size(); ++i) {
+    const Seconds spent = ledger.spent(static_cast<Activity>(i));
+    text += fmt::format(" {} {:.0f}%,", activity_names.at(i), 100 * (spent / total));
+    other -= spent;
+  }
+  const CompilePool::Load load = compilers.load();
+  return fmt::format("{} other {:.0f}%\n{} compilation(s) took {:.1f} s, and left {} compiler(s) idle "
+                     "for {:.0f}% of the time",
+                     text, 100 * (other / total), load.finished, load.busy.count(),
+                     compilers.jobs(), 100 * (1 - load.busy / total / compilers.jobs()));
 }
 
 }  // namespace tilesmith

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "tuner/compile/pool.hpp"
+#include "tuner/measure/ledger.hpp"
 #include "tuner/worker/worker.hpp"
 
 namespace tilesmith {
@@ -34,11 +35,29 @@ class Laboratory {
   // For a program that must compile, such as a reference. Throws InputError if it does not.
   Executable build(const Program& program, const Situation& situation, const std::string& what);
 
+  // The cases with their references. One that the last problem had too keeps its inputs and answers
+  // on the device; all else there is freed.
+  std::vector<Scenario> stage(const Operation& operation, const std::vector<TestCase>& cases);
+
+  // The result lives as long as `pending`.
+  const Compilation& wait_for(const PendingCompilation& pending);
+
+  // Lets a card that has run into its power limit regain its clocks.
+  void rest();
+
+  // Two lines on where the time has gone.
+  std::string time_report() const;
+
+  Ledger ledger;  // First, so that it counts the opening of the device.
   const MeasureSettings settings;
   const Heartbeat heartbeat;
   Worker worker;
   CompilePool compilers;
   std::map<std::string, double> peak_flops_per_ms;  // As measured, by the problem's attributes.
+
+ private:
+  std::vector<Scenario> staged_;
+  Seconds load_at_rest_{0};  // The device's work up to its last rest.
 };
 
 }  // namespace tilesmith

@@ -108,9 +108,9 @@ Verdict Rig::enter(const Contender& contender) {
 
 void Rig::withdraw(std::uint64_t contender) { entrants_.erase(contender); }
 
-void Rig::clear() {
+void Rig::clear(const std::set<std::uint64_t>& kept_scenarios) {
   entrants_.clear();
-  fixtures_.clear();
+  std::erase_if(fixtures_, [&](const auto& each) { return !kept_scenarios.contains(each.first); });
 }
 
 void Rig::forget_recordings() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "tuner/worker/fixture.hpp"
@@ -19,7 +20,7 @@ class Rig {
 
   Verdict enter(const Contender& contender);
   void withdraw(std::uint64_t contender);
-  void clear();
+  void clear(const std::set<std::uint64_t>& kept_scenarios);
 
   Verdict check(std::uint64_t contender, std::uint64_t scenario, const CheckOptions& options);
   Verdict sample(std::uint64_t contender, std::uint64_t scenario, const SampleOptions& options);

@@ -17,7 +17,7 @@ void serve_measurements() {
       case Request::prepare: rig->prepare(request[1]); break;
       case Request::enter: return rig->enter(request[1]);
       case Request::withdraw: rig->withdraw(request[1]); break;
-      case Request::clear: rig->clear(); break;
+      case Request::clear: rig->clear(request[1]); break;
       case Request::check: return rig->check(request[1], request[2], request[3]);
       case Request::sample: return rig->sample(request[1], request[2], request[3]);
       case Request::baselines: return rig->baseline_names(request[1], request[2], request[3]);

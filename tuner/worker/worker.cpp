@@ -129,10 +129,10 @@ void Worker::withdraw(const Contender& contender) {
   process_->demand("cannot unload a kernel", {Request::withdraw, contender.id});
 }
 
-void Worker::clear() {
+void Worker::clear(const std::set<std::uint64_t>& kept_scenarios) {
   if (!process_ || !process_->sound || process_->known.empty()) return;
-  process_->known.clear();
-  process_->demand("cannot free device memory", Json::array({Request::clear}));
+  std::erase_if(process_->known, [&](std::uint64_t id) { return !kept_scenarios.contains(id); });
+  process_->demand("cannot free device memory", {Request::clear, kept_scenarios});
 }
 
 }  // namespace tilesmith

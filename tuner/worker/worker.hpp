@@ -42,7 +42,7 @@ class Worker {
 
   // These free device memory.
   void withdraw(const Contender& contender);
-  void clear();
+  void clear(const std::set<std::uint64_t>& kept_scenarios);
 
  private:
   class Process;

@@ -1,0 +1,14 @@
+// Finds the launches that a device would refuse, from the compiler's report alone.
+#pragma once
+
+#include <string>
+
+#include "generator/family.hpp"
+
+namespace tilesmith {
+
+// Why a kernel of `plan` cannot be launched on the situation's problem. Empty if nothing in the
+// compiler's `log` stands in its way.
+std::string launch_obstacle(const Node& plan, const std::string& log, const Situation& situation);
+
+}  // namespace tilesmith

@@ -1,0 +1,50 @@
+// Where a laboratory's time goes.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <string_view>
+
+#include "tuner/process/channel.hpp"
+
+namespace tilesmith {
+
+// Compiling runs beside the rest, and counts only while the device has nothing else to do.
+enum class Activity { timing, verifying, references, compiling, choosing, resting };
+inline constexpr std::array<std::string_view, 6> activity_names{
+    "timing", "verifying", "computing references", "waiting for compilers", "choosing", "resting"};
+
+class Ledger {
+ public:
+  // Runs `work`, which must not charge anything itself.
+  template <class Work>
+  decltype(auto) charge(Activity activity, Work work) {
+    const Stopwatch stopwatch{accounts_.at(static_cast<std::size_t>(activity))};
+    return work();
+  }
+
+  Seconds spent(Activity activity) const {
+    return accounts_.at(static_cast<std::size_t>(activity));
+  }
+
+  Seconds on_device() const {
+    return spent(Activity::timing) + spent(Activity::verifying) + spent(Activity::references);
+  }
+
+  Seconds elapsed() const { return Clock::now() - opened_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Stopwatch {
+    Seconds& account;
+    Clock::time_point start = Clock::now();
+
+    ~Stopwatch() { account += Clock::now() - start; }
+  };
+
+  Clock::time_point opened_ = Clock::now();
+  std::array<Seconds, activity_names.size()> accounts_{};
+};
+
+}  // namespace tilesmith
