@@ -96,6 +96,15 @@ std::string Variant::parameters() const {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
+Source Variant::source(const Situation& situation) const {
+  return expand(family->program, merged(values(), situation.known()));
+}
+
+Scope Situation::known() const {
+  return runtime::with_buffers_at(*signature, merged(problem, facts(target)),
+                                  runtime::aligned_address);
+}
+
 Instance instantiate(const Program& program, const Scope& parameters, const Situation& situation) {
   Scope fixed = merged(parameters, facts(situation.target));
   Scope open = runtime::with_buffers_at(*situation.signature, {}, runtime::aligned_address);

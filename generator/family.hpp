@@ -42,6 +42,8 @@ const Expression* unmet_requirement(const Family& family, const Scope& problem_a
 // The inverse of Variant::parameters(), if the family still has such a variant.
 std::optional<Choice> find_choice(const Family& family, const std::string& parameters);
 
+struct Situation;
+
 struct Variant {
   const Family* family = nullptr;
   Choice choice;
@@ -49,6 +51,9 @@ struct Variant {
   Scope values() const;
   std::string parameters() const;  // "tile_m=64 tile_n=128 ..."
   std::string name() const { return family->name + " " + parameters(); }
+
+  // What instantiate() gives, without the cost of a plan.
+  Source source(const Situation& situation) const;
 };
 
 // Where a variant is to run.
@@ -58,6 +63,9 @@ struct Situation {
   Target target;
   std::optional<Integer> max_workspace;
   bool deterministic = true;
+
+  // The problem, the facts of the device, and an aligned address for each buffer.
+  Scope known() const;
 };
 
 struct Instance {

@@ -3,18 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <random>
 
 #include "generator/scratch.hpp"
+#include "generator/sieve.hpp"
 
 namespace tilesmith {
 namespace {
 
-struct Rule {
-  Node tree;  // Each name's value is its parameter's index.
-  const Expression* origin = nullptr;
-  std::size_t rejections = 0;
-};
+// A step gives one parameter one value.
+constexpr std::size_t most_steps = 20'000'000;
+constexpr std::size_t most_listed = 1'000'000;
+constexpr std::size_t sample_size = 20'000;
 
 std::vector<Expression> all_rules(const Family& family, const Situation& situation) {
   const Program& program = family.program;
@@ -35,103 +35,79 @@ std::vector<Expression> all_rules(const Family& family, const Situation& situati
   return rules;
 }
 
-class Enumerator {
- public:
-  Enumerator(const Family& family, const Scope& pinned)
-      : family_(family),
-        pinned_(pinned),
-        rules_(family.parameters.size() + 1),
-        choice_(family.parameters.size()) {}
-
-  void add(const Expression& origin, const Scope& known) {
-    Rule rule{fold(origin.tree, known), &origin};
-    const std::size_t depth = bind(rule.tree);
-    rules_[depth].push_back(std::move(rule));
-  }
-
-  Space run() && {
-    descend(0);
-    if (space_.choices.empty()) {
-      // The deepest rule that rejected anything is the one that stopped the last survivors.
-      for (const std::vector<Rule>& level : rules_) {
-        for (const Rule& rule : level) {
-          if (rule.rejections > 0) space_.why_empty = "no variant meets " + rule.origin->text;
-        }
-      }
-    }
-    return std::move(space_);
-  }
-
- private:
-  // Returns how many parameters must have values before `node` can be evaluated.
-  std::size_t bind(Node& node) const {
-    std::size_t depth = 0;
-    if (node.op == Op::name) {
-      const auto& parameters = family_.parameters;
-      const auto index =
-          std::ranges::find(parameters, as_word(node.value), &Parameter::name) - parameters.begin();
-      node.value = Integer{index};
-      depth = static_cast<std::size_t>(index) + 1;
-    }
-    for (Node& child : node.children) depth = std::max(depth, bind(child));
-    return depth;
-  }
-
-  bool holds(const Rule& rule) const {
-    return is_true(runtime::evaluate_with(rule.tree, [&](const Node& name) {
-      const auto index = static_cast<std::size_t>(std::get<Integer>(name.value));
-      return family_.parameters[index].values[choice_[index]];
-    }));
-  }
-
-  // A rule with no value is a mistake only if no other rule rejects the variant. That other may
-  // come later, as it waits for all of its parameters, so the mistake is carried along.
-  void descend(std::size_t depth, std::optional<InputError> mistake = std::nullopt) {
-    for (Rule& rule : rules_[depth]) {
-      try {
-        if (holds(rule)) continue;
-        ++rule.rejections;
-        return;
-      } catch (const FormulaError& error) {
-        if (!mistake) mistake = rule.origin->failure(error.what());
-      }
-    }
-    if (depth == choice_.size()) {
-      if (mistake) throw InputError(*mistake);
-      if (space_.choices.size() == max_space_size) {
-        throw InputError({}, fmt::format("the family {} has more than {} valid variants",
-                                         family_.name, max_space_size));
-      }
-      space_.choices.push_back(choice_);
-      return;
-    }
-    const Parameter& parameter = family_.parameters[depth];
-    const auto pin = pinned_.find(parameter.name);
-    for (std::size_t index = 0; index < parameter.values.size(); ++index) {
-      if (pin != pinned_.end() && !runtime::arithmetic::equal(pin->second, parameter.values[index]))
-        continue;
-      choice_[depth] = static_cast<std::uint16_t>(index);
-      descend(depth + 1, mistake);
-    }
-  }
-
-  const Family& family_;
-  const Scope& pinned_;
-  std::vector<std::vector<Rule>> rules_;  // By the number of parameters that they need.
-  Choice choice_;
-  Space space_;
-};
-
-}  // namespace
-
-Space list_space(const Family& family, const Situation& situation, const Scope& pinned) {
-  Scope known = runtime::with_buffers_at(*situation.signature,
-                                         merged(situation.problem, facts(situation.target)),
-                                         runtime::aligned_address);
+Sieve make_sieve(const Family& family, const Situation& situation, const Scope& pinned) {
+  Scope known = situation.known();
   for (const auto& scratch : family.program.scratch_bytes) {
     known[scratch.first] = runtime::aligned_address;
   }
-  if (const Expression* unmet = unmet_requirement(family, known)) {
+  return {family, all_rules(family, situation), std::move(known), pinned};
+}
+
+void accept(const Sieve& sieve, const Sieve::Mistake& mistake, std::vector<Choice>& choices) {
+  if (mistake) throw InputError(*mistake);
+  choices.push_back(sieve.choice());
+}
+
+// Returns false once the space has proved too large.
+bool enumerate(Sieve& sieve, std::size_t parameter, const Sieve::Mistake& earlier,
+               std::vector<Choice>& choices) {
+  if (parameter == sieve.choice().size()) {
+    accept(sieve, earlier, choices);
+    return choices.size() <= most_listed;
+  }
+  for (const std::uint16_t index : sieve.options(parameter)) {
+    Sieve::Mistake mistake = earlier;
+    if (!sieve.set(parameter, index, mistake)) continue;
+    if (!enumerate(sieve, parameter + 1, mistake, choices)) return false;
+  }
+  return sieve.steps() <= most_steps;
+}
+
+// Gives each parameter in turn a random one of the values that are still valid. Returns the inverse
+// of that variant's chance, or 0 for a dead end: on average, the size of the space (Knuth, 1975).
+double draw(Sieve& sieve, std::mt19937_64& random, std::vector<Choice>& choices) {
+  Sieve::Mistake mistake;
+  sieve.begin(mistake);
+  double weight = 1;
+  std::vector<std::uint16_t> valid;
+  for (std::size_t parameter = 0; parameter < sieve.choice().size(); ++parameter) {
+    valid.clear();
+    for (const std::uint16_t index : sieve.options(parameter)) {
+      if (Sieve::Mistake ignored; sieve.set(parameter, index, ignored)) valid.push_back(index);
+    }
+    if (valid.empty()) return 0;
+    sieve.set(parameter, valid[random() % valid.size()], mistake);
+    weight *= static_cast<double>(valid.size());
+  }
+  accept(sieve, mistake, choices);
+  return weight;
+}
+
+Space sample(Sieve& sieve, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<Choice> choices;
+  double weights = 0;
+  std::size_t draws = 0;
+  for (const std::size_t end = sieve.steps() + most_steps;
+       choices.size() < sample_size && sieve.steps() < end; ++draws) {
+    weights += draw(sieve, random, choices);
+  }
+  if (choices.empty()) {
+    return {{},
+            fmt::format("it is too large to list, and none of {} random variants meets {}; list "
+                        "first the parameters that constraints mention",
+                        draws, sieve.last_obstacle())};
+  }
+  std::ranges::sort(choices);
+  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
+  return {std::move(choices), "", weights / static_cast<double>(draws)};
+}
+
+}  // namespace
+
+Space list_space(const Family& family, const Situation& situation, const Scope& pinned,
+                 std::uint64_t seed) {
+  if (const Expression* unmet = unmet_requirement(family, situation.known())) {
     return {{}, "it requires " + unmet->text};
   }
   for (const auto& pin : pinned) {
@@ -144,10 +120,29 @@ Space list_space(const Family& family, const Situation& situation, const Scope& 
       return {{}, fmt::format("its {} is never {}", pin.first, to_text(pin.second))};
     }
   }
-  const std::vector<Expression> rules = all_rules(family, situation);
-  Enumerator enumerator(family, pinned);
-  for (const Expression& rule : rules) enumerator.add(rule, known);
-  return std::move(enumerator).run();
+  Sieve sieve = make_sieve(family, situation, pinned);
+  Space space;
+  if (Sieve::Mistake mistake;
+      sieve.begin(mistake) && !enumerate(sieve, 0, mistake, space.choices)) {
+    return sample(sieve, seed);
+  }
+  if (space.choices.empty()) space.why_empty = "no variant meets " + sieve.last_obstacle();
+  return space;
+}
+
+std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
+                                const Situation& situation, const Scope& pinned) {
+  Sieve sieve = make_sieve(family, situation, pinned);
+  std::erase_if(choices, [&](const Choice& choice) {
+    Sieve::Mistake mistake;
+    bool valid = sieve.begin(mistake);
+    for (std::size_t i = 0; valid && i < choice.size(); ++i) {
+      valid =
+          std::ranges::count(sieve.options(i), choice[i]) > 0 && sieve.set(i, choice[i], mistake);
+    }
+    return !valid || mistake;
+  });
+  return choices;
 }
 
 Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families) {

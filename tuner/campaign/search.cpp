@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "runtime/choice.hpp"
-#include "tuner/search/strategy.hpp"
+#include "tuner/campaign/binaries.hpp"
+#include "tuner/campaign/recollection.hpp"
+#include "tuner/search/floor_watch.hpp"
 
 namespace tilesmith {
 namespace {
@@ -14,116 +15,131 @@ using Clock = std::chrono::steady_clock;
 // A search that has found nothing right outlasts its time, up to this many trials.
 constexpr std::size_t patience = 16;
 
+// A sampled space grows around this many of the best, after at least this many more trials.
+constexpr std::size_t leader_count = 8;
+constexpr std::size_t growth_trials = 48;
+
 class Search {
  public:
   Search(Attempt& attempt, std::optional<Seconds> later_problems)
       : attempt_(attempt),
         campaign_(attempt.run.campaign),
+        laboratory_(attempt.run.laboratory),
         state_(attempt.run.progress.state),
         later_problems_(later_problems),
-        space_(search_space(campaign_.families, attempt.situation, campaign_.pinned)),
-        strategy_(make_strategy(campaign_.strategy, space_, {campaign_.measure.seed, hints()})) {
-    resume();
+        binaries_(laboratory_.compilers, attempt.situation),
+        floor_watch_(attempt.examiner.floor_ms()) {
+    choosing([&] {
+      past_ = recollect(attempt);
+      space_ = search_space(campaign_.families, attempt.situation, campaign_.pinned,
+                            campaign_.measure.seed);
+      if (space_.is_sampled())
+        space_.include(past_.variants(), attempt.situation, campaign_.pinned);
+      resume();
+      start_strategy();
+    });
+    last_trial_ = Clock::now();
   }
 
   std::vector<Screened> run() && {
-    while (within_budget()) {
-      order_more();
+    while (within_budget() && !at_floor()) {
+      if (choosing([&] { return order_more(); })) continue;
       if (pending_.empty()) break;
-      const auto ready = std::ranges::find_if(
-          pending_, [](const auto& entry) { return is_ready(entry.second.compilation); });
+      const auto ready = std::ranges::find_if(pending_, &Pending::ready);
       if (ready == pending_.end()) {
-        is_ready(pending_.front().second.compilation, Seconds(0.002));
-        attempt_.run.laboratory.heartbeat();
+        laboratory_.ledger.charge(Activity::compiling, [&] {
+          is_ready(pending_.front().order.compilation, Seconds(0.002));
+        });
+        laboratory_.heartbeat();
         continue;
       }
-      try_variant(ready->first, ready->second);
+      try_variant(*ready);
       pending_.erase(ready);
     }
-    attempt_.run.laboratory.compilers.cancel_waiting();
+    if (at_floor()) attempt_.run.progress.say(state_.problem + ": at the floor, so stopping early");
+    laboratory_.compilers.cancel_waiting();
     std::ranges::stable_sort(passed_, {}, &Screened::ms);
+    if (campaign_.budget.time) choosing([&] { compile_ahead(attempt_, passed_); });
     return std::move(passed_);
   }
 
  private:
-  Variant variant(std::size_t point) const {
-    return {campaign_.families[space_.points[point].family], space_.points[point].choice};
+  struct Pending {
+    std::size_t point = 0;
+    Order order;
+
+    bool ready() const { return is_ready(order.compilation); }
+  };
+
+  template <class Work>
+  std::invoke_result_t<Work> choosing(Work work) {
+    return laboratory_.ledger.charge(Activity::choosing, work);
   }
 
-  // Points are listed in order, so a stored variant is found by bisection.
-  std::optional<std::size_t> find_point(const db::Trial& trial) const {
-    const auto& families = campaign_.families;
-    const auto family = std::ranges::find(families, trial.family, &Family::name);
-    if (family == families.end()) return std::nullopt;
-    const std::optional<Choice> choice = find_choice(**family, trial.parameters);
-    if (!choice) return std::nullopt;
-    const auto rank = [](const SearchSpace::Point& point) {
-      return std::tie(point.family, point.choice);
-    };
-    const SearchSpace::Point wanted{static_cast<std::size_t>(family - families.begin()), *choice};
-    const auto found = std::ranges::lower_bound(space_.points, rank(wanted), {}, rank);
-    if (found == space_.points.end() || rank(*found) != rank(wanted)) return std::nullopt;
-    return found - space_.points.begin();
-  }
-
-  // Any winner will do, even a stale one or another card's: a hint is only a place to start.
-  std::vector<std::size_t> hints() const {
-    const Signature& signature = *attempt_.situation.signature;
-    std::vector<std::pair<double, std::size_t>> found;
-    for (const db::Shipped& winner : db::shipped(attempt_.run.database, signature.name)) {
-      const std::optional<Scope> problem =
-          try_problem_from_key(signature, winner.trial.problem.key);
-      const std::optional<std::size_t> point = find_point(winner.trial);
-      if (winner.general() || !problem || !point) continue;
-      const bool alike = winner.trial.problem.attributes == attempt_.key.attributes;
-      found.emplace_back(
-          runtime::squared_log_distance(signature, *problem, attempt_.situation.problem) +
-              (alike ? 0 : 1),
-          *point);
-    }
-    std::ranges::sort(found);
-    std::vector<std::size_t> points;
-    for (const auto& entry : found) {
-      if (std::ranges::count(points, entry.second) == 0) points.push_back(entry.second);
-    }
-    return points;
+  // With trials enough for every variant, there is nothing for a model to decide.
+  bool is_guided() const {
+    const Budget& budget = campaign_.budget;
+    const bool covered = !budget.time && budget.trials && !space_.is_sampled() &&
+                         *budget.trials >= std::ssize(space_.points);
+    return campaign_.strategy == "guided" && !covered;
   }
 
   void resume() {
     std::vector<bool> seen(space_.points.size());
-    for (const auto& [conditions, trial] : db::trials(attempt_.run.database, attempt_.key)) {
-      if (trial.stage != db::Stage::search || !attempt_.comparable(conditions) ||
-          conditions.timing != campaign_.measure.timing()) {
-        continue;
-      }
-      // A variant that was cut short gets another chance under a longer timeout.
-      const Seconds allowed = campaign_.measure.timeout.value_or(least_default_timeout);
-      if (trial.outcome == Outcome::timeout && allowed.count() > trial.seconds) continue;
-      const std::optional<std::size_t> point = find_point(trial);
-      if (!point || seen[*point] || variant(*point).family->hash != trial.source_hash) continue;
+    for (const auto& [variant, trial] : past_.own) {
+      const std::optional<std::size_t> point = space_.find(variant);
+      if (!point || seen[*point]) continue;
       seen[*point] = true;
       if (trial.outcome != Outcome::ok) attempt_.failures.push_back(trial);
-      count(*point, trial);
+      count(variant, trial);
     }
   }
 
-  void count(std::size_t point, const db::Trial& trial) {
+  // A sample has hardly a neighbour of any point, so those of the best are added from time to time.
+  // That renumbers the points: nothing may be pending.
+  void start_strategy() {
+    if (is_guided() && space_.is_sampled()) {
+      std::ranges::stable_sort(passed_, {}, &Screened::ms);
+      std::vector<Variant> leaders;
+      std::for_each_n(passed_.begin(), std::min(passed_.size(), leader_count),
+                      [&](const Screened& each) { leaders.push_back(each.variant); });
+      space_.include(surroundings(leaders, campaign_.measure.seed + state_.trials),
+                     attempt_.situation, campaign_.pinned);
+      next_growth_ = state_.trials + std::max(growth_trials, state_.trials / 4);
+    }
+    Outlook outlook = outlook_from(past_, space_);
+    outlook.seed = campaign_.measure.seed;
+    // Where trials are what is counted, the cache's contents must not steer the search.
+    if (campaign_.budget.time) {
+      outlook.is_compiled = [this](std::size_t point) {
+        return binaries_.is_compiled(space_.variant(point));
+      };
+    }
+    const bool replaced = campaign_.strategy == "guided" && !is_guided();
+    strategy_ = make_strategy(replaced ? "exhaustive" : campaign_.strategy, space_, outlook);
+    for (const auto& [variant, ms] : results_) strategy_->observe(*space_.find(variant), ms);
+  }
+
+  // Returns the time that the strategy may know of.
+  std::optional<double> count(const Variant& variant, const db::Trial& trial) {
     const std::string* refutation = attempt_.refutation(trial.source_hash, trial.parameters);
     if (trial.ms && refutation != nullptr) {
       db::Trial& failure = attempt_.failures.emplace_back(trial);
       failure.outcome = Outcome::wrong_result;
       failure.reason = *refutation;
     }
-    const bool eligible = trial.ms && refutation == nullptr;
-    strategy_->observe(point, eligible ? trial.ms : std::nullopt);
-    if (eligible) {
-      passed_.push_back({variant(point), *trial.ms});
-      attempt_.examiner.note_time(*trial.ms);
+    const std::optional<double> ms = refutation == nullptr ? trial.ms : std::nullopt;
+    results_.emplace_back(variant, ms);
+    floor_watch_.note(ms);
+    if (ms) {
+      passed_.push_back({variant, *ms});
+      attempt_.examiner.note_time(*ms);
     }
     spent_ += Seconds(trial.seconds);
     ++state_.trials;
     state_.failures += trial.outcome == Outcome::ok ? 0 : 1;
     state_.best_ms = attempt_.examiner.best_ms();
+    return ms;
   }
 
   bool within_budget() {
@@ -138,41 +154,76 @@ class Search {
     return spent_ < *budget.time && !pending_.empty();
   }
 
-  // Keeps every compiler busy, and a few variants ready for the device.
-  void order_more() {
-    const auto window = static_cast<Integer>(attempt_.run.laboratory.compilers.jobs()) + 4;
-    Integer room = window - std::ssize(pending_);
-    if (room < 4) return;
-    if (const auto& limit = campaign_.budget.trials) {
-      room = std::min(room, *limit - static_cast<Integer>(state_.trials) - std::ssize(pending_));
-    }
-    if (room <= 0) return;
-    for (const std::size_t point : strategy_->propose(room)) {
-      pending_.emplace_back(point, attempt_.order(variant(point)));
-    }
+  // Whoever asks for a count of trials or for a fixed order gets just that. A warm floor is that
+  // of a plain reader of the cache, which says little.
+  bool at_floor() const {
+    return is_guided() && !campaign_.budget.trials && campaign_.measure.cold &&
+           floor_watch_.settled();
   }
 
-  void try_variant(std::size_t point, const Order& order) {
-    Candidate candidate = attempt_.receive(order, db::Stage::search);
-    const bool compiled = candidate.trial.outcome == Outcome::ok;
+  // Keeps the compilers and the device busy, yet proposes as late as that allows, since every
+  // result makes for better proposals. Returns whether it ordered anything.
+  bool order_more() {
+    if (state_.trials >= next_growth_) {
+      if (!pending_.empty()) return false;
+      start_strategy();
+    }
+    const Integer jobs = laboratory_.compilers.jobs();
+    const auto trials = static_cast<Integer>(state_.trials);
+    const Integer ready = std::ranges::count_if(pending_, &Pending::ready);
+    Integer batch = trials < 16 ? 4 : 8;
+    if (const auto& limit = campaign_.budget.trials) {
+      batch = std::min(batch, *limit - trials - std::ssize(pending_));
+    }
+    if (batch <= 0) return false;
+    // Many variants may share a binary, so a full pool can take far more of them than it has jobs.
+    const Integer window = !is_guided() ? 32 * jobs : campaign_.budget.time ? 2 * jobs : jobs;
+    const bool compilers_free = laboratory_.compilers.load().backlog <= jobs;
+    const bool running_low = !is_guided() || ready <= std::min(trials / 2, jobs);
+    std::vector<std::size_t> points;
+    if (compilers_free && running_low && std::ssize(pending_) <= window) {
+      points = strategy_->propose(batch);
+    }
+    if (points.empty() && ready == 0 && std::exchange(may_have_spares_, false)) {
+      points = strategy_->propose_compiled(batch);
+    }
+    // Left with nothing, the search would take the space for used up.
+    if (points.empty() && pending_.empty()) points = strategy_->propose(batch);
+    for (const std::size_t point : points) {
+      pending_.push_back({point, attempt_.order(space_.variant(point))});
+    }
+    return !points.empty();
+  }
+
+  void try_variant(const Pending& next) {
+    Candidate candidate = attempt_.receive(next.order, db::Stage::search);
+    const bool runnable = candidate.trial.outcome == Outcome::ok;
     const Measurement measurement =
-        compiled ? attempt_.examiner.screen(candidate.contender) : Measurement{};
+        runnable ? attempt_.examiner.probe_and_screen(candidate.contender) : Measurement{};
     const Clock::time_point now = Clock::now();
     candidate.trial.seconds = Seconds(now - std::exchange(last_trial_, now)).count();
     attempt_.record(candidate, measurement);
-    count(point, candidate.trial);
+    strategy_->observe(next.point, count(next.order.variant, candidate.trial));
+    may_have_spares_ = true;
   }
 
   Attempt& attempt_;
   const Campaign& campaign_;
+  Laboratory& laboratory_;
   Progress::State& state_;
   std::optional<Seconds> later_problems_;
+  Binaries binaries_;
+  FloorWatch floor_watch_;
+  Recollection past_;
   SearchSpace space_;
   std::unique_ptr<Strategy> strategy_;
-  std::deque<std::pair<std::size_t, Order>> pending_;
+  std::deque<Pending> pending_;
+  std::vector<std::pair<Variant, std::optional<double>>> results_;
   std::vector<Screened> passed_;
+  bool may_have_spares_ = true;  // Compiled variants that could fill a wait for the compilers.
+  std::size_t next_growth_ = SIZE_MAX;
   Seconds spent_{0};
-  Clock::time_point last_trial_ = Clock::now();
+  Clock::time_point last_trial_;
 };
 
 }  // namespace

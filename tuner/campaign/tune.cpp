@@ -205,6 +205,7 @@ class Team {
       }
       run.progress.state = {};
     }
+    run.progress.say(laboratory.time_report());
   }
 
   void note_win(const Assignment& win) {

@@ -57,15 +57,14 @@ Situation situation_of(const Campaign& campaign, const Scope& problem, const Tar
 // Up to `count` of the valid variants, spread evenly over the families.
 std::vector<Variant> sample_variants(const Campaign& campaign, const Situation& situation,
                                      std::size_t count) {
-  const SearchSpace space = search_space(campaign.families, situation, campaign.pinned);
+  const SearchSpace space =
+      search_space(campaign.families, situation, campaign.pinned, campaign.measure.seed);
   std::vector<std::size_t> points = random_order(space, campaign.measure.seed);
   points.resize(std::min(count, points.size()));
   std::ranges::sort(points);
   std::vector<Variant> variants;
   variants.reserve(points.size());
-  for (const std::size_t point : points) {
-    variants.push_back({campaign.families[space.points[point].family], space.points[point].choice});
-  }
+  for (const std::size_t point : points) variants.push_back(space.variant(point));
   return variants;
 }
 
@@ -80,12 +79,17 @@ int run_space(const SpaceOptions& options) {
   const Campaign campaign = options.campaign.read();
   const Target target = chosen_target(options, campaign);
   std::vector<Row> rows;
-  Integer total = 0;
+  double total = 0;
   for (const Scope& problem : campaign.problems) {
     const Situation situation = situation_of(campaign, problem, target);
     for (const Family* family : campaign.families) {
       const Space space = list_space(*family, situation, campaign.pinned);
-      total += std::ssize(space.choices);
+      total += space.estimated_size.value_or(space.choices.size());
+      if (space.estimated_size) {
+        warn(fmt::format("{} has about {:.2g} variants, too many to list; {}", family->name,
+                         *space.estimated_size,
+                         options.count ? "the count is an estimate" : "this is a sample"));
+      }
       if (space.choices.empty() && campaign.problems.size() == 1) {
         warn(fmt::format("{} is left out: {}", family->name, space.why_empty));
       }
@@ -98,7 +102,7 @@ int run_space(const SpaceOptions& options) {
       }
     }
   }
-  options.count ? fmt::print("{}\n", total) : print(rows, options.format);
+  options.count ? fmt::print("{:.0f}\n", total) : print(rows, options.format);
   return 0;
 }
 

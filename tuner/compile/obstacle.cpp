@@ -29,9 +29,9 @@ std::string obstacle(const runtime::Launch& launch, const db::Resources& needs,
                        launch.kernel, *needs.registers, registers_in_block);
   }
   if (needs.shared_bytes.value_or(0) + launch.shared_bytes > max_shared_bytes) {
-    return fmt::format("{} takes {} static and {} dynamic bytes of shared memory, and a block has {}",
-                       launch.kernel, needs.shared_bytes.value_or(0), launch.shared_bytes,
-                       max_shared_bytes);
+    return fmt::format(
+        "{} takes {} static and {} dynamic bytes of shared memory, and a block has {}",
+        launch.kernel, needs.shared_bytes.value_or(0), launch.shared_bytes, max_shared_bytes);
   }
   return "";
 }
@@ -40,9 +40,7 @@ std::string obstacle(const runtime::Launch& launch, const db::Resources& needs,
 
 std::string launch_obstacle(const Node& plan, const std::string& log, const Situation& situation) {
   if (situation.target.backend != "cuda") return "";
-  const Scope call = runtime::with_buffers_at(*situation.signature,
-                                              merged(situation.problem, facts(situation.target)),
-                                              runtime::aligned_address);
+  const Scope call = situation.known();
   std::string why;
   const auto schedule = runtime::schedule(plan, call, runtime::aligned_address, &why);
   if (!schedule) return why;

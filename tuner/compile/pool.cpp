@@ -44,6 +44,12 @@ PendingCompilation CompilePool::submit(Source source) {
   return pending;
 }
 
+void CompilePool::set_idle_work(std::vector<Source> sources) {
+  const std::lock_guard lock(mutex_);
+  idle_work_.assign(std::move_iterator(sources.begin()), std::move_iterator(sources.end()));
+  wake_.notify_all();
+}
+
 CompilePool::Load CompilePool::load() const {
   const std::lock_guard lock(mutex_);
   return load_;
@@ -56,10 +62,22 @@ void CompilePool::cancel_waiting() {
   waiting_.clear();
 }
 
+// Under the lock. Its source may have been asked for in the meantime.
+void CompilePool::take_idle_work() {
+  Task task{key_of(idle_work_.front()), std::move(idle_work_.front()), {}, false};
+  idle_work_.pop_front();
+  if (uncached_.contains(task.key) || cache_.contains(task.key)) return;
+  uncached_[task.key] = task.result.get_future();
+  waiting_.push_back(std::move(task));
+}
+
 void CompilePool::work(const std::stop_token& stop) {
   std::optional<Child> child;
   std::unique_lock lock(mutex_);
-  while (wake_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+  const auto has_work = [&] { return !waiting_.empty() || !idle_work_.empty(); };
+  while (wake_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+    if (waiting_.empty()) take_idle_work();
+    if (waiting_.empty()) continue;
     Task task = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
@@ -75,7 +93,7 @@ void CompilePool::work(const std::stop_token& stop) {
       task.result.set_exception(std::current_exception());
     }
     if (!remember) uncached_.erase(task.key);
-    --load_.backlog;
+    if (task.asked_for) --load_.backlog;
     ++load_.finished;
     load_.busy += std::chrono::steady_clock::now() - start;
   }

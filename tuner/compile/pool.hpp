@@ -29,11 +29,14 @@ class CompilePool {
   // Equal sources share one compilation, even if it fails.
   PendingCompilation submit(Source source);
 
-  // Whether submitting it would give a binary at once.
-  bool is_compiled(const Source& source) const { return cache_.contains(key_of(source)); }
+  // What compilers turn to while nothing is asked of them. It replaces what they had for that.
+  void set_idle_work(std::vector<Source> sources);
+
+  std::string key_of(const Source& source) const;
+  bool has_binary(const std::string& key) const { return cache_.contains(key); }
 
   struct Load {
-    int backlog = 0;  // Compilations that are waiting or running.
+    int backlog = 0;  // Compilations that were asked for, and are waiting or running.
     int finished = 0;
     Seconds busy{0};  // What those took, added up.
   };
@@ -47,9 +50,10 @@ class CompilePool {
     std::string key;
     Source source;
     std::promise<Compilation> result;
+    bool asked_for = true;
   };
 
-  std::string key_of(const Source& source) const;
+  void take_idle_work();
   void work(const std::stop_token& stop);
   Compilation compile(std::optional<Child>& child, const Task& task,
                       const std::stop_token& stop) const;
@@ -61,6 +65,7 @@ class CompilePool {
   mutable std::mutex mutex_;
   std::condition_variable_any wake_;
   std::deque<Task> waiting_;
+  std::deque<Source> idle_work_;
   std::map<std::string, PendingCompilation> uncached_;  // Unfinished, failed or not storable.
   Load load_;
   std::vector<std::jthread> threads_;  // Last, so that they stop first.

@@ -13,6 +13,18 @@ double require(const Verdict& verdict, const std::string& who) {
   throw JobError(fmt::format("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason));
 }
 
+std::vector<double> times_in_turns(Examiner& examiner, const Named<Contender>& field,
+                                   Integer calls) {
+  const Sampler sample = [&](std::size_t lane) {
+    return require(examiner.sample(field[lane].second, calls), field[lane].first);
+  };
+  std::vector<double> times;
+  for (const Lane& lane : take_turns(field.size(), sample, {12, 40, 600})) {
+    times.push_back(estimate(lane.samples).median);
+  }
+  return times;
+}
+
 }  // namespace
 
 Comparison compare_with_vendor(Examiner& examiner, const Contender& ours) {
@@ -33,19 +45,25 @@ Comparison compare_with_vendor(Examiner& examiner, const Contender& ours) {
     field.push_back(baselines[standings.order[0]]);
   }
 
-  const std::vector<Lane> lanes =
-      take_turns(field.size(),
-                 [&](std::size_t lane) {
-                   return require(examiner.sample(field[lane].second, calls), field[lane].first);
-                 },
-                 {12, 40, 600});
-  Comparison result{estimate(lanes[0].samples).median};
+  const std::vector<double> times = times_in_turns(examiner, field, calls);
+  Comparison result{times[0]};
   if (baselines.empty()) return result;
-  result.default_ms = estimate(lanes[1].samples).median;
-  result.best_ms = estimate(lanes[2].samples).median;
+  result.default_ms = times[1];
+  result.best_ms = times[2];
   result.best_name = field[2].first;
   result.remark = examiner.check(field[2].second).reason;
   return result;
+}
+
+std::pair<double, double> compare_winners(Examiner& examiner, const Contender& ours,
+                                          const Contender& other) {
+  const Named<Contender> field{{"the winner", ours}, {"the other winner", other}};
+  double slower_ms = 0;
+  for (const auto& [name, contender] : field) {
+    slower_ms = std::max(slower_ms, require(examiner.screen(contender).verdict, name));
+  }
+  const std::vector<double> times = times_in_turns(examiner, field, calls_per_sample(slower_ms));
+  return {times[0], times[1]};
 }
 
 }  // namespace tilesmith

@@ -1,8 +1,9 @@
-// Times one of our kernels in turns with the vendor library.
+// Times one of our kernels in turns with the vendor library, or with another of ours.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "tuner/measure/examiner.hpp"
 
@@ -18,5 +19,9 @@ struct Comparison {
 
 // Throws JobError if `ours` fails.
 Comparison compare_with_vendor(Examiner& examiner, const Contender& ours);
+
+// The times of both, in that order. Throws JobError if either fails.
+std::pair<double, double> compare_winners(Examiner& examiner, const Contender& ours,
+                                          const Contender& other);
 
 }  // namespace tilesmith

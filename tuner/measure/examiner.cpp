@@ -16,7 +16,7 @@ namespace {
 constexpr double sample_ms = 1;  // Long enough for the two events to cost a fraction of a percent.
 constexpr Integer max_calls = 256;
 constexpr double launch_noise_ms = 0.3;  // The most that launching adds to a check's time.
-constexpr double long_call_ms = 2;  // From here on, calls are what a trial costs.
+constexpr double long_call_ms = 2;       // From here on, calls are what a trial costs.
 
 Integer calls_to_fill(double duration_ms, double call_ms, Integer most) {
   return static_cast<Integer>(
@@ -50,9 +50,9 @@ void Examiner::shrink() {
   const std::optional<Scope> call = miniature_of(operation_, problem_);
   if (!call) return;
   const TestCase test = problem_cases(operation_, *call, scenarios_[0].test.seed)[0];
-  miniature_ = {{test, laboratory_.build(operation_.reference,
-                                         laboratory_.situation(operation_, test.call),
-                                         "reference")}};
+  miniature_ = {
+      {test, laboratory_.build(operation_.reference, laboratory_.situation(operation_, test.call),
+                               "reference")}};
 }
 
 Seconds Examiner::default_limit(std::optional<double> best_ms) const {
@@ -133,9 +133,9 @@ double Examiner::paced(double ms) {
   return ms;
 }
 
-Measurement Examiner::screen(const Contender& contender) {
+Measurement Examiner::probe_and_screen(const Contender& contender) {
   if (!miniature_ || !refusal(contender, miniature_->scenario).empty()) {
-    return screen_in_full(contender);
+    return screen(contender);
   }
   auto& [scenario, small_ms, full_ms] = *miniature_;
   const auto hopeless = [bar = 3 * small_ms + launch_noise_ms](const Verdict& verdict) {
@@ -149,7 +149,7 @@ Measurement Examiner::screen(const Contender& contender) {
     const double ms = full_ms * probe.ms / small_ms;
     return {{Outcome::ok, "time estimated from " + scenario.test.description, ms}, {ms}};
   }
-  Measurement result = screen_in_full(contender);
+  Measurement result = screen(contender);
   if (result.verdict.ok() && result.verdict.ms < full_ms) {
     small_ms = probe.ms;
     full_ms = result.verdict.ms;
@@ -157,7 +157,7 @@ Measurement Examiner::screen(const Contender& contender) {
   return result;
 }
 
-Measurement Examiner::screen_in_full(const Contender& contender) {
+Measurement Examiner::screen(const Contender& contender) {
   const auto behind = [&](double ms, double factor, double margin_ms) {
     return best_ms_ && ms > factor * *best_ms_ + margin_ms;
   };

@@ -34,6 +34,9 @@ class Examiner {
   // Checks a contender on the problem, and times it for as long as it might be the best.
   Measurement screen(const Contender& contender);
 
+  // The same, unless a miniature of a long problem shows the contender to be hopeless.
+  Measurement probe_and_screen(const Contender& contender);
+
   // Everything that a winner must pass. `ms` is its time.
   Verdict audit(const Contender& contender, double ms, bool identical_bits);
 
@@ -74,7 +77,6 @@ class Examiner {
   double measure_floor();
   double paced(double ms);
   void shrink();
-  Measurement screen_in_full(const Contender& contender);
 
   Laboratory& laboratory_;
   const Operation& operation_;

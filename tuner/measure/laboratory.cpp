@@ -23,13 +23,19 @@ Laboratory::Laboratory(const MeasureSettings& measure_settings, Heartbeat beat)
     : settings(measure_settings),
       heartbeat(std::move(beat)),
       worker(settings.device, heartbeat),
-      compilers(worker.info().target(), settings.jobs) {
-  const Compilation harness = wait_for(compilers.submit(harness_source()));
+      compilers(worker.info().target(), settings.jobs),
+      harness_(compilers.submit(harness_source())) {}
+
+// Put off until the first reference is on order, so that the two compile side by side.
+void Laboratory::equip() {
+  if (!harness_.valid()) return;
+  const Compilation& harness = wait_for(harness_);
   if (!harness.ok()) {
     throw JobError(fmt::format("{} cannot compile for {}: {}", compilers.compiler_version(),
                                device().identity.architecture, failure_reason(harness)));
   }
   worker.equip(harness.image);
+  harness_ = {};
 }
 
 db::Conditions Laboratory::conditions() const {
@@ -44,7 +50,9 @@ Situation Laboratory::situation(const Operation& operation, const Scope& problem
 Executable Laboratory::build(const Program& program, const Situation& situation,
                              const std::string& what) {
   const Instance instance = unlimited_instance(program, situation);
-  const Compilation compilation = wait_for(compilers.submit(instance.source));
+  const PendingCompilation pending = compilers.submit(instance.source);
+  equip();
+  const Compilation& compilation = wait_for(pending);
   if (!compilation.ok()) {
     throw InputError({},
                      fmt::format("the {} does not compile: {}", what, failure_reason(compilation)));
@@ -99,10 +107,11 @@ std::string Laboratory::time_report() const {
     other -= spent;
   }
   const CompilePool::Load load = compilers.load();
-  return fmt::format("{} other {:.0f}%\n{} compilation(s) took {:.1f} s, and left {} compiler(s) idle "
-                     "for {:.0f}% of the time",
-                     text, 100 * (other / total), load.finished, load.busy.count(),
-                     compilers.jobs(), 100 * (1 - load.busy / total / compilers.jobs()));
+  return fmt::format(
+      "{} other {:.0f}%\n{} compilation(s) took {:.1f} s, and left {} compiler(s) idle "
+      "for {:.0f}% of the time",
+      text, 100 * (other / total), load.finished, load.busy.count(), compilers.jobs(),
+      100 * (1 - load.busy / total / compilers.jobs()));
 }
 
 }  // namespace tilesmith

@@ -56,6 +56,9 @@ class Laboratory {
   std::map<std::string, double> peak_flops_per_ms;  // As measured, by the problem's attributes.
 
  private:
+  void equip();
+
+  PendingCompilation harness_;  // Until the worker has it.
   std::vector<Scenario> staged_;
   Seconds load_at_rest_{0};  // The device's work up to its last rest.
 };

@@ -19,6 +19,9 @@ constexpr std::size_t most_pending = 64;
 constexpr std::size_t leader_count = 4;
 constexpr std::size_t runner_up_count = 100;
 
+// How many points are looked at in search of a compiled one.
+constexpr std::size_t rival_count = 16;
+
 // Indices of the `count` most promising, the best first.
 std::vector<std::size_t> most_promising(std::span<const double> promise, std::size_t count) {
   std::vector<std::size_t> all(promise.size());
@@ -32,7 +35,7 @@ std::vector<std::size_t> most_promising(std::span<const double> promise, std::si
 // The most promising, or a close rival that needs no compiling.
 std::size_t pick(std::span<const std::size_t> candidates, std::span<const double> promise,
                  const std::function<bool(std::size_t)>& is_compiled) {
-  const std::vector<std::size_t> rivals = most_promising(promise, is_compiled ? 16 : 1);
+  const std::vector<std::size_t> rivals = most_promising(promise, is_compiled ? rival_count : 1);
   for (const std::size_t rival : rivals) {
     const bool close = promise[rival] >= 0.8 * promise[rivals[0]];
     if (close && is_compiled && is_compiled(candidates[rival])) return rival;
@@ -63,7 +66,7 @@ FamilySearch::FamilySearch(const SearchSpace& space, const std::vector<std::size
 }
 
 Standing FamilySearch::standing() const {
-  Standing standing{results_.size() + pending_.size(), untried_.size()};
+  Standing standing{results_.size() + pending_.size() - spares_, untried_.size()};
   for (const Observation& result : results_) {
     if (result.ms) standing.best_ms = std::min(*result.ms, standing.best_ms.value_or(HUGE_VAL));
   }
@@ -86,11 +89,43 @@ std::vector<std::size_t> FamilySearch::propose(std::size_t count, const SharedEf
     return results_.size() < least_results || results_.size() + pending_.size() < random_trials;
   };
   std::vector<std::size_t> points;
-  while (points.size() < count && needs_random()) claim(points.emplace_back(untried_.draw()));
+  while (points.size() < count && needs_random()) claim(points.emplace_back(draw()));
   if (points.size() == count) return points;
-  for (const std::size_t point : choose(count - points.size(), shared)) {
+  const std::vector<std::size_t> candidates = untried_.candidates(leaders(), runners_up_);
+  for (const std::size_t point : choose(candidates, count - points.size(), shared)) {
     claim(points.emplace_back(point));
   }
+  return points;
+}
+
+std::vector<std::size_t> FamilySearch::propose_compiled(std::size_t count,
+                                                        const SharedEffects& shared) {
+  if (!is_compiled_ || !standing().best_ms) return {};
+  std::vector<std::size_t> points = untried_.near(leaders());
+  std::erase_if(points, std::not_fn(std::cref(is_compiled_)));
+  if (points.size() > count && results_.size() >= least_results) {
+    points = choose(points, count, shared);
+  }
+  points.resize(std::min(count, points.size()));
+  for (const std::size_t point : points) claim(point);
+  spares_ += points.size();
+  return points;
+}
+
+// One random point promises as much as another, so a compiled one is taken if it turns up soon.
+std::size_t FamilySearch::draw() {
+  std::size_t point = untried_.draw();
+  for (std::size_t tries = 1; is_compiled_ && tries < rival_count && !is_compiled_(point);
+       ++tries) {
+    point = untried_.draw();
+  }
+  return point;
+}
+
+std::vector<std::size_t> FamilySearch::leaders() const {
+  std::vector<std::size_t> points;
+  for (const Ranked& each : ranking()) points.push_back(each.point);
+  points.resize(std::min(leader_count, points.size()));
   return points;
 }
 
@@ -125,15 +160,14 @@ std::vector<Site> FamilySearch::sites(std::span<const std::size_t> points,
   return result;
 }
 
-std::vector<std::size_t> FamilySearch::choose(std::size_t count, const SharedEffects& shared) {
+std::vector<std::size_t> FamilySearch::choose(std::span<const std::size_t> candidates,
+                                              std::size_t count, const SharedEffects& shared) {
   Evidence evidence;
   std::vector<std::size_t> known;
   for (const auto& [point, score] : ranking()) {
     known.push_back(point);
     evidence.scores.push_back(score);
   }
-  const std::vector<std::size_t> candidates = untried_.candidates(
-      std::span(known).first(std::min(leader_count, known.size())), std::move(runners_up_));
   const auto latest = std::span(pending_).last(std::min(most_pending, pending_.size()));
   known.insert(known.end(), latest.begin(), latest.end());
   evidence.sites = sites(known, shared);

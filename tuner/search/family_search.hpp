@@ -27,12 +27,18 @@ class FamilySearch {
   // `count` is no more than are untried, and small enough to be chosen from one sample.
   std::vector<std::size_t> propose(std::size_t count, const SharedEffects& shared);
 
+  // Compiled neighbours of the best results. They do not count against the family's share.
+  std::vector<std::size_t> propose_compiled(std::size_t count, const SharedEffects& shared);
+
   void observe(const Observation& result);
 
  private:
   std::vector<Site> sites(std::span<const std::size_t> points, const SharedEffects& shared);
   void recall(std::span<const std::size_t> points);
-  std::vector<std::size_t> choose(std::size_t count, const SharedEffects& shared);
+  std::size_t draw();
+  std::vector<std::size_t> leaders() const;
+  std::vector<std::size_t> choose(std::span<const std::size_t> candidates, std::size_t count,
+                                  const SharedEffects& shared);
 
   const SearchSpace* space_;
   std::size_t family_;
@@ -41,6 +47,7 @@ class FamilySearch {
   std::vector<std::size_t> pending_;
   std::vector<Observation> results_;
   std::vector<std::size_t> runners_up_;  // Of the last choice.
+  std::size_t spares_ = 0;               // How many propose_compiled() has given.
   GaussianProcess model_;
 
   Evidence history_;

@@ -1,6 +1,7 @@
 #include "tuner/search/guided.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "tuner/search/fixed_order.hpp"
@@ -57,6 +58,13 @@ std::vector<std::size_t> Guided::propose(std::size_t count) {
   return points;
 }
 
+std::vector<std::size_t> Guided::propose_compiled(std::size_t count) {
+  FamilySearch& leader = *std::ranges::min_element(searches_, {}, [](const FamilySearch& each) {
+    return each.standing().best_ms.value_or(HUGE_VAL);
+  });
+  return leader.propose_compiled(count, SharedEffects(*space_, leader.family(), rankings()));
+}
+
 void Guided::observe(std::size_t point, std::optional<double> ms) {
   search_of(point).observe({point, ms});
 }
@@ -65,13 +73,16 @@ FamilySearch& Guided::search_of(std::size_t point) {
   return *std::ranges::find(searches_, space_->points[point].family, &FamilySearch::family);
 }
 
+std::vector<std::vector<Ranked>> Guided::rankings() const {
+  std::vector<std::vector<Ranked>> all;
+  for (const FamilySearch& search : searches_) all.push_back(search.ranking());
+  return all;
+}
+
 std::vector<std::size_t> Guided::propose_batch(std::size_t count) {
   std::vector<Standing> standings;
-  std::vector<std::vector<Ranked>> rankings;
-  for (const FamilySearch& search : searches_) {
-    standings.push_back(search.standing());
-    rankings.push_back(search.ranking());
-  }
+  for (const FamilySearch& search : searches_) standings.push_back(search.standing());
+  const std::vector<std::vector<Ranked>> all_ranked = rankings();
   std::vector<std::size_t> turns;
   while (turns.size() < count) {
     const std::optional<std::size_t> next = next_family(standings);
@@ -85,7 +96,7 @@ std::vector<std::size_t> Guided::propose_batch(std::size_t count) {
   for (std::size_t i = 0; i < searches_.size(); ++i) {
     const std::size_t share = std::ranges::count(turns, i);
     if (share == 0) continue;
-    const SharedEffects shared(*space_, searches_[i].family(), rankings);
+    const SharedEffects shared(*space_, searches_[i].family(), all_ranked);
     const std::vector<std::size_t> proposed = searches_[i].propose(share, shared);
     auto next = proposed.begin();
     for (std::size_t turn = 0; turn < turns.size(); ++turn) {

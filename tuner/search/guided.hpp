@@ -14,10 +14,12 @@ class Guided final : public Strategy {
   Guided(const SearchSpace& space, const Outlook& outlook);
 
   std::vector<std::size_t> propose(std::size_t count) override;
+  std::vector<std::size_t> propose_compiled(std::size_t count) override;
   void observe(std::size_t point, std::optional<double> ms) override;
 
  private:
   FamilySearch& search_of(std::size_t point);
+  std::vector<std::vector<Ranked>> rankings() const;
   std::vector<std::size_t> propose_batch(std::size_t count);
 
   const SearchSpace* space_;

@@ -9,24 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "generator/family.hpp"
+#include "tuner/search/search_space.hpp"
 
 namespace tilesmith {
-
-// All the valid variants of one problem, over all its families.
-struct SearchSpace {
-  struct Point {
-    std::size_t family = 0;
-    Choice choice;
-  };
-
-  std::vector<std::vector<Parameter>> families;
-  std::vector<Point> points;
-};
-
-// Points are in order of family, then of choice. Throws JobError if there are none.
-SearchSpace search_space(const std::vector<const Family*>& families, const Situation& situation,
-                         const Scope& pinned);
 
 struct Observation {
   std::size_t point = 0;
@@ -42,7 +27,7 @@ struct Outlook {
   // was edited. Only their order matters, and their points may be proposed again.
   std::vector<Observation> history;
 
-  // If set, decides between points that promise about as much. Asked up to 16 times a proposal.
+  // If set, decides between points that promise about as much. It is asked often.
   std::function<bool(std::size_t point)> is_compiled;
 };
 
@@ -53,6 +38,9 @@ class Strategy {
   // Up to `count` points that were neither proposed nor observed before; none only when the space
   // is used up. Earlier proposals may still be waiting for their results.
   virtual std::vector<std::size_t> propose(std::size_t count) = 0;
+
+  // The same, of points that need no compiling and are worth a device that would otherwise idle.
+  virtual std::vector<std::size_t> propose_compiled(std::size_t /*count*/) { return {}; }
 
   // A result, with no time if the variant failed. A resumed search is first told its earlier
   // results, which it never proposed.

@@ -8,6 +8,12 @@ namespace {
 constexpr std::size_t sample_size = 600;
 constexpr std::size_t neighbourhood_size = 150;
 
+std::vector<std::size_t> distinct(std::vector<std::size_t> points) {
+  std::ranges::sort(points);
+  points.erase(std::unique(points.begin(), points.end()), points.end());
+  return points;
+}
+
 }  // namespace
 
 std::size_t differing_parameters(const Choice& a, const Choice& b) {
@@ -36,35 +42,39 @@ std::size_t Untried::draw() {
   }
 }
 
+std::vector<std::size_t> Untried::near(std::span<const std::size_t> leaders) {
+  std::vector<std::size_t> found;
+  for (const std::size_t leader : leaders) {
+    std::ranges::copy_if(neighbours(leader), std::back_inserter(found),
+                         [&](std::size_t point) { return contains(point); });
+  }
+  return distinct(std::move(found));
+}
+
 std::vector<std::size_t> Untried::candidates(std::span<const std::size_t> leaders,
                                              std::vector<std::size_t> kept) {
   std::vector<std::size_t> found = std::move(kept);
-  for (const std::size_t leader : leaders) {
-    const std::vector<std::size_t>& near = neighbours(leader);
-    found.insert(found.end(), near.begin(), near.end());
-  }
   std::erase_if(found, [&](std::size_t point) { return !left_[point]; });
+  std::ranges::copy(near(leaders), std::back_inserter(found));
   for (std::size_t i = 0; i < std::min(sample_size, size_); ++i) found.push_back(draw());
-  std::ranges::sort(found);
-  found.erase(std::unique(found.begin(), found.end()), found.end());
-  return found;
+  return distinct(std::move(found));
 }
 
 // Those that differ in one parameter, then in two: constraints often tie a pair together.
 const std::vector<std::size_t>& Untried::neighbours(std::size_t centre) {
   const auto [entry, is_new] = neighbours_.try_emplace(centre);
-  std::vector<std::size_t>& near = entry->second;
-  if (!is_new) return near;
+  std::vector<std::size_t>& found = entry->second;
+  if (!is_new) return found;
   const Choice& choice = space_->points[centre].choice;
   std::vector<std::size_t> further;
   for (const std::size_t point : points_) {
     if (!left_[point]) continue;
     const std::size_t changes = differing_parameters(choice, space_->points[point].choice);
-    if (changes <= 2) (changes == 2 ? further : near).push_back(point);
+    if (changes <= 2) (changes == 2 ? further : found).push_back(point);
   }
-  near.insert(near.end(), further.begin(), further.end());
-  near.resize(std::min(near.size(), neighbourhood_size));
-  return near;
+  found.insert(found.end(), further.begin(), further.end());
+  found.resize(std::min(found.size(), neighbourhood_size));
+  return found;
 }
 
 }  // namespace tilesmith

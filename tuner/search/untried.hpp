@@ -23,6 +23,9 @@ class Untried {
   // A random one; there must be some.
   std::size_t draw();
 
+  // In order, each once, here and below.
+  std::vector<std::size_t> near(std::span<const std::size_t> leaders);
+
   // Those of `kept` that are left, the neighbours of `leaders`, and a random sample.
   std::vector<std::size_t> candidates(std::span<const std::size_t> leaders,
                                       std::vector<std::size_t> kept);

@@ -1,0 +1,98 @@
+#include "tuner/campaign/binaries.hpp"
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "generator/space.hpp"
+#include "tuner/search/untried.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr double contending = 1.25;  // A family's best time over the leader's.
+constexpr std::size_t most_looked_at = 256;
+
+std::vector<bool> parameters_in_source(const Family& family) {
+  std::set<std::string> names;
+  for (const auto* compiled_in : {&family.program.constants, &family.program.types}) {
+    for (const auto& entry : *compiled_in) names.merge(names_in(entry.second.tree));
+  }
+  std::vector<bool> result;
+  for (const Parameter& each : family.parameters) result.push_back(names.contains(each.name));
+  return result;
+}
+
+std::optional<Situation> next_use(const Attempt& attempt, const Family& family) {
+  const std::vector<Scope>& problems = attempt.run.campaign.problems;
+  const Scope device = facts(attempt.situation.target);
+  const auto next = std::find_if(
+      std::ranges::next(std::ranges::find(problems, attempt.situation.problem), 1, problems.end()),
+      problems.end(), [&](const Scope& each) {
+        return unmet_requirement(family, merged(each, device)) == nullptr;
+      });
+  if (next == problems.end()) return std::nullopt;
+  return attempt.run.laboratory.situation(*attempt.run.campaign.operation, *next);
+}
+
+void add_sources(const Attempt& attempt, const Family& family, const Choice* best,
+                 std::vector<Source>& sources) {
+  const std::optional<Situation> situation = next_use(attempt, family);
+  if (!situation) return;
+  const Campaign& campaign = attempt.run.campaign;
+  std::vector<Choice> choices = list_space(family, *situation, campaign.pinned).choices;
+  std::ranges::shuffle(choices, std::mt19937_64(campaign.measure.seed));
+  if (best != nullptr) {
+    std::ranges::stable_sort(choices, {},
+                             [&](const Choice& each) { return differing_parameters(each, *best); });
+  }
+  const CompilePool& compilers = attempt.run.laboratory.compilers;
+  Binaries binaries(compilers, *situation);
+  const std::size_t full = sources.size() + 2 * static_cast<std::size_t>(compilers.jobs());
+  std::set<Choice> seen;
+  for (Choice& choice : choices) {
+    if (sources.size() == full || seen.size() == most_looked_at) break;
+    const Variant variant{&family, std::move(choice)};
+    if (!seen.insert(binaries.compiled_part(variant)).second) continue;
+    if (!binaries.is_compiled(variant)) sources.push_back(variant.source(*situation));
+  }
+}
+
+}  // namespace
+
+Choice Binaries::compiled_part(const Variant& variant) {
+  const auto [entry, is_new] = is_in_source_.try_emplace(variant.family);
+  if (is_new) entry->second = parameters_in_source(*variant.family);
+  Choice part = variant.choice;
+  for (std::size_t i = 0; i < part.size(); ++i) {
+    if (!entry->second[i]) part[i] = 0;
+  }
+  return part;
+}
+
+bool Binaries::is_compiled(const Variant& variant) {
+  Entry& entry = entries_[{variant.family, compiled_part(variant)}];
+  if (entry.compiled) return true;
+  if (entry.key.empty()) entry.key = compilers_.key_of(variant.source(situation_));
+  const int finished = compilers_.load().finished;
+  if (std::exchange(entry.checked_after, finished) == finished) return false;
+  return entry.compiled = compilers_.has_binary(entry.key);
+}
+
+void compile_ahead(const Attempt& attempt, const std::vector<Screened>& fastest_first) {
+  std::vector<Source> sources;
+  for (const Family* family : attempt.run.campaign.families) {
+    const auto best = std::ranges::find(fastest_first, family,
+                                        [](const Screened& each) { return each.variant.family; });
+    const bool has_time = best != fastest_first.end();
+    if (has_time && best->ms > contending * fastest_first[0].ms) continue;
+    try {
+      add_sources(attempt, *family, has_time ? &best->variant.choice : nullptr, sources);
+    } catch (const InputError&) {
+      // A mistake that only a later problem shows is reported in that problem's turn.
+    }
+  }
+  attempt.run.laboratory.compilers.set_idle_work(std::move(sources));
+}
+
+}  // namespace tilesmith

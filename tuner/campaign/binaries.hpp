@@ -1,0 +1,39 @@
+// Which variants can run without compiling, and what to compile before it is asked for.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "tuner/campaign/search.hpp"
+
+namespace tilesmith {
+
+// Answers for one problem, quickly enough to be asked about a strategy's every candidate.
+class Binaries {
+ public:
+  Binaries(const CompilePool& compilers, Situation situation)
+      : compilers_(compilers), situation_(std::move(situation)) {}
+
+  // `variant` with 0 for each parameter that only its launches use.
+  Choice compiled_part(const Variant& variant);
+
+  bool is_compiled(const Variant& variant);
+
+ private:
+  struct Entry {
+    std::string key;
+    bool compiled = false;
+    int checked_after = -1;  // This many compilations.
+  };
+
+  const CompilePool& compilers_;
+  Situation situation_;
+  std::map<const Family*, std::vector<bool>> is_in_source_;  // For each parameter.
+  std::map<std::pair<const Family*, Choice>, Entry> entries_;
+};
+
+// Gives idle compilers what the problems after this one are likely to want: variants near the best
+// of each family that did well here, and any of a family that had no chance to.
+void compile_ahead(const Attempt& attempt, const std::vector<Screened>& fastest_first);
+
+}  // namespace tilesmith

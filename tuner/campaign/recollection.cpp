@@ -1,0 +1,108 @@
+#include "tuner/campaign/recollection.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "runtime/choice.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t nearby_problems = 4;
+constexpr std::size_t least_history = 8;
+
+std::optional<Variant> variant_of(const Attempt& attempt, const db::Trial& trial) {
+  const auto& families = attempt.run.campaign.families;
+  const auto family = std::ranges::find(families, trial.family, &Family::name);
+  if (family == families.end()) return std::nullopt;
+  const std::optional<Choice> choice = find_choice(**family, trial.parameters);
+  return choice ? std::optional(Variant{*family, *choice}) : std::nullopt;
+}
+
+// The problem itself comes before any other. One that can no longer be read has no distance.
+std::optional<double> distance(const Attempt& attempt, const db::Problem& other) {
+  if (other.key == attempt.key.key) return -1;
+  const Signature& signature = *attempt.situation.signature;
+  const std::optional<Scope> problem = try_problem_from_key(signature, other.key);
+  if (!problem) return std::nullopt;
+  return runtime::squared_log_distance(signature, *problem, attempt.situation.problem) +
+         (other.attributes == attempt.key.attributes ? 0 : 1);
+}
+
+std::vector<Variant> nearest_winners(const Attempt& attempt) {
+  std::multimap<double, Variant> found;
+  for (const db::Shipped& winner : db::shipped(attempt.run.database, attempt.key.operation)) {
+    const std::optional<double> away = distance(attempt, winner.trial.problem);
+    const std::optional<Variant> variant = variant_of(attempt, winner.trial);
+    if (!winner.general() && away && variant) found.emplace(*away, *variant);
+  }
+  std::vector<Variant> winners;
+  for (auto& entry : found) winners.push_back(std::move(entry.second));
+  return winners;
+}
+
+// Times compare only under the same conditions, so each set of those makes a search of its own.
+void add_searches(const Attempt& attempt, const db::Problem& problem, Recollection& past) {
+  const MeasureSettings& settings = attempt.run.campaign.measure;
+  std::map<std::array<std::string, 3>, std::vector<PastTrial>> searches;
+  for (auto& [conditions, trial] : db::trials(attempt.run.database, problem)) {
+    const std::optional<Variant> variant = variant_of(attempt, trial);
+    if (trial.stage != db::Stage::search || !variant) continue;
+    const bool own = problem.key == attempt.key.key && attempt.comparable(conditions) &&
+                     conditions.timing == settings.timing() &&
+                     variant->family->hash == trial.source_hash;
+    // A variant that ran out of time gets another chance under a longer timeout.
+    const Seconds allowed = settings.timeout.value_or(least_default_timeout);
+    if (own && trial.outcome == Outcome::timeout && allowed.count() > trial.seconds) continue;
+    (own ? past.own : searches[{conditions.device.name, conditions.compiler, conditions.timing}])
+        .push_back({*variant, std::move(trial)});
+  }
+  const auto first = std::ssize(past.related);
+  for (auto& entry : searches) past.related.push_back(std::move(entry.second));
+  std::ranges::stable_sort(past.related.begin() + first, past.related.end(), {},
+                           [](const auto& search) { return -std::ssize(search); });
+}
+
+}  // namespace
+
+std::vector<Variant> Recollection::variants() const {
+  std::vector<Variant> all = winners;
+  for (const PastTrial& each : own) all.push_back(each.variant);
+  for (const std::vector<PastTrial>& search : related) {
+    for (const PastTrial& each : search) all.push_back(each.variant);
+  }
+  return all;
+}
+
+Recollection recollect(const Attempt& attempt) {
+  Recollection past{.winners = nearest_winners(attempt)};
+  std::multimap<double, db::Problem> problems;
+  for (db::Problem& problem : db::problems(attempt.run.database, attempt.key.operation)) {
+    if (const auto away = distance(attempt, problem)) problems.emplace(*away, std::move(problem));
+  }
+  std::for_each_n(problems.begin(), std::min(problems.size(), nearby_problems),
+                  [&](const auto& entry) { add_searches(attempt, entry.second, past); });
+  return past;
+}
+
+Outlook outlook_from(const Recollection& past, const SearchSpace& space) {
+  Outlook outlook;
+  for (const Variant& winner : past.winners) {
+    const std::optional<std::size_t> point = space.find(winner);
+    if (point && std::ranges::count(outlook.hints, *point) == 0) outlook.hints.push_back(*point);
+  }
+  for (const std::vector<PastTrial>& search : past.related) {
+    std::map<std::size_t, std::optional<double>> latest;
+    for (const auto& [variant, trial] : search) {
+      if (const auto point = space.find(variant)) latest[*point] = trial.ms;
+    }
+    const auto passed = [](const auto& entry) { return entry.second.has_value(); };
+    if (std::cmp_less(std::ranges::count_if(latest, passed), least_history)) continue;
+    for (const auto& [point, ms] : latest) outlook.history.push_back({point, ms});
+    break;
+  }
+  return outlook;
+}
+
+}  // namespace tilesmith

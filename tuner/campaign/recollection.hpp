@@ -1,0 +1,30 @@
+// What the database knows that bears on a problem's search.
+#pragma once
+
+#include <vector>
+
+#include "tuner/campaign/attempt.hpp"
+#include "tuner/search/strategy.hpp"
+
+namespace tilesmith {
+
+struct PastTrial {
+  Variant variant;
+  db::Trial trial;
+};
+
+// Only variants that the campaign's families still have, though they may not be valid here.
+struct Recollection {
+  std::vector<PastTrial> own;    // These count: same problem, conditions and source.
+  std::vector<Variant> winners;  // Of any problem, card or source; the nearest problem's first.
+  std::vector<std::vector<PastTrial>> related;  // Other searches, the most alike first.
+
+  std::vector<Variant> variants() const;
+};
+
+Recollection recollect(const Attempt& attempt);
+
+// The winners as hints, and as history the first related search that says enough about `space`.
+Outlook outlook_from(const Recollection& past, const SearchSpace& space);
+
+}  // namespace tilesmith
