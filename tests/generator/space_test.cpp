@@ -1,5 +1,7 @@
 #include "generator/space.hpp"
 
+#include <algorithm>
+
 #include "generator/test_case.hpp"
 #include "tests/generator/workbench.hpp"
 
@@ -61,6 +63,36 @@ TEST_CASE("a constraint prunes before later parameters are tried") {
   Workbench bench;
   const Family& family = bench.load(parameters + constraints + plain_steps);
   CHECK(list_space(family, bench.situation("n=8")).choices.size() == 4096);
+}
+
+TEST_CASE("a space too large to list gives a valid sample and an estimate of its size") {
+  std::string parameters = "parameters:\n";
+  for (char name = 'A'; name < 'M'; ++name) {
+    parameters += std::string("  ") + name + ": [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]\n";
+  }
+  Workbench bench;
+  const Family& family = bench.load(parameters + "constraints: A < L\n" + plain_steps);
+  const Situation situation = bench.situation("n=8");
+  const Space space = list_space(family, situation);
+  CHECK(space.estimated_size.value() == doctest::Approx(0.45e12).epsilon(0.03));
+  CHECK(std::ranges::is_sorted(space.choices));
+  CHECK(std::ranges::all_of(space.choices, [](const Choice& each) { return each[0] < each[11]; }));
+  CHECK((list_space(family, situation).choices == space.choices));
+
+  Choice valid(12, 1);
+  valid[0] = 0;
+  CHECK(valid_among({Choice(12, 1), valid}, family, situation, {}) == std::vector{valid});
+  CHECK(valid_among({valid}, family, situation, {{"B", Integer{2}}}).empty());
+
+  const Family& needle = bench.load(parameters + "constraints: A + L > 18\n" + plain_steps);
+  CHECK_CONTAINS(list_space(needle, bench.situation("n=8")).why_empty, "too large to list");
+}
+
+TEST_CASE("the hotspot space has its known size") {
+  const std::string problem = shell_quoted(source_path("bench/sgemm/operation.yaml")) +
+                              " n=256 --arch sm_90a --family " +
+                              shell_quoted(source_path("bench/hotspot_space.yaml"));
+  CHECK(count_variants(Sandbox(), problem) == 349'853);
 }
 
 TEST_CASE("the device's limits apply to the launches that run") {

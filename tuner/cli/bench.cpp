@@ -13,7 +13,31 @@ namespace {
 struct Options {
   CampaignOptions campaign;
   std::string database;
+  std::string against;
   Format format = Format::table;
+};
+
+// A database's winners.
+struct Shelf {
+  Shelf(const std::string& path, const Operation& operation)
+      : database(db::open_existing(path)),
+        catalog(database, stored_operation(database, operation.name()), &operation) {}
+
+  const Catalog::Entry& choose(const std::string& key, const Laboratory& laboratory) const {
+    const Catalog::Entry* entry =
+        catalog.choose(problem_from_key(catalog.signature, key), laboratory.device().identity,
+                       laboratory.settings.timing());
+    if (entry != nullptr) return *entry;
+    throw JobError(fmt::format("no current winner in {} serves it on this device; tune it first",
+                               database.path()));
+  }
+
+  Contender contender(const Catalog::Entry& entry) const {
+    return {.executable = {entry.kernel.plan, db::binary(database, entry.kernel.binary_hash)}};
+  }
+
+  const db::Connection database;
+  const Catalog catalog;
 };
 
 // Each column that has a geometric mean, with its values so far.
@@ -44,15 +68,29 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
       .details(key);
 }
 
+Row duel_row(const std::string& key, const Scope& problem, const Catalog::Entry& ours,
+             const Catalog::Entry& other, std::pair<double, double> ms, Ratios& ratios) {
+  return Row()
+      .show("problem", key)
+      .show("match", match_name(ours, problem))
+      .show("ms", ms.first)
+      .show("other_match", match_name(other, problem))
+      .show("other_ms", ms.second)
+      .show("ratio", ratios["ratio"].emplace_back(ms.second / ms.first))
+      .detail("variant", ours.trial.variant())
+      .detail("other_variant", other.trial.variant())
+      .details(key);
+}
+
 int run_bench(const Options& options) {
   const Campaign campaign = options.campaign.read();
   if (!campaign.pinned.empty()) {
     throw InputError(
         {}, "bench times the stored winners, so it cannot pin " + campaign.pinned.begin()->first);
   }
-  const db::Connection database = db::open_existing(options.database);
-  const Catalog catalog(database, stored_operation(database, campaign.operation->name()),
-                        campaign.operation.get());
+  const Shelf ours(options.database, *campaign.operation);
+  std::optional<Shelf> other;
+  if (!options.against.empty()) other.emplace(options.against, *campaign.operation);
   Laboratory laboratory(campaign.measure, [] {});
   const db::Device device = laboratory.device().identity;
   Progress progress;
@@ -64,16 +102,18 @@ int run_bench(const Options& options) {
   for (const Scope& problem : campaign.problems) {
     const std::string key = problem_key(campaign.operation->signature, problem);
     try {
-      const Catalog::Entry* entry = catalog.choose(problem_from_key(catalog.signature, key), device,
-                                                   campaign.measure.timing());
-      if (entry == nullptr)
-        throw JobError("no current winner serves it on this device; tune it first");
-      if (entry->general()) progress.say(key + ": no winner of this timing mode admits it");
+      const Catalog::Entry& entry = ours.choose(key, laboratory);
+      if (entry.general()) progress.say(key + ": no winner of this timing mode admits it");
       Examiner examiner(laboratory, *campaign.operation, problem);
-      const Comparison times = compare_with_vendor(
-          examiner,
-          {.executable = {entry->kernel.plan, db::binary(database, entry->kernel.binary_hash)}});
-      rows.push_back(bench_row(catalog, *entry, problem, examiner, times, ratios));
+      if (other) {
+        const Catalog::Entry& rival = other->choose(key, laboratory);
+        const auto ms = compare_winners(examiner, ours.contender(entry), other->contender(rival));
+        rows.push_back(duel_row(key, problem, entry, rival, ms, ratios));
+        progress.say(fmt::format("{}: {}", key, format_time(ms.first)));
+        continue;
+      }
+      const Comparison times = compare_with_vendor(examiner, ours.contender(entry));
+      rows.push_back(bench_row(ours.catalog, entry, problem, examiner, times, ratios));
       progress.say(fmt::format("{}: {}", key, format_time(times.ms)));
       if (!times.remark.empty()) {
         progress.say(
@@ -106,6 +146,8 @@ void bench_command(Command& command) {
   options.campaign.add_problems(command);
   options.campaign.add_measuring(command);
   add_database(command, options.database);
+  command.text("--against", options.against, "FILE",
+               "Another database, whose winners take the vendor library's place");
   add_format(command, options.format);
 }
 

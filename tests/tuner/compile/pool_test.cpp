@@ -1,7 +1,10 @@
 #include "tuner/compile/pool.hpp"
 
 #include "generator/files.hpp"
+#include "tests/generator/workbench.hpp"
 #include "tests/support/twice.hpp"
+#include "tuner/compile/obstacle.hpp"
+#include "tuner/cuda/cuda.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -67,6 +70,34 @@ TEST_CASE("each architecture gets its own binary") {
   succeed(twice, "tilesmith compile twice.yaml n=8 --arch sm_90a -o b.cubin");
   CHECK(twice.read("a.cubin").starts_with("\177ELF"));
   CHECK(content_hash(twice.read("a.cubin")) != content_hash(twice.read("b.cubin")));
+}
+
+TEST_CASE("a launch that cannot fit is found from its own kernel's report") {
+  const std::string log = make_nvrtc_compiler()
+                              ->compile({R"(
+extern "C" __global__ void lean(float* x) { *x = 1; }
+extern "C" __global__ void staged(float* x) {
+  __shared__ float tile[1024];
+  tile[threadIdx.x] = *x;
+  __syncthreads();
+  *x = tile[blockIdx.x];
+})"},
+                                        "sm_90a")
+                              .log;
+  Workbench bench;
+  const auto obstacle = [&](const std::string& report, const std::string& launch) {
+    bench.load("steps: {grid: 1, launch: " + launch + "}\n");
+    return launch_obstacle(bench.first_variant("n=8").plan, report, bench.situation("n=8"));
+  };
+  CHECK(obstacle(log, "lean, block: 1024, shared_bytes: 227 * 1024").empty());
+  CHECK(obstacle(log, "staged, block: 1024, shared_bytes: 223 * 1024").empty());
+  CHECK_CONTAINS(obstacle(log, "staged, block: 32, shared_bytes: 223 * 1024 + 1"), "4096 static");
+
+  const std::string hungry =
+      "Compiling entry function 'big' for 'sm_90a'\nUsed 161 registers\n" + log;
+  CHECK(obstacle(hungry, "big, block: [32, 12]").empty());
+  CHECK_CONTAINS(obstacle(hungry, "big, block: 385"), "161 registers");
+  CHECK(obstacle(hungry, "lean, block: 1024").empty());
 }
 
 TEST_CASE("a failure's reason starts at the first error") {

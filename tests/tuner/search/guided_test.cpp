@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "tests/tuner/search/generated_space.hpp"
+#include "tuner/search/floor_watch.hpp"
 #include "tuner/search/replay.hpp"
 
 namespace tilesmith::test {
@@ -92,6 +93,37 @@ TEST_CASE("guided search leans towards compiled variants") {
         search(recorded, {.seed = seed, .is_compiled = is_compiled}, 60), is_compiled);
   }
   CHECK(informed > uninformed * 11 / 10);
+}
+
+TEST_CASE("an idle device is offered new compiled variants of the leading family") {
+  const auto recorded = generated_space({{5, 2000, 50}, {5, 2000, 1}}, 0);
+  const auto is_compiled = [](std::size_t point) { return point % 3 == 0; };
+  const auto strategy = make_strategy("guided", recorded.space, {.is_compiled = is_compiled});
+  CHECK(strategy->propose_compiled(4).empty());
+  std::vector<std::size_t> points = drive(*strategy, recorded, 32);
+  const std::vector<std::size_t> spares = strategy->propose_compiled(4);
+  CHECK(share(recorded, spares, 1) == 4);
+  CHECK(std::ranges::all_of(spares, is_compiled));
+  for (const auto& more : {spares, strategy->propose(32)}) {
+    points.insert(points.end(), more.begin(), more.end());
+  }
+  std::ranges::sort(points);
+  CHECK(std::ranges::adjacent_find(points) == points.end());
+}
+
+TEST_CASE("a search stops early only at a floor that it has reason to trust") {
+  const auto settles = [](double floor_ms, double best_ms, int trials_since) {
+    FloorWatch watch(floor_ms);
+    for (int i = 0; i < 200; ++i) watch.note(1.01 * best_ms);
+    watch.note(best_ms);
+    for (int i = 0; i < trials_since; ++i) watch.note(1.1 * best_ms);
+    return watch.settled();
+  };
+  CHECK(settles(1, 1.01, 100));
+  CHECK_FALSE(settles(1, 1.01, 99));
+  CHECK_FALSE(settles(1, 1.03, 1000));
+  CHECK_FALSE(settles(1, 0.9, 1000));
+  CHECK_FALSE(settles(0.005, 0.005, 1000));
 }
 
 }  // namespace
