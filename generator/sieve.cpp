@@ -52,28 +52,31 @@ std::size_t Sieve::depth_of(const Node& leaf) const {
   return leaf.op == Op::name ? terms_[as_integer(leaf.value)].depth : 0;
 }
 
-Value Sieve::evaluate(const Node& node) {
-  return runtime::evaluate_with(node, [this](const Node& name) {
-    Term& term = terms_[std::get<Integer>(name.value)];
-    if (term.step != set_at_[term.depth]) {
-      term.value = evaluate(term.node);
-      term.step = set_at_[term.depth];
-    }
-    return term.value;
-  });
+const Value& Sieve::value_of(const Node& leaf) {
+  if (leaf.op == Op::literal) return leaf.value;
+  const auto index = static_cast<std::size_t>(std::get<Integer>(leaf.value));
+  if (index < choice_.size()) return family_.parameters[index].values[choice_[index]];
+  Term& term = terms_[index];
+  if (term.step != set_at_[term.depth]) compute(term);
+  return term.value;
 }
 
-bool Sieve::set(std::size_t parameter, std::uint16_t index, Mistake& mistake) {
-  choice_[parameter] = index;
-  terms_[parameter].value = family_.parameters[parameter].values[index];
-  terms_[parameter].step = set_at_[parameter + 1] = ++steps_;
-  return passes(parameter + 1, mistake);
+void Sieve::compute(Term& term) {
+  const Node& node = term.node;
+  // Nearly all terms are of the first kind, which needs no copy of its operands.
+  if (node.children.size() == 2 && node.op != Op::both && node.op != Op::either) {
+    const Value& first = value_of(node.children[0]);
+    term.value = runtime::apply_operator(node.op, first, value_of(node.children[1]));
+  } else {
+    term.value = runtime::evaluate_with(node, [this](const Node& name) { return value_of(name); });
+  }
+  term.step = set_at_[term.depth];
 }
 
 bool Sieve::passes(std::size_t depth, Mistake& mistake) {
   for (Rule& rule : rules_[depth]) {
     try {
-      if (is_true(evaluate(rule.root))) continue;
+      if (is_true(value_of(rule.root))) continue;
       rule.has_rejected = true;
       return false;
     } catch (const FormulaError& error) {

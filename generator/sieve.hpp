@@ -28,7 +28,11 @@ class Sieve {
   bool begin(Mistake& mistake) { return passes(0, mistake); }
 
   // Whether the choice is still valid. All earlier parameters must have been set, in order.
-  bool set(std::size_t parameter, std::uint16_t index, Mistake& mistake);
+  bool set(std::size_t parameter, std::uint16_t index, Mistake& mistake) {
+    choice_[parameter] = index;
+    set_at_[parameter + 1] = ++steps_;
+    return rules_[parameter + 1].empty() || passes(parameter + 1, mistake);
+  }
 
   const Choice& choice() const { return choice_; }
   std::size_t steps() const { return steps_; }
@@ -55,7 +59,8 @@ class Sieve {
 
   Node intern(Node node, std::map<Shape, std::size_t>& shapes);
   std::size_t depth_of(const Node& leaf) const;
-  Value evaluate(const Node& node);
+  const Value& value_of(const Node& leaf);
+  void compute(Term& term);
   bool passes(std::size_t depth, Mistake& mistake);
 
   const Family& family_;

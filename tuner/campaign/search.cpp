@@ -179,7 +179,7 @@ class Search {
     // Many variants may share a binary, so a full pool can take far more of them than it has jobs.
     const Integer window = !is_guided() ? 32 * jobs : campaign_.budget.time ? 2 * jobs : jobs;
     const bool compilers_free = laboratory_.compilers.load().backlog <= jobs;
-    const bool running_low = !is_guided() || ready <= std::min(trials / 2, jobs);
+    const bool running_low = ready <= std::min(trials / 2, jobs);
     std::vector<std::size_t> points;
     if (compilers_free && running_low && std::ssize(pending_) <= window) {
       points = strategy_->propose(batch);
