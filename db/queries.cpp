@@ -8,7 +8,7 @@ namespace {
 const std::string trial_columns =
     "backend, device, architecture, sm_count, driver, compiler, timing, operation, problem, "
     "attributes, source_hash, family, parameters, stage, outcome, reason, ms, seconds, registers, "
-    "spill_bytes, shared_bytes";
+    "spill_bytes, shared_bytes, occupancy";
 
 template <class Enum, class Names>
 Enum named(const Names& names, const std::string& text) {
@@ -30,7 +30,8 @@ LoggedTrial read_trial(Statement& row) {
            row.optional_real(),
            {},
            row.real(),
-           {row.optional_integer(), row.optional_integer(), row.optional_integer()}}};
+           {row.optional_integer(), row.optional_integer(), row.optional_integer(),
+            row.optional_real()}}};
 }
 
 template <class Read>

@@ -31,6 +31,7 @@ Candidate Attempt::receive(const Order& order, db::Stage stage) const {
   Candidate candidate{{key, family.hash, family.name, order.variant.parameters(), stage},
                       {.executable = {to_notation(order.plan), compilation.image}}};
   candidate.trial.resources = compilation.resources;
+  candidate.trial.resources.occupancy = plan_occupancy(order.plan, compilation.log, situation);
   candidate.atomics = family.atomics.holds(
       merged(order.variant.values(), merged(situation.problem, facts(situation.target))));
   if (!compilation.ok()) {

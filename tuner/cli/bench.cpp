@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "db/comparisons.hpp"
 #include "db/schema.hpp"
 #include "tuner/campaign/progress.hpp"
 #include "tuner/campaign/quantity.hpp"
@@ -82,6 +83,15 @@ Row duel_row(const std::string& key, const Scope& problem, const Catalog::Entry&
       .details(key);
 }
 
+// For the report. A database that cannot be written must not cost the user the table.
+void remember(const db::Connection& database, const db::Comparison& comparison) {
+  try {
+    db::add_comparison(database, comparison);
+  } catch (const db::Error& error) {
+    warn(fmt::format("the times are not stored: {}", error.what()));
+  }
+}
+
 int run_bench(const Options& options) {
   const Campaign campaign = options.campaign.read();
   if (!campaign.pinned.empty()) {
@@ -115,6 +125,9 @@ int run_bench(const Options& options) {
       const Comparison times = compare_with_vendor(examiner, ours.contender(entry));
       rows.push_back(bench_row(ours.catalog, entry, problem, examiner, times, ratios));
       progress.say(fmt::format("{}: {}", key, format_time(times.ms)));
+      remember(ours.database, {ours.catalog.signature.name, key, device.name, device.sm_count,
+                               campaign.measure.timing(), entry.trial.variant(), times.ms,
+                               times.default_ms, times.best_ms, times.best_name});
       if (!times.remark.empty()) {
         progress.say(
             fmt::format("  {} is outside the tolerance: {}", times.best_name, times.remark));

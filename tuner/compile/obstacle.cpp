@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "runtime/plan.hpp"
+#include "tuner/compile/occupancy.hpp"
 #include "tuner/cuda/cuda.hpp"
 
 namespace tilesmith {
@@ -52,6 +53,23 @@ std::string launch_obstacle(const Node& plan, const std::string& log, const Situ
     if (!why.empty()) break;
   }
   return why;
+}
+
+std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
+                                     const Situation& situation) {
+  if (situation.target.backend != "cuda") return std::nullopt;
+  const auto schedule = runtime::schedule(plan, situation.known(), runtime::aligned_address);
+  if (!schedule) return std::nullopt;
+  const std::optional<Integer> most = read_ptxas_report(log).registers;
+  std::optional<double> first;  // Should this problem not launch that kernel.
+  for (const runtime::Command& command : schedule->commands) {
+    const auto* launch = std::get_if<runtime::Launch>(&command);
+    if (launch == nullptr) continue;
+    const db::Resources needs = kernel_resources(log, launch->kernel);
+    if (needs.registers == most) return occupancy(*launch, needs, situation.target);
+    if (!first) first = occupancy(*launch, needs, situation.target);
+  }
+  return first;
 }
 
 }  // namespace tilesmith

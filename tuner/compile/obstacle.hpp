@@ -11,4 +11,8 @@ namespace tilesmith {
 // compiler's `log` stands in its way.
 std::string launch_obstacle(const Node& plan, const std::string& log, const Situation& situation);
 
+// That of the launch whose kernel has the most registers. Nothing but on NVIDIA's GPUs.
+std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
+                                     const Situation& situation);
+
 }  // namespace tilesmith

@@ -1,3 +1,5 @@
+#include "db/comparisons.hpp"
+#include "db/schema.hpp"
 #include "tests/support/twice.hpp"
 
 namespace tilesmith::test {
@@ -38,7 +40,7 @@ TEST_CASE("trials and bench report on the problems that are asked for") {
   CHECK(query(twice, "tilesmith trials twice n=32").values("n") == std::set<std::string>{"32"});
   CHECK(twice.run("tilesmith trials twice n=5").status == 1);
 
-  const std::string before = twice.read("tilesmith.db");
+  const std::string before = succeed(twice, "tilesmith trials twice").out;
   twice.write("bench.yaml", "{operation: twice.yaml, problems: {n: [16, 7]}}");
   const Records rows = query(twice, "tilesmith bench bench.yaml --device host");
   REQUIRE(rows.size() == 3);
@@ -48,7 +50,11 @@ TEST_CASE("trials and bench report on the problems that are asked for") {
   CHECK(number(0, "gb_per_s") * number(0, "ms") * 1e6 == doctest::Approx(128));
   CHECK(number(0, "of_floor") / number(2, "of_floor") ==
         doctest::Approx(number(2, "of_floor") / number(1, "of_floor")));
-  CHECK((twice.read("tilesmith.db") == before));
+  CHECK(succeed(twice, "tilesmith trials twice").out == before);
+  const auto stored = db::comparisons(db::open_existing(twice.path("tilesmith.db")), "twice");
+  REQUIRE(stored.size() == 2);
+  CHECK(stored[0].variant == "plain threads=8");
+  CHECK(stored[0].ms == number(0, "ms"));
 
   const Result untuned = twice.run("tilesmith bench twice.yaml n=16 dtype=f64 --device host");
   CHECK(untuned.status == 1);
