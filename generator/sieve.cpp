@@ -61,7 +61,8 @@ const Value& Sieve::value_of(const Node& leaf) {
   return term.value;
 }
 
-void Sieve::compute(Term& term) {
+// Inlined, the arithmetic sheds most of its checks of types.
+[[gnu::flatten]] void Sieve::compute(Term& term) {
   const Node& node = term.node;
   // Nearly all terms are of the first kind, which needs no copy of its operands.
   if (node.children.size() == 2 && node.op != Op::both && node.op != Op::either) {

@@ -81,7 +81,7 @@ TEST_CASE("a space too large to list gives a valid sample and an estimate of its
 
   Choice valid(12, 1);
   valid[0] = 0;
-  CHECK(valid_among({Choice(12, 1), valid}, family, situation, {}) == std::vector{valid});
+  CHECK(valid_among({Choice(12, 1), valid}, family, situation, {}) == std::vector<Choice>{valid});
   CHECK(valid_among({valid}, family, situation, {{"B", Integer{2}}}).empty());
 
   const Family& needle = bench.load(parameters + "constraints: A + L > 18\n" + plain_steps);
