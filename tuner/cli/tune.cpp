@@ -59,12 +59,7 @@ slurm::Submission submission(const Options& options) {
     throw InputError({"--slurm"}, "the options must be on one line");
   }
   if (names_devices(given.device)) read_device_list(given.device);
-  std::vector<std::string> words{given.target};
-  words.insert(words.end(), given.fields.begin(), given.fields.end());
-  for (const auto& [key, text, flag] : given.overrides) {
-    words.push_back((key == "families" ? "--family" : flag.file) + "=" + text);
-  }
-  if (!given.device.empty()) words.push_back("--device=" + given.device);
+  std::vector<std::string> words = given.words();
   if (given.jobs > 0) words.push_back(fmt::format("--jobs={}", given.jobs));
   if (given.seed > 0) words.push_back(fmt::format("--seed={}", given.seed));
   return {*options.slurm, std::max(options.shards, 1), words, options.database};
