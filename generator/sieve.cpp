@@ -7,6 +7,23 @@ namespace {
 
 Node reference_to(std::size_t term) { return {Op::name, static_cast<Integer>(term), {}}; }
 
+// Most of a listing is these operators on integers. Returns false for the rest, and on overflow.
+bool apply_quickly(Op op, const Value& first, const Value& second, Value& result) {
+  const auto* a = std::get_if<Integer>(&first);
+  const auto* b = std::get_if<Integer>(&second);
+  auto* out = std::get_if<Integer>(&result);
+  if (a == nullptr || b == nullptr || out == nullptr) return false;
+  switch (op) {
+    case Op::add: return !__builtin_add_overflow(*a, *b, out);
+    case Op::subtract: return !__builtin_sub_overflow(*a, *b, out);
+    case Op::multiply: return !__builtin_mul_overflow(*a, *b, out);
+    case Op::less: *out = *a < *b ? 1 : 0; return true;
+    case Op::less_equal: *out = *a <= *b ? 1 : 0; return true;
+    case Op::equal: *out = *a == *b ? 1 : 0; return true;
+    default: return false;
+  }
+}
+
 }  // namespace
 
 Sieve::Sieve(const Family& family, std::vector<Expression> rules, Scope known, const Scope& pinned)
@@ -61,15 +78,19 @@ const Value& Sieve::value_of(const Node& leaf) {
   return term.value;
 }
 
-// Inlined, the arithmetic sheds most of its checks of types.
-[[gnu::flatten]] void Sieve::compute(Term& term) {
-  const Node& node = term.node;
-  // Nearly all terms are of the first kind, which needs no copy of its operands.
-  if (node.children.size() == 2 && node.op != Op::both && node.op != Op::either) {
-    const Value& first = value_of(node.children[0]);
-    term.value = runtime::apply_operator(node.op, first, value_of(node.children[1]));
-  } else {
-    term.value = runtime::evaluate_with(node, [this](const Node& name) { return value_of(name); });
+void Sieve::compute(Term& term) {
+  const Op op = term.node.op;
+  const std::vector<Node>& operands = term.node.children;
+  const Value& first = value_of(operands[0]);
+  if (op == Op::choose) {
+    term.value = value_of(operands[is_true(first) ? 1 : 2]);
+  } else if (op == Op::both || op == Op::either) {
+    term.value = is_true(first) == (op == Op::either) ? first : value_of(operands[1]);
+  } else if (operands.size() == 1) {
+    term.value = runtime::apply_operator(op, first);
+  } else if (const Value& second = value_of(operands[1]);
+             !apply_quickly(op, first, second, term.value)) {
+    term.value = runtime::apply_operator(op, first, second);
   }
   term.step = set_at_[term.depth];
 }
