@@ -119,7 +119,7 @@ TEST_CASE("the adapters refuse by name what they cannot do") {
            {"clblast gemm -m 1024 -transA 112", "-lda: expected 1024 to"},
            {"clblast --device host gemm -cublas 1", "cuBLAS does not run on host"}}) {
     const Result result = sandbox.run("tilesmith " + arguments);
-    CHECK_MESSAGE(result.status == 2, arguments);
+    CHECK(result.status == 2);
     CHECK_CONTAINS(result.err, message);
   }
   CHECK(sandbox.run("ls").out.empty());
