@@ -11,6 +11,7 @@ import json
 import math
 import random
 import shutil
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -28,7 +29,7 @@ def draw_shape(generator: random.Random, unit: int) -> dict[str, int]:
 
 
 def main() -> None:
-    """Print the table of `bench --against`."""
+    """Print each shape's ratio, and the means."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", type=Path, help="such as one from configs/gemm-general.yaml")
     parser.add_argument("--seed", type=int, default=0)
@@ -49,10 +50,15 @@ def main() -> None:
             stdout=subprocess.DEVNULL,
             check=True,
         )
-        subprocess.run(
-            [options.program, "bench", campaign, "--db", options.database, "--against", direct],
-            check=True,
-        )
+        duel = [options.program, "bench", campaign, "--db", options.database, "--against", direct]
+        *rows, _ = json.loads(subprocess.check_output([*duel, "--format", "json"]))
+
+    for row in rows:
+        print(f"{row['problem']}: {row['ratio']:.3f}\n  {row['variant']}\n  {row['other_variant']}")
+    ratios = [row["ratio"] for row in rows]
+    # A ratio above 1 shows a weak search, and is no credit to the header.
+    mean = statistics.geometric_mean(min(ratio, 1) for ratio in ratios)
+    print(f"geometric mean, with no ratio above 1: {mean:.3f}; worst: {min(ratios):.3f}")
 
 
 if __name__ == "__main__":

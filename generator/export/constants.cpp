@@ -38,7 +38,7 @@ struct Target {{
   std::string_view architecture;
   std::string_view device = {{}};
   std::int64_t alignment = 256;
-  std::int64_t sm_count = 1;
+  std::int64_t sm_count = {sm_count};
 }};
 
 // A parameter that the family does not have is 0 or empty.
@@ -356,8 +356,8 @@ std::string constants_header(const Shipment& shipment) {
       arg("name", shipment.cpp_namespace), arg("edition", edition(shipment, amalgam.text)),
       arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
       arg("type_sizes", type_sizes), arg("defaults", default_functions(signature)),
-      arg("members", members), arg("functions", functions.text), arg("configs", configs),
-      arg("distance", distance), arg("other_arguments", other_arguments),
+      arg("sm_count", shipment.sm_count), arg("members", members), arg("functions", functions.text),
+      arg("configs", configs), arg("distance", distance), arg("other_arguments", other_arguments),
       arg("same_attributes", same_attributes));
 }
 

@@ -24,6 +24,7 @@ struct Shipment {
   std::string backend;
   std::string signature;  // In notation.
   std::vector<ExportedKernel> kernels;
+  Integer sm_count = 1;  // What the constants form assumes, unless it is told.
 };
 
 // Holds the binaries, and launches them.

@@ -51,6 +51,7 @@ constraints:
   - split_k == 1 or (outbox_slots == 2 and not evict_c_first)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
+# Losing a fifth of the fill counts like a size that is four times off.
 traits:
   - 100000 * min(fill, 0.9) ** 6
   - 8 if pack_a or pack_b else 1

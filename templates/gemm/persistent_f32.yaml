@@ -34,6 +34,7 @@ constraints:
   - split_k == 1 or (tiles < sm_count and tiles * split_k <= 4 * sm_count and split_k * 64 <= k)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
+# Losing a fifth of the fill counts like a size that is four times off.
 traits: 100000 * min(fill, 0.9) ** 6
 types: {CElement: f32, Sum: f32}
 constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, thread_m, thread_n, lanes_m, lanes_n,

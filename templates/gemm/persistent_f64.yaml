@@ -32,6 +32,7 @@ constraints:
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 28 and tiles * slices < 2 ** 30
   - aligned(A, 16) and lda % 2 == 0 and aligned(B, 16) and ldb % 2 == 0
+# Losing a fifth of the fill counts like a size that is four times off.
 traits: 100000 * min(fill, 0.9) ** 6
 types: {CElement: f64, Sum: f64}
 constants: [a_k_major, b_k_major, tile_m, tile_n, tile_k, warp_m, warp_n, mma_k, stages]

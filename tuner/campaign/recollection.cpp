@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "runtime/choice.hpp"
 
@@ -77,9 +76,13 @@ std::vector<Variant> Recollection::variants() const {
 
 Recollection recollect(const Attempt& attempt) {
   Recollection past{.winners = nearest_winners(attempt)};
-  std::multimap<double, db::Problem> problems;
+  // A search with other attributes may share no variant with this one, so it comes last.
+  std::multimap<std::pair<bool, double>, db::Problem> problems;
   for (db::Problem& problem : db::problems(attempt.run.database, attempt.key.operation)) {
-    if (const auto away = distance(attempt, problem)) problems.emplace(*away, std::move(problem));
+    const std::optional<double> away = distance(attempt, problem);
+    if (!away) continue;
+    const std::pair rank(problem.attributes != attempt.key.attributes, *away);
+    problems.emplace(rank, std::move(problem));
   }
   std::for_each_n(problems.begin(), std::min(problems.size(), nearby_problems),
                   [&](const auto& entry) { add_searches(attempt, entry.second, past); });

@@ -42,6 +42,7 @@ class Search {
   }
 
   std::vector<Screened> run() && {
+    const std::size_t resumed = state_.trials;
     while (within_budget() && !at_floor()) {
       if (choosing([&] { return order_more(); })) continue;
       if (pending_.empty()) break;
@@ -59,7 +60,8 @@ class Search {
     if (at_floor()) attempt_.run.progress.say(state_.problem + ": at the floor, so stopping early");
     laboratory_.compilers.cancel_waiting();
     std::ranges::stable_sort(passed_, {}, &Screened::ms);
-    if (campaign_.budget.time) choosing([&] { compile_ahead(attempt_, passed_); });
+    if (campaign_.budget.time && state_.trials > resumed)
+      choosing([&] { compile_ahead(attempt_, passed_); });
     return std::move(passed_);
   }
 

@@ -120,7 +120,8 @@ int run_export(const Options& options) {
   Shipment shipment{options.cpp_namespace,
                     entries[0]->conditions.device.backend,
                     db::latest_signature(database, operation),
-                    {}};
+                    {},
+                    entries[0]->conditions.device.sm_count};
   if (shipment.cpp_namespace.empty()) {
     shipment.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
   }

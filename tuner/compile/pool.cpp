@@ -101,22 +101,24 @@ void CompilePool::work(const std::stop_token& stop) {
 
 Compilation CompilePool::compile(std::optional<Child>& child, const Task& task,
                                  const std::stop_token& stop) const {
-  if (!child) child.emplace(compile_role);
-  std::string failure;
-  try {
-    const Json reply = unpack(
-        child->ask(pack({target_.backend, target_.architecture, task.source}), compile_limit, [&] {
-          if (stop.stop_requested()) throw JobError("the compilation was abandoned");
-        }));
-    if (reply.is_string()) throw JobError(reply.get<std::string>());
-    return reply.get<Compilation>();
-  } catch (const ChildDied& error) {
-    failure = fmt::format("the compiler crashed: {}", error.what());
-  } catch (const ChildStalled& error) {
-    failure = fmt::format("the compiler stalled: {}", error.what());
+  const std::string request = pack({target_.backend, target_.architecture, task.source});
+  // Many variants may depend on this source, and a compiler can be killed when memory is short.
+  for (bool retried = false;; retried = true) {
+    if (!child) child.emplace(compile_role);
+    try {
+      const Json reply = unpack(child->ask(request, compile_limit, [&] {
+        if (stop.stop_requested()) throw JobError("the compilation was abandoned");
+      }));
+      if (reply.is_string()) throw JobError(reply.get<std::string>());
+      return reply.get<Compilation>();
+    } catch (const ChildDied& error) {
+      child.reset();
+      if (retried) return {"", fmt::format("the compiler crashed: {}", error.what()), {}};
+    } catch (const ChildStalled& error) {
+      child.reset();
+      return {"", fmt::format("the compiler stalled: {}", error.what()), {}};
+    }
   }
-  child.reset();
-  return {"", failure, {}};
 }
 
 bool is_ready(const PendingCompilation& pending, Seconds patience) {

@@ -73,12 +73,15 @@ class NvrtcCompiler final : public Compiler {
     int minor = 0;
     find_function<int(int*, int*)>(nvrtc_.library, "nvrtcVersion")(&major, &minor);
     dlopen((folder_ / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_NOW);
+    // From 12.9 on, NVRTC would start the driver in every compiling process, for a cache of its
+    // own.
+    if (std::pair(major, minor) >= std::pair(12, 9)) always_ = {"--no-cache"};
   }
 
   // nvrtcVersion() leaves out the patch level. The banner of any PTX has it: "release 13.0,
   // V13.0.88".
   std::string version() const override {
-    const Unit empty(nvrtc_, "", {});
+    const Unit empty(nvrtc_, "", always_);
     const std::string ptx = empty.ptx();
     const std::size_t start = ptx.find(", V");
     if (start == std::string::npos)
@@ -92,6 +95,7 @@ class NvrtcCompiler final : public Compiler {
 
   Compilation compile(const Source& source, const std::string& architecture) const override {
     std::vector<std::string> all = options(architecture);
+    all.insert(all.end(), always_.begin(), always_.end());
     all.push_back("--include-path=" + (folder_ / "../include").string());
     const Unit unit(nvrtc_, source.text, all);
     const std::string log = unit.log();
@@ -112,6 +116,7 @@ class NvrtcCompiler final : public Compiler {
 
   Nvrtc nvrtc_;
   std::filesystem::path folder_;
+  std::vector<std::string> always_;  // Options that do not change the binary.
 };
 
 }  // namespace

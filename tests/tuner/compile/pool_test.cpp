@@ -64,6 +64,19 @@ TEST_CASE("a source is compiled again only when something that decides its binar
   CHECK(compilations("n=8") == 0);
 }
 
+TEST_CASE("a compiling process that is killed once costs no variant") {
+  const Twice twice;
+  twice.write("killer.sh", R"(
+worker=$PPID
+grep -q compile-worker /proc/$worker/cmdline || worker=$(cut -d' ' -f4 /proc/$worker/stat)
+[ "$1" != --version ] && mkdir killed 2>/dev/null && kill -KILL $worker
+exec c++ "$@")");
+  const Records compiled =
+      query(twice, "CXX='sh killer.sh' tilesmith compile twice.yaml n=8 --arch host --trials 1");
+  CHECK(compiled.only().at("outcome") == "ok");
+  succeed(twice, "test -d killed");
+}
+
 TEST_CASE("each architecture gets its own binary") {
   const Twice twice;
   succeed(twice, "tilesmith compile twice.yaml n=8 --arch sm_80 -o a.cubin");
