@@ -14,13 +14,13 @@
 
 using namespace tilesmith;
 
-using Element = CElement;  // What the matrix cores multiply.
+using Element = CElement;  // What shared memory holds. The matrix cores multiply it as a Factor.
 
 // A lane reads 16 bytes along k at once, and spends them on several products. That reorders the
 // terms of a sum, but alike in both operands.
 constexpr int lane_depth = step_k / 4;
-constexpr int products = lane_depth / mfma_quarter<Element>;
-using Fragment = Vector<Quarter<Element>, products>;
+constexpr int products = lane_depth / mfma_quarter<Factor>;
+using Fragment = Vector<Quarter<Factor>, products>;
 
 // One operand's tile, on its way through shared memory.
 template <class Source, int tile>
@@ -47,14 +47,14 @@ struct Feed {
   }
 
   __device__ static Fragment read(const Element* staged, int outer, int depth) {
+    Vector<Element, lane_depth> run;
     if constexpr (Source::k_major) {
-      return *reinterpret_cast<const Fragment*>(staged + outer * pitch + depth);
+      run = *reinterpret_cast<const decltype(run)*>(staged + outer * pitch + depth);
     } else {
-      Vector<Element, lane_depth> run;
 #pragma unroll
       for (int e = 0; e < lane_depth; ++e) run.at[e] = staged[(depth + e) * pitch + outer];
-      return bit_cast<Fragment>(run);
     }
+    return bit_cast<Fragment>(convert<Factor>(run));
   }
 };
 
@@ -91,7 +91,7 @@ struct Wave {
 #pragma unroll
       for (int part = 0; part < products; ++part) {
         for_each_square(
-            [&](int i, int j) { mfma<Element>(sums[i][j], b[j].at[part], a[i].at[part]); });
+            [&](int i, int j) { mfma<Factor>(sums[i][j], b[j].at[part], a[i].at[part]); });
       }
     }
   }

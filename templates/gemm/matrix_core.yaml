@@ -15,6 +15,8 @@ parameters:
   reduction: [second_pass, last_block]
 derived:
   element_bytes: size_of(c_type)
+  # That chip's f16 instruction reads subnormals as zero, which is outside gemm's tolerance.
+  factor_type: f32 if gfx == 'gfx90a' and c_type == f16 else c_type
   threads: 64 * warps_m * warps_n
   stages: 2 if memory_scheme == 'multi_stage' else 1
   step_k: 64 // element_bytes  # The depth that a wave reads from shared memory at once.
@@ -53,7 +55,7 @@ general:
 traits:
   - 1 if widest_load else 64
   - ceil_div(tiles * slices, 2 * sm_count)
-types: {AElement: a_type, BElement: b_type, CElement: c_type, Sum: sum_type}
+types: {AElement: a_type, BElement: b_type, CElement: c_type, Factor: factor_type, Sum: sum_type}
 constants: [a_k_major, b_k_major, stages, load_amount, tile_m, tile_n, tile_k, warps_m, warps_n,
             step_k, threads]
 scratch:

@@ -4,6 +4,8 @@
 //
 //   f64         rows g, g + 4, g + 8, g + 12
 //   the others  rows 4g, 4g + 1, 4g + 2, 4g + 3
+//
+// On gfx90a, subnormal factors in f16 and bf16 count as zero.
 #pragma once
 
 namespace tilesmith {
@@ -40,6 +42,14 @@ __device__ inline void mfma(Vector<Sum, 4>& sums, Quarter<T> a, Quarter<T> b) {
 
 #else
 
+template <class T>
+T as_multiplied(T factor) {
+#ifdef TILESMITH_EMULATES_gfx90a
+  if (sizeof(T) == 2 && fabsf(factor) < (same_type<T, f16> ? 0x1p-14f : 0x1p-126f)) return T(0.0f);
+#endif
+  return factor;
+}
+
 // Emulated, with each element's lane and register as AMD's Matrix Instruction Calculator gives
 // them. Lanes meet at barriers, so the whole block must make each call.
 template <class T, class Sum>
@@ -49,8 +59,8 @@ void mfma(Vector<Sum, 4>& sums, Quarter<T> a, Quarter<T> b) {
   auto& [a_lanes, b_lanes] = given[threadIdx.x / wave_size];
   const int lane = threadIdx.x % wave_size;
   for (int e = 0; e < quarter; ++e) {
-    a_lanes[lane][e] = a.at[e];
-    b_lanes[lane][e] = b.at[e];
+    a_lanes[lane][e] = as_multiplied(a.at[e]);
+    b_lanes[lane][e] = as_multiplied(b.at[e]);
   }
   __syncthreads();
   for (int i = 0, j = lane % 16; i < 16; ++i) {

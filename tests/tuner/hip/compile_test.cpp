@@ -82,9 +82,11 @@ TEST_CASE("hiprtc compiles every family that suits a chip, and the tuner's own k
 }
 
 TEST_CASE("hiprtc compiles the other matrix instructions" * doctest::skip(no_hiprtc)) {
-  for (const std::string type : {"bf16", "f32"}) {
-    const std::string variant = "gemm m=16 n=64 k=256 dtype=" + type + " --family matrix_core";
-    CHECK(query(Sandbox(), compile("gfx942", variant + " --trials 1")).size() == 1);
+  for (const auto& [architecture, type] :
+       {std::pair{"gfx942", "bf16"}, std::pair{"gfx942", "f32"}, std::pair{"gfx90a", "f16"}}) {
+    const std::string variant =
+        fmt::format("gemm m=16 n=64 k=256 dtype={} --family matrix_core --trials 1", type);
+    CHECK(query(Sandbox(), compile(architecture, variant)).size() == 1);
   }
 }
 
@@ -133,9 +135,9 @@ TEST_CASE("matrix_core is right on the host, with its instruction emulated") {
   // The manifest itself asks for a chip, so that tuning on the host spends no time on emulation.
   succeed(sandbox, "cp " + shell_quoted(source_path("templates/gemm")) + R"(/* . &&
       sed 's/gfx in/gfx not in/; s/^family: .*/family: emulated/' matrix_core.yaml >emulated.yaml)");
-  // f16 is tuned on the stand-in.
   for (const char* variation :
-       {"dtype=bf16 a=col b=row memory_scheme=multi_stage reduction=last_block",
+       {"dtype=f16 a=row b=col memory_scheme=shared reduction=last_block",
+        "dtype=bf16 a=col b=row memory_scheme=multi_stage reduction=last_block",
         "dtype=f32 a=col b=col memory_scheme=shared reduction=second_pass",
         "dtype=f64 a=row b=row memory_scheme=multi_stage reduction=second_pass"}) {
     succeed(sandbox, fmt::format("tilesmith tune gemm m=24 n=40 k=72 split_k=2 warps_n=2 {} "

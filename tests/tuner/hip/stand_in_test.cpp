@@ -121,6 +121,17 @@ TEST_CASE("gemm is tuned, timed beside hipBLAS and exported on AMD" * doctest::s
                  "no gemm kernel for gfx1100");
 }
 
+TEST_CASE("matrix_core keeps f16's subnormals on gfx90a" * doctest::skip(no_headers)) {
+  const Sandbox sandbox;
+  succeed(sandbox, "cp " + shell_quoted(source_path("templates/gemm")) + R"(/* . &&
+      sed -i 's/A: {uniform: .-1, 1.}/A: {uniform: [-0.00006, 0.00006]}/' operation.yaml &&
+      grep -q 0.00006 operation.yaml)");
+  succeed(sandbox, stand_in().environment +
+                       "tilesmith tune operation.yaml m=16 n=16 k=32 --family matrix_core "
+                       "--trials 1 --timeout 30s");
+  require_no_failed_trial(sandbox, "gemm");
+}
+
 TEST_CASE("each kind of step runs on a second AMD GPU, and in a header" *
           doctest::skip(no_headers)) {
   const Sandbox sandbox;

@@ -53,7 +53,7 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, Texts option
   for (int i = 0; i < count; ++i) {
     if (std::strncmp(options[i], "--offload-arch=", 15) == 0) architecture = options[i] + 15;
   }
-  std::string text = program->source;
+  std::string text = "#define TILESMITH_EMULATES_" + architecture + "\n" + program->source;
   for (const std::string& name : kernel_names(text)) {
     text += "[[gnu::visibility(\"default\")]] extern const Descriptor " + name + "_kd asm(\"" +
             name + ".kd\");\nconst Descriptor " + name + "_kd = describe<" + name + ">(\"" +
