@@ -37,12 +37,11 @@ std::optional<std::size_t> Dealer::next(std::size_t card, const Review& review,
       if (!waiting_.empty()) continue;
       seat.retired = true;
       return std::nullopt;
-    } else {
-      changed_.wait_for(lock, Seconds(0.1));
-      lock.unlock();
-      heartbeat();
-      lock.lock();
     }
+    changed_.wait_for(lock, Seconds(0.1));
+    lock.unlock();
+    heartbeat();
+    lock.lock();
   }
 }
 

@@ -70,7 +70,12 @@ void Progress::show(const std::string& subject, const std::string& status) {
 }
 
 void Progress::say(const std::string& line) {
-  const std::string text = printable(label_ + line) + "\n";
+  std::string text = label_;
+  for (const char c : printable(line)) {
+    text += c;
+    if (c == '\n') text += label_;
+  }
+  text += '\n';
   terminal_ ? redraw(text, label_, "") : fmt::print(stderr, "{}", text);
   shown_ = Clock::now();
 }

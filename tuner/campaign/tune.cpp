@@ -32,7 +32,8 @@ std::string why_nothing_won(const std::vector<db::Trial>& failures) {
   return text;
 }
 
-// Returns whether the problem got a winner.
+// Returns whether the problem got a winner. Throws JobError if the card may be to blame: its worker
+// is lost, or it cannot even hold the problem and compute the reference.
 bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) {
   const Campaign& campaign = run.campaign;
   const Scope& problem = campaign.problems[index];
@@ -41,8 +42,8 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
   std::optional<Seconds> later;
   if (campaign.budget.time) later = *campaign.budget.time * still_to_come;
   Progress::State& state = run.progress.state = {.problem = title, .stage = "preparing"};
+  Attempt attempt(run, problem);
   try {
-    Attempt attempt(run, problem);
     state.stage = "searching";
     const std::vector<Screened> screened = search(attempt, later);
     state.stage = "final race";
@@ -188,20 +189,25 @@ class Team {
     Laboratory& laboratory = station.laboratory;
     const Run run{campaign_, laboratory, *station.database, *station.store, station.progress};
     const Dealer::Review review = [&] { return races_to_repeat(run); };
+    // A card that fails at once must not use up the problems while the others work on their first.
+    const auto pass_on = [&](const JobError& error) {
+      run.store.flush();
+      const char* fate = dealer_->hand_over(card) ? "goes to another card" : "no winner";
+      run.progress.say(fmt::format("{}: {}: {}", run.progress.state.problem, fate, error.what()));
+    };
     while (const auto index = dealer_->next(card, review, laboratory.heartbeat)) {
       try {
         const bool won = tune_problem(run, *index, dealer_->still_to_come(card));
         run.store.flush();
         if (won) note_win({laboratory.device().identity, *index});
       } catch (const WorkerLost& error) {
-        run.store.flush();
-        run.progress.say(fmt::format(
-            "{}: {}: {}", run.progress.state.problem,
-            dealer_->hand_over(card) ? "goes to another card" : "no winner", error.what()));
+        pass_on(error);
         if (!still_opens(laboratory)) {
           run.progress.say("warning: the card no longer opens, and takes no more problems");
           return dealer_->retire(card);
         }
+      } catch (const JobError& error) {
+        pass_on(error);
       }
       run.progress.state = {};
     }

@@ -1,4 +1,5 @@
 // Campaigns on several devices.
+#include <sstream>
 #include <utility>
 
 #include "db/schema.hpp"
@@ -68,6 +69,18 @@ TEST_CASE_FIXTURE(Cards, "a problem is raced on one card, even if its first work
   const db::Connection database = db::open_existing(path("tilesmith.db"));
   CHECK(database.number("SELECT count(*) FROM (SELECT DISTINCT run_id, problem_id FROM trials "
                         "WHERE stage = 'final')") == 3);
+}
+
+TEST_CASE_FIXTURE(Cards, "a problem that one card cannot prepare goes to another") {
+  edit("reference.cu", "  for (", R"(if (unlink("fail-once") == 0) abort(); for ()");
+  write("reference.cu", "#include <stdlib.h>\n#include <unistd.h>\n" + read("reference.cu"));
+  write("fail-once", "");
+  const std::string log =
+      succeed(*this, "tilesmith tune twice.yaml n=8 threads=2 --device host,host").err;
+  CHECK_CONTAINS(log, "goes to another card: cannot compute the reference");
+
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) CHECK_MESSAGE(line.starts_with("host:"), line);
 }
 
 TEST_CASE_FIXTURE(Cards, "a winner that another card proves wrong is replaced") {
