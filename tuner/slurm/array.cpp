@@ -41,6 +41,11 @@ std::vector<Assignment> standing_wins(const Campaign& campaign, const Folder& fo
   return won;
 }
 
+std::int64_t count_refutations(const std::string& database) {
+  if (!fs::exists(database)) return 0;
+  return db::open_or_create(database).number("SELECT count(*) FROM refuted");
+}
+
 std::vector<std::size_t> lacking(const Campaign& campaign, const std::vector<Assignment>& won) {
   std::vector<bool> has_winner(campaign.problems.size());
   for (const Assignment& each : won) has_winner[each.problem] = true;
@@ -86,17 +91,23 @@ exec {command} --db "$folder/$SLURM_ARRAY_TASK_ID.db" "$@"
 }
 
 // Each shard starts as a copy of the main database, so that budgets resume and winners race again.
+// Half a copy must not bear the name, or every later command would fail to merge it.
+void seed_shard(const std::string& main_database, const std::string& path) {
+  const std::string unfinished = path + ".new";
+  if (fs::exists(main_database)) {
+    db::open_existing(main_database).execute("VACUUM INTO ?", unfinished);
+  } else {
+    db::open_or_create(unfinished);
+  }
+  fs::rename(unfinished, path);
+}
+
 void submit_shards(const Campaign& campaign, const Submission& submission, const Folder& folder,
                    const std::vector<Shard>& shards) {
   try {
     std::string plan;
     for (std::size_t shard = 0; shard < shards.size(); ++shard) {
-      const std::string path = folder.database(std::to_string(shard));
-      if (fs::exists(submission.database)) {
-        db::open_existing(submission.database).execute("VACUUM INTO ?", path);
-      } else {
-        db::open_or_create(path);
-      }
+      seed_shard(submission.database, folder.database(std::to_string(shard)));
       for (const std::size_t problem : shards[shard]) {
         plan += fmt::format("{} {}\n", shard, campaign.key(problem));
       }
@@ -171,6 +182,7 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
   if (!live.empty()) progress.say("Following job " + earlier.id + ", submitted earlier");
   std::set<std::string> given_up = see_through(campaign, folder, database, live, progress);
   for (bool submitted = false;; submitted = true) {
+    const std::int64_t refutations = count_refutations(database);
     const std::vector<Assignment> won = standing_wins(campaign, folder, database);
     std::vector<std::size_t> missing = lacking(campaign, won);
     const std::size_t wanted = won.size() + missing.size();
@@ -197,6 +209,9 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
     std::set<std::string> keys;
     for (const std::size_t problem : missing) keys.insert(campaign.key(problem));
     given_up.merge(see_through(campaign, folder, database, keys, progress));
+    // A win may also fail to count because the campaign was edited while the job waited. Going
+    // round again for that would submit jobs for ever.
+    if (count_refutations(database) == refutations) given_up.merge(keys);
   }
 }
 

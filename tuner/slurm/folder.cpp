@@ -15,7 +15,9 @@ namespace fs = std::filesystem;
 
 bool Folder::claim() {
   std::error_code reported_below;
-  fs::create_directories(path_, reported_below);
+  // Not the database's own folder: if that is absent, its name was mistyped.
+  for (const fs::path& each : {path_.parent_path(), path_})
+    fs::create_directory(each, reported_below);
   lock_.reset(std::fopen((path_ / "lock").c_str(), "a"));
   if (!lock_) {
     throw InputError({},

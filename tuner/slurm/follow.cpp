@@ -64,7 +64,9 @@ void follow(const Folder& folder, const ArrayJob& job, Progress& progress) try {
   for (const auto& [shard, state] : states) {
     if (state.name == "COMPLETED") continue;
     const bool silent = state.name == "FAILED" && repeated[shard] == 0;
-    progress.say(fmt::format("shard {}: ended as {}{}", shard, state.name,
+    // Waiting tasks that were cancelled by user or by name share one record, which has no index.
+    const std::string who = shard == "N/A" ? "shards that had not started" : "shard " + shard;
+    progress.say(fmt::format("{}: ended as {}{}", who, state.name,
                              silent ? " with no log; can the node write to this folder?" : ""));
   }
 } catch (const Interrupted&) {

@@ -48,7 +48,9 @@ void submit(const std::string& script_file, const std::string& job_file) {
                   shell_word(script_file), shell_word(job_file)));
   if (!read_job(job_file).id.empty()) return;
   const std::string message = "no job was submitted:\n" + output.text;
-  if (output.status > 125 || output.mentions("slurm controller")) throw JobError(message);
+  // sbatch itself exits with 255 for a line that it cannot read.
+  const bool did_not_run = output.status == 126 || output.status == 127;
+  if (did_not_run || output.mentions("slurm controller")) throw JobError(message);
   throw InputError({"--slurm"}, message);
 }
 

@@ -65,6 +65,43 @@ TEST_CASE("mistaken options for Slurm and for merging are refused") {
   CHECK(twice.run("mkfifo pipe; tilesmith tune twice.yaml n=8 --slurm '' --db pipe").status == 2);
 }
 
+// With stand-ins for Slurm's commands, which run an array before they return.
+struct Queue : Twice {
+  Queue() { write("all.yaml", "operation: twice.yaml\nproblems: {n: [8, 24]}\n"); }
+
+  static std::string submit(const std::string& arguments) {
+    return "PATH=" + shell_quoted(source_path("tests/tuner/slurm/data/at_once")) +
+           ":$PATH tilesmith tune all.yaml --device host --slurm '' " + arguments;
+  }
+};
+
+TEST_CASE_FIXTURE(Queue, "a winner that another shard proves wrong is submitted again") {
+  edit("plain.yaml", "[1, 2, 4, 8]", "[1, 8]");
+  plant(
+      "if (blockDim.x == 8 && n == 24) return;\n"
+      "if (blockDim.x == 1 && i == 0) usleep(3000);");
+  CHECK(query(*this, submit("--shards 2 --strategy exhaustive")).where("threads", "1").size() == 2);
+  CHECK(read("jobs") == "0-1\n0-0\n");
+}
+
+TEST_CASE_FIXTURE(Queue, "a campaign that is edited while its job waits is not submitted again") {
+  write("meanwhile", "echo 'timing: warm' >>all.yaml");
+  CHECK(run(submit("threads=2")).status == 1);
+  CHECK(read("jobs") == "0-0\n");
+  CHECK(query(*this, "tilesmith best --timing warm").size() == 2);
+}
+
+TEST_CASE_FIXTURE(Queue, "a command that dies while it copies the database can be repeated") {
+  CHECK(run("ulimit -c 0; ulimit -f 8; " + submit("threads=2")).status != 0);
+  CHECK(!fs::exists(path("jobs")));
+  CHECK(query(*this, submit("threads=2")).size() == 2);
+}
+
+TEST_CASE_FIXTURE(Queue, "a database in a folder that does not exist is refused") {
+  CHECK(run(submit("--db mistyped/all.db")).status == 2);
+  CHECK(!fs::exists(path("mistyped")));
+}
+
 TEST_CASE("on a real Slurm, a cancelled shard keeps its trials and only the rest runs again" *
           doctest::skip(!can_run_slurm())) {
   const Twice twice;
@@ -85,8 +122,10 @@ TEST_CASE("on a real Slurm, a cancelled shard keeps its trials and only the rest
     CHECK_CONTAINS(log, words);
   };
   expect("refused", "2", "invalid partition");
+  expect("unreadable", "2", "Invalid directive");
   CHECK(twice.read("leftovers.out").empty());
   expect("srun", "0", "[1/1] n=8 dtype=f32: ");
+  expect("held", "1", "shards that had not started: ended as CANCELLED");
   expect("interrupted", "130", "4 of 4 problem(s) in 2 shard(s)");
   expect("twin", "1", "already running");
   expect("cancelled", "1", "shard 0: [2/2] n=32 dtype=f32: stopped after 2 trials");
