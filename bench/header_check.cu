@@ -143,6 +143,8 @@ double median_ms(const gemm::Problem& p, double stored_ms, cudaStream_t stream) 
   const Operands operands(p, copies, 0, false);
   const DeviceArray<__half> filler(cache_bytes);
   fill<<<blocks, threads, 0, stream>>>(filler.data, cache_bytes, false, 3);
+  // As in the tuner, a plain call comes before the graph: see docs/export.md.
+  operands.run(0, stream);
 
   cudaEvent_t start, stop;
   cudaGraph_t graph;
