@@ -31,7 +31,7 @@ constexpr const char* default_architecture = "sm_90a";
 
 void add_target(Command& command, Options& options) {
   command.text("--arch", options.architecture, "ARCH",
-               "sm_80, sm_90a, ... or host (the device's, else sm_90a)");
+               "sm_80, sm_90a, gfx942, ... or host (the device's, else sm_90a)");
   add_device(command, options.campaign.device, "The device to take the architecture from");
   options.campaign.add_families(command);
 }
