@@ -115,7 +115,7 @@ TEST_CASE("on a real Slurm, a cancelled shard keeps its trials and only the rest
   // With every binary in the cache, variants are tried strictly in order.
   succeed(twice, "tilesmith compile twice.yaml n=8 --arch host");
   succeed(twice, with_slurm() + shell_quoted(packages()) + " bash " +
-                     shell_quoted(source_path("tests/tuner/slurm/data/session")));
+                     shell_quoted(source_path("tests/tuner/slurm/data/scenario")));
   const auto expect = [&](const std::string& step, const std::string& status, const char* words) {
     const std::string log = twice.read(step + ".err");
     CHECK_MESSAGE(twice.read(step + ".status") == status, log);
