@@ -50,9 +50,8 @@ void Examiner::shrink() {
   const std::optional<Scope> call = miniature_of(operation_, problem_);
   if (!call) return;
   const TestCase test = problem_cases(operation_, *call, scenarios_[0].test.seed)[0];
-  miniature_ = {
-      {test, laboratory_.build(operation_.reference, laboratory_.situation(operation_, test.call),
-                               "reference")}};
+  const Situation situation = laboratory_.situation(operation_, test.call);
+  miniature_ = Miniature{{test, laboratory_.build(operation_.reference, situation, "reference")}};
 }
 
 Seconds Examiner::default_limit(std::optional<double> best_ms) const {
