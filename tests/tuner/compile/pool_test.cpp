@@ -69,10 +69,11 @@ TEST_CASE("a compiling process that is killed once costs no variant") {
   twice.write("killer.sh", R"(
 worker=$PPID
 grep -q compile-worker /proc/$worker/cmdline || worker=$(cut -d' ' -f4 /proc/$worker/stat)
-[ "$1" != --version ] && mkdir killed 2>/dev/null && kill -KILL $worker
+grep -q compile-worker /proc/$worker/cmdline && mkdir killed 2>/dev/null && kill -KILL $worker
 exec c++ "$@")");
-  const Records compiled =
-      query(twice, "CXX='sh killer.sh' tilesmith compile twice.yaml n=8 --arch host --trials 1");
+  const Records compiled = query(twice,
+                                 "TILESMITH_CACHE=cache CXX='sh killer.sh' "
+                                 "tilesmith compile twice.yaml n=8 --arch host --trials 1");
   CHECK(compiled.only().at("outcome") == "ok");
   succeed(twice, "test -d killed");
 }
