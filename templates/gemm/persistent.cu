@@ -8,9 +8,11 @@
 //   pingpong     they take tiles in turns, so that one stores while the other multiplies
 //
 // The two blocks of a cluster take neighbouring tiles, and load half of their common operand each.
+// With stream-K, two blocks share some of the tiles along k, and the later one stores them.
+#include "meeting.cuh"
 #include "outbox.cuh"
 #include "pack.cuh"
-#include "tasks.cuh"
+#include "stream_k.cuh"
 #include "tilesmith/pipeline.cuh"
 #include "tilesmith/wgmma.cuh"
 
@@ -19,7 +21,7 @@ using namespace tilesmith;
 using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
 using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
 using WarpOutbox = Outbox<chunk, outbox_slots>;
-using Tasks = BlockTasks<tile_m, tile_n, 64, cluster_m, cluster_n>;
+using Tasks = HelpedTasks<BlockTasks<tile_m, tile_n, 64, cluster_m, cluster_n>>;
 
 constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
 constexpr int stagger = stages - 1;         // The most that the ring can hold back.
@@ -37,7 +39,7 @@ struct Shared {
 // Every other task runs through k backwards, and so starts on the part of the band's
 // operand that the L2 cache saw last.
 __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const TensorMap& a,
-                        const TensorMap& b, bool evict_b_first) {
+                        const TensorMap& b, bool evict_b_first, const float* left_sums) {
   Cursor at{stages};
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
     const bool backwards = number % 2 == 1;
@@ -47,6 +49,10 @@ __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const Ten
       Barrier& arrived = shared.pipeline.acquire(at, ATile::bytes + BTile::bytes);
       ATile::load(shared.a(at.stage), a, task.row, depth, arrived, false);
       BTile::load(shared.b(at.stage), b, task.column, depth, arrived, evict_b_first);
+    }
+    // What a helper left early on has since been evicted.
+    if (tasks.is_cut(number) && !tasks.helps()) {
+      prefetch_to_l2(left_sums + tasks.cut_tile(number) * tile_m * tile_n, 4 * tile_m * tile_n);
     }
   }
   shared.pipeline.drain(at);
@@ -87,9 +93,10 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
          const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
          i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
-         int evict_b_first, int evict_c_first) {
+         int evict_b_first, int evict_c_first, u32 owners, u32 first_cut, u32 tail, u32* meetings,
+         float* left_sums) {
   Shared& shared = *dynamic_shared<Shared>();
-  const Tasks tasks{m, n, k, slices, group};
+  const Tasks tasks{{m, n, k, slices, group}, owners, first_cut, tail};
   Task task = tasks[0];
   const int warp = warp_index();
   if (warp == 0) {
@@ -108,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
 
   if (warp >= 8) {
     keep_registers<24>();
-    if (warp == 8 && elected()) produce(shared, tasks, task, a, b, evict_b_first);
+    if (warp == 8 && elected()) produce(shared, tasks, task, a, b, evict_b_first, left_sums);
     return;
   }
   take_registers<240>();
@@ -140,6 +147,10 @@ extern "C" __global__ void __launch_bounds__(384, 1)
           if (passes && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
           next = tasks[number + 1];  // Its divisions hide behind the last products.
         });
+    if (tasks.is_cut(number)) {
+      const u32 place = tasks.cut_tile(number) * 4 * team + warp % (4 * team);
+      if (!Meeting<strips, tile_n / 2>(meetings, left_sums, place).attend(sums)) continue;
+    }
 #pragma unroll
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;

@@ -1,6 +1,6 @@
 family: persistent
 template: persistent.cu
-include: [second_pass.yaml, nearness.yaml]
+include: [second_pass.yaml, stream_k.yaml, nearness.yaml]
 requires:
   - arch == 90
   - dtype in ['f16', 'bf16']
@@ -12,6 +12,7 @@ parameters:
   multicast: [none, a, b]  # The operand that the two blocks of a cluster share.
   outbox_slots: [2, 4]
   split_k: [1, 2, 3, 4, 6, 8]
+  stream_k: [false, true]  # Whether idle clusters help with the last wave of tiles.
   group: [2, 4, 8, 16]  # Rows of tiles in a band of the tile order.
   evict_b_first: [false, true]  # A band keeps its part of A, and only passes over B.
   evict_c_first: [false, true]
@@ -29,7 +30,8 @@ derived:
   tiles: tiles_m * ceil_div(n, tile_n * cluster_n)
   slices: min(split_k, ceil_div(k, 64))
   second_pass: slices > 1
-  tiles_each: ceil_div(tiles * slices, sm_count // blocks)
+  clusters: sm_count // blocks
+  tiles_each: ceil_div(tiles * slices, clusters)
   # TMA needs rows aligned to 16 bytes. An operand that lacks them is copied first.
   pack_a: not (aligned(A, 16) and lda % 8 == 0)
   pack_b: not (aligned(B, 16) and ldb % 8 == 0)
@@ -40,7 +42,6 @@ derived:
   # Otherwise two tiles share a line of the cache, and the first must not have it evicted.
   b_on_lines: pack_b or (aligned(B, 128) and ldb % 64 == 0)
   c_on_lines: aligned(C, 128) and ldc % 64 == 0
-  depth: round_up(ceil_div(k, slices), 64)
   waits: 1
 constraints:
   - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.
@@ -51,6 +52,7 @@ constraints:
   - tile_m * tile_n >= 128 * 128 or m * n <= 128 * 256 * sm_count
   - tile_m * cluster_m < 2 * max(m, 64) and tile_n * cluster_n < 2 * max(n, 64)
   - group < 2 * max(tiles_m, 2) and (tiles_each > 1 or 2 * group > min(tiles_m, 8))
+  - helped or not stream_k
   - split_k == 1 or (outbox_slots == 2 and not evict_c_first)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
@@ -61,7 +63,15 @@ constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, cluster_m, clu
 scratch:
   packed_a: {type: a_type, count: a_rows * a_pitch if pack_a else 0}
   packed_b: {type: b_type, count: b_rows * b_pitch if pack_b else 0}
+  meetings: {type: u32, count: cut_tiles * 4 * team}
+  left_sums: {type: f32, count: cut_tiles * tile_m * tile_n}
 steps:
+  - launch: open_meetings
+    when: helped
+    grid: 1
+    block: 32
+    overlap: true
+    arguments: [meetings, {i32: cut_tiles * 4 * team}]
   - launch: pack
     when: pack_a
     grid: a_rows * ceil_div(a_columns, 2048)
@@ -75,7 +85,7 @@ steps:
     overlap: true
     arguments: [B, packed_b, {i32: b_columns}, ldb, {i64: b_pitch}]
   - launch: gemm
-    grid: min(tiles * slices, sm_count // blocks) * blocks
+    grid: (owners + helpers) * blocks
     block: 384
     cluster: blocks
     shared_bytes: stages * stage_bytes + other_bytes
@@ -112,3 +122,8 @@ steps:
       - {i32: store_by_tma}
       - {i32: evict_b_first and b_on_lines}
       - {i32: evict_c_first and c_on_lines}
+      - {i32: owners}
+      - {i32: first_cut}
+      - {i32: tail}
+      - meetings
+      - left_sums

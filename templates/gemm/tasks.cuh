@@ -14,14 +14,19 @@ struct Task {
 // This block's tasks, by their number. The blocks of a cluster take neighbouring tiles.
 template <int tile_m, int tile_n, int tile_k, int cluster_m = 1, int cluster_n = 1>
 struct BlockTasks {
+  static constexpr int blocks = cluster_m * cluster_n;
+
   int m, n, k, slices, group;
 
   __device__ Task operator[](u32 number) const {
-    constexpr int blocks = cluster_m * cluster_n;
+    return of_grid(blockIdx.x / blocks + number * (gridDim.x / blocks));
+  }
+
+  // By its place among the tasks of all clusters.
+  __device__ Task of_grid(u32 index) const {
     const u32 rows = ceil_div(m, tile_m * cluster_m);
     const u32 columns = ceil_div(n, tile_n * cluster_n);
     const u32 steps = ceil_div(k, tile_k);
-    const u32 index = blockIdx.x / blocks + number * (gridDim.x / blocks);
     const int rank = blockIdx.x % blocks;
     const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
     const u32 slice = index / (rows * columns);

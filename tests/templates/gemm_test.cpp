@@ -27,6 +27,31 @@ TEST_CASE("the portable gemm is right in each memory scheme, reduction, type and
   }
 }
 
+TEST_CASE("stream-K's owners and helpers do each step of each tile once") {
+  const Sandbox sandbox;
+  const std::string arguments = "gemm m=2 n=3200 k=1700 dtype=f32 --device host --family " +
+                                shell_quoted(source_path("tests/templates/data/stream_k.yaml"));
+  // Thirteen tiles, in one to three waves, with one tail for each helper or several.
+  REQUIRE(count_variants(sandbox, arguments) == 8);
+  succeed(sandbox, "tilesmith tune --trials 8 --timeout 30s " + arguments);
+  require_no_failed_trial(sandbox, "gemm");
+}
+
+TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite("gpu") *
+          doctest::skip(gpu_backend() != "cuda")) {
+  const Sandbox sandbox;
+  if (count_variants(sandbox, "gemm m=99 n=99 k=99 --family persistent") == 0)
+    return;  // No Hopper.
+  for (const char* variation : {"m=300 n=500 k=4001 schedule=pingpong multicast=none beta=1",
+                                "m=1100 n=2100 k=3000 schedule=pingpong multicast=b",
+                                "m=2100 n=2300 k=3000 schedule=cooperative multicast=a"}) {
+    const std::string arguments =
+        fmt::format("gemm {} stream_k=1 outbox_slots=2 --family persistent", variation);
+    succeed(sandbox, "tilesmith tune --strategy random --trials 8 " + arguments);
+  }
+  require_no_failed_trial(sandbox, "gemm");
+}
+
 TEST_CASE("a sample of every gemm family compiles with NVRTC") {
   const Sandbox sandbox;
   constexpr std::array problems{"m=2048 n=2048 k=1024 dtype=f16", "m=16 n=2048 k=8192 dtype=bf16",
