@@ -45,7 +45,7 @@ class Meeting {
                    : "l"(state_), "n"(claimed)
                    : "memory");
     }
-    __syncwarp();
+    __syncwarp();  // Extends the acquire to the other lanes.
     return __shfl_sync(~0u, before, 0);
   }
 
@@ -65,7 +65,8 @@ class Meeting {
 
 }  // namespace tilesmith
 
-// Opens the meetings. Unlike a `zero` step, it lets the launches on both sides of it overlap.
+// Unlike a `zero` step, this lets the launches on both sides of it overlap. The next may start even
+// before this one has waited: it waits for this one in turn, and so for all before.
 extern "C" __global__ void __launch_bounds__(32) open_meetings(tilesmith::u32* states, int count) {
   tilesmith::allow_next_launch();
   tilesmith::wait_for_earlier_launches();

@@ -89,6 +89,20 @@ __device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
   for (auto& strip : sums) wgmma_settle(strip);
 }
 
+// The step before which a warpgroup waits for the other, and whether it passes the turn on.
+struct Turn {
+  u32 waits_at;
+  bool passes;
+};
+
+__device__ Turn turn_in(const Task& task, u32 number, int warpgroup) {
+  const u32 never = task.steps;
+  if (schedule == "pingpong") return {number > 0 ? 0 : never, true};
+  // On a task that fits in the ring, the first warpgroup could pass two turns unseen.
+  if (task.steps <= stages) return {never, false};
+  return {warpgroup == 1 ? task.steps - stagger : never, warpgroup == 0};
+}
+
 extern "C" __global__ void __launch_bounds__(384, 1)
     gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
          const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
@@ -100,7 +114,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   Task task = tasks[0];
   const int warp = warp_index();
   if (warp == 0) {
-    shared.pipeline.init(4 * team);
+    shared.pipeline.init(team_warps);
     if (threadIdx.x < 2) shared.turns[threadIdx.x].init(4);
   } else if (warp == 8 && elected()) {
     a.prefetch();
@@ -132,23 +146,19 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       next = tasks[number + 1];
       continue;
     }
-    // On a task that fits in the ring, the first warpgroup could pass two turns unseen.
-    const bool staggered = task.steps > stages;
-    const bool waits = schedule == "pingpong" ? number > 0 : staggered && warpgroup == 1;
-    const bool passes = schedule == "pingpong" || (staggered && warpgroup == 0);
-    const u32 waits_at = !waits ? task.steps : schedule == "pingpong" ? 0 : task.steps - stagger;
+    const Turn turn = turn_in(task, number, warpgroup);
     float sums[strips][tile_n / 2];
     multiply(
         shared, at, task.steps, first_row, sums,
         [&](u32 step) {
-          if (step == waits_at) shared.turns[warpgroup].wait(turns_taken++ % 2);
+          if (step == turn.waits_at) shared.turns[warpgroup].wait(turns_taken++ % 2);
         },
         [&] {
-          if (passes && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
+          if (turn.passes && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
           next = tasks[number + 1];  // Its divisions hide behind the last products.
         });
     if (tasks.is_cut(number)) {
-      const u32 place = tasks.cut_tile(number) * 4 * team + warp % (4 * team);
+      const u32 place = tasks.cut_tile(number) * team_warps + warp % team_warps;
       if (!Meeting<strips, tile_n / 2>(meetings, left_sums, place).attend(sums)) continue;
     }
 #pragma unroll

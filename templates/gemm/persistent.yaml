@@ -18,6 +18,7 @@ parameters:
   evict_c_first: [false, true]
 derived:
   team: 2 if schedule == 'cooperative' else 1  # Warpgroups that work on one tile.
+  team_warps: 4 * team
   cluster_m: 2 if multicast == 'b' else 1
   cluster_n: 2 if multicast == 'a' else 1
   blocks: cluster_m * cluster_n
@@ -58,12 +59,12 @@ guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
 traits: [misfit, 8 if pack_a or pack_b else 1, 2 if b_on_lines else 1]
 types: {Element: c_type, CElement: c_type, Sum: f32}
-constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, cluster_m, cluster_n, blocks,
-            chunk, b_row_bytes, stages, outbox_slots]
+constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, team_warps, cluster_m,
+            cluster_n, blocks, chunk, b_row_bytes, stages, outbox_slots]
 scratch:
   packed_a: {type: a_type, count: a_rows * a_pitch if pack_a else 0}
   packed_b: {type: b_type, count: b_rows * b_pitch if pack_b else 0}
-  meetings: {type: u32, count: cut_tiles * 4 * team}
+  meetings: {type: u32, count: cut_tiles * team_warps}
   left_sums: {type: f32, count: cut_tiles * tile_m * tile_n}
 steps:
   - launch: open_meetings
@@ -71,7 +72,7 @@ steps:
     grid: 1
     block: 32
     overlap: true
-    arguments: [meetings, {i32: cut_tiles * 4 * team}]
+    arguments: [meetings, {i32: cut_tiles * team_warps}]
   - launch: pack
     when: pack_a
     grid: a_rows * ceil_div(a_columns, 2048)

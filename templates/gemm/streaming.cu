@@ -1,7 +1,7 @@
 // GEMM for skinny shapes on Hopper, where the time goes to reading one wide operand once. TMA
 // streams it through a ring of stages. It takes wgmma's side of 64 rows whichever operand it is, so
 // the narrow one wastes nothing down to a width of 8. To fill the card, the blocks of a cluster
-// split k. They take its tiles in rotation, which keeps the reads of one row close together.
+// split k. With `interleave` they take its tiles in rotation, so that a row's reads lie close.
 #include "output.cuh"
 #include "tilesmith/cluster_sum.cuh"
 #include "tilesmith/pipeline.cuh"

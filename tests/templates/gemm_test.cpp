@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
+#include "generator/operation.hpp"
+#include "runtime/plan.hpp"
 #include "tests/support/program.hpp"
 
 namespace tilesmith::test {
@@ -37,6 +40,30 @@ TEST_CASE("stream-K's owners and helpers do each step of each tile once") {
   require_no_failed_trial(sandbox, "gemm");
 }
 
+TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
+  const Operation gemm = load_operation("gemm");
+  const Family& family = *std::ranges::find(gemm.families, "persistent", &Family::name);
+  const Situation situation{&gemm.signature, problem_from_key(gemm.signature, "m=128 n=512 k=8192"),
+                            typical_target("sm_90a", "x86_64")};
+  for (const char* split : {"split_k=8 stream_k=0", "split_k=1 stream_k=1"}) {
+    const auto choice = find_choice(
+        family, fmt::format("schedule=pingpong tile_m=128 tile_n=128 multicast=a outbox_slots=2 {} "
+                            "group=2 evict_b_first=0 evict_c_first=0",
+                            split));
+    REQUIRE(choice);
+    const Node plan =
+        instantiate(family.program, Variant{&family, choice.value_or(Choice{})}.values(), situation)
+            .plan;
+    Scope call = situation.known();
+    for (Integer tiles = 1; tiles <= 400; ++tiles) {
+      call["n"] = call["ldc"] = 256 * tiles;
+      std::string why;
+      CHECK_MESSAGE(runtime::schedule(plan, call, runtime::aligned_address, &why), tiles, ": ",
+                    why);
+    }
+  }
+}
+
 TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite("gpu") *
           doctest::skip(gpu_backend() != "cuda")) {
   const Sandbox sandbox;
@@ -44,7 +71,7 @@ TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite
     return;  // No Hopper.
   for (const char* variation : {"m=300 n=500 k=4001 schedule=pingpong multicast=none beta=1",
                                 "m=1100 n=2100 k=3000 schedule=pingpong multicast=b",
-                                "m=2100 n=2300 k=3000 schedule=cooperative multicast=a"}) {
+                                "m=2100 n=2300 k=3000 schedule=cooperative multicast=a beta=-1"}) {
     const std::string arguments =
         fmt::format("gemm {} stream_k=1 outbox_slots=2 --family persistent", variation);
     succeed(sandbox, "tilesmith tune --strategy random --trials 8 " + arguments);
