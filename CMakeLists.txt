@@ -25,7 +25,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
-foreach(library sqlite3 yaml-cpp xxhash boost_context png z netpbm)
+foreach(library sqlite3 yaml-cpp xxhash boost_context png z netpbm csv)
   find_library(${library}_ARCHIVE lib${library}.a REQUIRED)
 endforeach()
 
@@ -55,10 +55,10 @@ function(tilesmith_library folder)
 endfunction()
 
 tilesmith_library(generator ${yaml-cpp_ARCHIVE} ${xxhash_ARCHIVE})
-tilesmith_library(db ${sqlite3_ARCHIVE})
+tilesmith_library(db tilesmith_generator ${sqlite3_ARCHIVE})
 tilesmith_library(tuner tilesmith_generator tilesmith_db nlohmann_json::nlohmann_json)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
-  ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})
+  ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE} ${csv_ARCHIVE})
 target_include_directories(tilesmith_tuner SYSTEM PRIVATE ${CLI11_INCLUDE})
 target_compile_definitions(tilesmith_tuner PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
 

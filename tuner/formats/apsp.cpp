@@ -118,9 +118,8 @@ Graph read_graph(std::string_view bytes, const Header& header, const Location& f
   return graph;
 }
 
-// A shortest path leaves each vertex at most once, and one of them not at all. Of duplicate edges
-// it takes the lightest.
-Integer longest_possible_path(const Graph& graph) {
+// Of each vertex's edges. Among duplicates only the lightest counts.
+std::vector<Integer> heaviest_edges(const Graph& graph) {
   std::vector<Integer> heaviest(graph.starts.size() - 1);
   std::vector<std::int32_t> row(heaviest.size());
   for (std::size_t vertex = 0; vertex < heaviest.size(); ++vertex) {
@@ -131,7 +130,17 @@ Integer longest_possible_path(const Graph& graph) {
       heaviest[vertex] = std::max<Integer>(heaviest[vertex], row[to]);
     }
   }
-  return std::reduce(heaviest.begin(), heaviest.end()) - std::ranges::min(heaviest);
+  return heaviest;
+}
+
+// A shortest path leaves each vertex at most once, and one of them not at all.
+void refuse_overflow(const std::vector<Integer>& heaviest, const Location& file) {
+  const Integer longest =
+      std::reduce(heaviest.begin(), heaviest.end()) - std::ranges::min(heaviest);
+  if (longest < unreachable) return;
+  throw InputError(file, fmt::format("the weights could overflow: a path may be as long as {}, "
+                                     "and {} already stands for unreachable",
+                                     longest, unreachable));
 }
 
 void fill_rows(const Graph& graph, const Rows& rows) {
@@ -150,11 +159,7 @@ Task read_task(const Request& request) {
   const Contents contents = map_file(request.input);
   const Header header = read_header(contents.bytes, file);
   const auto graph = std::make_shared<const Graph>(read_graph(contents.bytes, header, file));
-  if (const Integer longest = longest_possible_path(*graph); longest >= unreachable) {
-    throw InputError(file, fmt::format("the weights could overflow: a path may be as long as {}, "
-                                       "and {} already stands for unreachable",
-                                       longest, unreachable));
-  }
+  refuse_overflow(heaviest_edges(*graph), file);
   Output output{request.output};
   if (extension_of(output.path) == ".npy")
     output.write = npy_writer({header.vertices, header.vertices});
@@ -163,8 +168,29 @@ Task read_task(const Request& request) {
           {{"D", output}}};
 }
 
+void check_matrix(const Scope& problem, const Arrays& inputs) {
+  const Array& matrix = inputs.at("D");
+  const Integer vertices = as_integer(problem.at("V"));
+  std::vector<Integer> heaviest(vertices);
+  std::vector<std::int32_t> row(vertices);
+  for (Integer from = 0; from < vertices; ++from) {
+    convert(matrix.type, &matrix.contents.bytes[from * vertices * matrix.type.bytes],
+            element_type("i32"), row.data(), vertices, matrix.origin);
+    for (Integer to = 0; to < vertices; ++to) {
+      if (row[to] < 0 || row[to] > (to == from ? 0 : unreachable)) {
+        throw InputError({matrix.origin},
+                         fmt::format("D[{}, {}] is {}; the diagonal must be 0, and a weight from 0 "
+                                     "to {}, which stands for no edge",
+                                     from, to, row[to], unreachable));
+      }
+      if (row[to] != unreachable) heaviest[from] = std::max<Integer>(heaviest[from], row[to]);
+    }
+  }
+  refuse_overflow(heaviest, {matrix.origin});
+}
+
 }  // namespace
 
-FileFormat apsp_format() { return {"apsp", read_task, {}}; }
+FileFormat apsp_format() { return {"apsp", read_task, check_matrix, {}}; }
 
 }  // namespace tilesmith

@@ -60,35 +60,41 @@ const char* matrix_of(const Input& input, Integer batch, int operand) {
          (3 * batch + operand) * input.n * input.d * float_bytes;
 }
 
-// Refuses a NaN or infinity, which would spread through a whole batch and hide where it came from.
-double largest_magnitude(const Input& input, Integer batch, int operand) {
-  const char* matrix = matrix_of(input, batch, operand);
-  float largest = 0;
-  for (Integer i = 0; i < input.n * input.d; ++i) {
-    float value = 0;
-    std::memcpy(&value, matrix + i * float_bytes, float_bytes);
-    largest = std::max(largest, std::abs(value));
-    if (std::isfinite(value)) continue;
-    throw InputError({input.path},
-                     fmt::format("{}[{}, {}] of batch {} is {}", operand_names.at(operand),
-                                 i / input.d, i % input.d, batch, value));
-  }
-  return largest;
-}
+// One batch of Q, K or V.
+struct Matrix {
+  std::string origin;
+  ElementType type;
+  const char* data;
+};
 
-// An overflow need not show in the output: tensor cores may leave a finite number.
-void require_in_range(const Input& input, Integer batch) {
-  const auto require = [&](const char* what, double bound) {
+// Refuses a NaN or infinity, which would spread through a whole batch and hide where it came from,
+// and what could overflow, which need not show in the output: tensor cores may leave a finite
+// number.
+void require_in_range(const std::function<Matrix(int operand)>& matrix_for, Integer batch,
+                      Integer n, Integer d) {
+  std::array<double, 3> largest{};
+  std::vector<float> values(n * d);
+  for (int operand = 0; operand < 3; ++operand) {
+    const auto [origin, type, data] = matrix_for(operand);
+    convert(type, data, element_type("f32"), values.data(), n * d, origin);
+    float most = 0;
+    for (Integer i = 0; i < n * d; ++i) {
+      most = std::max(most, std::abs(values[i]));
+      if (std::isfinite(values[i])) continue;
+      throw InputError({origin},
+                       fmt::format("{}[{}, {}] of batch {} is {}", operand_names.at(operand), i / d,
+                                   i % d, batch, values[i]));
+    }
+    largest.at(operand) = most;
+  }
+  const auto require = [&](int operand, const char* what, double bound) {
     if (bound <= largest_sum) return;
     throw InputError(
-        {input.path},
+        {matrix_for(operand).origin},
         fmt::format("batch {} could overflow float32: {} may reach {:.1e}", batch, what, bound));
   };
-  const double q = largest_magnitude(input, batch, 0);
-  const double k = largest_magnitude(input, batch, 1);
-  const double v = largest_magnitude(input, batch, 2);
-  require("a score of Q and K", as_real(input.d) * q * k);
-  require("a weighted sum of V", 256 * as_real(input.n) * v);
+  require(0, "a score of Q and K", as_real(d) * largest[0] * largest[1]);
+  require(2, "a weighted sum of V", 256 * as_real(n) * largest[2]);
 }
 
 // Each row of an operand's buffer is a whole batch, which is checked when its Q is read.
@@ -96,7 +102,10 @@ ReadRows operand_rows(const Input& input, int operand) {
   return [input, operand](const Rows& rows) {
     for (Integer row = 0; row < rows.count; ++row) {
       const Integer batch = rows.first + row;
-      if (operand == 0) require_in_range(input, batch);
+      const auto matrix_for = [&](int each) {
+        return Matrix{input.path, element_type("f32"), matrix_of(input, batch, each)};
+      };
+      if (operand == 0) require_in_range(matrix_for, batch, input.n, input.d);
       convert(element_type("f32"), matrix_of(input, batch, operand), rows.type,
               rows.data + row * rows.columns * rows.type.bytes, rows.columns, input.path);
     }
@@ -123,8 +132,21 @@ Task read_task(const Request& request) {
   return task;
 }
 
+void check_arrays(const Scope& problem, const Arrays& inputs) {
+  const Integer n = as_integer(problem.at("n"));
+  const Integer d = as_integer(problem.at("d"));
+  for (Integer batch = 0; batch < as_integer(problem.at("b")); ++batch) {
+    const auto matrix_for = [&](int operand) {
+      const Array& array = inputs.at(operand_names.at(operand));
+      return Matrix{array.origin, array.type,
+                    &array.contents.bytes[batch * n * d * array.type.bytes]};
+    };
+    require_in_range(matrix_for, batch, n, d);
+  }
+}
+
 }  // namespace
 
-FileFormat attention_format() { return {"attention", read_task, {}}; }
+FileFormat attention_format() { return {"attention", read_task, check_arrays, {}}; }
 
 }  // namespace tilesmith

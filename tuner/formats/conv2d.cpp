@@ -69,11 +69,16 @@ Task read_task(const Request& request) {
           {{"Result", {request.output, result_writer(request, image)}}}};
 }
 
+void check_arrays(const Scope& /*problem*/, const Arrays& inputs) {
+  require_finite(inputs.at("Filter"));
+}
+
 }  // namespace
 
 FileFormat conv2d_format() {
   return {"conv2d",
           read_task,
+          check_arrays,
           {{"--box", "K|ROWSxCOLUMNS", "Average over a window of this size (3)"},
            {"--taps", "FILE", "The filter, as rows of text or .npy"},
            {"--depth", "8|16", "Bits of a PNG or PGM output (the input's)"}}};

@@ -2,11 +2,16 @@
 // `FileFormat NAME_format()`, and the list in format.cpp has its name.
 #pragma once
 
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "generator/arrays/array.hpp"
+#include "generator/error.hpp"
 
 namespace tilesmith {
 
@@ -40,6 +45,8 @@ struct FormatOption {
   const char* help;
 };
 
+using Arrays = std::map<std::string, Array>;  // By buffer.
+
 struct FileFormat {
   std::string operation;
 
@@ -47,9 +54,29 @@ struct FileFormat {
   // fit the device, so it allocates in proportion to the files only, never to the sizes they claim.
   Task (*read)(const Request& request);
 
+  // Holds inputs that come as BUFFER=FILE.npy to the rules that `read` has for their values. Their
+  // shapes fit the problem.
+  void (*check)(const Scope& problem, const Arrays& inputs);
+
   std::vector<FormatOption> options;
 };
 
 const std::vector<FileFormat>& file_formats();
+
+// Throws InputError for a NaN or an infinity.
+inline void require_finite(const Array& array) {
+  std::array<double, 1024> block{};
+  const Integer count = element_count(array.shape);
+  for (Integer first = 0; first < count; first += std::ssize(block)) {
+    const Integer size = std::min(std::ssize(block), count - first);
+    convert(array.type, &array.contents.bytes[first * array.type.bytes], element_type("f64"),
+            block.data(), size, array.origin);
+    for (Integer i = 0; i < size; ++i) {
+      if (std::isfinite(block[i])) continue;
+      throw InputError({array.origin},
+                       fmt::format("the array holds {} as its element {}", block[i], first + i));
+    }
+  }
+}
 
 }  // namespace tilesmith

@@ -12,9 +12,17 @@
 
 namespace tilesmith {
 
-bool is_ipac(const std::vector<TextLine>& lines);
+bool is_ipac(std::string_view text);
 
-// The names, and then the data, in which a missing cell is empty. Throws InputError.
-std::vector<CsvRow> ipac_rows(const std::vector<TextLine>& lines);
+class IpacSplitter {
+ public:
+  // For each line in turn: the names, data in which a missing cell is empty, or nothing.
+  Cells split(std::string_view line, const Location& where);
+
+ private:
+  std::string_view names_;
+  Cells nulls_;
+  int header_lines_ = 0;  // Since the last data. Files that were joined have several headers.
+};
 
 }  // namespace tilesmith

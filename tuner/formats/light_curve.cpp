@@ -3,182 +3,155 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <charconv>
 #include <cmath>
 #include <set>
 
 #include "generator/arrays/npy.hpp"
 #include "tuner/cli/output.hpp"
-#include "tuner/formats/text_table.hpp"
+#include "tuner/formats/curve_columns.hpp"
+#include "tuner/formats/row_condition.hpp"
 
 namespace tilesmith {
 namespace {
 
-using Words = std::set<std::string>;
-using Names = std::vector<std::string>;
-
-const Words time_words{"t",   "time", "times", "date", "day",  "days", "epoch", "jd",  "mjd",
-                       "hjd", "hmjd", "bjd",   "bmjd", "btjd", "bkjd", "tbjd",  "rjd", "x"};
-const Words value_words{"y",      "value",      "values", "flux",   "mag", "magnitude",
-                        "counts", "brightness", "rate",   "signal", "rv",  "vrad"};
-const Words prose_words{"vs", "vs.", "versus", "against", "over", "and", "with", "of"};
-const Words missing_marks{"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "--"};
-
-std::string lower(std::string text) {
-  for (char& letter : text) letter = std::tolower(static_cast<unsigned char>(letter));
-  return text;
+// A limit, such as ">16.9", is no measurement either.
+bool is_missing(const TextTable& table, const std::string& cell) {
+  static const std::set<std::string> marks{"",     "nan",  "-nan", "na", "n/a",
+                                           "#n/a", "null", "none", "--"};
+  if (cell.find_first_of("<>") == 0) {
+    return table.number(cell.substr(std::min(cell.find_first_not_of("<>= "), cell.size())))
+        .has_value();
+  }
+  return cell.size() <= 4 && marks.contains(boost::to_lower_copy(cell));
 }
 
-// "Time (BJD)" and "bjd_tdb" name times. "flux_err" and "mag error" are no values.
-bool names(const Words& words, const std::string& name) {
-  const std::string text = lower(name);
-  const std::size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
-  return words.contains(text.substr(0, end)) &&
-         std::ranges::none_of(std::array{"err", "unc", "sig"}, [&](const char* part) {
-           return text.find(part, end) != std::string::npos;
-         });
+// Whole numbers stay exact, since they may be flags or identifiers of 64 bits.
+Value cell_value(const TextTable& table, const Cells& cells, std::size_t column) {
+  if (column >= cells.size() || is_missing(table, cells[column])) return "";
+  const std::string& cell = cells[column];
+  Integer whole = 0;
+  const auto parsed = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
+  if (parsed.ec == std::errc() && parsed.ptr == cell.data() + cell.size()) return whole;
+  const std::optional<double> real = table.number(cell);
+  return real ? Value(*real) : Value(cell);
 }
 
-std::vector<std::size_t> columns_named(const Words& words, const Names& header) {
+// A row may lack its last cells or end in free text, provided that no cell can have moved.
+void check_width(const TextTable& table, const CurveLayout& layout, std::size_t needed,
+                 const CsvRow& row, std::string_view line) {
+  const std::size_t width = layout.width;
+  if (row.cells.size() >= width && width_of(row.cells) <= width) return;
+  const auto is_text = [&](const std::string& cell) {
+    return !table.number(cell) && !is_missing(table, cell);
+  };
+  const auto refuse = [&](const char* remedy) {
+    throw InputError(row.where, fmt::format("the row has {} cell(s), and the table {} columns{}",
+                                            width_of(row.cells), width, remedy));
+  };
+  if (row.cells.size() > width) {
+    if (needed == 2 && (is_text(row.cells[width - 1]) || is_text(row.cells[width]))) return;
+    refuse("; quote any cell that has the separator in it");
+  }
+  if (row.cells.size() < needed) refuse("");
+  const bool is_unfinished = line.data() + line.size() == table.text.data() + table.text.size();
+  const bool has_gap = table.separator == ' ' && line.find("  ") != std::string::npos;
+  if (!is_unfinished && !has_gap) return;
+  // Only text may be absent then: a number may have been cut off, or left blank further left.
+  const std::size_t last = row.cells.size() - 1;
+  for (const auto& [where, cells] : table.head) {
+    if (where.line < layout.first_line || cells.size() <= row.cells.size()) continue;
+    if (!table.number(cells[last + 1]) && !(is_text(row.cells[last]) && table.number(cells[last])))
+      return;
+    refuse(has_gap ? "; write nan for a missing cell"
+                   : "; if the file is whole, end its last line");
+  }
+}
+
+// Without a header, the letter of a common filter gives the column away.
+std::vector<std::size_t> band_columns(const TextTable& table, const CurveLayout& layout) {
   std::vector<std::size_t> found;
-  for (std::size_t column = 0; column < header.size(); ++column) {
-    if (names(words, header[column])) found.push_back(column);
+  const Cells& cells = table.head.back().cells;
+  for (std::size_t column = 0; column < layout.width; ++column) {
+    const bool is_letter = column < cells.size() && cells[column].size() == 1 &&
+                           cells[column].find_first_of("ugrizyUBVRIJHK") == 0;
+    if (layout.header.empty() ? is_letter : names_band(layout.header[column]))
+      found.push_back(column);
   }
   return found;
 }
 
-struct Columns {
-  std::size_t time = 0;
-  std::size_t value = 1;
-};
-
-Columns given_columns(const std::string& option, const Names& header, std::size_t width) {
-  const Location flag{"--columns"};
-  const Names words = split_cells({flag, option}, ",").cells;
-  if (words.size() != 2) throw InputError(flag, "expected TIME,VALUE, found '" + option + "'");
-  const auto find = [&](const std::string& word) -> std::size_t {
-    for (std::size_t column = 0; column < width; ++column) {
-      if (word == std::to_string(column + 1)) return column;
-    }
-    const auto named = std::ranges::find(header, lower(word), lower);
-    if (named != header.end()) return named - header.begin();
-    if (!header.empty()) throw InputError(flag, unknown("column", word, header));
-    throw InputError(
-        flag, fmt::format("there is no header, so expected a number from 1 to {}, found '{}'",
-                          width, word));
-  };
-  const Columns columns{find(words[0]), find(words[1])};
-  if (columns.time == columns.value) throw InputError(flag, "it names one column twice");
-  return columns;
-}
-
-// `header` is empty if there is none.
-Columns choose_columns(const std::string& option, const Names& header, std::size_t height,
-                       std::size_t width, const Location& where) {
-  if (width < 2) throw InputError(where, "expected a column of times and one of values, found one");
-  if (!option.empty()) return given_columns(option, header, width);
-  const std::vector<std::size_t> times = columns_named(time_words, header);
-  const std::vector<std::size_t> values = columns_named(value_words, header);
-  if (times.size() == 1 && values.size() == 1) return {times[0], values[0]};
-  if (width == 2 && times == std::vector<std::size_t>{1}) return {1, 0};
-  if (width == 2 && values != std::vector<std::size_t>{0}) return {};
-  if (!header.empty()) {
-    throw InputError(
-        where,
-        fmt::format("which of {} are the time and the value? Say so with --columns TIME,VALUE",
-                    fmt::join(header, ", ")));
-  }
-  if (width > std::max<std::size_t>(height, 3)) {
-    throw InputError(where,
-                     fmt::format("expected a row for each sample, found {} row(s) of {} numbers; "
-                                 "transpose them, or add --columns TIME,VALUE",
-                                 height, width));
-  }
-  warn(fmt::format("{}: no header names the {} columns; taking --columns 1,2", where.file, width));
-  return {};
-}
-
-// As numpy.savetxt writes it: with any separators, and maybe with units in a further comment.
-// "Flux versus time" is a title, however many columns there are.
-Names header_in_comments(const std::vector<CsvRow>& comments, std::size_t width) {
-  const auto is_prose = [](const std::string& word) { return prose_words.contains(lower(word)); };
-  Names unrecognised;
-  for (auto comment = comments.rbegin(); comment != comments.rend(); ++comment) {
-    const std::string text = fmt::format("{}", fmt::join(comment->cells, " "));
-    Names words = split_cells({comment->where, text}, ",; \t").cells;
-    std::erase(words, "");
-    for (const Names& header : {words, comment->cells}) {
-      if (width_of({{}, header}) != width || std::ranges::any_of(header, is_prose)) continue;
-      if (!columns_named(time_words, header).empty() &&
-          !columns_named(value_words, header).empty()) {
-        return header;
-      }
-      if (comment == comments.rbegin() && header == comment->cells) unrecognised = header;
-    }
-  }
-  return unrecognised;
-}
-
-// Above the samples there may be titles, a header and a row of units. A title may have numbers too.
-struct Body {
-  Names header;
-  std::span<const CsvRow> rows;
-  std::size_t width = 0;
-};
-
-Body find_body(const TextTable& table) {
-  const auto has_number = [&](const CsvRow& row) { return table.has_number(row); };
-  const auto end = table.rows.end();
-  const auto last = std::find_if(table.rows.rbegin(), table.rows.rend(), has_number);
-  if (last == table.rows.rend()) throw table.no_numbers();
-  const auto could_be_header = [&](const CsvRow& row) {
-    return !has_number(row) && width_of(row) > 1;
-  };
-  auto header = std::find_if(table.rows.begin(), last.base(), [&](const CsvRow& row) {
-    return could_be_header(row) && !columns_named(time_words, row.cells).empty() &&
-           width_of(row) >= width_of(*last) && width_of(row) <= last->cells.size();
-  });
-  const bool recognised = header != last.base();
-  const auto first = std::find_if(recognised ? header : table.rows.begin(), end, has_number);
-
-  Body body{
-      {}, {first, end}, std::max(width_of(*first), std::min<std::size_t>(first->cells.size(), 2))};
-  if (recognised) {
-    body.header = header->cells;
-  } else if (first != table.rows.begin() && could_be_header(first[-1]) &&
-             width_of(first[-1]) <= first->cells.size()) {
-    body.header = first[-1].cells;
-  } else {
-    body.header = header_in_comments(table.comments, body.width);
-  }
-  body.header.resize(width_of({{}, body.header}));
-  if (!body.header.empty()) body.width = body.header.size();
-  return body;
-}
-
 // What is missing is NaN.
-LightCurve read_text(const std::string& path, const std::string& option) {
-  const TextTable table = read_text_table(path);
-  const auto [header, rows, width] = find_body(table);
-  const Columns columns = choose_columns(option, header, rows.size(), width, {path});
-  LightCurve curve;
-  for (const CsvRow& row : rows) {
-    if (row.cells == header) continue;  // Files that were joined repeat it.
-    if (row.cells.size() < width || width_of(row) > width) {
-      throw InputError(row.where, fmt::format("the row has {} cell(s), and the table {} columns",
-                                              width_of(row), width));
-    }
-    const auto read = [&](std::size_t column, const char* what) {
-      return missing_marks.contains(lower(row.cells[column]))
-                 ? NAN
-                 : table.finite_number(row, column, what);
-    };
-    curve.times.push_back(read(columns.time, "the time"));
-    curve.values.push_back(read(columns.value, "the value"));
+LightCurve read_text(const std::string& path, const std::string& option, const std::string& where) {
+  const TextTable table(path);
+  const CurveLayout layout = find_layout(table);
+  const auto [time, value] = choose_columns(option, layout, table.head.size(), path);
+  const RowCondition condition(where, layout.header, layout.width);
+  std::map<std::size_t, std::optional<Value>> bands;  // That of the samples so far, by column.
+  for (const std::size_t column : band_columns(table, layout)) {
+    if (column != time && column != value && !condition.mentions(column)) bands[column];
   }
+  LightCurve curve;
+  curve.times.reserve(std::ranges::count(table.text, '\n') + 1);
+  curve.values.reserve(curve.times.capacity());
+  table.for_each_row([&, time = time, value = value](const CsvRow& row, std::string_view line) {
+    // Files that were joined repeat the header.
+    if (row.where.line < layout.first_line || row.cells == layout.header) return;
+    check_width(table, layout, std::max(time, value) + 1, row, line);
+    if (boost::iequals(row.cells[0], "total"))
+      throw InputError(row.where, "a row of totals is no sample; remove it");
+    const auto cell = [&](std::size_t column) { return cell_value(table, row.cells, column); };
+    if (!condition.holds(cell)) return;
+    const auto read = [&](const std::string& text, const char* what) {
+      return is_missing(table, text) ? NAN : table.finite_number(text, row.where, what);
+    };
+    // Catalogues put the sign of a limit in a column of its own.
+    const bool is_limit = value > 0 && (row.cells[value - 1] == "<" || row.cells[value - 1] == ">");
+    curve.times.push_back(read(row.cells[time], "the time"));
+    curve.values.push_back(is_limit ? NAN : read(row.cells[value], "the value"));
+    if (std::isnan(curve.times.back() + curve.values.back())) return;
+    for (auto& [column, band] : bands) {
+      if (cell(column) == Value("")) continue;
+      if (!band) band = cell(column);
+      if (*band == cell(column)) continue;
+      throw InputError(row.where, fmt::format("the table mixes the bands '{0}' and '{1}'; choose "
+                                              "one, as in --where \"{2} == {3}{0}{3}\"",
+                                              to_text(*band), to_text(cell(column)),
+                                              column_identifier(layout.header, column),
+                                              runtime::is_word(*band) ? "'" : ""));
+    }
+  });
   return curve;
 }
 
-// Julian dates in f32 are a quarter of a day apart, and no move of the origin brings back the rest.
+LightCurve read_array(const std::string& path, const std::string& option,
+                      const std::string& where) {
+  const Array array = read_npy(path);
+  if (array.shape.size() != 2) {
+    throw InputError({path},
+                     "expected a row for each sample, found the shape " + shape_text(array.shape));
+  }
+  std::vector<double> row(array.shape[0] > 0 ? array.shape[1] : 2);
+  const auto [time, value] = choose_columns(option, {{}, row.size()}, array.shape[0], path);
+  const RowCondition condition(where, {}, row.size());
+  LightCurve curve;
+  for (Integer i = 0; i < array.shape[0]; ++i) {
+    convert(array.type, &array.contents.bytes[i * row.size() * array.type.bytes],
+            element_type("f64"), row.data(), std::ssize(row), path);
+    if (!condition.holds([&](std::size_t column) { return row[column]; })) continue;
+    if (std::isinf(row[time]) || std::isinf(row[value]))
+      throw InputError({path}, fmt::format("row {} has an infinite time or value", i));
+    curve.times.push_back(row[time]);
+    curve.values.push_back(row[value]);
+  }
+  if (array.type.name == "f32") warn_of_coarse_times(path, curve.times);
+  return curve;
+}
+
+}  // namespace
+
 void warn_of_coarse_times(const std::string& path, const std::vector<double>& times) {
   double first = INFINITY;
   double last = 0;
@@ -192,37 +165,24 @@ void warn_of_coarse_times(const std::string& path, const std::vector<double>& ti
                    std::nextafter(latest, INFINITY) - latest));
 }
 
-LightCurve read_array(const std::string& path, const std::string& option) {
-  const Array array = read_npy(path);
-  if (array.shape.size() != 2) {
-    throw InputError({path},
-                     "expected a row for each sample, found the shape " + shape_text(array.shape));
+LightCurve read_light_curve(const std::string& path, const std::string& columns,
+                            const std::string& where) {
+  LightCurve curve = (extension_of(path) == ".npy" ? read_array : read_text)(path, columns, where);
+  auto& [times, values] = curve;
+  const std::size_t all = times.size();
+  if (all == 0 && !where.empty()) throw InputError({path}, "no row has " + where);
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < all; ++i) {
+    if (std::isnan(times[i]) || std::isnan(values[i])) continue;
+    times[kept] = times[i];
+    values[kept++] = values[i];
   }
-  const Columns columns = choose_columns(option, {}, array.shape[0], array.shape[1], {path});
-  const std::vector<double> numbers = array.reals();
-  LightCurve curve;
-  for (std::size_t start = 0; start < numbers.size(); start += array.shape[1]) {
-    curve.times.push_back(numbers[start + columns.time]);
-    curve.values.push_back(numbers[start + columns.value]);
-  }
-  if (array.type.name == "f32") warn_of_coarse_times(path, curve.times);
-  return curve;
-}
-
-}  // namespace
-
-LightCurve read_light_curve(const std::string& path, const std::string& columns) {
-  const LightCurve all = (extension_of(path) == ".npy" ? read_array : read_text)(path, columns);
-  LightCurve curve;
-  for (std::size_t i = 0; i < all.times.size(); ++i) {
-    if (!std::isfinite(all.times[i]) || !std::isfinite(all.values[i])) continue;
-    curve.times.push_back(all.times[i]);
-    curve.values.push_back(all.values[i]);
-  }
-  if (curve.times.empty()) throw InputError({path}, "no sample has both a time and a value");
-  if (const std::size_t dropped = all.times.size() - curve.times.size(); dropped > 0) {
-    warn(fmt::format("{}: leaving out {} of {} samples, which lack a time or a value", path,
-                     dropped, all.times.size()));
+  times.resize(kept);
+  values.resize(kept);
+  if (kept == 0) throw InputError({path}, "no sample has both a time and a value");
+  if (kept < all) {
+    warn(fmt::format("{}: leaving out {} of {} samples, which are limits or lack a time or a value",
+                     path, all - kept, all));
   }
   return curve;
 }

@@ -25,7 +25,7 @@ struct Frequencies {
 Frequencies frequency_range(const std::string& text) {
   const Location flag{"--frequencies"};
   std::vector<double> numbers;
-  for (const std::string& cell : split_cells({flag, text}, ":").cells) {
+  for (const std::string& cell : split_cells(text, ':')) {
     numbers.push_back(parse_number(cell).value_or(NAN));
   }
   if (numbers.size() != 3 || !std::isfinite(numbers[1] - numbers[0])) {
@@ -60,17 +60,17 @@ Frequencies read_frequencies(const Request& request) {
   return std::filesystem::exists(text, absent) ? frequency_list(text) : frequency_range(text);
 }
 
-// SciPy's defaults are ours, though they fit no constant term.
-void warn_of_offset(const Request& request, const std::vector<double>& values) {
+// SciPy's defaults are ours, though they fit no constant term. `chosen` is whether `precenter` was.
+void warn_of_offset(const Scope& fields, bool chosen, const std::vector<double>& values) {
   const auto is_set = [&](const char* name) {
-    return request.fields.contains(name) && is_true(request.fields.at(name));
+    return fields.contains(name) && is_true(fields.at(name));
   };
   const auto [least, most] = std::ranges::minmax(values);
   if (is_set("normalize") && least == most && (most == 0 || is_set("precenter"))) {
     warn("the values do not vary, so the normalised powers are NaN");
   }
   const double mean = std::reduce(values.begin(), values.end()) / as_real(std::ssize(values));
-  if (!request.fields.contains("precenter") && std::abs(mean) > most - least) {
+  if (!chosen && std::abs(mean) > most - least) {
     warn(fmt::format(
         "the values' mean of {:.6g} will hide their variation; precenter=1 subtracts it", mean));
   }
@@ -92,8 +92,9 @@ Task read_task(const Request& request) {
   require_known({"--unit"}, "unit", unit, {"radians", "cycles"});
   const double radians = unit == "cycles" ? 2 * std::numbers::pi : 1;
   const Frequencies frequencies = read_frequencies(request);
-  LightCurve curve = read_light_curve(request.input, request.option("--columns"));
-  warn_of_offset(request, curve.values);
+  LightCurve curve =
+      read_light_curve(request.input, request.option("--columns"), request.option("--where"));
+  warn_of_offset(request.fields, request.fields.contains("precenter"), curve.values);
 
   const Integer samples = std::ssize(curve.times);
   Task task{{{"samples", samples}, {"frequencies", frequencies.count}}};
@@ -115,15 +116,24 @@ Task read_task(const Request& request) {
   return task;
 }
 
+void check_arrays(const Scope& problem, const Arrays& inputs) {
+  for (const auto& input : inputs) require_finite(input.second);
+  const Array& times = inputs.at("times");
+  if (times.type.name == "f32") warn_of_coarse_times(times.origin, times.reals());
+  warn_of_offset(problem, is_true(problem.at("precenter")), inputs.at("values").reals());
+}
+
 }  // namespace
 
 FileFormat lombscargle_format() {
   return {"lombscargle",
           read_task,
+          check_arrays,
           {{"--frequencies", "RANGE|FILE",
             "FIRST:LAST:COUNT, evenly spaced, or a file that lists them"},
            {"--unit", "radians|cycles", "Of the frequencies, per unit of time (radians)"},
-           {"--columns", "TIME,VALUE", "The light curve's, by name or number (by the header)"}}};
+           {"--columns", "TIME,VALUE", "The light curve's, by name or number (by the header)"},
+           {"--where", "CONDITION", "Only these rows of the light curve, as in \"band == 'r'\""}}};
 }
 
 }  // namespace tilesmith

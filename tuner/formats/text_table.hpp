@@ -8,30 +8,40 @@
 
 namespace tilesmith {
 
-struct TextTable {
-  // Split at semicolons, tabs, commas, bars or spaces, whichever the numbers have between them, or
-  // as an IPAC table says. Blank rows and rules are left out, and so is anything after a #.
-  std::vector<CsvRow> rows;
-  std::vector<CsvRow> comments;  // Those before the first row, split likewise.
-  bool has_index = false;        // Whether the first column only numbers the rows.
-  bool decimal_comma = false;
-  bool fractions = false;  // Whether 1/9 is a number. Elsewhere it could be a date.
+// Only the text is kept, so that a long table takes little more memory than its file.
+class TextTable {
+ public:
+  using Visit = std::function<void(const CsvRow& row, std::string_view line)>;
+
+  // Throws InputError if there is no row.
+  explicit TextTable(std::string file);
+
+  // Blank rows, rules and comments are left out.
+  void for_each_row(const Visit& visit, std::size_t most = SIZE_MAX) const;
 
   // It may be infinite or NaN.
   std::optional<double> number(const std::string& cell) const;
 
   // Throws InputError unless the cell is a finite number. `what` names it.
-  double finite_number(const CsvRow& row, std::size_t column, const std::string& what) const;
+  double finite_number(const std::string& cell, const Location& where, const char* what) const;
 
-  bool has_number(const CsvRow& row) const;
   InputError no_numbers() const;
+
+  // Throws InputError if this row of `head` is 0,1,2..., with others below it.
+  void refuse_numbered_header(const CsvRow& row) const;
+
+  const std::string path;
+  const std::string text;
+  char separator = ' ';      // For an IPAC table, a bar.
+  std::vector<CsvRow> head;  // The first rows, which show the layout.
+  bool has_index = false;    // Whether the first column only numbers the rows.
+
+ private:
+  bool decimal_comma_ = false;
 };
 
-// Throws InputError if there is no row.
-TextTable read_text_table(const std::string& path);
-
 // The cells of a row, up to the last that is not empty.
-std::size_t width_of(const CsvRow& row);
+std::size_t width_of(const Cells& cells);
 
 // Finite reals, from an .npy file or else from text in which each row is as long as the first. Text
 // may have titles above the numbers, an index beside them, and fractions such as 1/9.

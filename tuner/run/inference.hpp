@@ -1,14 +1,10 @@
 // Works out a problem from the shapes and types of its input arrays.
 #pragma once
 
-#include <map>
-
-#include "generator/arrays/array.hpp"
 #include "generator/operation.hpp"
+#include "tuner/formats/format.hpp"
 
 namespace tilesmith {
-
-using Arrays = std::map<std::string, Array>;  // By buffer.
 
 // The one legal problem that agrees with `given` and the shapes, and converts the fewest arrays.
 // Throws InputError if there is none, or several: a layout is never guessed.

@@ -13,8 +13,9 @@ std::string sample(const std::string& name) {
   return source_path("tests/tuner/formats/data/" + name);
 }
 
-LightCurve curve_of(const std::string& text, const std::string& columns = "") {
-  return read_light_curve(Sandbox().write("curve.csv", text), columns);
+LightCurve curve_of(const std::string& text, const std::string& columns = "",
+                    const std::string& where = "") {
+  return read_light_curve(Sandbox().write("curve.csv", text), columns, where);
 }
 
 Array numbers_of(const std::string& text) { return read_numbers(Sandbox().write("taps", text)); }
@@ -98,6 +99,49 @@ TEST_CASE("a light curve reads the same however it was saved") {
   CHECK(curve_of("time,sap_flux,pdcsap_flux\n1,2,3\n", "1,PDCSAP_FLUX").values == Reals{3});
 }
 
+TEST_CASE("a light curve reads the same whatever an archive puts around the samples") {
+  for (const std::string text : {
+           "star,time,flux\nM 31,1.5,7\nM 31,2.5,8\n",
+           "star;time;flux\nStar #3;1,5;7\nStar #3;2,5;8\n",
+           "star\ttime\tflux\nHD 12\t1.5\t7\nHD 12\t2\t\nHD 12\t2.5\t8\n",
+           "id time flux err\n\"\" 1.5 7 1\na 2 \"\" 1\n\"a b\" 2.5 8 1\n",
+           "note,t,mag\n8\" lens,1.5,7\n\"8\\\" lens, dew\",2.5,8\n",
+           "t,mag,note\n1.5,7,\"seeing 2\\\"\"\n2.5,8,\"seeing 3\"\"\"\n",
+           "t,mag,note\n1.5,7,\"dew,\n\nthen cloud\"\n2.5,8,\n",
+           "t,mag,err,note\n1.5,7\n2.5,8,0.1\n",
+           "mag   t   note\n7   1.5\n8   2.5   dew\n",
+           "t mag note\n1.5 7 8\" lens with dew\n2.5 8",
+           "1.5 7\n2.5 8 dew\n",
+           "t,mag\n1,>9\n1.5,7\n2,< 9.5\n2.5,8\n",
+           "t,l_mag,mag\n1.5,,7\n2,>,9\n2.5,,8\n",
+           "Date,2024-01-02\nt,mag,band\ndays,mag,\n1.5,7,V\n2.5,8,V\n",
+           "# Columns: mag (V) time (d) note\n7 1.5\n8 2.5 dew\n",
+           "Our time flux table\nmag time\n7 1.5\n8 2.5\n",
+           "Julian Date Magnitude\n1.5 7\n2.5 8\n",
+       }) {
+    CAPTURE(text);
+    const LightCurve curve = curve_of(text);
+    CHECK(curve.times == Reals{1.5, 2.5});
+    CHECK(curve.values == Reals{7, 8});
+  }
+}
+
+TEST_CASE("a table of several bands is refused until a condition selects rows") {
+  const std::string table = "t,mag,Mag Err,Filter\n1,5,0.1,g\n2,6,0.3,r\n3,7,,r\n4,8,0.1,r\n";
+  const auto refusal = [](const std::string& text, const std::string& where = "") {
+    return refusal_of([&] { curve_of(text, "", where); });
+  };
+  CHECK_CONTAINS(refusal(table), "curve.csv:3: the table mixes the bands 'g' and 'r'");
+  CHECK_CONTAINS(refusal(table, "t < 9"), "--where \"filter == 'g'\"");
+  CHECK_CONTAINS(refusal("t,mag,fid\n1,5,1\n2,6,2\n"), "--where \"fid == 1\"");
+  CHECK_CONTAINS(refusal("1 5 g\n2 6 r\n"), "--where \"column3 == 'g'\"");
+  CHECK_CONTAINS(refusal(table, "filter == 'i'"), "no row has filter == 'i'");
+  CHECK_CONTAINS(refusal(table, "filtre == 'r'"), "did you mean 'filter'");
+  CHECK(curve_of(table, "", "Filter == 'r'").values == Reals{6, 7, 8});
+  CHECK(curve_of(table, "", "filter in ['g', 'r'] and mag_err < 0.2").values == Reals{5, 8});
+  CHECK(curve_of("1 5 g\n2 6 r\n", "", "column3 == 'r'").values == Reals{6});
+}
+
 TEST_CASE("an IPAC table has its cells under its names, and its own marks for missing ones") {
   const std::string header =
       "\\STAR_ID = \"KIC 1\"\r\n\\ A 5\" aperture, #3\r\n"
@@ -129,7 +173,7 @@ TEST_CASE("a light curve that is damaged or ambiguous is refused with its cause"
   CHECK_CONTAINS(refusal("date,flux\n2024-01-02,3\n"), "the time is '2024-01-02'");
   CHECK_CONTAINS(refusal("date,flux\n1/2,3\n"), "the time is '1/2'");
   CHECK_CONTAINS(refusal("time\tflux\n1\t2,500\n"), "the value is '2,500'");
-  CHECK_CONTAINS(refusal(",0,1\n0,2.5,3\n1,3.5,4\n"), "which of index, unnamed, unnamed");
+  CHECK_CONTAINS(refusal(",0,1\n0,2.5,3\n1,3.5,4\n"), "--columns");
   CHECK_CONTAINS(refusal("flux,phase\n1,2\n"), "--columns");
   CHECK_CONTAINS(refusal("time,flux,mag\n1,2,3\n"), "--columns");
   CHECK_CONTAINS(refusal("time,flux\n1,2\n", "time,flx"), "did you mean 'flux'");
@@ -137,6 +181,16 @@ TEST_CASE("a light curve that is damaged or ambiguous is refused with its cause"
   CHECK_CONTAINS(refusal("time,flux\n"), "no row has a number");
   CHECK_CONTAINS(refusal("1 2 3 4\n5 6 7 8\n"), "expected a row for each sample");
   CHECK_CONTAINS(refusal("1\n2\n"), "found one");
+  CHECK_CONTAINS(refusal("# id a b\n1 2 3\n"), "which of id, a, b");
+  CHECK_CONTAINS(refusal("id,t,y\na,1,2\nTotal,1,2\n"), "a row of totals");
+  CHECK_CONTAINS(refusal("0,1\n2.5,3\n"), "may be data, or the header");
+  CHECK_CONTAINS(refusal("SIMPLE  =                    T"), "FITS");
+  CHECK_CONTAINS(refusal("t  flux  err\n1  2     0.1\n3        0.1\n"), "write nan for a missing");
+  CHECK_CONTAINS(refusal("t,flux,err\n1,2.25,0.1\n3,2."), "if the file is whole");
+  CHECK_CONTAINS(refusal("t,y,note\n1,2,\"\n3,4,\"\n"), "curve.csv:2: a quote is not closed");
+  CHECK_CONTAINS(refusal("star t y note\nHD 12 1 2 dew\n"), "quote any cell");
+  CHECK_CONTAINS(refusal("Julian Date Mag Error\n1 2 3\n"), "--columns");
+  CHECK_CONTAINS(refusal("t,y,y\n1,2,3\n", "t,y"), "no single column is named 'y'");
 }
 
 TEST_CASE("taps are rows of numbers or fractions") {
@@ -151,6 +205,10 @@ TEST_CASE("taps are rows of numbers or fractions") {
   CHECK_CONTAINS(refusal_of([] { numbers_of("1 2\n3\n"); }), "taps:2: the row has 1 cell(s)");
   CHECK_CONTAINS(refusal_of([] { numbers_of("#REF!,2\n3,4\n"); }), "taps:1: a cell is '#REF!'");
   CHECK_CONTAINS(refusal_of([] { numbers_of("1 1/0\n"); }), "'1/0'; expected a finite number");
+  CHECK_CONTAINS(refusal_of([] { numbers_of("0,1,2\n1,2,1\n"); }),
+                 "taps:1: the row '0,1,2' may be data");
+  CHECK(numbers_of("0.0,1,2\n1,2,1\n").shape == Shape{2, 3});
+  CHECK(numbers_of("0,1,2\n").shape == Shape{1, 3});
 }
 
 TEST_SUITE_END();

@@ -85,12 +85,10 @@ void filters_an_image(const std::string& device) {
   succeed(sandbox, "tilesmith run conv2d in.pgm out.png --box 2 --depth 16" + options);
   CHECK(read_image(sandbox.path("out.png")).pixels.reals() ==
         Reals{20 * 257, 80 * 257, 135 * 257, 35 * 257, 145 * 257, 250 * 257});
-  sandbox.write("faint.csv", "0,1\n0.001,0\n");
   const auto warnings = [&](const char* filter) {
     return succeed(sandbox, "tilesmith run conv2d in.pgm out.pgm " + (filter + options)).err;
   };
   CHECK(warnings("--box 2").empty());
-  CHECK_CONTAINS(warnings("--taps faint.csv"), "faint.csv:1: taking the row '0,1' as data");
   sandbox.write("faint.csv", "0,0\n0.001,0\n");
   CHECK_CONTAINS(warnings("--taps faint.csv"), "the brightest pixel is 0.25 and white is 255");
 
