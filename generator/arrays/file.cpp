@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -21,9 +22,32 @@ std::string failure(const char* verb, const std::string& path, int error = errno
   return fmt::format("cannot {} {}: {}", verb, path, std::strerror(error));
 }
 
-bool is_stream(const std::string& path) {
-  std::error_code absent;
-  return fs::is_other(fs::status(path, absent));
+// /dev/stdout and /dev/fd/N lead to such a path. It is a link to a file that is open already.
+bool is_descriptor(const fs::path& path) {
+  return path.string().starts_with("/proc/") && path.parent_path().filename() == "fd";
+}
+
+// Where the links lead, even if nothing is there yet. A descriptor is not followed.
+fs::path destination(fs::path path) {
+  constexpr int most_links = 40;  // As in Linux.
+  for (int links = 0; links < most_links; ++links) {
+    std::error_code failed;
+    const fs::path folder = fs::canonical(fs::absolute(path, failed).parent_path(), failed);
+    if (failed) return path;
+    path = folder / path.filename();
+    if (is_descriptor(path) || !fs::is_symlink(path, failed)) return path;
+    path = folder / fs::read_symlink(path, failed);
+  }
+  throw JobError(failure("write", path, ELOOP));
+}
+
+// A copy of our own descriptor shares its position with whoever else writes there.
+std::FILE* open_stream(const fs::path& path) {
+  const bool is_ours = path.string().starts_with(fmt::format("/proc/{}/", getpid()));
+  if (std::error_code closed; !is_ours || !fs::exists(path, closed))
+    return std::fopen(path.c_str(), "ae");
+  std::fflush(stdout);
+  return fdopen(fcntl(std::stoi(path.filename()), F_DUPFD_CLOEXEC, 0), "w");
 }
 
 }  // namespace
@@ -44,16 +68,23 @@ Contents map_file(const std::string& path) {
   return {{static_cast<const char*>(start), size}, {start, [size](void* p) { munmap(p, size); }}};
 }
 
+bool is_stream(const std::string& path) {
+  std::error_code absent;
+  return fs::is_other(fs::status(path, absent)) || is_descriptor(destination(path));
+}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   std::error_code absent;
   if (fs::is_directory(path_, absent)) throw JobError(failure("write", path_, EISDIR));
-  if (!is_stream(path_)) {
-    const fs::path resolved = fs::canonical(path_, absent);
-    target_ = absent ? path_ : resolved.string();
-    draft_ = fmt::format("{}.{:08x}.tmp", target_, std::random_device()());
-  }
-  stream_ = std::fopen((draft_.empty() ? path_ : draft_).c_str(), "wbe");
+  target_ = destination(path_);
+  if (!is_stream(path_)) draft_ = fmt::format("{}.{:08x}.tmp", target_, std::random_device()());
+  stream_ = draft_.empty() ? open_stream(target_) : std::fopen(draft_.c_str(), "wbe");
   if (stream_ == nullptr) fail();
+  if (struct stat old{}; !draft_.empty() && stat(target_.c_str(), &old) == 0) {
+    // Either may be beyond this user or this file system, which is no reason to lose the output.
+    std::ignore = fchown(fileno(stream_), geteuid() == 0 ? old.st_uid : geteuid(), old.st_gid);
+    fchmod(fileno(stream_), old.st_mode & ALLPERMS);
+  }
 }
 
 OutputFile::~OutputFile() {

@@ -17,8 +17,12 @@ struct Contents {
 // Maps a file into memory, or reads a pipe to its end. Throws InputError.
 Contents map_file(const std::string& path);
 
+// A pipe, a device, or a descriptor such as /dev/stdout, whatever that is open on.
+bool is_stream(const std::string& path);
+
 // Readers see the old file or the whole new one: it has another name until `commit`, and is removed
-// if that never comes. A pipe or a device is written as it is. Failures are JobErrors.
+// if that never comes. It keeps the old one's mode and the links to it. A stream is written to as
+// it is. Failures are JobErrors.
 class OutputFile {
  public:
   explicit OutputFile(std::string path);

@@ -20,7 +20,7 @@ int run_report(const Options& options) {
   const std::vector<Setting> settings = read_settings(options.fields);
   const Filter filter(options.query);
   const db::Connection database = db::open_existing(options.query.database);
-  check_output(options.output);
+  check_output(options.output, database);
   std::vector<ReportSubject> subjects;
   for (const std::string& name :
        options.operation.empty() ? db::operations(database) : std::vector{options.operation}) {

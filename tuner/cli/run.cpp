@@ -1,6 +1,4 @@
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -97,19 +95,18 @@ StoredKernel provide_kernel(const Options& options, const Operation& operation,
                              options.campaign.target));
 }
 
-bool is_standard_output(const Output& output) {
-  struct stat file {};
-  struct stat ours {};
-  return stat(output.path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &ours) == 0 &&
-         file.st_dev == ours.st_dev && file.st_ino == ours.st_ino;
-}
-
 int run_run(const Options& options) {
   check_budget(options.campaign.overrides);
   const Operation operation = open_operation(options.campaign.target);
-  const Task task = read_task(operation, options.task);
+  Task task = read_task(operation, options.task, options.database);
+  if (std::filesystem::exists(options.database)) {
+    const db::Connection database = db::open_existing(options.database);
+    for (const auto& output : task.outputs) {
+      if (!task.inputs.contains(output.first)) check_output(output.second.path, database);
+    }
+  }
   const bool quiet = std::ranges::any_of(
-      task.outputs, [](const auto& each) { return is_standard_output(each.second); });
+      task.outputs, [](const auto& each) { return is_standard_output(each.second.path); });
 
   std::unique_ptr<Device> device;
   const auto [entry, match, executable] = provide_kernel(options, operation, task.fields, device);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <unordered_map>
+#include <utility>
 
 #include "generator/problem.hpp"
 #include "generator/vocabulary.hpp"
@@ -13,28 +15,17 @@
 namespace tilesmith {
 namespace {
 
-using Columns = std::vector<std::string>;
+using Write = std::function<void(const std::string&)>;
+
+struct Column {
+  std::string name;
+  std::size_t width = 0;  // Of its widest text in a table.
+  bool words = false;
+};
 
 const Value* value_at(const Row& row, const std::string& column) {
   const Row::Cell* cell = row.find(column);
   return cell != nullptr && cell->value ? &*cell->value : nullptr;
-}
-
-Columns columns_of(const std::vector<Row>& rows, bool for_table) {
-  Columns columns;
-  for (const Row& row : rows) {
-    for (const Row::Cell& cell : row.cells) {
-      if (std::ranges::count(columns, cell.column) == 0 && !(for_table && cell.detail)) {
-        columns.push_back(cell.column);
-      }
-    }
-  }
-  std::erase_if(columns, [&](const std::string& column) {
-    return for_table && std::ranges::none_of(rows, [&](const Row& row) {
-             return value_at(row, column) != nullptr && *value_at(row, column) != Value("");
-           });
-  });
-  return columns;
 }
 
 // Four significant digits, never with an exponent. Of a long text, the first line.
@@ -48,26 +39,39 @@ std::string table_text(const Value* value) {
   return printable(text.substr(0, text.find('\n')));
 }
 
-std::string as_table(const std::vector<Row>& rows) {
-  std::vector<std::string> lines(rows.empty() ? 0 : rows.size() + 1);
-  for (const std::string& column : columns_of(rows, true)) {
-    std::vector<std::string> texts{column};
-    bool words = false;
-    for (const Row& row : rows) {
-      const Value* value = value_at(row, column);
-      texts.push_back(table_text(value));
-      words = words || (value != nullptr && runtime::is_word(*value));
+std::vector<Column> columns_of(const RowSource& rows, bool for_table) {
+  std::vector<Column> columns;
+  std::unordered_map<std::string, std::size_t> places;
+  rows([&](const Row& row) {
+    for (const Row::Cell& cell : row.cells) {
+      if (for_table && cell.detail) continue;
+      const auto [place, is_new] = places.try_emplace(cell.column, columns.size());
+      if (is_new) columns.push_back({cell.column});
+      if (!for_table || !cell.value) continue;
+      Column& column = columns[place->second];
+      column.width = std::max(column.width, table_text(&*cell.value).size());
+      column.words = column.words || runtime::is_word(*cell.value);
     }
-    const std::size_t width = std::ranges::max(texts, {}, &std::string::size).size();
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-      lines[i] += words ? fmt::format("{:<{}}  ", texts[i], width)
-                        : fmt::format("{:>{}}  ", texts[i], width);
+  });
+  if (for_table) std::erase_if(columns, [](const Column& column) { return column.width == 0; });
+  return columns;
+}
+
+void write_table(const RowSource& rows, const Write& write) {
+  const std::vector<Column> columns = columns_of(rows, true);
+  const auto write_line = [&](const auto& text_of) {
+    std::string line;
+    for (const Column& column : columns) {
+      const std::size_t width = std::max(column.width, column.name.size());
+      line += column.words ? fmt::format("{:<{}}  ", text_of(column), width)
+                           : fmt::format("{:>{}}  ", text_of(column), width);
     }
-  }
-  std::string text;
-  for (const std::string& line : lines)
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  return text;
+    write(line.substr(0, line.find_last_not_of(' ') + 1) + '\n');
+  };
+  if (!columns.empty()) write_line([](const Column& column) { return column.name; });
+  rows([&](const Row& row) {
+    write_line([&](const Column& column) { return table_text(value_at(row, column.name)); });
+  });
 }
 
 std::string csv_text(const Value& value) {
@@ -81,30 +85,38 @@ std::string csv_text(const Value& value) {
   return quoted + '"';
 }
 
-std::string as_csv(const std::vector<Row>& rows) {
-  const Columns columns = columns_of(rows, false);
-  std::string text = rows.empty() ? "" : fmt::format("{}\n", fmt::join(columns, ","));
-  for (const Row& row : rows) {
+std::vector<std::string> column_names(const RowSource& rows) {
+  std::vector<std::string> names;
+  for (const Column& column : columns_of(rows, false)) names.push_back(column.name);
+  return names;
+}
+
+void write_csv(const RowSource& rows, const Write& write) {
+  const std::vector<std::string> columns = column_names(rows);
+  if (!columns.empty()) write(fmt::format("{}\n", fmt::join(columns, ",")));
+  rows([&](const Row& row) {
     std::vector<std::string> texts;
     for (const std::string& column : columns) {
       const Value* value = value_at(row, column);
       texts.push_back(value != nullptr ? csv_text(*value) : "");
     }
-    text += fmt::format("{}\n", fmt::join(texts, ","));
-  }
-  return text;
+    write(fmt::format("{}\n", fmt::join(texts, ",")));
+  });
 }
 
-std::string as_json(const std::vector<Row>& rows) {
-  auto list = nlohmann::ordered_json::array();
-  for (const Row& row : rows) {
+void write_json(const RowSource& rows, const Write& write) {
+  bool started = false;
+  rows([&](const Row& row) {
+    auto list = nlohmann::ordered_json::array();  // Around the object, so that it is indented.
     auto& object = list.emplace_back();
     for (const Row::Cell& cell : row.cells) {
       auto& member = object[cell.column];
       if (cell.value) std::visit([&](const auto& each) { member = each; }, *cell.value);
     }
-  }
-  return list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+    const std::string text = list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+    write((std::exchange(started, true) ? "," : "[") + text.substr(1, text.size() - 3));
+  });
+  write(started ? "\n]\n" : "[]\n");
 }
 
 }  // namespace
@@ -134,24 +146,36 @@ const Row::Cell* Row::find(const std::string& column) const {
   return found == cells.end() ? nullptr : &*found;
 }
 
-std::vector<Row> select_columns(const std::vector<Row>& rows, const Columns& columns) {
-  const Columns known = columns_of(rows, false);
+RowSource source_of(const std::vector<Row>& rows) {
+  return [&rows](const auto& visit) { std::ranges::for_each(rows, visit); };
+}
+
+RowSource select_columns(const RowSource& rows, const std::vector<std::string>& columns) {
+  const std::vector<std::string> known = column_names(rows);
+  if (known.empty()) return rows;
   for (const std::string& column : columns) require_known({"--columns"}, "column", column, known);
-  std::vector<Row> result;
-  for (const Row& row : rows) {
-    Row& selected = result.emplace_back();
-    for (const std::string& column : columns) {
-      const Row::Cell* cell = row.find(column);
-      selected.show(column, cell != nullptr ? cell->value : std::nullopt);
-    }
-  }
-  return result;
+  return [=](const auto& visit) {
+    rows([&](const Row& row) {
+      Row selected;
+      for (const std::string& column : columns) {
+        const Row::Cell* cell = row.find(column);
+        selected.show(column, cell != nullptr ? cell->value : std::nullopt);
+      }
+      visit(selected);
+    });
+  };
+}
+
+void render(const RowSource& rows, Format format, const Write& write) {
+  (format == Format::table ? write_table
+   : format == Format::csv ? write_csv
+                           : write_json)(rows, write);
 }
 
 std::string render(const std::vector<Row>& rows, Format format) {
-  return format == Format::table ? as_table(rows)
-         : format == Format::csv ? as_csv(rows)
-                                 : as_json(rows);
+  std::string whole;
+  render(source_of(rows), format, [&](const std::string& text) { whole += text; });
+  return whole;
 }
 
 }  // namespace tilesmith

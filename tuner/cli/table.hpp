@@ -1,6 +1,7 @@
 // Results for people and for programs: the same rows as a table, JSON or CSV.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,11 +41,18 @@ class Row {
   std::vector<Cell> cells;
 };
 
+// Visits the same rows at each call, so that they need never be in memory together.
+using RowSource = std::function<void(const std::function<void(const Row&)>& visit)>;
+
+// It refers to `rows`.
+RowSource source_of(const std::vector<Row>& rows);
+
 // Only these columns, in this order and in every format. Refuses one that no row has.
-std::vector<Row> select_columns(const std::vector<Row>& rows,
-                                const std::vector<std::string>& columns);
+RowSource select_columns(const RowSource& rows, const std::vector<std::string>& columns);
 
 // The columns are those of all the rows. A table leaves out those that are empty throughout.
+void render(const RowSource& rows, Format format,
+            const std::function<void(const std::string&)>& write);
 std::string render(const std::vector<Row>& rows, Format format);
 
 }  // namespace tilesmith

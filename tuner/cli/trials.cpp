@@ -45,22 +45,22 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
       .details(trial.parameters);
 }
 
-std::vector<Row> trial_rows(const db::Connection& database,
-                            const std::vector<db::Problem>& problems, const Filter& filter,
-                            const std::string& stage) {
-  std::map<std::string, std::string> stale;
-  std::vector<Row> rows;
-  for (const db::Problem& problem : problems) {
-    for (const db::LoggedTrial& logged : db::trials(database, problem)) {
-      if (!filter.admits(logged.conditions)) continue;
-      if (!stage.empty() && db::name(logged.trial.stage) != stage) continue;
-      const std::string& hash = logged.trial.source_hash;
-      if (!stale.contains(hash))
-        stale[hash] = staleness(find_drift(db::source(database, hash).files));
-      rows.push_back(trial_row(logged, stale[hash]));
+// It refers to its arguments.
+RowSource trial_rows(const db::Connection& database, const std::vector<db::Problem>& problems,
+                     const Filter& filter, const std::string& stage) {
+  return [&](const auto& visit) {
+    std::map<std::string, std::string> stale;
+    for (const db::Problem& problem : problems) {
+      for (const db::LoggedTrial& logged : db::trials(database, problem)) {
+        if (!filter.admits(logged.conditions)) continue;
+        if (!stage.empty() && db::name(logged.trial.stage) != stage) continue;
+        const std::string& hash = logged.trial.source_hash;
+        if (!stale.contains(hash))
+          stale[hash] = staleness(find_drift(db::source(database, hash).files));
+        visit(trial_row(logged, stale[hash]));
+      }
     }
-  }
-  return rows;
+  };
 }
 
 int run_trials(const Options& options) {
@@ -82,10 +82,10 @@ int run_trials(const Options& options) {
     fmt::print("{}", file);
     return 0;
   }
-  std::vector<Row> rows = trial_rows(database, problems, filter, options.stage);
-  if (!rows.empty() && !options.columns.empty()) rows = select_columns(rows, options.columns);
-  print(rows, options.format);
-  if (rows.empty()) throw filter.nothing("trial that matches");
+  const RowSource rows = trial_rows(database, problems, filter, options.stage);
+  const std::size_t count =
+      print(options.columns.empty() ? rows : select_columns(rows, options.columns), options.format);
+  if (count == 0) throw filter.nothing("trial that matches");
   return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "tuner/cli/options.hpp"
 #include "tuner/compile/symbols.hpp"
 #include "tuner/host/host.hpp"
+#include "tuner/run/task.hpp"
 #include "tuner/search/fixed_order.hpp"
 
 namespace tilesmith {
@@ -121,7 +122,9 @@ int run_space(const SpaceOptions& options) {
 int run_compile(const CompileOptions& options) {
   const Campaign campaign = options.campaign.read();
   const Target target = chosen_target(options, campaign);
-  check_output(options.output);
+  std::vector<std::string> files = files_of(*campaign.operation);
+  files.push_back(options.campaign.target);
+  check_output(options.output, files);
   const bool just_one = options.source || !options.output.empty();
   std::optional<CompilePool> compilers;
   std::vector<std::tuple<Row, Variant, Node, PendingCompilation>> orders;
@@ -131,7 +134,8 @@ int run_compile(const CompileOptions& options) {
          sample_variants(campaign, situation, just_one ? 1 : options.sample)) {
       const Instance instance = instantiate(variant.family->program, variant.values(), situation);
       if (options.source) {
-        const std::string text = fmt::format("// {}\n{}", variant.name(), instance.source.text);
+        const std::string text = fmt::format("// {}, written by `tilesmith compile`.\n{}",
+                                             variant.name(), instance.source.text);
         options.output.empty() ? fmt::print("{}", text) : replace_file(options.output, text);
         return 0;
       }
@@ -165,7 +169,7 @@ int run_compile(const CompileOptions& options) {
           fmt::format("{} does not compile:\n{}", variant.name(), failure_reason(compilation));
     }
   }
-  print(rows, options.format);
+  if (!is_standard_output(options.output)) print(rows, options.format);
   if (!first_failure.empty()) throw JobError(first_failure);
   return 0;
 }

@@ -19,11 +19,12 @@ Seconds time_of(const Work& work) {
   return std::chrono::steady_clock::now() - start;
 }
 
-void read_inputs(Device& device, const Operation& operation, const Scope& call, const Task& task) {
+void read_inputs(Device& device, const Operation& operation, const Scope& call, Task& task) {
   for (const BufferLayout& buffer : operation.buffers) {
     if (!task.inputs.contains(buffer.name)) continue;
     upload_rows(device, as_integer(call.at(buffer.name)), layout_of(buffer, call),
                 task.inputs.at(buffer.name));
+    task.inputs.erase(buffer.name);
   }
 }
 
@@ -57,7 +58,7 @@ void require_room(const Device& device, const Operation& operation, const Scope&
 }
 
 Durations execute(Device& device, const Operation& operation, const Scope& problem,
-                  const Executable& executable, const Task& task) {
+                  const Executable& executable, Task& task) {
   const Node plan = runtime::read_tree(executable.plan);
   Scope call = runtime::with_buffers_at(operation.signature, problem, runtime::aligned_address);
   call["sm_count"] = device.info().identity.sm_count;

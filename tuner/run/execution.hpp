@@ -18,8 +18,8 @@ struct Durations {
 void require_room(const Device& device, const Operation& operation, const Scope& problem,
                   Integer workspace_bytes = 0);
 
-// No output appears until all are complete.
+// Lets go of each input once it is on the device. No output appears until all are complete.
 Durations execute(Device& device, const Operation& operation, const Scope& problem,
-                  const Executable& executable, const Task& task);
+                  const Executable& executable, Task& task);
 
 }  // namespace tilesmith

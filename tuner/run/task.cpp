@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "generator/arrays/npy.hpp"
+#include "generator/files.hpp"
 #include "tuner/cli/output.hpp"
 #include "tuner/run/inference.hpp"
 
@@ -99,7 +100,6 @@ bool same_file(const std::string& a, const std::string& b) {
 }
 
 void check_writable(const std::string& path, const std::vector<std::string>& files_in_use) {
-  check_output(path);
   OutputFile::check(path);
   for (const std::string& other : files_in_use) {
     if (same_file(path, other)) throw InputError({}, "the output would overwrite " + other);
@@ -127,7 +127,7 @@ Task own_format_task(const Operation& operation, const FileFormat& format, const
   return task;
 }
 
-Task npy_task(const Operation& operation, const Parts& parts) {
+Task npy_task(const Operation& operation, const FileFormat* format, const Parts& parts) {
   for (const auto& [name, path] : parts.outputs) {
     std::vector<std::string> others;  // A buffer's new contents may replace its old ones.
     for (const Paths* paths : {&parts.inputs, &parts.outputs}) {
@@ -157,6 +157,10 @@ Task npy_task(const Operation& operation, const Parts& parts) {
     }
     task.inputs[buffer.name] = rows_of(array);
   }
+  // A user's operation may have the name of a built-in one, and other buffers.
+  const auto is_own = [](const auto& file) { return is_builtin(file.first); };
+  if (format != nullptr && std::ranges::all_of(operation.files, is_own))
+    format->check(task.fields, arrays);
   return task;
 }
 
@@ -175,7 +179,16 @@ void check_options(const FileFormat* format, const TaskWords& given) {
 
 }  // namespace
 
-Task read_task(const Operation& operation, const TaskWords& given) {
+std::vector<std::string> files_of(const Operation& operation) {
+  std::vector<std::string> files;
+  for (const auto& file : operation.files) files.push_back(file.first);
+  for (const Family& family : operation.families) {
+    for (const auto& file : family.files) files.push_back(file.first);
+  }
+  return files;
+}
+
+Task read_task(const Operation& operation, const TaskWords& given, const std::string& database) {
   const Parts parts = sort_words(operation, given);
   const auto found = std::ranges::find(file_formats(), operation.name(), &FileFormat::operation);
   const FileFormat* format = found != file_formats().end() ? &*found : nullptr;
@@ -196,8 +209,13 @@ Task read_task(const Operation& operation, const TaskWords& given) {
   }
   check_options(own_format ? format : nullptr, given);
 
-  Task task =
-      own_format ? own_format_task(operation, *format, parts, given) : npy_task(operation, parts);
+  Task task = own_format ? own_format_task(operation, *format, parts, given)
+                         : npy_task(operation, format, parts);
+  for (const auto& [name, output] : task.outputs) {
+    check_output(output.path, files_of(operation));
+    if (same_file(output.path, database))
+      throw InputError({}, "the output would overwrite the database " + database);
+  }
   for (const BufferLayout& buffer : operation.buffers) {
     const bool is_read = buffer.input.holds(task.fields);
     if (is_read == task.inputs.contains(buffer.name)) continue;

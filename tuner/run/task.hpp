@@ -14,6 +14,9 @@ struct TaskWords {
 };
 
 // Its fields are a whole, legal problem, and its outputs can be written. Throws InputError.
-Task read_task(const Operation& operation, const TaskWords& given);
+Task read_task(const Operation& operation, const TaskWords& given, const std::string& database);
+
+// Its manifests, templates and data, and those of its families.
+std::vector<std::string> files_of(const Operation& operation);
 
 }  // namespace tilesmith
