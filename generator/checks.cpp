@@ -36,8 +36,8 @@ std::string read_array_path(const Yaml& name, const BufferLayout& buffer, Operat
     return tilesmith::operation(Op::equal, {size, literal(value)});
   };
   const auto need = [&](const std::string& size, const Node& holds) {
-    require(fmt::format("{} for {}, since {} has the shape {}", size, buffer.name, name.text(),
-                        shape_text(shape)),
+    require(fmt::format("{} for {}, since {} has the shape {}", size, buffer.name,
+                        std::filesystem::path(name.text()).filename().string(), shape_text(shape)),
             holds, operation);
   };
   if (shape.size() == 2 && buffer.rows.text != "1") {
@@ -67,6 +67,15 @@ Distribution usual_distribution(const Expression& type) {
   return {false, by_kind(-1, 0), by_kind(1, 100)};
 }
 
+// The top of u64's range is beyond an expression's integers, and is read as a real.
+Expression read_bound(const Yaml& yaml, const Vocabulary& vocabulary) {
+  static const std::set<std::string> spellings{
+      "18446744073709551615", "0xffffffffffffffff", "0xFFFFFFFFFFFFFFFF",
+      "2 ** 64 - 1",          "2**64 - 1",          "2**64-1"};
+  return spellings.contains(yaml.text()) ? vocabulary.read("2.0 ** 64", yaml.where())
+                                         : vocabulary.read(yaml);
+}
+
 Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
                                const Vocabulary& vocabulary, Operation& operation) {
   const char* const forms =
@@ -75,7 +84,7 @@ Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
   if (yaml.is_list() || (!yaml.is_map() && yaml.text().ends_with(".npy"))) throw yaml.error(forms);
   if (!yaml.is_map()) {
     if (yaml.text() == "random") return usual_distribution(buffer.type);
-    return {false, vocabulary.read(yaml), vocabulary.read(yaml)};
+    return {false, read_bound(yaml, vocabulary), read_bound(yaml, vocabulary)};
   }
   const auto entries = yaml.allow({"uniform", "integers", "file"}).entries();
   if (entries.size() != 1) throw yaml.error(forms);
@@ -85,9 +94,11 @@ Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
     const std::string path = read_array_path(details, buffer, operation);
     return {.file = path};
   }
-  if (details.items().size() != 2) throw yaml.error(forms);
-  const std::vector<Expression> bounds = vocabulary.read_all(details.items());
-  return {kind == "integers", bounds[0], bounds[1]};
+  const std::vector<Yaml> bounds = details.items();
+  if (bounds.size() != 2) throw yaml.error(forms);
+  const Expression low = read_bound(bounds[0], vocabulary);
+  const Expression high = read_bound(bounds[1], vocabulary);
+  return {kind == "integers", low, high};
 }
 
 bool mentions(const Program& program, const std::string& name) {
@@ -101,6 +112,16 @@ Program read_preparation(const Yaml& yaml, Operation& operation) {
   vocabulary.declare("seed", yaml.where()).type = literal("u64");
   vocabulary.derive_all(yaml.allow(program_keys({"derived"})));
   return read_program(yaml, vocabulary, operation.files);
+}
+
+Tolerance read_tolerance(const Yaml& yaml, const Vocabulary& vocabulary) {
+  if (!yaml.is_map() && yaml.text() != "exact") {
+    throw yaml.error("expected 'exact' or {relative: ..., absolute: ..., peak: ...}");
+  }
+  const Yaml terms = yaml.is_map() ? yaml : Yaml::map({}, yaml.where());
+  terms.allow({"relative", "absolute", "peak"});
+  return {vocabulary.read_or(terms, "relative", "0"), vocabulary.read_or(terms, "absolute", "0"),
+          vocabulary.read_or(terms, "peak", "0")};
 }
 
 // `vocabulary` lacks what only programs see.
@@ -122,15 +143,8 @@ Check read_check(const Yaml& yaml, const Vocabulary& vocabulary, Operation& oper
       throw fill.error(fmt::format("the input {} has no fill", buffer.name));
     }
   }
-  if (!yaml.find("tolerance")) {
-    check.tolerance = {vocabulary.read("0", yaml.where()), vocabulary.read("0", yaml.where())};
-  } else if (const Yaml tolerance = yaml.at("tolerance"); tolerance.is_map()) {
-    tolerance.allow({"relative", "absolute", "peak"});
-    check.tolerance = {vocabulary.read_or(tolerance, "relative", "0"),
-                       vocabulary.read_or(tolerance, "absolute", "0"),
-                       vocabulary.read_or(tolerance, "peak", "0")};
-  } else if (tolerance.text() != "exact") {
-    throw tolerance.error("expected 'exact' or {relative: ..., absolute: ..., peak: ...}");
+  if (const auto tolerance = yaml.find("tolerance")) {
+    check.tolerance = read_tolerance(*tolerance, vocabulary);
   }
   return check;
 }
@@ -150,21 +164,6 @@ AwkwardCall read_awkward_call(const Yaml& yaml, const Operation& operation) {
     }
   }
   return call;
-}
-
-// For an operation that lists none: every size one more, every size halved, every buffer moved.
-std::vector<AwkwardCall> guess_awkward_calls(const Operation& operation, const Location& where) {
-  std::vector<AwkwardCall> calls(3, {.where = where, .guessed = true});
-  for (const runtime::Field& field : operation.signature.fields) {
-    if (field.role != Role::size) continue;
-    const std::string& name = field.name;
-    calls[0].overrides.emplace_back(name, operation.vocabulary.read(name + " + 1", where));
-    calls[1].overrides.emplace_back(name,
-                                    operation.vocabulary.read("ceil_div(" + name + ", 2)", where));
-  }
-  for (const BufferLayout& buffer : operation.buffers) calls[2].offsets[buffer.name] = 1;
-  if (calls[0].overrides.empty()) return {calls[2]};
-  return calls;
 }
 
 void read_answer_files(const Yaml& yaml, Operation& operation) {
@@ -196,11 +195,10 @@ void read_checks(const Yaml& yaml, const Vocabulary& of_calls, Operation& operat
 }
 
 void read_awkward_calls(const Yaml& yaml, Operation& operation) {
-  if (!yaml.find("awkward_calls")) {
-    operation.awkward_calls = guess_awkward_calls(operation, yaml.where());
-  }
+  operation.is_builtin = is_builtin(yaml.where().file);
+  if (yaml.find("awkward_calls")) operation.awkward_calls.emplace();
   for (const Yaml& call : yaml.items("awkward_calls")) {
-    operation.awkward_calls.push_back(read_awkward_call(call, operation));
+    operation.awkward_calls->push_back(read_awkward_call(call, operation));
   }
 }
 

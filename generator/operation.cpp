@@ -77,7 +77,8 @@ void read_signature(const Yaml& yaml, Operation& result) {
     const BufferLayout buffer = read_buffer(name, description, vocabulary);
     const Node elements = operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree});
     tree.children.push_back(form("buffer", {literal(name), buffer.type.tree, elements,
-                                            literal(Integer{buffer.output ? 1 : 0})}));
+                                            literal(Integer{buffer.output ? 1 : 0}),
+                                            buffer.columns.tree, buffer.pitch.tree}));
     result.buffers.push_back(buffer);
   }
   if (std::ranges::none_of(result.buffers, &BufferLayout::output)) {

@@ -27,10 +27,11 @@ struct Distribution {
   std::string file;  // If not empty, an .npy file holds the elements instead.
 };
 
+// All are 0 for `exact`: the reference, rounded once.
 struct Tolerance {
   Expression relative;
   Expression absolute;
-  std::optional<Expression> peak;  // Without one, it follows from each output's type.
+  Expression peak;
 };
 
 // One kind of input, and how near the reference the result must come on it.
@@ -38,7 +39,7 @@ struct Check {
   std::string name;
   Named<Expression> overrides;  // Of arguments.
   std::map<std::string, Distribution> fills;
-  std::optional<Tolerance> tolerance;  // Without one, the once-rounded reference exactly.
+  std::optional<Tolerance> tolerance;  // Without one, it follows each element's sensitivity.
   std::optional<Program> prepare;      // Runs after the fills, and may rewrite any input.
 };
 
@@ -47,7 +48,6 @@ struct AwkwardCall {
   Named<Expression> overrides;             // Of sizes and arguments.
   std::map<std::string, Integer> offsets;  // Of buffers from an aligned address, in elements.
   Location where;
-  bool guessed = false;  // Not the author's, so the operation may not allow it.
 };
 
 // A program that does the operation's arithmetic as fast as the device can, and nothing else.
@@ -69,7 +69,8 @@ struct Operation {
   std::optional<Ceiling> ceiling;
   Named<Expression> screening;  // Sizes of a smaller problem to search on, from the real one's.
   std::vector<Check> checks;    // Variants are timed on the first one's inputs.
-  std::vector<AwkwardCall> awkward_calls;
+  std::optional<std::vector<AwkwardCall>> awkward_calls;  // If the author lists any.
+  bool is_builtin = false;
   std::vector<Family> families;
   Vocabulary vocabulary;
   SourceFiles files;

@@ -11,11 +11,22 @@ namespace {
 
 constexpr double max_buffer_bytes = 0x1p48;
 
-// Room for a sum taken in another order, and none for an integer.
-double usual_peak(const runtime::ElementType& type) {
-  static const std::map<std::string_view, double> shares{
-      {"f64", 0x1p-40}, {"f32", 0x1p-16}, {"f16", 0x1p-9}, {"bf16", 0x1p-6}, {"e4m3", 0x1p-3}};
-  return type.kind == runtime::Kind::floating ? shares.at(type.name) : 0;
+// The bits of the nearest value that a 64-bit integer has.
+std::uint64_t wide_bits(const Value& value, bool is_signed) {
+  if (runtime::is_integer(value)) {
+    return is_signed ? as_integer(value) : std::max<Integer>(as_integer(value), 0);
+  }
+  const double real = as_real(value);
+  if (real >= (is_signed ? 0x1p63 : 0x1p64)) return is_signed ? INT64_MAX : UINT64_MAX;
+  return is_signed ? static_cast<std::uint64_t>(static_cast<Integer>(std::max(real, -0x1p63)))
+                   : static_cast<std::uint64_t>(std::max(real, 0.0));
+}
+
+std::array<std::uint64_t, 2> wide_bounds(const Distribution& fill, const Scope& call,
+                                         bool is_signed) {
+  const std::uint64_t low = wide_bits(fill.low.value(call), is_signed);
+  const std::uint64_t high = wide_bits(fill.high.value(call), is_signed);
+  return {low, fill.integers || high == low ? high : high - 1};
 }
 
 BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Scope& call) {
@@ -33,9 +44,8 @@ BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Sco
   }
   buffer.output = layout.output;
   buffer.input = layout.input.holds(call);
-  if (check.tolerance) {
-    buffer.peak = check.tolerance->peak ? check.tolerance->peak->real(call) : usual_peak(type);
-  }
+  if (check.tolerance) buffer.peak = check.tolerance->peak.real(call);
+  buffer.by_sensitivity = !check.tolerance && buffer.output && buffer.is_real();
   const bool filled = buffer.input && check.fills.contains(layout.name);
   if (filled) buffer.input_file = check.fills.at(layout.name).file;
   buffer.drawn = filled && buffer.input_file.empty();
@@ -45,13 +55,13 @@ BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Sco
     buffer.low = fill.low.real(call);
     buffer.high = fill.high.real(call);
     if (buffer.high < buffer.low) throw fill.high.failure("the upper bound is below the lower");
+    if (buffer.is_wide_integer()) buffer.wide_bounds = wide_bounds(fill, call, type.name == "i64");
   }
   return buffer;
 }
 
-void add_cases(const Operation& operation, const Scope& call,
-               const std::map<std::string, Integer>& offsets, std::uint64_t seed,
-               std::vector<TestCase>& cases) {
+void add_cases(const Operation& operation, const Scope& call, const Offsets& offsets,
+               std::uint64_t seed, std::vector<TestCase>& cases) {
   for (const Check& check : operation.checks) {
     TestCase test;
     test.call = call;
@@ -113,7 +123,8 @@ Scope with_addresses(const TestCase& test) {
   return call;
 }
 
-// Files answer the problem alone, and a trusted variant what its guards admit.
+}  // namespace
+
 bool has_answer(const Operation& operation, const TestCase& test, const Scope& problem) {
   if (!operation.answer_files.empty()) return test.call == problem;
   return std::ranges::none_of(operation.reference.guards, [&](const Expression& guard) {
@@ -122,24 +133,42 @@ bool has_answer(const Operation& operation, const TestCase& test, const Scope& p
   });
 }
 
-}  // namespace
+double inputs_per_element(const TestCase& test, const BufferCase& output) {
+  Integer most = 0;
+  for (const BufferCase& buffer : test.buffers) {
+    if (buffer.input) most = std::max(most, buffer.count());
+  }
+  return as_real(most) / as_real(std::max<Integer>(output.count(), 1));
+}
+
+std::optional<TestCase> whole_sums_case(TestCase test) {
+  const auto may_be_long_sums = [&](const BufferCase& buffer) {
+    return buffer.by_sensitivity && buffer.answer_file.empty() &&
+           inputs_per_element(test, buffer) >= 1024;
+  };
+  if (test.preparation || std::ranges::none_of(test.buffers, may_be_long_sums)) return std::nullopt;
+  test.demand = Demand::whole_sums;
+  test.description = "the signs of " + test.description;
+  return test;
+}
 
 std::vector<TestCase> problem_cases(const Operation& operation, const Scope& problem,
-                                    std::uint64_t seed) {
+                                    std::uint64_t seed, const Offsets& offsets) {
   std::vector<TestCase> cases;
-  add_cases(operation, problem, {}, seed, cases);
+  add_cases(operation, problem, offsets, seed, cases);
   return cases;
 }
 
 std::vector<TestCase> awkward_cases(const Operation& operation, const Scope& problem,
                                     std::uint64_t seed) {
   std::vector<TestCase> cases;
-  for (const AwkwardCall& awkward : operation.awkward_calls) {
+  if (!operation.awkward_calls) return cases;
+  for (const AwkwardCall& awkward : *operation.awkward_calls) {
     try {
       add_cases(operation, awkward_call(operation.signature, awkward, problem), awkward.offsets,
                 seed, cases);
     } catch (const runtime::IllegalCall& error) {
-      if (!awkward.guessed) throw InputError(awkward.where, error.what());
+      throw InputError(awkward.where, error.what());
     } catch (const FormulaError& error) {
       throw InputError(awkward.where, error.what());
     }

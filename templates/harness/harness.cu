@@ -12,11 +12,26 @@ enum Type { E4M3, F16, BF16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64 };
 
 struct Findings {
   u64 wrong;
-  u64 index;  // Of one wrong element, whose values follow.
-  double found;
-  double expected;
+  u64 index;  // Of one wrong element, whose values follow. A 64-bit integer's are its own bits.
+  u64 found;
+  u64 expected;
   u64 digest;  // Of the outputs' bits.
 };
+
+// Of an answer. The counts are of elements.
+struct Survey {
+  u64 largest;  // The bits of the largest finite magnitude, which are ordered as magnitudes are.
+  u64 unlike_first;
+  u64 unlike_before;
+  u64 fractions;
+  u64 nans;
+  u64 rounded;  // Doubles so large that they may stand for any of several integers.
+  u64 digest;
+};
+
+enum Change { Nudge, ToSign, ToZero };
+
+constexpr u64 golden = 0x9E3779B97F4A7C15;
 
 __device__ i64 first_index() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 __device__ i64 stride() { return i64(gridDim.x) * blockDim.x; }
@@ -27,6 +42,11 @@ __device__ u64 scramble(u64 x) {
   x = (x ^ x >> 27) * 0x94D049BB133111EB;
   return x ^ x >> 31;
 }
+
+__device__ u64 draw(u64 seed, i64 i) { return scramble(scramble(seed + golden) + i * golden); }
+__device__ double unit_interval(u64 random) { return double(random >> 11) * 0x1p-53; }
+__device__ bool is_finite(double value) { return value - value == 0; }
+__device__ bool is_wide(int type) { return type == I64 || type == U64; }
 
 // The bits of `value`, rounded to the type.
 __device__ u64 encode(int type, double value) {
@@ -39,8 +59,8 @@ __device__ u64 encode(int type, double value) {
     case I8:
     case I16:
     case I32: return i32(value);
-    case I64: return i64(value);
-    case U64: return u64(value);
+    case I64: return value >= 0x1p63 ? ~0ULL >> 1 : u64(i64(value));
+    case U64: return value >= 0x1p64 ? ~0ULL : u64(value);
     default: return u32(value);
   }
 }
@@ -85,58 +105,173 @@ struct Elements {
   }
 };
 
+// An answer is a double, or with `as_bits` a 64-bit integer.
+struct Answer {
+  double value;
+  u64 bits;  // Rounded to the type.
+
+  __device__ Answer(int type, int as_bits, u64 stored)
+      : value(decode(as_bits ? type : F64, stored)), bits(as_bits ? stored : encode(type, value)) {}
+
+  __device__ bool is(int type, u64 other) const {
+    return value == value &&
+           (is_wide(type) ? other == bits : decode(type, other) == decode(type, bits));
+  }
+
+  __device__ double distance(int type, u64 other) const {
+    if (!is_wide(type) || !(fabs(value) >= 0x1p53)) return fabs(decode(type, other) - value);
+    const bool above = type == I64 ? i64(other) > i64(bits) : other > bits;
+    return above ? other - bits : bits - other;
+  }
+};
+
 extern "C" __global__ void fill(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
-                                int integers, double low, double high, u64 seed) {
+                                int integers, double low, double high, u64 least, u64 greatest,
+                                u64 seed) {
   const Elements elements{data, bytes, columns, pitch};
-  const u64 stream = scramble(seed + 0x9E3779B97F4A7C15);
+  const u64 span = greatest - least + 1;  // 0 for all 2^64 values.
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
-    const double unit = double(scramble(stream + i * 0x9E3779B97F4A7C15) >> 11) * 0x1p-53;
+    const u64 random = draw(seed, i);
+    const double unit = unit_interval(random);
     const double value =
         integers ? low + floor(unit * (high - low + 1)) : low + unit * (high - low);
-    elements.store(elements.at(i), encode(type, value));
+    elements.store(elements.at(i), !is_wide(type) ? encode(type, value)
+                                   : span == 0    ? random
+                                                  : least + random % span);
+  }
+}
+
+// Changes one real in `one_in`. A nudge has `step` as its relative size, and must leave a legal
+// input: whole numbers may be indices or masks and stay, and no value passes a bound or a power of
+// two.
+extern "C" __global__ void change(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
+                                  int how, u32 one_in, double step, double low, double high,
+                                  u64 seed) {
+  const Elements elements{data, bytes, columns, pitch};
+#pragma unroll 1
+  for (i64 i = first_index(); i < count; i += stride()) {
+    const u64 random = draw(seed, i);
+    if (u32(random) % one_in != 0) continue;
+    u8* element = elements.at(i);
+    const double value = decode(type, elements.load(element));
+    const auto is_legal = [&](double other) {
+      return low <= other && other <= high &&
+             bit_cast<u64>(other) >> 52 == bit_cast<u64>(value) >> 52;
+    };
+    double changed = how == ToZero ? 0 : value;
+    if (how == ToSign) changed = value < 0 ? fmax(low, -1.0) : fmin(high, fmax(low, 1.0));
+    if (how == Nudge && value != floor(value)) {
+      const double move = value * step * 3.46 * (unit_interval(random) - 0.5);  // Its RMS is step.
+      changed = is_legal(value + move)   ? value + move
+                : is_legal(value - move) ? value - move
+                                         : value;
+    }
+    elements.store(element, encode(type, changed));
   }
 }
 
 // Takes what a trusted kernel wrote as the answer.
 extern "C" __global__ void widen(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
-                                 double* expected) {
+                                 u64* expected) {
   const Elements elements{data, bytes, columns, pitch};
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
-    expected[i] = decode(type, elements.load(elements.at(i)));
+    const u64 bits = elements.load(elements.at(i));
+    expected[i] = is_wide(type) ? bits : bit_cast<u64>(decode(type, bits));
   }
 }
 
-// Raises `peak` to the largest finite magnitude. Magnitudes are ordered as their bits are.
-extern "C" __global__ void largest(const u64* doubles, i64 count, u64* peak) {
-  constexpr u64 infinity = 0x7FF0000000000000;
-  u64 own = 0;
+extern "C" __global__ void survey(u8* before, int type, int bytes, i64 count, i64 columns,
+                                  i64 pitch, const u64* expected, int as_bits, Survey* total) {
+  const Elements elements{before, bytes, columns, pitch};
+  if (first_index() >= count) return;
+  const u64 first = Answer(type, as_bits, expected[0]).bits;
+  Survey own{};
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
-    const u64 magnitude = doubles[i] << 1 >> 1;
-    if (magnitude > own && magnitude < infinity) own = magnitude;
+    const Answer answer(type, as_bits, expected[i]);
+    const double magnitude = fabs(answer.value);
+    if (is_finite(magnitude) && bit_cast<u64>(magnitude) > own.largest) {
+      own.largest = bit_cast<u64>(magnitude);
+    }
+    own.unlike_first += !answer.is(type, first);
+    own.unlike_before += !answer.is(type, elements.load(elements.at(i)));
+    own.fractions += magnitude != floor(magnitude);
+    own.nans += magnitude != magnitude;
+    // The ends of the ranges are taken for what they usually mean.
+    own.rounded += !as_bits && magnitude > 0x1p53 && magnitude != 0x1p63 && magnitude != 0x1p64;
+    own.digest += scramble(answer.bits + scramble(i));
   }
-  atomicMax(peak, own);
+  atomicMax(&total->largest, own.largest);
+  atomicAdd(&total->unlike_first, own.unlike_first);
+  atomicAdd(&total->unlike_before, own.unlike_before);
+  atomicAdd(&total->fractions, own.fractions);
+  atomicAdd(&total->nans, own.nans);
+  atomicAdd(&total->rounded, own.rounded);
+  atomicAdd(&total->digest, own.digest);
+}
+
+// `wanted` of the values, at random unless that is all of them.
+extern "C" __global__ void pick(const double* values, i64 count, double* picked, i64 wanted) {
+#pragma unroll 1
+  for (i64 i = first_index(); i < wanted; i += stride()) {
+    picked[i] = values[wanted == count ? i : i64(draw(0, i) % count)];
+  }
+}
+
+// Each of `motions` is the root of a sum of squares of how far its element has moved. With `mark`
+// it only becomes negative, if the element has moved at all.
+extern "C" __global__ void note_motion(const double* expected, const double* moved, i64 count,
+                                       double* motions, int mark) {
+#pragma unroll 1
+  for (i64 i = first_index(); i < count; i += stride()) {
+    const double motion = moved[i] - expected[i];
+    if (motion == 0 || !is_finite(motion)) continue;
+    motions[i] = mark ? -motions[i] : sqrt(motions[i] * motions[i] + motion * motion);
+  }
+}
+
+// Turns each motion into its element's allowance, as tuner/worker/tolerance.hpp describes.
+extern "C" __global__ void allow(const double* expected, double* motions, i64 count,
+                                 double absolute, double relative, double gain,
+                                 double long_relative, double long_gain, double least_motion,
+                                 int all_long, double whole_relative) {
+#pragma unroll 1
+  for (i64 i = first_index(); i < count; i += stride()) {
+    const double magnitude = fabs(expected[i]);
+    const double motion = fabs(motions[i]);
+    double allowed = absolute + relative * magnitude + gain * motion;
+    if (all_long || bit_cast<i64>(motions[i]) < 0) {
+      allowed += long_relative * magnitude + long_gain * fmax(motion, least_motion);
+    }
+    motions[i] =
+        whole_relative > 0 ? fmin(allowed, fmax(0.25, whole_relative * magnitude)) : allowed;
+  }
 }
 
 // Puts each element back to its state before the run, so that `differ` can check all the rest.
 extern "C" __global__ void compare(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
-                                   const u8* before, const double* expected, double relative,
-                                   double absolute, Findings* findings) {
+                                   const u8* before, const u64* expected, int as_bits,
+                                   const double* allowances, double relative, double absolute,
+                                   Findings* findings) {
   const Elements elements{data, bytes, columns, pitch};
   Findings own{};
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
     u8* element = elements.at(i);
-    const double found = decode(type, elements.load(element));
-    const double target = expected[i];
-    const double allowed = absolute + relative * fabs(target);
-    // Each comparison is false for a NaN. An infinite target allows nothing but itself.
-    const bool right = (target == target && found == decode(type, encode(type, target))) ||
-                       fabs(found - target) - allowed <= 0;
-    if (!right && own.wrong++ == 0) own = {1, u64(i), found, target, own.digest};
-    own.digest += scramble(bit_cast<u64>(found) + scramble(i));
+    const u64 found = elements.load(element);
+    const Answer answer(type, as_bits, expected[i]);
+    const double allowed = allowances ? allowances[i] : absolute + relative * fabs(answer.value);
+    // Each comparison is false for a NaN. An infinite answer allows nothing but itself.
+    const bool right = answer.is(type, found) ||
+                       (is_finite(answer.value) && answer.distance(type, found) <= allowed);
+    if (!right && own.wrong++ == 0) {
+      own.index = i;
+      own.found = is_wide(type) ? found : bit_cast<u64>(decode(type, found));
+      own.expected = is_wide(type) ? answer.bits : expected[i];
+    }
+    own.digest += scramble(found + scramble(i));
     elements.store(element, elements.load(before + (element - data)));
   }
   if (own.digest != 0) atomicAdd(&findings->digest, own.digest);

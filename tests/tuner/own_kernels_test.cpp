@@ -158,15 +158,13 @@ TEST_CASE("a launch is compared with the parameters that the compiler reports" *
   CHECK_CONTAINS(complaint({"pointer", "f32", "i32", "pointer"}), "4 of used is 4 bytes");
 }
 
-TEST_CASE("a trusted variant that fails an awkward call is reported before the search") {
-  const Shift shift("");
+TEST_CASE("a trusted variant that fails a listed call is reported before the search") {
+  const Shift shift("awkward_calls: {n: 7}\n");
   succeed(shift, "sed -i 's/block: n/block: 6/' shift.yaml");
   const Result result = shift.tune("host");
   CHECK(result.status == 1);
   CHECK_CONTAINS(result.err, "cannot compute the reference for the inputs at n=7");
-  CHECK_CONTAINS(result.err, "say so with `requires`");
-  shift.write("shift.yaml", shift.read("shift.yaml") + "requires: n <= 6\n");
-  CHECK(shift.tune("host").status == 0);
+  CHECK_CONTAINS(result.err, "take it out of `awkward_calls`");
 }
 
 TEST_CASE("NVRTC finds kernels by their C++ names, or says which there are" *

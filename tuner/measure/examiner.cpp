@@ -4,9 +4,45 @@
 
 #include <cmath>
 
+#include "runtime/notation.hpp"
 #include "tuner/measure/statistics.hpp"
+#include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {
+namespace {
+
+// One check that a wrong kernel could fail is enough. The others may be of special inputs.
+void require_telling_check(Laboratory& laboratory, const std::vector<Scenario>& checks) {
+  std::string first_complaint;
+  for (const Scenario& check : checks) {
+    Scenario demanding = check;
+    demanding.test.demand = Demand::telling;
+    try {
+      return laboratory.prepare(demanding);
+    } catch (const JobError& error) {
+      const std::string_view message = error.what();
+      const std::size_t start = message.find(cannot_fail);
+      if (start == std::string_view::npos) throw;
+      if (first_complaint.empty()) first_complaint = message.substr(start);
+    }
+  }
+  throw JobError(first_complaint);
+}
+
+// An author should hear of a reference that fails a listed call before the search, whose results
+// the cure would make stale.
+void rehearse(Laboratory& laboratory, const std::vector<Scenario>& awkward) {
+  try {
+    for (const Scenario& scenario : awkward) laboratory.prepare(scenario);
+  } catch (const WorkerLost&) {
+    throw;
+  } catch (const JobError& error) {
+    throw JobError(std::string(error.what()) +
+                   "\nIf the kernel is not meant for that call, take it out of `awkward_calls`");
+  }
+}
+
+}  // namespace
 
 Examiner::Examiner(Laboratory& laboratory, const Operation& operation, Scope problem)
     : laboratory_(laboratory),
@@ -30,7 +66,17 @@ Course Examiner::stage() {
   std::ranges::move(awkward_cases(operation_, problem_, seed + 100), std::back_inserter(cases));
   const std::vector<Scenario> staged = laboratory_.stage(operation_, cases);
   awkward_.assign(staged.begin() + own, staged.end());
-  return {laboratory_, {staged.begin(), staged.begin() + own}};
+  std::vector<Scenario> checks(staged.begin(), staged.begin() + own);
+  const Seconds before = laboratory_.ledger.spent(Activity::references);
+  if (!operation_.is_builtin) require_telling_check(laboratory_, checks);
+  const Seconds reference_time = laboratory_.ledger.spent(Activity::references) - before;
+  if (operation_.reference_writes_outputs) rehearse(laboratory_, awkward_);
+  std::optional<Scenario> sums;
+  if (const auto test = whole_sums_case(cases[0]))
+    sums = laboratory_.try_scenario(operation_, *test);
+  if (sums) checks.push_back(*sums);
+  coverage_.emplace(laboratory_, operation_, problem_, reference_time, sums.has_value());
+  return {laboratory_, std::move(checks)};
 }
 
 // Of a kernel that is no variant: its failure is the job's.
@@ -117,7 +163,11 @@ Verdict Examiner::audit(const Contender& contender, double ms, bool identical_bi
     if (!verdict.ok() || !course_.refusal(contender, scenario).empty()) continue;
     verdict = course_.check(contender, scenario, {.late_inputs = true}, limit);
   }
-  return verdict.ok() ? Verdict{} : verdict;
+  if (!verdict.ok()) return verdict;
+  Node plan = runtime::read_tree(contender.executable.plan);
+  verdict = coverage_->check(contender, plan, course_, limit);
+  guarded_plans_[contender.id] = to_notation(plan);
+  return verdict;
 }
 
 Verdict Examiner::audit_stand_in(const Contender& contender, bool identical_bits) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "tuner/measure/coverage.hpp"
 #include "tuner/measure/miniature.hpp"
 
 namespace tilesmith {
@@ -41,8 +42,14 @@ class Examiner {
   // The same for a kernel that would serve this problem without having won it.
   Verdict audit_stand_in(const Contender& contender, bool identical_bits);
 
-  // The same for a general variant, which must also admit every awkward call.
+  // The same for a general variant, which must also admit every listed awkward call.
   Verdict audit_general(const Contender& contender, bool identical_bits);
+
+  // The plan of a contender that has passed its audit, guarded against the kinds of call that could
+  // not be checked. That is the one to ship.
+  const std::string& guarded_plan(const Contender& contender) const {
+    return guarded_plans_.at(contender.id);
+  }
 
   // One run on the inputs that are timed.
   Verdict check(const Contender& contender);
@@ -68,6 +75,8 @@ class Examiner {
   const Operation& operation_;
   Scope problem_;
   std::vector<Scenario> awkward_;
+  std::optional<Coverage> coverage_;
+  std::map<std::uint64_t, std::string> guarded_plans_;  // By contender.
   Course course_;
   std::optional<Miniature> miniature_;
   Standard standard_;

@@ -28,24 +28,6 @@ Integer scratch_bytes(const Executable& executable, const Situation& situation) 
   return runtime::planning::place_scratch(runtime::read_tree(executable.plan), call, 0);
 }
 
-// A kernel that was written for round sizes fails on an awkward call. Its author should hear of
-// that before the search, whose results the cure would make stale.
-void rehearse(Worker& worker, const std::vector<Scenario>& scenarios, const Operation& operation) {
-  for (std::size_t i = 0; i < scenarios.size(); ++i) {
-    try {
-      worker.prepare(scenarios[i]);
-    } catch (const WorkerLost&) {
-      throw;
-    } catch (const JobError& error) {
-      if (i < operation.checks.size()) throw;
-      throw JobError(
-          std::string(error.what()) +
-          "\nA header may be sent such a call. If the kernel is not meant for it, say so "
-          "with `requires` (for sizes) or `guards` (as in `aligned(X, 16)`)");
-    }
-  }
-}
-
 }  // namespace
 
 std::string compiler_of(const Operation& operation, const std::string& backend,
@@ -123,6 +105,22 @@ Scenario Laboratory::scenario(const Operation& operation, TestCase test) {
   return result;
 }
 
+std::optional<Scenario> Laboratory::try_scenario(const Operation& operation, TestCase test) {
+  Scenario result = scenario(operation, std::move(test));
+  try {
+    prepare(result);
+  } catch (const WorkerLost&) {
+    throw;
+  } catch (const JobError&) {
+    return std::nullopt;
+  }
+  return result;
+}
+
+void Laboratory::prepare(const Scenario& scenario) {
+  ledger.charge(Activity::references, [&] { worker.prepare(scenario); });
+}
+
 std::vector<Scenario> Laboratory::stage(const Operation& operation,
                                         const std::vector<TestCase>& cases) {
   // A reference that has the sizes compiled in needs many binaries, which are best made at once.
@@ -148,9 +146,6 @@ std::vector<Scenario> Laboratory::stage(const Operation& operation,
     scenarios.push_back(std::move(staged));
   }
   worker.clear(kept);
-  if (operation.reference_writes_outputs) {
-    ledger.charge(Activity::references, [&] { rehearse(worker, scenarios, operation); });
-  }
   return staged_ = scenarios;
 }
 

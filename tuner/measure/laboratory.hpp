@@ -43,6 +43,12 @@ class Laboratory {
   // A case with its reference and its preparation compiled.
   Scenario scenario(const Operation& operation, TestCase test);
 
+  // The same, prepared. Nothing if the reference fails, or its answer is not as the case demands.
+  std::optional<Scenario> try_scenario(const Operation& operation, TestCase test);
+
+  // Makes the inputs and computes the answers now.
+  void prepare(const Scenario& scenario);
+
   // The cases with their references. One that the last problem had too keeps its inputs and answers
   // on the device; all else there is freed.
   std::vector<Scenario> stage(const Operation& operation, const std::vector<TestCase>& cases);

@@ -1,8 +1,10 @@
 #include "tuner/worker/fixture.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "generator/arrays/npy.hpp"
@@ -16,24 +18,18 @@ constexpr Integer wide_gap = 256 << 10;
 
 Integer round_up(Integer bytes) { return (bytes + gap - 1) / gap * gap; }
 Integer element_bytes(const BufferCase& buffer) { return runtime::element_type(buffer.type).bytes; }
-Integer expected_bytes(const BufferCase& buffer) {
-  return buffer.output ? buffer.rows * buffer.columns * 8 : 0;
+
+// Besides its answer, an output may need allowances, and room for the answer to other inputs.
+Integer answer_bytes(const BufferCase& buffer) {
+  return buffer.output ? buffer.count() * 8 * (buffer.by_sensitivity ? 3 : 1) : 0;
 }
 
-// Writes a file's elements as `layout` has them, with poison between the rows.
-void upload_file(Device& device, const std::string& path, Address target,
-                 const BufferCase& layout) {
-  const Array array = read_npy(path);
-  if (element_count(array.shape) != layout.rows * layout.columns) {
-    throw JobError(path + " has changed while it was in use");
-  }
-  const ElementType& type = element_type(layout.type);
-  std::vector<unsigned char> bytes(layout.bytes, poison);
-  for (Integer row = 0; layout.bytes > 0 && row < layout.rows; ++row) {
-    convert(array.type, array.contents.bytes.data() + row * layout.columns * array.type.bytes, type,
-            bytes.data() + row * layout.pitch * type.bytes, layout.columns, path);
-  }
-  device.upload(target, bytes.data(), layout.bytes);
+std::string describe_value(const BufferCase& buffer, std::uint64_t bits) {
+  if (buffer.type == "u64") return fmt::format("{}", bits);
+  if (buffer.type == "i64") return fmt::format("{}", static_cast<Integer>(bits));
+  const auto value = std::bit_cast<double>(bits);
+  return buffer.type == "f64" || !buffer.is_real() ? fmt::format("{}", value)
+                                                   : fmt::format("{:.9g}", value);
 }
 
 }  // namespace
@@ -53,7 +49,7 @@ Fixture::Fixture(const Harness& harness, TestCase test, Integer spare_bytes)
     offsets_.push_back(round_up(end) + (buffer.output ? wide_gap : gap) +
                        buffer.offset * element_bytes(buffer));
     end = offsets_.back() + buffer.bytes;
-    needed += expected_bytes(buffer);
+    needed += answer_bytes(buffer);
   }
   const Integer bytes = round_up(end) + wide_gap;
   Device& device = harness.device();
@@ -63,23 +59,37 @@ Fixture::Fixture(const Harness& harness, TestCase test, Integer spare_bytes)
                              device.free_bytes() >> 20));
   }
   pristine_ = device.allocate(bytes);
-  device.fill(pristine_.address, poison, bytes);
+  make_inputs(pristine_.address, test_.seed);
+  reserve_copies(1);
+}
+
+void Fixture::make_inputs(Address arena, std::uint64_t seed) const {
+  harness_.device().fill(arena, poison, pristine_.bytes);
   for (std::size_t i = 0; i < offsets_.size(); ++i) {
     const BufferCase& buffer = test_.buffers[i];
-    if (buffer.drawn) harness.fill(pristine_.address + offsets_[i], buffer, test_.seed * 64 + i);
-    if (!buffer.input_file.empty()) {
-      upload_file(device, buffer.input_file, pristine_.address + offsets_[i], buffer);
-    }
-    expected_.push_back(buffer.output ? device.allocate(expected_bytes(buffer)) : Memory{});
-    if (buffer.output) device.fill(expected_[i].address, poison, expected_[i].bytes);
+    if (buffer.drawn) harness_.fill(arena + offsets_[i], buffer, seed * 64 + i);
+    if (!buffer.input_file.empty()) upload_file(buffer.input_file, arena + offsets_[i], buffer);
   }
-  if (test_.preparation) {
-    if (test_.preparation->image.empty()) throw JobError("the check's `prepare` was not compiled");
-    Scope call = call_at(pristine_.address);
-    call["seed"] = static_cast<Integer>(test_.seed & INT64_MAX);
-    run(*test_.preparation, call);
+  if (!test_.preparation) return;
+  if (test_.preparation->image.empty()) throw JobError("the check's `prepare` was not compiled");
+  Scope call = call_at(arena);
+  call["seed"] = static_cast<Integer>(seed & INT64_MAX);
+  run(*test_.preparation, call);
+}
+
+// Writes a file's elements as `layout` has them, with poison between the rows.
+void Fixture::upload_file(const std::string& path, Address target, const BufferCase& layout) const {
+  const Array array = read_npy(path);
+  if (element_count(array.shape) != layout.rows * layout.columns) {
+    throw JobError(path + " has changed while it was in use");
   }
-  reserve_copies(1);
+  const ElementType& type = element_type(layout.type);
+  std::vector<unsigned char> bytes(layout.bytes, poison);
+  for (Integer row = 0; layout.bytes > 0 && row < layout.rows; ++row) {
+    convert(array.type, array.contents.bytes.data() + row * layout.columns * array.type.bytes, type,
+            bytes.data() + row * layout.pitch * type.bytes, layout.columns, path);
+  }
+  harness_.device().upload(target, bytes.data(), layout.bytes);
 }
 
 void Fixture::run(const Executable& program, const Scope& call) const {
@@ -87,36 +97,11 @@ void Fixture::run(const Executable& program, const Scope& call) const {
   const Node plan = runtime::read_tree(program.plan);
   const Memory scratch = device.allocate(scheduled(plan, call, 0).workspace_bytes);
   const Code code = device.load(program.image);
+  // A reference may never return from a call that it was not meant for. This ends the worker.
+  alarm(test_.time_limit);
+  const std::shared_ptr<void> cancel(nullptr, [](void*) { alarm(0); });
   device.run(code(scheduled(plan, call, scratch.address).commands));
   device.synchronize();
-}
-
-void Fixture::compute_answers(const Executable& reference) {
-  const bool as_variant = test_.reference_writes_outputs;
-  Scope reference_call = call_at(as_variant ? arena(0) : pristine_.address);
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    reference_call["expected_" + test_.buffers[i].name] =
-        static_cast<Integer>(expected_[i].address);
-  }
-  if (!reference.image.empty()) run(reference, reference_call);
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    const BufferCase& buffer = test_.buffers[i];
-    const Memory& expected = expected_[i];
-    if (as_variant && buffer.output)
-      harness_.widen(arena(0) + offsets_[i], buffer, expected.address);
-    if (!buffer.answer_file.empty()) {
-      upload_file(
-          harness_.device(), buffer.answer_file, expected.address,
-          {.type = "f64", .rows = 1, .columns = expected.bytes / 8, .bytes = expected.bytes});
-    }
-    const bool has_share = buffer.output && buffer.peak > 0;
-    absolute_.push_back(test_.absolute +
-                        (has_share ? buffer.peak * harness_.largest_magnitude(expected) : 0));
-  }
-  // It agrees with itself, unless it has left a NaN or written where it should not.
-  if (const std::string fault = as_variant ? inspect(0).fault : ""; !fault.empty()) {
-    throw DeviceError(fault);
-  }
 }
 
 Scope Fixture::call_at(Address arena) const {
@@ -172,6 +157,7 @@ void Fixture::soil_outputs(Integer copy, bool zeros) const {
     bits.integers = false;
     bits.low = 0;
     bits.high = zeros ? 0 : std::exp2(width);
+    bits.wide_bounds = {0, zeros ? 0 : UINT64_MAX};
     harness_.fill(arena(copy) + offsets_[i], bits, test_.seed + i);
   }
 }
@@ -181,17 +167,21 @@ Inspection Fixture::inspect(Integer copy) const {
   for (std::size_t i = 0; i < offsets_.size(); ++i) {
     const BufferCase& buffer = test_.buffers[i];
     if (!buffer.output) continue;
-    const Findings findings =
-        harness_.compare(arena(copy) + offsets_[i], pristine_.address + offsets_[i],
-                         expected_[i].address, buffer, test_.relative, absolute_.at(i));
+    const Findings findings = harness_.compare(
+        arena(copy) + offsets_[i], pristine_.address + offsets_[i], buffer, expected_.at(i));
+    if (!expected_[i].judged) continue;
     result.digest += findings.digest;
     if (findings.wrong == 0) continue;
-    result.fault = fmt::format("{} of {} elements of {} are wrong: [{}, {}] is {:.9g}, not {:.9g}",
-                               findings.wrong, buffer.rows * buffer.columns, buffer.name,
+    const std::string expected = describe_value(buffer, findings.expected);
+    result.fault = fmt::format("{} of {} elements of {} are wrong: [{}, {}] is {}, not {}",
+                               findings.wrong, buffer.count(), buffer.name,
                                findings.index / buffer.columns, findings.index % buffer.columns,
-                               findings.found, findings.expected);
-    if (std::isnan(findings.expected))
-      result.fault += " (the reference wrote a NaN there, or nothing)";
+                               describe_value(buffer, findings.found), expected);
+    if (expected.ends_with("nan")) {
+      result.fault +=
+          " (the reference wrote a NaN there, or nothing: an output that is only partly "
+          "written needs a `fill`)";
+    }
     return result;
   }
   if (const auto offset =

@@ -27,6 +27,9 @@ struct NoRoom : DeviceError {
   using DeviceError::DeviceError;
 };
 
+// Starts the complaint about a case that fails Demand::telling.
+inline constexpr std::string_view cannot_fail = "the check could not fail";
+
 // Throws DeviceError if the plan does not admit the call.
 runtime::Schedule scheduled(const Node& plan, const Scope& call, Address workspace);
 
@@ -35,7 +38,7 @@ class Fixture {
   // Makes the inputs. `spare_bytes` of the device's memory must be free besides.
   Fixture(const Harness& harness, TestCase test, Integer spare_bytes = 0);
 
-  // Must come before inspect().
+  // Must come before inspect(). Throws DeviceError if the answer is not as the case demands.
   void compute_answers(const Executable& reference);
 
   // The call on a working copy.
@@ -60,8 +63,12 @@ class Fixture {
   Inspection inspect(Integer copy) const;
 
  private:
+  class Solver;
+
   Scope call_at(Address arena) const;
+  void make_inputs(Address arena, std::uint64_t seed) const;
   void run(const Executable& program, const Scope& call) const;
+  void upload_file(const std::string& path, Address target, const BufferCase& layout) const;
   std::string describe_change(Integer offset) const;
 
   const Harness& harness_;
@@ -69,8 +76,7 @@ class Fixture {
   std::vector<Integer> offsets_;  // Of each buffer in an arena.
   Memory pristine_;
   Memory working_;
-  std::vector<Memory> expected_;  // For each buffer that is an output.
-  std::vector<double> absolute_;  // The same: its tolerance, with the share of its peak.
+  std::vector<Expectation> expected_;  // For each buffer. Only an output's has values.
 };
 
 }  // namespace tilesmith

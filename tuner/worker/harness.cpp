@@ -1,6 +1,7 @@
 #include "tuner/worker/harness.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "generator/files.hpp"
@@ -9,6 +10,7 @@ namespace tilesmith {
 namespace {
 
 constexpr Integer line_bytes = 16;
+constexpr Integer most_picked = 4096;
 
 template <class T>
 runtime::Scalar scalar(T value) {
@@ -26,13 +28,14 @@ int type_index(const std::string& type) {
 Source harness_source() {
   SourceFiles unused;
   return {load_template(builtin("templates/harness/harness.cu"), {}, unused),
-          {"compare", "differ", "fill", "invert_late", "largest", "occupy", "read_only", "widen"}};
+          {"allow", "change", "compare", "differ", "fill", "invert_late", "note_motion", "occupy",
+           "pick", "read_only", "survey", "widen"}};
 }
 
 Harness::Harness(Device& device, std::string_view image)
     : device_(device),
       code_(device.load(image)),
-      results_(device.allocate(sizeof(Findings))),
+      results_(device.allocate(most_picked * sizeof(double))),
       filler_(device.allocate(2 * device.info().cache_bytes)) {
   // Untouched pages might all share one frame, and zeros might be compressed.
   fill(filler_.address, {.type = "u32", .rows = 1, .columns = filler_.bytes / 4, .high = 4e9}, 0);
@@ -61,26 +64,58 @@ void Harness::run_over(const char* kernel, Address data, const BufferCase& buffe
 }
 
 void Harness::fill(Address data, const BufferCase& buffer, std::uint64_t seed) const {
-  run_over("fill", data, buffer, int{buffer.integers}, buffer.low, buffer.high, seed);
+  const auto [least, greatest] = buffer.wide_bounds.value_or(std::array<std::uint64_t, 2>{});
+  run_over("fill", data, buffer, int{buffer.integers}, buffer.low, buffer.high, least, greatest,
+           seed);
+}
+
+void Harness::change(Address data, const BufferCase& buffer, const Change& change,
+                     std::uint64_t seed) const {
+  const bool bounded = buffer.drawn && buffer.low < buffer.high;
+  run_over("change", data, buffer, static_cast<int>(change.how), change.one_in, change.step,
+           bounded ? buffer.low : -HUGE_VAL, bounded ? buffer.high : HUGE_VAL, seed);
 }
 
 void Harness::widen(Address data, const BufferCase& buffer, Address expected) const {
   run_over("widen", data, buffer, expected);
 }
 
-double Harness::largest_magnitude(const Memory& doubles) const {
-  double peak = 0;
-  const Integer count = doubles.bytes / 8;
-  device_.fill(results_.address, 0, sizeof peak);
-  device_.run(code_({launch("largest", count, doubles.address, count, results_.address)}));
-  device_.download(&peak, results_.address, sizeof peak);
-  return peak;
+Survey Harness::survey(Address before, const BufferCase& buffer, Address values,
+                       bool as_bits) const {
+  device_.fill(results_.address, 0, sizeof(Survey));
+  run_over("survey", before, buffer, values, int{as_bits}, results_.address);
+  Survey result;
+  device_.download(&result, results_.address, sizeof result);
+  return result;
 }
 
-Findings Harness::compare(Address data, Address before, Address expected, const BufferCase& buffer,
-                          double relative, double absolute) const {
+std::vector<double> Harness::pick(const Memory& doubles) const {
+  const Integer count = doubles.bytes / 8;
+  const Integer wanted = std::min(count, most_picked);
+  device_.run(code_({launch("pick", wanted, doubles.address, count, results_.address, wanted)}));
+  std::vector<double> picked(wanted);
+  device_.download(picked.data(), results_.address, wanted * 8);
+  return picked;
+}
+
+void Harness::note_motion(const Memory& expected, Address moved, Address motions, bool mark) const {
+  const Integer count = expected.bytes / 8;
+  device_.run(
+      code_({launch("note_motion", count, expected.address, moved, count, motions, int{mark})}));
+}
+
+void Harness::allow(const Memory& expected, Address motions, const AllowanceRule& rule) const {
+  const Integer count = expected.bytes / 8;
+  device_.run(code_({launch("allow", count, expected.address, motions, count, rule.absolute,
+                            rule.relative, rule.gain, rule.long_relative, rule.long_gain,
+                            rule.least_motion, int{rule.all_long}, rule.whole_relative)}));
+}
+
+Findings Harness::compare(Address data, Address before, const BufferCase& buffer,
+                          const Expectation& expected) const {
   device_.fill(results_.address, 0, sizeof(Findings));
-  run_over("compare", data, buffer, before, expected, relative, absolute, results_.address);
+  run_over("compare", data, buffer, before, expected.values.address, int{expected.as_bits},
+           expected.allowances.address, expected.relative, expected.absolute, results_.address);
   Findings findings;
   device_.download(&findings, results_.address, sizeof findings);
   return findings;

@@ -5,18 +5,47 @@
 
 #include "generator/test_case.hpp"
 #include "tuner/backend.hpp"
+#include "tuner/worker/tolerance.hpp"
 
 namespace tilesmith {
 
 Source harness_source();
 
-// As the kernel lays it out.
+// These three are as the kernels lay them out, and explain them.
 struct Findings {
   std::uint64_t wrong = 0;
   std::uint64_t index = 0;
-  double found = 0;
-  double expected = 0;
+  std::uint64_t found = 0;
+  std::uint64_t expected = 0;
   std::uint64_t digest = 0;
+};
+
+struct Survey {
+  double largest = 0;
+  std::uint64_t unlike_first = 0;
+  std::uint64_t unlike_before = 0;
+  std::uint64_t fractions = 0;
+  std::uint64_t nans = 0;
+  std::uint64_t rounded = 0;
+  std::uint64_t digest = 0;
+};
+
+struct Change {
+  enum class How { nudge, to_sign, to_zero };
+
+  How how = How::nudge;
+  std::uint32_t one_in = 1;
+  double step = 0;
+};
+
+// What one output must be.
+struct Expectation {
+  Memory values;  // Doubles, in rows without padding, or with `as_bits` 64-bit integers.
+  bool as_bits = false;
+  double relative = 0;
+  double absolute = 0;
+  Memory allowances;  // If there are any, they replace those two: a double for each element.
+  bool judged = true;
 };
 
 class Harness {
@@ -28,11 +57,21 @@ class Harness {
   void fill(Address data, const BufferCase& buffer, std::uint64_t seed) const;
 
   void widen(Address data, const BufferCase& buffer, Address expected) const;
-  double largest_magnitude(const Memory& doubles) const;
+  void change(Address data, const BufferCase& buffer, const Change& change,
+              std::uint64_t seed) const;
+
+  // Of `values`, which are for an output that held `before`.
+  Survey survey(Address before, const BufferCase& buffer, Address values, bool as_bits) const;
+
+  // All of them, or some thousands.
+  std::vector<double> pick(const Memory& doubles) const;
+
+  void note_motion(const Memory& expected, Address moved, Address motions, bool mark) const;
+  void allow(const Memory& expected, Address motions, const AllowanceRule& rule) const;
 
   // Also restores the buffer's elements from `before`.
-  Findings compare(Address data, Address before, Address expected, const BufferCase& buffer,
-                   double relative, double absolute) const;
+  Findings compare(Address data, Address before, const BufferCase& buffer,
+                   const Expectation& expected) const;
 
   // Addresses and sizes are multiples of 16, here and below.
   std::optional<Integer> first_difference(Address a, Address b, Integer bytes) const;

@@ -1,0 +1,102 @@
+// A shipped plan admits only the kinds of call that were checked.
+#include <fmt/format.h>
+
+#include "db/queries.hpp"
+#include "db/schema.hpp"
+#include "runtime/notation.hpp"
+#include "runtime/plan.hpp"
+#include "tests/support/program.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+// Y = a X on w x h elements. `fault` runs for each, with `tuned` false in the reference.
+struct Scale : Sandbox {
+  explicit Scale(const std::string& fault, const std::string& more = "") {
+    write("scale.cu", fmt::format(R"(
+__global__ void scale(const float* x, float* y, int w, int h, float a, int first, int tuned) {{
+  for (int i = 0; i < w * h; ++i) {{
+    {}
+    y[i] = a * x[i];
+  }}
+}})",
+                                  fault));
+    write("scale.yaml", R"(template: scale.cu
+sizes: {w: 16, h: 16}
+arguments: {a: {type: f32, default: 1}, first: {type: i32, default: w - w}}
+buffers: {X: {type: f32, rows: h, columns: w}, Y: {type: f32, rows: h, columns: w, output: true}}
+parameters: {tuned: [1]}
+steps: {launch: scale, grid: 1, block: 1, arguments: [X, Y, {i32: w}, {i32: h}, a, first, tuned]}
+reference:
+  steps: {launch: scale, grid: 1, block: 1, arguments: [X, Y, {i32: w}, {i32: h}, a, first, {i32: 0}]}
+)" + more);
+    result = run("tilesmith tune scale.yaml --device host");
+  }
+
+  // Whether the winner or the general variant admits the tuned call with these changes.
+  bool serves(const Scope& changes) const {
+    REQUIRE_MESSAGE(result.status == 0, result.err);
+    const Scope call =
+        merged(changes, {{"w", 16}, {"h", 16}, {"a", 1.0}, {"first", 0}, {"X", 4096}, {"Y", 8192}});
+    return std::ranges::any_of(
+        db::shipped(db::open_existing(path("tilesmith.db")), "scale"),
+        [&](const db::Shipped& each) {
+          return runtime::schedule(runtime::read_tree(each.kernel.plan), call, 0).has_value();
+        });
+  }
+
+  void check_refuted(const std::string& call) const {
+    CHECK(result.status == 1);
+    CHECK_CONTAINS(result.err, call);
+  }
+
+  Result result;
+};
+
+TEST_SUITE_BEGIN("coverage");
+
+TEST_CASE("a right kernel serves every kind of call") {
+  const Scale scale("");
+  CHECK(scale.serves({{"w", 1}, {"h", 999}, {"a", 3.0}, {"first", -2}, {"X", 4100}, {"Y", 8196}}));
+  CHECK(scale.result.err.find("only if") == std::string::npos);
+}
+
+TEST_CASE("each size, argument and pointer is moved alone") {
+  Scale("if (tuned && w != h) break;").check_refuted("w=17 h=16");
+  Scale("if (tuned && h > 60) break;").check_refuted("w=16 h=80");
+  Scale("if (tuned && w < 2) break;").check_refuted("w=1 h=16");
+  Scale("if (tuned) a = 1;").check_refuted("a=0.7");
+  Scale("if (tuned && (y - x) % 4 != 0) break;").check_refuted("X+1");
+}
+
+TEST_CASE("a size moves to the next value that is legal, and that the guards admit") {
+  const std::string fault = "if (tuned && w % 16 != 0) break;";
+  Scale(fault, "requires: w % 4 == 0").check_refuted("w=20 h=16");
+  Scale(fault, "guards: w % 8 == 0").check_refuted("w=24 h=16");
+}
+
+TEST_CASE("a plan is kept from the calls that the reference fails") {
+  const Scale scale("if (w % 4 != 0 || h > 40 || (long long)x % 16 != 0) break;");
+  CHECK_CONTAINS(scale.result.err, "a header will use this kernel only if (w % 4) == 0");
+  CHECK(scale.serves({{"w", 100}, {"h", 31}, {"X", 4112}, {"Y", 8196}}));
+  CHECK_FALSE(scale.serves({{"w", 18}}));
+  CHECK_FALSE(scale.serves({{"h", 41}}));
+  CHECK_FALSE(scale.serves({{"X", 4104}}));
+}
+
+TEST_CASE("an integer that may be an index refutes no kernel") {
+  const Scale scale("if (tuned && first < 0) break;");
+  CHECK(scale.serves({{"first", 2}}));
+  CHECK_FALSE(scale.serves({{"first", -1}}));
+}
+
+TEST_CASE("a kind that the listed calls leave out is checked too") {
+  const Scale scale("if (tuned && h % 2 != 0) break;", "awkward_calls: {w: 5}");
+  CHECK(scale.serves({{"w", 5}, {"h", 20}}));
+  CHECK_FALSE(scale.serves({{"h", 21}}));
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace tilesmith::test

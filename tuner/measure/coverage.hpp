@@ -1,0 +1,48 @@
+// Checks a contender on one call of each kind that its plan admits, and finds the guards that keep
+// it from the kinds that cannot be checked.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "generator/guessed_calls.hpp"
+#include "tuner/measure/course.hpp"
+
+namespace tilesmith {
+
+class Coverage {
+ public:
+  // `reference_time` is what the problem's own references took.
+  Coverage(Laboratory& laboratory, const Operation& operation, const Scope& problem,
+           Seconds reference_time, bool has_whole_sums);
+
+  // Adds the guards to `plan`, which is the contender's. `limit` is for a call like the problem.
+  Verdict check(const Contender& contender, Node& plan, const Course& course, Seconds limit);
+
+ private:
+  // A guessed call's checks, or why there can be none.
+  struct Staged {
+    std::vector<Scenario> scenarios;
+    std::string obstacle;
+  };
+
+  std::vector<TestCase> cases_of(const Guess& guess) const;
+  const Staged& stage(std::vector<TestCase> cases);
+  Verdict check_kind(const CallKind& kind, const Contender& contender, Node& plan,
+                     const Course& course, Seconds limit);
+  void add_guards(const std::vector<Node>& conditions, const std::string& cause, Node& plan);
+
+  Laboratory& laboratory_;
+  const Operation& operation_;
+  Scope problem_;
+  TestCase tuned_;
+  Seconds reference_time_;
+  bool has_whole_sums_;
+  std::vector<CallKind> kinds_;
+  std::map<std::string, Staged> staged_;  // By the description of the first check.
+  std::set<std::string> announced_;
+};
+
+}  // namespace tilesmith
