@@ -76,6 +76,11 @@ struct DeviceError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Memory ran out. Another time, the same request may succeed.
+struct OutOfMemory : DeviceError {
+  using DeviceError::DeviceError;
+};
+
 // What identifies a device when a kernel is chosen for it.
 struct DeviceIdentity {
   std::string name;

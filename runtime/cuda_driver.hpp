@@ -15,6 +15,7 @@ using namespace gpu;
 
 enum DeviceAttribute {
   multiprocessor_count = 16,
+  integrated = 18,
   l2_cache_size = 38,
   compute_capability_major = 75,
   compute_capability_minor = 76,
@@ -49,12 +50,21 @@ struct Driver {
   TILESMITH_IMPORT(context_device, cuCtxGetDevice, int*);
   TILESMITH_IMPORT(context_id, cuCtxGetId, Handle, unsigned long long*);
   TILESMITH_IMPORT(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, CaptureMode*);
+  TILESMITH_IMPORT(capture_info, cuStreamGetCaptureInfo_v2, Handle, CaptureStatus*,
+                   unsigned long long*, Handle*, const Handle**, std::size_t*);
+  TILESMITH_IMPORT(create_user_object, cuUserObjectCreate, Handle*, void*, void (*)(void*),
+                   unsigned, unsigned);
+  TILESMITH_IMPORT(retain_user_object, cuGraphRetainUserObject, Handle, Handle, unsigned, unsigned);
   TILESMITH_IMPORT(load_module, cuModuleLoadData, Handle*, const void*);
   TILESMITH_IMPORT(unload_module, cuModuleUnload, Handle);
   TILESMITH_IMPORT(module_function, cuModuleGetFunction, Handle*, Handle, const char*);
   TILESMITH_IMPORT(module_global, cuModuleGetGlobal_v2, Address*, std::size_t*, Handle,
                    const char*);
   TILESMITH_IMPORT(set_function_attribute, cuFuncSetAttribute, Handle, FunctionAttribute, int);
+  TILESMITH_IMPORT(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, Handle, int,
+                   std::size_t);
+  TILESMITH_IMPORT(resident_clusters, cuOccupancyMaxActiveClusters, int*, Handle,
+                   const LaunchConfig*);
   TILESMITH_IMPORT(launch, cuLaunchKernelEx, const LaunchConfig*, Handle, void**, void**);
   TILESMITH_IMPORT(fill, cuMemsetD8Async, Address, unsigned char, std::size_t, Handle);
   TILESMITH_IMPORT(copy, cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Handle);

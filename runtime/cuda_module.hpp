@@ -29,6 +29,23 @@ class Launcher {
  public:
   using Driver = cuda::Driver;
 
+  // Throws DeviceError unless the device has room for one block, or cluster, of the launch.
+  void vet(Handle function, const Launch& launch) {
+    raise_limits(function, launch);
+    const auto& [x, y, z] = launch.cluster;
+    const bool clustered = x * y * z > 1;
+    const LaunchAttribute cluster{cluster_dimension, {x, y, z}};
+    const LaunchConfig one{launch.cluster, launch.block, launch.shared_bytes, nullptr, &cluster, 1};
+    const auto threads = static_cast<int>(launch.block[0] * launch.block[1] * launch.block[2]);
+    int count = 0;
+    check(clustered ? driver().resident_clusters(&count, function, &one)
+                    : driver().resident_blocks(&count, function, threads, launch.shared_bytes),
+          ("fitting " + launch.kernel + " on the device").c_str());
+    if (count > 0) return;
+    throw DeviceError(std::string("the device has no room for a ") +
+                      (clustered ? "cluster" : "block") + " of " + launch.kernel);
+  }
+
   // Returns a function of a stream and the arguments that makes the launch.
   auto bind(Handle function, const Launch& launch) {
     raise_limits(function, launch);

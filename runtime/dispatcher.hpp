@@ -19,6 +19,7 @@
 
 #include "runtime/choice.hpp"
 #include "runtime/notation.hpp"
+#include "runtime/overlap.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/shared_library.hpp"
 
@@ -84,6 +85,19 @@ Status reporting(const Action& action) {
   }
 }
 
+// Why the device refuses an action, if it does so for good.
+template <class Action>
+std::optional<std::string> refusal_of(const Action& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+}
+
 template <class Number>
 std::uint64_t bits_of(Number number) {
   std::uint64_t bits = 0;
@@ -97,13 +111,6 @@ Value word_of(Enumeration value, std::initializer_list<const char*> words) {
   const auto index = static_cast<std::size_t>(value);
   if (index >= words.size()) return static_cast<Integer>(value);
   return std::string(words.begin()[index]);
-}
-
-// The same for one stream and different for two. The handle itself will not do, because
-// cudaStreamPerThread names another stream in each thread.
-inline const void* stream_identity(void* stream) {
-  static thread_local char own = 0;
-  return bits_of(stream) == 2 ? &own : stream;
 }
 
 // What device allocators promise. Pointers that have it count as meeting every alignment guard.
@@ -146,7 +153,9 @@ class Dispatcher {
     std::optional<Integer> least;
     for (const std::size_t index : ranking(unaligned)) {
       const std::optional<Schedule> found = schedule(offers_[index].plan, unaligned, 0);
-      if (found && (!least || found->workspace_bytes < *least)) least = found->workspace_bytes;
+      if (found && (!least || found->workspace_bytes < *least) && !obstacle(index, *found)) {
+        least = found->workspace_bytes;
+      }
       if (least && *least <= bytes) break;
     }
     bytes = std::max(bytes, least.value_or(0));
@@ -159,10 +168,9 @@ class Dispatcher {
   template <std::size_t Words, class Describe>
   void run(const std::array<std::uint64_t, Words>& key, const Describe& describe, void* workspace,
            std::size_t workspace_bytes, void* stream) {
-    using Key =
-        std::tuple<std::array<std::uint64_t, Words>, std::uint64_t, void*, std::size_t, void*>;
+    using Key = std::tuple<std::array<std::uint64_t, Words>, std::uint64_t, void*, std::size_t>;
     const auto prepared = [&] {
-      return prepare(describe(), reinterpret_cast<Address>(workspace), workspace_bytes, stream);
+      return prepare(describe(), reinterpret_cast<Address>(workspace), workspace_bytes);
     };
     // A destructor that runs at exit may call after the thread's own objects are gone.
     static thread_local bool forgotten = false;
@@ -171,7 +179,7 @@ class Dispatcher {
     };
     if (forgotten) return prepared()(stream);
     static thread_local Recent recent;
-    const Key full_key{key, Platform::context(), workspace, workspace_bytes, stream};
+    const Key full_key{key, Platform::context(), workspace, workspace_bytes};
     auto found = recent.find(full_key);
     if (found == recent.end()) {
       if (recent.size() >= most_remembered) recent.clear();
@@ -181,15 +189,18 @@ class Dispatcher {
   }
 
  private:
+  using Module = typename Platform::Module;
+  using ModuleKey = std::pair<std::uint64_t, const void*>;
   using Selection = std::pair<std::size_t, Schedule>;
   using RankingKey = std::pair<const DeviceIdentity*, std::vector<Value>>;
 
+  struct Loaded {
+    std::unique_ptr<Module> module;
+    std::optional<std::string> failure;
+  };
+
   static constexpr std::size_t most_remembered = 4096;
   static constexpr Integer unlimited = std::numeric_limits<Integer>::max();
-
-  static Integer element_bytes(const BufferSignature& buffer, const Scope& call) {
-    return element_type(as_word(evaluate(buffer.type, call))).bytes;
-  }
 
   const DeviceIdentity& device() {
     const std::uint64_t context = Platform::context();
@@ -249,18 +260,45 @@ class Dispatcher {
     return rankings_[key] = rank(signature_, offers_, *key.first, call);
   }
 
-  // The first kernel that admits the call and whose scratch fits in `room`.
+  // Loads a kernel's binary at its first use in a context. One that fails is not tried again,
+  // unless memory was short: which kernel serves a call must not change from moment to moment.
+  Module& module(std::size_t index) {
+    const std::string_view image = kernels_[index].image;
+    const ModuleKey key{Platform::context(), image.data()};
+    const std::lock_guard<std::mutex> lock(mutex_);
+    Loaded& loaded = modules_[key];
+    if (!loaded.module && !loaded.failure) {
+      loaded.failure = refusal_of([&] { loaded.module = std::make_unique<Module>(image); });
+    }
+    if (loaded.failure) throw DeviceError(*loaded.failure);
+    return *loaded.module;
+  }
+
+  // Why this device cannot make a kernel's launches, if it cannot.
+  std::optional<std::string> obstacle(std::size_t index, const Schedule& found) {
+    return refusal_of([&] { module(index).vet(found.commands); });
+  }
+
+  // The first kernel that admits the call, that the device can launch, and whose scratch fits in
+  // `room`.
   Selection select(const Scope& call, Address workspace = 0, Integer room = unlimited) {
     bool admitted = false;
+    std::optional<std::string> first_obstacle;
     for (const std::size_t index : ranking(call)) {
       std::optional<Schedule> found = schedule(offers_[index].plan, call, workspace);
-      if (found && found->workspace_bytes <= room) return {index, std::move(*found)};
-      admitted = admitted || found.has_value();
+      if (!found) continue;
+      if (std::optional<std::string> why = obstacle(index, *found)) {
+        if (!first_obstacle) first_obstacle = std::move(why);
+        continue;
+      }
+      if (found->workspace_bytes <= room) return {index, std::move(*found)};
+      admitted = true;
     }
     if (admitted) {
       throw Refusal(Status::workspace_too_small,
                     "these pointers need more workspace: give workspace_size() their alignment");
     }
+    if (first_obstacle) throw DeviceError(*first_obstacle);
     std::string cause = "this header has no " + signature_.name + " kernel for " +
                         device().architecture + " that admits the call";
     const char* separator = " with ";
@@ -275,7 +313,7 @@ class Dispatcher {
     throw Refusal(Status::no_kernel, cause);
   }
 
-  Job prepare(const Scope& given, Address workspace, std::size_t bytes, void* stream) {
+  Job prepare(const Scope& given, Address workspace, std::size_t bytes) {
     const Scope call = legal(given);
     if (workspace == 0) bytes = 0;
     if (const std::size_t needed = workspace_size(given); bytes < needed) {
@@ -286,21 +324,10 @@ class Dispatcher {
     const auto room =
         static_cast<Integer>(std::min<Address>(bytes > skip ? bytes - skip : 0, unlimited));
     const auto [index, chosen] = select(call, workspace + skip, room);
-
-    // Constant memory belongs to the loaded binary, so streams that set it cannot share one.
-    const bool sets_constants =
-        std::any_of(chosen.commands.begin(), chosen.commands.end(),
-                    [](const Command& each) { return std::holds_alternative<SetConstant>(each); });
-    const std::string_view image = kernels_[index].image;
-    const ModuleKey key{Platform::context(), image.data(),
-                        sets_constants ? stream_identity(stream) : nullptr};
-    const std::lock_guard<std::mutex> lock(mutex_);
-    auto& loaded = modules_[key];
-    if (!loaded) loaded = std::make_unique<typename Platform::Module>(image);
-    return loaded->prepare(chosen.commands);
+    require_apart(signature_, call,
+                  {static_cast<Integer>(workspace + skip), chosen.workspace_bytes});
+    return module(index).prepare(chosen.commands);
   }
-
-  using ModuleKey = std::tuple<std::uint64_t, const void*, const void*>;
 
   Signature signature_;
   std::vector<ShippedKernel> kernels_;
@@ -308,7 +335,7 @@ class Dispatcher {
   std::mutex mutex_;
   std::map<std::uint64_t, DeviceIdentity> devices_;
   std::map<RankingKey, std::vector<std::size_t>> rankings_;
-  std::map<ModuleKey, std::unique_ptr<typename Platform::Module>> modules_;
+  std::map<ModuleKey, Loaded> modules_;
 };
 
 }  // namespace tilesmith::runtime

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "runtime/shared_library.hpp"
@@ -13,7 +14,12 @@ namespace tilesmith::runtime::gpu {
 using Handle = void*;
 
 enum CaptureMode { capture_thread_local = 1, capture_relaxed = 2 };
+enum CaptureStatus { not_capturing = 0, capturing = 1 };
 inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr std::uintptr_t per_thread_stream = 2;
+inline constexpr unsigned destructor_without_sync = 1;
+inline constexpr unsigned move_references = 1;
+inline constexpr int out_of_memory = 2;
 
 struct PitchedResource {
   int type = 3;  // CU_RESOURCE_TYPE_PITCH2D
@@ -50,7 +56,10 @@ const Library& loaded() {
 
 template <class Driver>
 void check(int result, const char* doing) {
-  if (result != 0) throw DeviceError(std::string(doing) + ": " + loaded<Driver>().describe(result));
+  if (result == 0) return;
+  const std::string message = std::string(doing) + ": " + loaded<Driver>().describe(result);
+  if (result == out_of_memory) throw OutOfMemory(message);
+  throw DeviceError(message);
 }
 
 // While it lives, this thread may load code and create objects even if a stream is being captured.

@@ -2,9 +2,13 @@
 // job costs no more than its bare launches.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <list>
 #include <map>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -12,7 +16,8 @@
 #include <vector>
 
 #include "runtime/command.hpp"
-#include "runtime/gpu_driver.hpp"
+#include "runtime/gpu_queue.hpp"
+#include "runtime/state.hpp"
 
 namespace tilesmith::runtime::gpu {
 
@@ -21,39 +26,81 @@ struct alignas(128) ArgumentSlot {
   std::array<std::uint64_t, 16> words{};
 };
 
-// A binary on the current device. It must outlive its jobs. Jobs may run on any thread, while calls
-// to prepare() must not overlap. `Launcher` has what the vendors do differently.
+// A binary on the current device, for any thread. It must outlive its jobs. `Launcher` has what the
+// vendors do differently.
+//
+// Constant memory and global variables belong to a loaded binary. So a job that has such state runs
+// on an instance that only its queue uses, and the binary is loaded again when none is free.
 template <class Launcher>
 class Module {
  public:
-  explicit Module(std::string_view image) {
-    const RelaxedCapture<Driver> relaxed;
-    const std::string aligned_copy(image);
-    check(driver().load_module(&module_, aligned_copy.data()), "loading the binary");
+  explicit Module(std::string_view image) : image_(image) {
+    instances_.emplace_back(image_);
+    has_variables_ = has_variables(image_);
   }
 
   ~Module() {
     for (const auto& entry : textures_) driver().destroy_texture(entry.second);
-    driver().unload_module(module_);
   }
 
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 
-  Job prepare(const std::vector<Command>& commands) {
-    const RelaxedCapture<Driver> relaxed;
-    std::vector<Job> steps;
-    steps.reserve(commands.size());
+  // Throws DeviceError if the device cannot make one of the launches. No address is looked at.
+  void vet(const std::vector<Command>& commands) {
+    const Lock lock(mutex_);
     for (const Command& command : commands) {
-      steps.push_back(std::visit([this](const auto& each) { return this->step(each); }, command));
+      const auto* launch = std::get_if<Launch>(&command);
+      if (launch == nullptr) continue;
+      Shape shape{launch->kernel, launch->block, launch->cluster, launch->shared_bytes};
+      if (vetted_.count(shape) > 0) continue;
+      const RelaxedCapture<Driver> relaxed;
+      launcher_.vet(instances_.front().function(launch->kernel), *launch);
+      vetted_.insert(std::move(shape));
     }
-    return [steps = std::move(steps)](void* stream) {
-      for (const Job& step : steps) step(stream);
+  }
+
+  Job prepare(const std::vector<Command>& commands) {
+    const Lock lock(mutex_);
+    Job first = bind(instances_.front(), commands);
+    const auto sets = [](const Command& each) { return std::holds_alternative<SetConstant>(each); };
+    if (!has_variables_ && std::none_of(commands.begin(), commands.end(), sets)) return first;
+    const auto bound = std::make_shared<std::map<const Instance*, Job>>();
+    bound->emplace(&instances_.front(), std::move(first));
+    return [this, commands, bound](void* stream) {
+      std::unique_lock<std::mutex> choosing(mutex_);
+      Instance& instance = instance_for(Queue<Driver>(stream));
+      Job& job = (*bound)[&instance];
+      if (!job) job = bind(instance, commands);
+      choosing.unlock();
+      const Lock enqueuing(instance.mutex);
+      job(stream);
     };
   }
 
  private:
   using Driver = typename Launcher::Driver;
+  using Lock = std::lock_guard<std::mutex>;
+
+  struct Instance {
+    explicit Instance(const std::string& image) {
+      const RelaxedCapture<Driver> relaxed;
+      check(driver().load_module(&module, image.data()), "loading the binary");
+    }
+    ~Instance() { driver().unload_module(module); }
+
+    Handle function(const std::string& kernel) const {
+      Handle found = nullptr;
+      check(driver().module_function(&found, module, kernel.c_str()),
+            ("finding the extern \"C\" kernel " + kernel).c_str());
+      return found;
+    }
+
+    Handle module = nullptr;
+    typename Queue<Driver>::Identity user;
+    std::weak_ptr<void> in_use;
+    std::mutex mutex;  // Two threads that share a stream must not mix their steps.
+  };
 
   struct Arguments {
     std::vector<ArgumentSlot> slots;
@@ -63,11 +110,38 @@ class Module {
   static const Driver& driver() { return loaded<Driver>(); }
   static void check(int result, const char* doing) { gpu::check<Driver>(result, doing); }
 
-  Job step(const Launch& launch) {
-    Handle function = nullptr;
-    check(driver().module_function(&function, module_, launch.kernel.c_str()),
-          ("finding the extern \"C\" kernel " + launch.kernel).c_str());
-    const auto enqueue = launcher_.bind(function, launch);
+  Instance& instance_for(const Queue<Driver>& queue) {
+    const auto user = queue.identity();
+    Instance* spare = nullptr;
+    for (Instance& each : instances_) {
+      if (each.in_use.expired()) {
+        if (spare == nullptr) spare = &each;
+      } else if (each.user == user) {
+        return each;
+      }
+    }
+    if (spare == nullptr) spare = &instances_.emplace_back(image_);
+    const RelaxedCapture<Driver> relaxed;
+    spare->in_use = queue.lifetime();
+    spare->user = user;
+    return *spare;
+  }
+
+  Job bind(const Instance& instance, const std::vector<Command>& commands) {
+    const RelaxedCapture<Driver> relaxed;
+    std::vector<Job> steps;
+    steps.reserve(commands.size());
+    for (const Command& command : commands) {
+      steps.push_back(
+          std::visit([&](const auto& each) { return this->step(instance, each); }, command));
+    }
+    return [steps = std::move(steps)](void* stream) {
+      for (const Job& step : steps) step(stream);
+    };
+  }
+
+  Job step(const Instance& instance, const Launch& launch) {
+    const auto enqueue = launcher_.bind(instance.function(launch.kernel), launch);
     const auto arguments = std::make_shared<Arguments>();
     for (const Argument& argument : launch.arguments) {
       arguments->slots.push_back(
@@ -79,16 +153,16 @@ class Module {
     };
   }
 
-  static Job step(const Zero& zero) {
+  static Job step(const Instance& /*instance*/, const Zero& zero) {
     return [zero](void* stream) {
       check(driver().fill(zero.address, 0, zero.bytes, stream), "zeroing");
     };
   }
 
-  Job step(const SetConstant& constant) {
+  static Job step(const Instance& instance, const SetConstant& constant) {
     Address target = 0;
     std::size_t capacity = 0;
-    check(driver().module_global(&target, &capacity, module_, constant.symbol.c_str()),
+    check(driver().module_global(&target, &capacity, instance.module, constant.symbol.c_str()),
           ("finding the variable " + constant.symbol).c_str());
     if (constant.bytes > capacity) throw DeviceError(constant.symbol + " is too small");
     return [target, constant](void* stream) {
@@ -121,9 +195,14 @@ class Module {
   }
 
   using TextureKey = std::tuple<Address, int, std::uint64_t, std::uint64_t, std::uint64_t>;
+  using Shape = std::tuple<std::string, Extent, Extent, unsigned>;
 
-  Handle module_ = nullptr;
+  const std::string image_;  // A copy, which is aligned and ends in a zero.
+  bool has_variables_ = false;
+  std::mutex mutex_;
+  std::list<Instance> instances_;
   Launcher launcher_;
+  std::set<Shape> vetted_;
   std::map<TextureKey, std::uint64_t> textures_;
 };
 

@@ -43,7 +43,9 @@ struct alignas(8) Properties {
   std::array<char, 256> name;
   std::array<int, 33> unused_first;
   int multiprocessor_count;
-  std::array<int, 56> unused_second;
+  int has_watchdog;
+  int integrated;
+  std::array<int, 54> unused_second;
   int l2_cache_bytes;
   std::array<int, 135> unused_third;
   std::array<char, 256> target;  // "gfx90a:sramecc+:xnack-"
@@ -57,6 +59,12 @@ struct Driver {
   TILESMITH_IMPORT(current_device, hipGetDevice, int*);
   TILESMITH_IMPORT(properties, hipGetDevicePropertiesR0600, Properties*, int);
   TILESMITH_IMPORT(exchange_capture_mode, hipThreadExchangeStreamCaptureMode, CaptureMode*);
+  TILESMITH_IMPORT(capture_info, hipStreamGetCaptureInfo_v2, Handle, CaptureStatus*,
+                   unsigned long long*, Handle*, const Handle**, std::size_t*);
+  TILESMITH_IMPORT(create_user_object, hipUserObjectCreate, Handle*, void*, void (*)(void*),
+                   unsigned, unsigned);
+  TILESMITH_IMPORT(retain_user_object, hipGraphRetainUserObject, Handle, Handle, unsigned,
+                   unsigned);
   TILESMITH_IMPORT(load_module, hipModuleLoadData, Handle*, const void*);
   TILESMITH_IMPORT(unload_module, hipModuleUnload, Handle);
   TILESMITH_IMPORT(module_function, hipModuleGetFunction, Handle*, Handle, const char*);

@@ -11,10 +11,15 @@ namespace tilesmith::runtime::hip {
 struct Launcher {
   using Driver = hip::Driver;
 
+  // A binary serves one architecture, all of whose cards have the same room for a block.
+  static void vet(Handle /*function*/, const Launch& launch) {
+    if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("HIP has no clusters");
+  }
+
   // Returns a function of a stream and the arguments that makes the launch. It never overlaps the
   // one before, which is always right.
   static auto bind(Handle function, const Launch& launch) {
-    if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("HIP has no clusters");
+    vet(function, launch);
     return [function, grid = launch.grid, block = launch.block, shared_bytes = launch.shared_bytes](
                Handle stream, void** arguments) {
       return driver().launch(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],

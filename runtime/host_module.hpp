@@ -25,7 +25,8 @@ inline void* pointer(Address address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// It must outlive its jobs. They take turns, since a kernel's shared memory is a static variable.
+// It must outlive its jobs. They take turns, since a kernel's shared memory is a static variable,
+// like its constant memory and its globals.
 class Module {
  public:
   // The file stays open while the library is loaded, because dlopen knows libraries by their path.
@@ -33,11 +34,16 @@ class Module {
     if (write(file_, image.data(), image.size()) == static_cast<ssize_t>(image.size())) {
       library_ = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
     }
-    if (library_ == nullptr) {
-      close(file_);
-      const char* reason = dlerror();
-      throw DeviceError(std::string("loading the binary: ") + (reason ? reason : "out of memory"));
+    if (library_ != nullptr) return;
+    close(file_);
+    const char* reason = dlerror();
+    const std::string message =
+        std::string("loading the binary: ") + (reason != nullptr ? reason : "out of memory");
+    // dlopen gives no code, only these words.
+    for (const char* sign : {"out of memory", "failed to map", "cannot map", "annot allocate"}) {
+      if (message.find(sign) != std::string::npos) throw OutOfMemory(message);
     }
+    throw DeviceError(message);
   }
 
   ~Module() {
@@ -47,6 +53,13 @@ class Module {
 
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
+
+  // Throws DeviceError if one of the launches cannot be made.
+  void vet(const std::vector<Command>& commands) const {
+    for (const Command& command : commands) {
+      if (const auto* launch = std::get_if<Launch>(&command)) entry_for(*launch);
+    }
+  }
 
   Job prepare(const std::vector<Command>& commands) {
     std::vector<Job> steps;
@@ -66,9 +79,13 @@ class Module {
     TextureView texture{};
   };
 
-  Job step(const Launch& launch) {
+  Entry* entry_for(const Launch& launch) const {
     if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("the host has no clusters");
-    auto* entry = reinterpret_cast<Entry*>(symbol("tilesmith_launch_" + launch.kernel));
+    return reinterpret_cast<Entry*>(symbol("tilesmith_launch_" + launch.kernel));
+  }
+
+  Job step(const Launch& launch) {
+    Entry* entry = entry_for(launch);
     auto slots = std::make_shared<std::vector<Slot>>(launch.arguments.size());
     std::vector<void*> pointers;
     std::vector<long> sizes;

@@ -29,6 +29,8 @@ struct BufferSignature {
   Node type;
   Node elements;
   bool written = false;
+  Node columns;
+  Node pitch;  // In elements.
 };
 
 struct Requirement {
@@ -61,7 +63,10 @@ inline Signature read_signature(const Node& tree) {
     } else if (entry.is("argument")) {
       signature.fields.push_back({name, Role::argument, as_word(entry[1].value), {}, entry[2]});
     } else if (entry.is("buffer")) {
-      signature.buffers.push_back({name, entry[1], entry[2], is_true(entry[3].value)});
+      // (buffer name type elements written columns pitch). Without the last two, it is one row.
+      const bool pitched = entry.children.size() > 5;
+      signature.buffers.push_back({name, entry[1], entry[2], is_true(entry[3].value),
+                                   entry[pitched ? 4 : 2], entry[pitched ? 5 : 2]});
     } else if (entry.is("require")) {
       signature.requirements.push_back({name, entry[1]});
     }

@@ -53,6 +53,19 @@ void gemm_header(const std::string& device) {
   check_program(sandbox, device, {"gemm_program.cu", "gemm_second_unit.cu"});
 }
 
+void state_at_once(const std::string& device) {
+  for (const std::string space : {"0", "1"}) {
+    const Sandbox sandbox;
+    succeed(sandbox, fmt::format("tilesmith tune {} SPACE={} --device {}",
+                                 data_file("stateful/scale.yaml"), space, device));
+    require_no_failed_trial(sandbox, "scale");
+    if (device == "host") continue;  // It has no graphs.
+    succeed(sandbox, "tilesmith export scale -o scale.hpp");
+    check_program(sandbox, device, {"at_once_program.cu"});
+  }
+}
+
+TEST_ON_EACH_DEVICE("calls at once share neither constant memory nor variables", state_at_once)
 TEST_ON_EACH_DEVICE("users' operations run each kind of step in the tuner and in a header",
                     plan_vocabulary)
 TEST_ON_EACH_DEVICE("a program gets right results from a gemm header", gemm_header)

@@ -102,13 +102,20 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
         "load 63 75 62 69 6e 00 31 22 5c 3f 3f 2f ff\n"
         "first may have 100000 shared bytes\n"
         "first may have large clusters\n"
+        "first may have large clusters\n"
         "map 0x1000 of 32 bits, shape 16,3, stride 128, box 16,2, swizzle 64, promotion 256\n"
-        "texture 0x1000 of floats, 16x3, pitch 128\n" +
+        "texture 0x1000 of floats, 16x3, pitch 128\n"
+        "give the graph a user object\n" +
             launches + launches + "exact: plain sm_90a\n");
 
   CHECK_CONTAINS(output(stand_in + "FAIL=cuInit"), "no_device: planted failure");
   CHECK_CONTAINS(output(stand_in + "FAIL=cuModuleLoadData"), "launch_failed: loading the binary");
   CHECK_CONTAINS(output(stand_in + "FAIL=cuLaunchKernelEx"), "launch_failed: launching: planted");
+
+  const std::string sliced = output(stand_in + "SLICE=1");
+  CHECK_CONTAINS(sliced, "load 2f 2f 20");  // The last resort has been tried too.
+  CHECK_CONTAINS(sliced, "launch_failed: the device has no room for a cluster of first");
+  CHECK(sliced.find("fill") == std::string::npos);
 
   // The same program on other cards.
   for (const auto& [card, image, choice] :

@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 
 #include <deque>
-#include <thread>
 
 namespace tilesmith::runtime {
 namespace {
@@ -11,7 +10,14 @@ namespace {
 // Loads nothing, and notes the launch that a job makes.
 struct RecordingPlatform {
   struct Module {
-    explicit Module(std::string_view /*image*/) { ++loads; }
+    explicit Module(std::string_view image) {
+      ++loads;
+      if (image.find("corrupt") != std::string_view::npos) throw DeviceError("a bad image");
+      if (std::exchange(is_short_of_memory, false)) throw OutOfMemory("out of memory");
+    }
+    static void vet(const std::vector<Command>& commands) {
+      if (std::get<Launch>(commands.back()).shared_bytes > 1000) throw DeviceError("no room");
+    }
     static Job prepare(const std::vector<Command>& commands) {
       return [launch = std::get<Launch>(commands.back())](void* /*stream*/) { last = launch; };
     }
@@ -22,6 +28,7 @@ struct RecordingPlatform {
 
   static inline std::uint64_t current_context = 0;
   static inline int loads = 0;
+  static inline bool is_short_of_memory = false;
   static inline Launch last;
 };
 
@@ -145,21 +152,44 @@ TEST_CASE("launches with different shared memory share a loaded binary") {
   CHECK(RecordingPlatform::loads == 1);
 }
 
-TEST_CASE("a binary loads once in a context, or once for each stream if it has constant memory") {
-  constexpr Address per_thread = 2;
-  const auto loads = [](const std::string& parts) {
-    Shelf shelf({{"k", 2, "0", parts}});
-    for (const Address stream : {Address{0}, Address{64}, per_thread}) {
-      shelf.run(1024, 0, 0, stream);
-      shelf.run(2048, 0, 0, stream);
-    }
-    std::thread([&] { shelf.run(1024, 0, 0, per_thread); }).join();
-    ++RecordingPlatform::current_context;
-    shelf.run(1024, 0, 0, 0);
-    return RecordingPlatform::loads;
-  };
-  CHECK(loads("") == 2);
-  CHECK(loads("(constant \"taps\" X 8)") == 5);
+TEST_CASE("a binary loads once in a context") {
+  Shelf shelf({{"k", 2, "0"}});
+  for (const Address stream : {0, 64}) shelf.run(1024 + 2 * stream, 0, 0, stream);
+  CHECK(RecordingPlatform::loads == 1);
+  ++RecordingPlatform::current_context;
+  shelf.run(1024, 0, 0);
+  CHECK(RecordingPlatform::loads == 2);
+}
+
+TEST_CASE("a kernel that the card cannot load or launch gives way to the next") {
+  Shelf shelf({{"corrupt", 2, "9000"}, {"greedy", 2, "0", " (shared 2000)"}, {"fit", 2, "500"}});
+  CHECK(shelf.size() == 756);
+  CHECK(shelf.run(1024, 756) == "fit");
+  CHECK(shelf.run(1026, 9256) == "fit");
+  CHECK(RecordingPlatform::loads == 3);
+}
+
+TEST_CASE("the default workspace serves unaligned pointers on a kernel that the card can launch") {
+  Shelf shelf({{"direct", 16, "0"}, {"greedy", 2, "0", " (shared 2000)"}, {"packing", 2, "500"}});
+  CHECK(shelf.run(1026, shelf.size()) == "packing");
+}
+
+TEST_CASE("where the card can launch no kernel, the first one's obstacle is named") {
+  CHECK(Shelf({{"corrupt", 2, "0"}, {"b", 2, "0", " (shared 2000)"}}).run(1024, 0) ==
+        "a bad image");
+}
+
+TEST_CASE("a moment without memory rules out no kernel") {
+  Shelf shelf({{"first", 2, "0"}, {"second", 2, "0"}});
+  RecordingPlatform::is_short_of_memory = true;
+  CHECK(shelf.run(1024, 0) == "out of memory");
+  CHECK(shelf.run(1024, 0) == "first");
+}
+
+TEST_CASE("a buffer may lie in the workspace only where there is no scratch") {
+  Shelf shelf({{"split", 2, "1000"}});
+  CHECK(shelf.run(4096 + 998, 9000) == "X overlaps the workspace");
+  CHECK(shelf.run(4096 + 1000, 9000) == "split");
 }
 
 TEST_SUITE_END();

@@ -1,5 +1,9 @@
 #include <cuda.h>
 
+// CUDA 13 declares this version only for the driver's own build. CUDA 12 compares it with its own.
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus*, cuuint64_t*,
+                                              CUgraph*, const CUgraphNode**, size_t*);
+
 #include "same_layout.hpp"
 // After the above, which changes what an import declares.
 #include "runtime/cuda_module.hpp"
@@ -17,6 +21,12 @@ SAME_VALUE(programmatic_stream_serialization,
            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 SAME_VALUE(capture_thread_local, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
 SAME_VALUE(capture_relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME_VALUE(not_capturing, CU_STREAM_CAPTURE_STATUS_NONE);
+SAME_VALUE(capturing, CU_STREAM_CAPTURE_STATUS_ACTIVE);
+SAME_VALUE(destructor_without_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+SAME_VALUE(move_references, CU_GRAPH_USER_OBJECT_MOVE);
+SAME_VALUE(out_of_memory, CUDA_ERROR_OUT_OF_MEMORY);
+SAME_VALUE(integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED);
 SAME_VALUE(non_blocking_stream, CU_STREAM_NON_BLOCKING);
 
 SAME_VALUE(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
@@ -67,5 +77,5 @@ int main() {
       texture("u16") == CU_AD_FORMAT_UNSIGNED_INT16 &&
       texture("u32") == CU_AD_FORMAT_UNSIGNED_INT32 && texture("i8") == CU_AD_FORMAT_SIGNED_INT8 &&
       texture("i16") == CU_AD_FORMAT_SIGNED_INT16 && texture("i32") == CU_AD_FORMAT_SIGNED_INT32;
-  return same && CU_STREAM_PER_THREAD == reinterpret_cast<CUstream>(2) ? 0 : 1;
+  return same && CU_STREAM_PER_THREAD == reinterpret_cast<CUstream>(per_thread_stream) ? 0 : 1;
 }

@@ -1,5 +1,6 @@
 // A libcuda.so.1 that prints what it is asked, reading each request through cuda.h's own types.
 // $FAIL names a function that is to fail, and $MAJOR and $MINOR set the compute capability.
+// $SLICE leaves no room for clusters of 16.
 #include <cuda.h>
 
 #include <cstdio>
@@ -110,6 +111,43 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
     std::printf("%s may have large clusters\n", name(function));
   }
   return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* count, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
+  *count = 2048 / threads;
+  return result(__func__);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int* count, CUfunction function,
+                                      const CUlaunchConfig* config) {
+  const auto& cluster = config->attrs[0].value.clusterDim;
+  *count = std::getenv("SLICE") != nullptr && cluster.x * cluster.y * cluster.z > 8 ? 0 : 4;
+  return result(__func__, config->attrs[0].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+                              config->gridDimX % cluster.x == 0);
+}
+
+// cuda.h no longer declares this version, which every driver since CUDA 11.3 has.
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus* status,
+                                              cuuint64_t* id, CUgraph* graph,
+                                              const CUgraphNode** nodes, size_t* count) {
+  *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  *id = 7;
+  *graph = reinterpret_cast<CUgraph>(&capture_mode);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuUserObjectCreate(CUuserObject* object, void* held, CUhostFn destroy, unsigned count,
+                            unsigned flags) {
+  *object = static_cast<CUuserObject>(held);
+  return result(__func__, count == 1 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+}
+
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count,
+                                 unsigned flags) {
+  std::puts("give the graph a user object");
+  return result(__func__, graph == reinterpret_cast<CUgraph>(&capture_mode) && count == 1 &&
+                              flags == CU_GRAPH_USER_OBJECT_MOVE);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,

@@ -25,7 +25,7 @@ class StandIn : public Sandbox {
     const std::string fibers =
         std::filesystem::read_symlink("/proc/self/exe").parent_path() / "fibers.o";
     const std::string compile = fmt::format(
-        "${{CXX:-c++}} -std=c++17 -O1 -fno-strict-aliasing -fPIC -fvisibility=hidden -shared "
+        "${{CXX:-c++}} -std=c++17 -O1 -fno-strict-aliasing -fPIC -fvisibility=hidden -shared -s "
         "-Wl,-z,noexecstack -DTILESMITH_HOST {}-include templates/include/tilesmith/host_shim.cuh "
         "-include tests/tuner/hip/data/stand_in.hpp {}",
         source, shell_quoted(fibers));

@@ -98,6 +98,15 @@ TEST_CASE("each kind of step runs on a second AMD GPU, and in a header" *
   stand_in().check_program(sandbox, {"vocabulary_program.cu"});
 }
 
+TEST_CASE("calls at once share no state on AMD" * doctest::skip(no_headers)) {
+  const Sandbox sandbox;
+  succeed(sandbox, stand_in().environment + "tilesmith tune " +
+                       input("gpu/data/stateful/scale.yaml") + "SPACE=1");
+  require_no_failed_trial(sandbox, "scale");
+  succeed(sandbox, "tilesmith export scale -o scale.hpp");
+  stand_in().check_program(sandbox, {"at_once_program.cu"});
+}
+
 TEST_CASE("a wrong kernel is caught on AMD" * doctest::skip(no_headers)) {
   const Sandbox sandbox;
   const Result result =

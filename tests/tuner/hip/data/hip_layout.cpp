@@ -12,6 +12,11 @@ using namespace tilesmith::hip;
 SAME_VALUE(capture_thread_local, hipStreamCaptureModeThreadLocal);
 SAME_VALUE(capture_relaxed, hipStreamCaptureModeRelaxed);
 SAME_VALUE(event_without_fence, hipEventDisableSystemFence);
+SAME_VALUE(not_capturing, hipStreamCaptureStatusNone);
+SAME_VALUE(capturing, hipStreamCaptureStatusActive);
+SAME_VALUE(destructor_without_sync, hipUserObjectNoDestructorSync);
+SAME_VALUE(move_references, hipGraphUserObjectMove);
+SAME_VALUE(out_of_memory, hipErrorOutOfMemory);
 SAME_VALUE(non_blocking_stream, hipStreamNonBlocking);
 SAME_VALUE(HIP_VERSION,
            HIP_VERSION_MAJOR * 10'000'000 + HIP_VERSION_MINOR * 100'000 + HIP_VERSION_PATCH);
@@ -20,6 +25,7 @@ SAME_VALUE(sizeof(Properties), sizeof(hipDeviceProp_tR0600));
 SAME_VALUE(alignof(Properties), alignof(hipDeviceProp_tR0600));
 SAME_PLACE(Properties, name, hipDeviceProp_tR0600, name);
 SAME_PLACE(Properties, multiprocessor_count, hipDeviceProp_tR0600, multiProcessorCount);
+SAME_PLACE(Properties, integrated, hipDeviceProp_tR0600, integrated);
 SAME_PLACE(Properties, l2_cache_bytes, hipDeviceProp_tR0600, l2CacheSize);
 SAME_PLACE(Properties, target, hipDeviceProp_tR0600, gcnArchName);
 
@@ -51,5 +57,5 @@ int main() {
                     texture("i8") == HIP_AD_FORMAT_SIGNED_INT8 &&
                     texture("i16") == HIP_AD_FORMAT_SIGNED_INT16 &&
                     texture("i32") == HIP_AD_FORMAT_SIGNED_INT32;
-  return same && hipStreamPerThread == reinterpret_cast<hipStream_t>(2) ? 0 : 1;
+  return same && hipStreamPerThread == reinterpret_cast<hipStream_t>(per_thread_stream) ? 0 : 1;
 }

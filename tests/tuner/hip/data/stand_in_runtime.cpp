@@ -2,7 +2,8 @@
 //
 // A launch takes 50 ms by the events' clock, unless its kernel sets $STAND_IN_MS. Files in the
 // working folder stand for other programs: `full` takes all memory, and `load` takes every other
-// time slice, for as many waits as it has bytes.
+// time slice, for as many waits as it has bytes. Streams take turns, one step at a time.
+// With $STAND_IN_INTEGRATED, the page cache has taken all memory but a megabyte.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -12,7 +13,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <sstream>
 #include <string>
@@ -23,8 +26,11 @@
 
 using Works = std::vector<std::function<void()>>;
 
-struct ihipGraph : Works {};
-struct hipGraphExec : Works {};
+struct ihipGraph : Works {
+  unsigned long long capture_id = 0;
+  std::vector<std::shared_ptr<void>> user_objects;
+};
+struct hipGraphExec : ihipGraph {};
 struct ihipStream_t {
   ihipGraph* capture = nullptr;
 };
@@ -37,7 +43,7 @@ namespace {
 
 using Lock = std::lock_guard<std::recursive_mutex>;
 std::recursive_mutex mutex;
-Works pending;
+std::map<hipStream_t, std::deque<std::function<void()>>> pending;
 double clock_ms = 0;
 double slice_start_ms = 0;
 std::map<const char*, size_t, std::greater<>> allocations;
@@ -103,10 +109,15 @@ bool may_create() { return !capturing_globally || capture_mode == hipStreamCaptu
 
 hipError_t enqueue(hipStream_t stream, double ms, std::function<void()> work) {
   const Lock lock(mutex);
-  (stream != nullptr && stream->capture ? *stream->capture : pending).push_back([=] {
+  const auto step = [=] {
     work();
     spend(ms);
-  });
+  };
+  if (stream != nullptr && stream->capture) {
+    stream->capture->push_back(step);
+  } else {
+    pending[stream].push_back(step);
+  }
   return hipSuccess;
 }
 
@@ -148,6 +159,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   std::sprintf(properties->name, "Stand-in %s", architecture.c_str());
   std::sprintf(properties->gcnArchName, "%s:sramecc+:xnack-", architecture.c_str());
   properties->multiProcessorCount = 1;
+  properties->integrated = std::getenv("STAND_IN_INTEGRATED") != nullptr;
   properties->l2CacheSize = 1 << 20;
   return hipSuccess;
 }
@@ -156,7 +168,13 @@ hipError_t hipDeviceSynchronize() {
   const Lock lock(mutex);
   if (load_left() > 0 && truncate("load", load_left() - 1) == 0) usleep(10'000);
   slice_start_ms = clock_ms;
-  for (const auto& work : std::exchange(pending, {})) work();
+  while (!pending.empty()) {
+    for (auto stream = pending.begin(); stream != pending.end();) {
+      stream->second.front()();
+      stream->second.pop_front();
+      stream = stream->second.empty() ? pending.erase(stream) : std::next(stream);
+    }
+  }
   return hipSuccess;
 }
 
@@ -164,6 +182,7 @@ hipError_t hipDeviceSynchronize() {
 
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
   *total = 4UL << 30;
+  if (std::getenv("STAND_IN_INTEGRATED") != nullptr) return give(free, 1 << 20);
   return give(free, is_full() ? 0 : *total);
 }
 
@@ -284,6 +303,12 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned) {
   return hipStreamCreate(stream);
 }
 
+hipError_t hipStreamDestroy(hipStream_t stream) {
+  const hipError_t status = hipDeviceSynchronize();
+  delete stream;
+  return status;
+}
+
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   return stream->capture ? hipErrorStreamCaptureUnsupported : hipDeviceSynchronize();
 }
@@ -309,7 +334,33 @@ hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode* mode) {
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) {
   capturing_globally = mode == hipStreamCaptureModeGlobal;
-  return unless(std::exchange(stream->capture, new ihipGraph) == nullptr, hipErrorIllegalState);
+  const Lock lock(mutex);
+  static unsigned long long captures = 0;
+  return unless(std::exchange(stream->capture, new ihipGraph{{}, ++captures, {}}) == nullptr,
+                hipErrorIllegalState);
+}
+
+hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus* status,
+                                      unsigned long long* id, hipGraph_t* graph,
+                                      const hipGraphNode_t**, size_t*) {
+  if (stream == nullptr || !stream->capture) return give(status, hipStreamCaptureStatusNone);
+  *id = stream->capture->capture_id;
+  *graph = stream->capture;
+  return give(status, hipStreamCaptureStatusActive);
+}
+
+hipError_t hipUserObjectCreate(hipUserObject_t* object, void* held, hipHostFn_t destroy,
+                               unsigned count, unsigned flags) {
+  *object = reinterpret_cast<hipUserObject_t>(new std::shared_ptr<void>(held, destroy));
+  return unless(count == 1 && flags == hipUserObjectNoDestructorSync);
+}
+
+hipError_t hipGraphRetainUserObject(hipGraph_t graph, hipUserObject_t object, unsigned count,
+                                    unsigned flags) {
+  const std::unique_ptr<std::shared_ptr<void>> own(
+      reinterpret_cast<std::shared_ptr<void>*>(object));
+  graph->user_objects.push_back(*own);
+  return unless(count == 1 && flags == hipGraphUserObjectMove);
 }
 
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
@@ -325,9 +376,8 @@ hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t* executable, hipGraph_t g
 hipError_t hipGraphUpload(hipGraphExec_t, hipStream_t) { return hipSuccess; }
 
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
-  return enqueue(stream, 0, [executable] {
-    for (const auto& work : *executable) work();
-  });
+  for (const auto& work : *executable) static_cast<void>(enqueue(stream, 0, work));
+  return enqueue(stream, 0, [held = executable->user_objects] {});
 }
 
 hipError_t hipGraphDestroy(hipGraph_t graph) {

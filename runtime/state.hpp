@@ -1,0 +1,80 @@
+// Whether a GPU's binary has variables that its kernels can write. They belong to the loaded
+// binary, so two calls at once would share them. A yes in error costs only another load.
+#pragma once
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+namespace tilesmith::runtime {
+namespace state {
+
+inline bool begins(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+// Compilers put these in writable memory: tables for sines, printf's formats and HIP's marks.
+inline bool is_never_written(std::string_view name) {
+  return begins(name, "__cudart_") || begins(name, "$str") || begins(name, "__hip_cuid_") ||
+         (name.size() > 3 && name.substr(name.size() - 3) == ".kd");
+}
+
+template <class Record>
+Record record_at(std::string_view image, std::size_t offset) {
+  Record record{};
+  std::memcpy(&record, image.data() + std::min(offset, image.size()),
+              image.substr(std::min(offset, image.size()), sizeof record).size());
+  return record;
+}
+
+inline bool in_elf(std::string_view image) {
+  const auto header = record_at<Elf64_Ehdr>(image, 0);
+  const auto section = [&](std::size_t index) {
+    return record_at<Elf64_Shdr>(image, header.e_shoff + index * sizeof(Elf64_Shdr));
+  };
+  const auto name = [&](std::size_t table, std::size_t offset) {
+    const std::string_view rest = image.substr(section(table).sh_offset + offset);
+    return rest.substr(0, rest.find('\0'));
+  };
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr table = section(index);
+    if (table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) continue;
+    for (std::size_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
+      const auto symbol = record_at<Elf64_Sym>(image, table.sh_offset + offset);
+      if (symbol.st_size == 0 || symbol.st_shndx >= header.e_shnum) continue;
+      const Elf64_Shdr home = section(symbol.st_shndx);
+      if ((home.sh_flags & SHF_WRITE) != 0 &&
+          !begins(name(header.e_shstrndx, home.sh_name), ".nv.shared") &&
+          !is_never_written(name(table.sh_link, symbol.st_name))) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// A declaration reads like `.visible .global .align 4 .u32 count = 3;`.
+inline bool in_ptx(std::string_view text) {
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    std::string_view line = text.substr(start, end - start);
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    for (const std::string_view linkage : {".visible ", ".weak ", ".common "}) {
+      if (begins(line, linkage)) line.remove_prefix(linkage.size());
+    }
+    if (!begins(line, ".global")) continue;
+    line = line.substr(0, line.find(" ="));
+    if (!is_never_written(line.substr(line.rfind(' ') + 1))) return true;
+  }
+  return false;
+}
+
+}  // namespace state
+
+inline bool has_variables(std::string_view image) {
+  return state::begins(image, ELFMAG) ? state::in_elf(image) : state::in_ptx(image);
+}
+
+}  // namespace tilesmith::runtime
