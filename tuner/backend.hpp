@@ -91,6 +91,10 @@ class Device {
 
   // Records the work that the two functions enqueue.
   virtual Replay record(std::function<void()> untimed, std::function<void()> timed) = 0;
+
+  // Records the work of each function by itself, replays both at the same time, and waits for them.
+  virtual void run_at_once(const std::function<void()>& first,
+                           const std::function<void()>& second) = 0;
 };
 
 struct Backend {

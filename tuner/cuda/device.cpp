@@ -24,6 +24,7 @@ struct Extras {
   TILESMITH_IMPORT(upload, cuMemcpyHtoDAsync_v2, Address, const void*, std::size_t, Handle);
   TILESMITH_IMPORT(download, cuMemcpyDtoHAsync_v2, void*, Address, std::size_t, Handle);
   TILESMITH_IMPORT(create_stream, cuStreamCreate, Handle*, unsigned);
+  TILESMITH_IMPORT(destroy_stream, cuStreamDestroy_v2, Handle);
   TILESMITH_IMPORT(synchronize, cuStreamSynchronize, Handle);
   TILESMITH_IMPORT(create_event, cuEventCreate, Handle*, unsigned);
   TILESMITH_IMPORT(record_event, cuEventRecordWithFlags, Handle, Handle, unsigned);
@@ -68,6 +69,7 @@ class CudaDevice final : public GpuDevice<cuda::Launcher, Extras> {
              driver_name(api_),
              static_cast<Integer>(memory().second),
              cuda::attribute(device_, cuda::l2_cache_size)};
+    is_integrated_ = cuda::attribute(device_, cuda::integrated) != 0;
   }
 
   // A card in exclusive mode opens for another process only once the context has gone.

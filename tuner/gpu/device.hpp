@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "runtime/gpu_module.hpp"
 #include "tuner/backend.hpp"
 
@@ -20,6 +22,14 @@ int count_gpus() {
   }
 }
 
+inline Integer available_host_bytes() {
+  std::ifstream figures("/proc/meminfo");
+  for (std::string word; figures >> word;) {
+    if (Integer kib = 0; word == "MemAvailable:" && figures >> kib) return kib << 10;
+  }
+  return 0;
+}
+
 // Its context, stream and events end with the worker process.
 template <class Launcher, class Extras>
 class GpuDevice : public Device {
@@ -32,13 +42,18 @@ class GpuDevice : public Device {
     return fmt::format("{:02x}", fmt::join(bytes, ""));
   }
 
-  Integer free_bytes() const final { return static_cast<Integer>(memory().first); }
+  // A GPU that shares the CPU's memory reports the page cache as taken, though Linux gives that up.
+  Integer free_bytes() const final {
+    const auto reported = static_cast<Integer>(memory().first);
+    if (!is_integrated_) return reported;
+    return std::max(reported, std::min(available_host_bytes(), info_.memory_bytes));
+  }
 
   Memory allocate(Integer bytes) final {
     Address address = 0;
     if (const int result = api_.allocate(&address, std::max<Integer>(bytes, 1)); result != 0) {
-      throw DeviceError(fmt::format("allocating {} MiB with {} MiB free: {}", bytes >> 20,
-                                    memory().first >> 20, driver().describe(result)));
+      throw runtime::OutOfMemory(fmt::format("allocating {} MiB with {} MiB free: {}", bytes >> 20,
+                                             memory().first >> 20, driver().describe(result)));
     }
     return {address, bytes, {nullptr, [this, address](void*) { api_.free(address); }}};
   }
@@ -69,6 +84,20 @@ class GpuDevice : public Device {
   }
 
   void synchronize() final { check(api_.synchronize(stream_), "running"); }
+
+  void run_at_once(const std::function<void()>& first, const std::function<void()>& second) final {
+    // The second stream lasts no longer than this, so that timed work never has one beside it.
+    Handle other = nullptr;
+    check(api_.create_stream(&other, runtime::gpu::non_blocking_stream), "creating a stream");
+    const std::shared_ptr<void> owner(other, api_.destroy_stream);
+    const Graph one = make_graph(first);
+    const Graph two = make_graph(second);
+    synchronize();
+    launch(one);
+    check(api_.launch_graph(two.get(), other), "launching a graph");
+    check(api_.synchronize(other), "running");
+    synchronize();
+  }
 
  protected:
   using Driver = typename Launcher::Driver;
@@ -121,6 +150,7 @@ class GpuDevice : public Device {
   const Extras& api_ = runtime::gpu::loaded<Extras>();
   int device_ = 0;
   DeviceInfo info_;
+  bool is_integrated_ = false;
   Handle stream_ = nullptr;
   Handle start_ = nullptr;
   Handle stop_ = nullptr;

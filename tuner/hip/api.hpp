@@ -24,6 +24,7 @@ struct Extras {
   TILESMITH_IMPORT(upload, hipMemcpyHtoDAsync, Address, void*, std::size_t, Handle);
   TILESMITH_IMPORT(download, hipMemcpyDtoHAsync, void*, Address, std::size_t, Handle);
   TILESMITH_IMPORT(create_stream, hipStreamCreateWithFlags, Handle*, unsigned);
+  TILESMITH_IMPORT(destroy_stream, hipStreamDestroy, Handle);
   TILESMITH_IMPORT(synchronize, hipStreamSynchronize, Handle);
   TILESMITH_IMPORT(create_event, hipEventCreateWithFlags, Handle*, unsigned);
   TILESMITH_IMPORT(record_event, hipEventRecord, Handle, Handle);

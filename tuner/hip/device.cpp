@@ -28,6 +28,7 @@ class HipDevice final : public GpuDevice<hip::Launcher, hip::Extras> {
                          version % 100'000),
              static_cast<Integer>(memory().second),
              std::max<Integer>(properties.l2_cache_bytes, *infinity_cache)};
+    is_integrated_ = properties.integrated != 0;
   }
 
   // HIP does not time events that are inside a graph, so they go between two. The host enqueues the

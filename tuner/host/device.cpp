@@ -32,7 +32,7 @@ class HostDevice final : public Device {
     const std::size_t size = std::max<Integer>(bytes, 1);
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
-      throw DeviceError(fmt::format("allocating {} MiB: out of memory", bytes >> 20));
+      throw runtime::OutOfMemory(fmt::format("allocating {} MiB: out of memory", bytes >> 20));
     }
     allocated_ += bytes;
     const auto release = [this, size, bytes](void* pages) {
@@ -72,6 +72,13 @@ class HostDevice final : public Device {
       timed();
       return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
     };
+  }
+
+  // A binary's jobs take turns here, so this is all that two threads could make of them.
+  void run_at_once(const std::function<void()>& first,
+                   const std::function<void()>& second) override {
+    first();
+    second();
   }
 
  private:

@@ -88,31 +88,49 @@ double Course::paced(double ms, Seconds limit) {
   return ms * pace_;
 }
 
-Measurement Course::screen(const Contender& contender, const Standard& standard) {
-  const Turn turn = laboratory_->take_turn();
-  const Seconds limit = standard.limit();
-  const auto behind = [&](double ms, double factor, double margin_ms) {
-    return standard.best_ms && ms > factor * *standard.best_ms + margin_ms;
-  };
-  const auto loser = [&](double ms) { return Measurement{{.ms = ms * pace_}, {ms * pace_}}; };
+// The timed call, on fresh inputs.
+const Scenario& Course::second_opinion() const {
+  if (!second_opinion_) {
+    second_opinion_ = timed();
+    second_opinion_->id = Contender::fresh_id();
+    second_opinion_->test.seed += 999;
+  }
+  return *second_opinion_;
+}
+
+// By the time of a check. The longer a call, the better that has timed it.
+bool Course::is_clear_loser(double ms, const Standard& standard) const {
+  return standard.is_behind(ms * pace_, ms >= long_call_ms ? 1.3 : 1.5, launch_noise_ms);
+}
+
+// Each check once. The verdict has the least of their times. A first call may be slow for reasons
+// of its own, so it takes a second to make a loser.
+Verdict Course::check_all(const Contender& contender, const Standard& standard) const {
   double ms = INFINITY;
-  for (const Scenario& scenario : scenarios_) {
-    const Verdict verdict = check(contender, scenario, {}, limit);
-    if (!verdict.ok()) return {verdict};
+  for (std::size_t run = 0; run < scenarios_.size() || (run == 1 && is_clear_loser(ms, standard));
+       ++run) {
+    Verdict verdict = check(contender, scenarios_[run % scenarios_.size()], {}, standard.limit());
+    if (!verdict.ok()) return verdict;
     ms = std::min(ms, verdict.ms);
     // Should it reach the final after all, the audit makes up the checks that it skips.
-    if (behind(ms, 2, 20)) break;
+    if (run > 0 && standard.is_behind(ms, 2, 20)) break;
   }
-  // The longer a call, the better a check has timed it.
-  const bool is_long = ms >= long_call_ms;
-  if (behind(ms * pace_, is_long ? 1.3 : 1.5, launch_noise_ms)) return loser(ms);
+  return {.ms = ms};
+}
 
+// `ms` is what a call is expected to take.
+Measurement Course::time(const Contender& contender, double ms, const Standard& standard) {
+  const Seconds limit = standard.limit();
+  const auto loser = [&](double time) { return Measurement{{.ms = time * pace_}, {time * pace_}}; };
+  if (is_clear_loser(ms, standard)) return loser(ms);
+
+  const bool is_long = ms >= long_call_ms;
   Verdict verdict{.ms = ms};
   if (!is_long) {
     // A short sample sorts out most losers, and tells how many calls a full one takes.
     const Integer few = calls_to_fill(0.2, ms, 8);
     if (verdict = sample(contender, few, false, limit); !verdict.ok()) return {verdict};
-    if (behind(verdict.ms * pace_, 1.3, 0.005 / as_real(few))) return loser(verdict.ms);
+    if (standard.is_behind(verdict.ms * pace_, 1.3, 0.005 / as_real(few))) return loser(verdict.ms);
   }
 
   // A dear call reaches the card's power limit by itself, and needs no pacer.
@@ -122,18 +140,16 @@ Measurement Course::screen(const Contender& contender, const Standard& standard)
   do {
     // The first is inspected, which catches scratch that is right only once.
     if (verdict = sample(contender, calls, samples.empty(), limit); !verdict.ok()) return {verdict};
+    // Only its first call was long.
+    if (is_long && verdict.ms < long_call_ms / 2) return time(contender, verdict.ms, standard);
     samples.push_back(paced(verdict.ms, limit));
   } while (!is_dear && samples.size() < 3 &&
-           !behind(std::ranges::min(samples), is_long ? 1 : 1.1, 0));
+           !standard.is_behind(std::ranges::min(samples), is_long ? 1 : 1.1, 0));
 
   if (verdict.ms < 0.7 * standard.floor_ms) {
-    if (!second_opinion_) {
-      second_opinion_ = timed();
-      second_opinion_->id = Contender::fresh_id();
-      second_opinion_->test.seed += 999;
+    if (const Verdict again = check(contender, second_opinion(), {}, limit); !again.ok()) {
+      return {again};
     }
-    const Verdict again = check(contender, *second_opinion_, {}, limit);
-    if (!again.ok()) return {again};
   }
   verdict.ms = estimate(samples).median;
   // The pacer must load the card as the leaders do, but each change of it adds its noise for good.
@@ -142,6 +158,12 @@ Measurement Course::screen(const Contender& contender, const Standard& standard)
     pacer_ = {contender, verdict.ms};
   }
   return {verdict, samples};
+}
+
+Measurement Course::screen(const Contender& contender, const Standard& standard) {
+  const Turn turn = laboratory_->take_turn();
+  const Verdict verdict = check_all(contender, standard);
+  return verdict.ok() ? time(contender, verdict.ms, standard) : Measurement{verdict};
 }
 
 Verdict Course::repeat(const Contender& contender, const Scenario& scenario, Integer first_run,
@@ -160,6 +182,17 @@ Verdict Course::repeat(const Contender& contender, const Scenario& scenario, Int
   return {};
 }
 
+// The inputs differ, or calls that shared something would agree on it.
+Verdict Course::audit_at_once(const Contender& contender, double ms, Seconds limit) const {
+  const Scenario& other = scenarios_.size() > 1 ? scenarios_[1] : second_opinion();
+  prepare(other);
+  return laboratory_->ledger.charge(Activity::verifying, [&] {
+    // A short call is repeated, or it would end before the other began.
+    return laboratory_->worker.check_at_once(contender, timed(), other, calls_per_sample(ms),
+                                             2 * limit + Seconds(1));
+  });
+}
+
 Verdict Course::audit(const Contender& contender, double ms, bool identical_bits,
                       Seconds limit) const {
   // Calls that overlap, on cold inputs, race in ways that a lone call does not.
@@ -173,7 +206,7 @@ Verdict Course::audit(const Contender& contender, double ms, bool identical_bits
     Verdict verdict = repeat(contender, scenario, 0, runs, identical_bits, limit);
     if (!verdict.ok()) return verdict;
   }
-  return {};
+  return audit_at_once(contender, ms, limit);
 }
 
 Verdict Course::audit_briefly(const Contender& contender, bool identical_bits,

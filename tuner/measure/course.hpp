@@ -29,6 +29,11 @@ struct Standard {
   // For one call.
   Seconds limit() const;
 
+  // Whether `ms` is more than `factor` times the best, by more than `margin_ms`.
+  bool is_behind(double ms, double factor, double margin_ms) const {
+    return best_ms && ms > factor * *best_ms + margin_ms;
+  }
+
   // For a call with less arithmetic, by `factor`.
   Standard shrunk(double factor) const;
 };
@@ -69,11 +74,16 @@ class Course {
   void prepare(const Scenario& scenario) const;
   Verdict repeat(const Contender& contender, const Scenario& scenario, Integer first_run,
                  Integer runs, bool identical_bits, Seconds limit) const;
+  const Scenario& second_opinion() const;
+  Verdict check_all(const Contender& contender, const Standard& standard) const;
+  Measurement time(const Contender& contender, double ms, const Standard& standard);
+  Verdict audit_at_once(const Contender& contender, double ms, Seconds limit) const;
   double paced(double ms, Seconds limit);
+  bool is_clear_loser(double ms, const Standard& standard) const;
 
   Laboratory* laboratory_;
   std::vector<Scenario> scenarios_;  // One for each check.
-  std::optional<Scenario> second_opinion_;
+  mutable std::optional<Scenario> second_opinion_;
   std::optional<Pacer> pacer_;
   double pace_ = 1;  // The latest factor from a time to what it would have been at the first pace.
 };

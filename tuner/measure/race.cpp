@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "tuner/measure/statistics.hpp"
 
@@ -24,6 +25,7 @@ class Track {
       lanes[lane].failed = !ms;
       if (ms) lanes[lane].samples.push_back(*ms);
       spent_ms_ += ms.value_or(0);
+      if (ms && done == 1) retake_slow_start(lane);
     }
     std::erase_if(running, [&](std::size_t lane) { return lanes[lane].failed; });
     std::ranges::reverse(running);
@@ -35,6 +37,15 @@ class Track {
   int done = 0;
 
  private:
+  // A first call may be slow for reasons of its own, and would weigh much in a race of few rounds.
+  void retake_slow_start(std::size_t lane) {
+    std::vector<double>& samples = lanes[lane].samples;
+    if (samples[0] <= 2 * samples[1]) return;
+    const std::optional<double> ms = sample_(lane);
+    lanes[lane].failed = !ms;
+    if (ms) spent_ms_ += *ms - std::exchange(samples[0], *ms);
+  }
+
   const Sampler& sample_;
   double spent_ms_ = 0;
 };

@@ -13,11 +13,24 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <new>
 
 #include "generator/error.hpp"
 
 namespace tilesmith {
 namespace {
+
+constexpr int starved_status = 75;  // EX_TEMPFAIL
+
+bool is_starved(int wait_status) {
+  return WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == starved_status;
+}
+
+std::string cause_of_death(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return strsignal(WTERMSIG(wait_status));
+  if (is_starved(wait_status)) return "out of memory";
+  return fmt::format("exit status {}", WEXITSTATUS(wait_status));
+}
 
 bool send_bytes(int socket, const void* data, std::size_t size) {
   for (std::size_t done = 0; done < size;) {
@@ -54,10 +67,9 @@ std::optional<std::string> receive_message(int socket) {
 }  // namespace
 
 ChildDied::ChildDied(int wait_status)
-    : std::runtime_error(WIFSIGNALED(wait_status)
-                             ? strsignal(WTERMSIG(wait_status))
-                             : fmt::format("exit status {}", WEXITSTATUS(wait_status))),
-      killed(WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL) {}
+    : std::runtime_error(cause_of_death(wait_status)),
+      killed(is_starved(wait_status) ||
+             (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL)) {}
 
 // The socket is the child's standard input. Its standard output joins standard error, so that a
 // kernel's printf stays out of the results.
@@ -130,6 +142,8 @@ void serve(const std::function<std::string(const std::string&)>& answer, bool ru
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGTTOU}) std::signal(signal, SIG_IGN);
   // A worker ends by being killed, which would lose whatever a kernel's printf left in the buffer.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // An exception would not do: where it cannot be caught, it would pass for a crash.
+  std::set_new_handler([] { _exit(starved_status); });
   const rlimit no_core_dumps{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_dumps);
   while (const std::optional<std::string> request = receive_message(STDIN_FILENO)) {

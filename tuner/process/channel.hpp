@@ -20,7 +20,7 @@ using Heartbeat = std::function<void()>;
 struct ChildDied : std::runtime_error {
   explicit ChildDied(int wait_status);
 
-  bool killed;  // From outside, as when memory runs out. Its work is then not to blame.
+  bool killed;  // From outside, or by want of memory. Its work is then not to blame.
 };
 
 struct ChildStalled : std::runtime_error {

@@ -5,6 +5,7 @@
 
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
+#include "runtime/state.hpp"
 #include "tuner/vendor/baselines.hpp"
 
 namespace tilesmith {
@@ -53,6 +54,15 @@ std::vector<std::uint64_t> Rig::prepare(const Scenario& scenario) {
   return evicted;
 }
 
+// Only asking shows a limit on the process, such as `ulimit -v`.
+bool Rig::has_ample_memory() {
+  try {
+    return device_.free_bytes() >= ample_bytes && device_.allocate(ample_bytes).address != 0;
+  } catch (const runtime::OutOfMemory&) {
+    return false;
+  }
+}
+
 // An error that leaves the device working was a refusal. Any other came from a running kernel.
 template <class Action>
 Verdict Rig::attempt(Action action) {
@@ -61,12 +71,13 @@ Verdict Rig::attempt(Action action) {
   } catch (const DeviceError& refusal) {
     try {
       device_.synchronize();
+    } catch (const runtime::OutOfMemory& shortage) {
+      throw JobError(shortage.what());
     } catch (const DeviceError& crash) {
       return {Outcome::crash, crash.what()};
     }
     // On a card that another process has filled, even loading or launching runs out of memory.
-    if (std::string_view(refusal.what()).ends_with("out of memory") &&
-        device_.free_bytes() < ample_bytes) {
+    if (dynamic_cast<const runtime::OutOfMemory*>(&refusal) != nullptr && !has_ample_memory()) {
       throw JobError(refusal.what());
     }
     return {Outcome::launch_refused, refusal.what()};
@@ -102,7 +113,8 @@ Rig::Entrant Rig::make_entrant(const Contender& contender) {
           [plan, code = device_.load(contender.executable.image)](const Fixture& fixture,
                                                                   Integer copy, Address workspace) {
             return code(scheduled(*plan, fixture.call(copy), workspace).commands);
-          }};
+          },
+          false, runtime::has_variables(contender.executable.image)};
 }
 
 Verdict Rig::enter(const Contender& contender) {
@@ -195,6 +207,34 @@ Verdict Rig::check_stream(const Entrant& entrant, Fixture& fixture, const CheckO
   return first;
 }
 
+Verdict Rig::check_at_once(std::uint64_t contender, std::array<std::uint64_t, 2> scenarios,
+                           Integer calls) {
+  return attempt([&] {
+    const Entrant& entrant = entrants_.at(contender);
+    const Fixture& first = fixtures_.at(scenarios[0]);
+    const Fixture& second = fixtures_.at(scenarios[1]);
+    const Integer most =
+        std::max(entrant.workspace_bytes(first.call(0)), entrant.workspace_bytes(second.call(0)));
+    const Integer share = (most + band_bytes - 1) / band_bytes * band_bytes;
+    const Address scratch = workspace(2 * share);
+    device_.fill(scratch, poison, 2 * share);
+    const auto calls_on = [&](const Fixture& fixture, Address own_scratch) {
+      fixture.restore(0);
+      return [&, job = entrant.bind(fixture, 0, own_scratch)] {
+        for (Integer call = 0; call < calls; ++call) {
+          if (fixture.updates_in_place()) fixture.restore_outputs(0);
+          device_.run(job);
+        }
+      };
+    };
+    device_.run_at_once(calls_on(first, scratch), calls_on(second, scratch + share));
+    Verdict verdict = judge(first, 0, 0);
+    if (verdict.ok()) verdict = judge(second, 0, 0);
+    if (!verdict.ok()) verdict.reason += ", in one of two calls at once";
+    return verdict;
+  });
+}
+
 // Cold calls rotate among just enough copies to exceed twice the cache. A call that updates a
 // buffer in place needs a copy to itself, cold or warm; warm, they all stay within the cache.
 Integer Rig::rotation(const Fixture& fixture, bool cold) const {
@@ -228,6 +268,8 @@ Rig::Recording Rig::record(const Entrant& entrant, Fixture& fixture, const Sampl
       [this, jobs, calls] {
         for (Integer call = 0; call < calls; ++call) device_.run(jobs[call % jobs.size()]);
       });
+  // A graph has the binary's variables to itself, and so a first call of its own.
+  if (entrant.has_variables) replay();
   return {std::move(replay), calls, (calls - 1) % copies};
 }
 

@@ -2,6 +2,7 @@
 // nothing: what to run, how often and for how long is the tuner's business.
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <tuple>
@@ -25,6 +26,8 @@ class Rig {
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 
   Verdict check(std::uint64_t contender, std::uint64_t scenario, const CheckOptions& options);
+  Verdict check_at_once(std::uint64_t contender, std::array<std::uint64_t, 2> scenarios,
+                        Integer calls);
   Verdict sample(std::uint64_t contender, std::uint64_t scenario, const SampleOptions& options);
 
   std::vector<std::string> baseline_names(const std::string& operation, std::uint64_t scenario,
@@ -41,6 +44,7 @@ class Rig {
     std::function<Integer(const Scope& call)> workspace_bytes;
     std::function<Job(const Fixture&, Integer copy, Address workspace)> bind;
     bool needs_rehearsal = false;
+    bool has_variables = false;
     std::map<std::tuple<std::uint64_t, Integer, bool>, Recording> recordings;
   };
 
@@ -49,6 +53,7 @@ class Rig {
   Integer rotation(const Fixture& fixture, bool cold) const;
   Verdict check_stream(const Entrant& entrant, Fixture& fixture, const CheckOptions& options);
   Address workspace(Integer bytes);
+  bool has_ample_memory();
   void forget_recordings();
   Verdict judge(const Fixture& fixture, Integer copy, double ms) const;
   bool workspace_bands_intact(Integer bytes) const;

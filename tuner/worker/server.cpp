@@ -28,6 +28,8 @@ void serve_measurements() {
       case Request::withdraw: rig->withdraw(request[1]); break;
       case Request::clear: rig->clear(request[1]); break;
       case Request::check: return watched(rig->check(request[1], request[2], request[3]));
+      case Request::check_at_once:
+        return watched(rig->check_at_once(request[1], request[2], request[3]));
       case Request::sample: return watched(rig->sample(request[1], request[2], request[3]));
       case Request::baselines: return rig->baseline_names(request[1], request[2], request[3]);
       case Request::slowdown: return sentinel->slowdown();
@@ -37,7 +39,7 @@ void serve_measurements() {
   serve([&](const std::string& request) {
     try {
       return pack({{"value", answer(unpack(request))}});
-    } catch (const std::runtime_error& error) {
+    } catch (const std::exception& error) {
       return pack({{"error", error.what()}});
     }
   });

@@ -28,6 +28,7 @@ enum class Request {
   withdraw,
   clear,
   check,
+  check_at_once,
   sample,
   baselines,
   slowdown

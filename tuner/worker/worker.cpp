@@ -7,6 +7,20 @@
 
 namespace tilesmith {
 
+namespace {
+
+// A first call may have code to load and pages to touch, and gets this much beyond its limit.
+constexpr Seconds first_call_grace{3};
+
+}  // namespace
+
+struct Worker::Errand {
+  const Contender& contender;
+  std::vector<const Scenario*> scenarios;
+  Json request;
+  Seconds limit;
+};
+
 class Worker::Process {
  public:
   explicit Process(Heartbeat heartbeat) : heartbeat_(std::move(heartbeat)) {}
@@ -88,12 +102,12 @@ void Worker::prepare(const Scenario& scenario) {
   process_->known.insert(scenario.id);
 }
 
-template <class Options>
-Verdict Worker::run(const Contender& contender, const Scenario& scenario, const Options& options,
-                    Seconds limit) {
+Verdict Worker::run(const Errand& errand) {
   const Turn turn = tenancy_.take_turn();
   for (int stalls = 0;;) {
-    Verdict verdict = run_once(contender, scenario, options, limit);
+    Verdict verdict = run_once(errand);
+    // An earlier contender may have damaged the worker, so a crash must repeat in a fresh one.
+    if (verdict.outcome == Outcome::crash && crashed_.insert(errand.contender.id).second) continue;
     // Another program's load can make a contender slow, but not wrong.
     const bool stalled = verdict.outcome == Outcome::timeout;
     if (!verdict.ok() && !stalled) return verdict;
@@ -103,23 +117,24 @@ Verdict Worker::run(const Contender& contender, const Scenario& scenario, const 
   }
 }
 
-template <class Options>
-Verdict Worker::run_once(const Contender& contender, const Scenario& scenario,
-                         const Options& options, Seconds limit) {
+Verdict Worker::run_once(const Errand& errand) {
   heartbeat_();
-  prepare(scenario);
+  for (const Scenario* scenario : errand.scenarios) prepare(*scenario);
+  if (!process_->known.contains(errand.scenarios[0]->id)) return {};  // It has made room.
   Verdict verdict;
   try {
-    if (!process_->known.contains(contender.id))
-      verdict = process_->ask({Request::enter, contender});
-    if (verdict.ok()) {
-      process_->known.insert(contender.id);
-      const Request request =
-          std::is_same_v<Options, CheckOptions> ? Request::check : Request::sample;
-      verdict = process_->ask({request, contender.id, scenario.id, options}, limit);
+    if (process_->known.contains(errand.contender.id)) {
+      verdict = process_->ask(errand.request, errand.limit);
+    } else if (verdict = process_->ask({Request::enter, errand.contender}); verdict.ok()) {
+      process_->known.insert(errand.contender.id);
+      const auto start = std::chrono::steady_clock::now();
+      verdict = process_->ask(errand.request, errand.limit + first_call_grace);
+      if (verdict.ok() && std::chrono::steady_clock::now() - start > errand.limit) {
+        verdict = process_->ask(errand.request, errand.limit);
+      }
     }
   } catch (const ChildDied& error) {
-    if (error.killed) throw WorkerLost("the worker was killed, perhaps for want of memory");
+    if (error.killed) throw WorkerLost("the worker was killed, or ran out of memory");
     verdict = {Outcome::crash, error.what()};
   } catch (const ChildStalled& error) {
     verdict = {Outcome::timeout, error.what()};
@@ -129,18 +144,26 @@ Verdict Worker::run_once(const Contender& contender, const Scenario& scenario,
   if (verdict.outcome != Outcome::launch_refused) process_.reset();
   // A card that has failed must not refute the variant that happened to be on it.
   process();
-  verdict.reason += ", on " + scenario.test.description;
+  verdict.reason += ", on " + errand.scenarios[0]->test.description;
   return verdict;
 }
 
 Verdict Worker::check(const Contender& contender, const Scenario& scenario,
                       const CheckOptions& options, Seconds limit) {
-  return run(contender, scenario, options, limit);
+  return run({contender, {&scenario}, {Request::check, contender.id, scenario.id, options}, limit});
+}
+
+Verdict Worker::check_at_once(const Contender& contender, const Scenario& first,
+                              const Scenario& second, Integer calls, Seconds limit) {
+  const Json request{Request::check_at_once, contender.id, Json::array({first.id, second.id}),
+                     calls};
+  return run({contender, {&first, &second}, request, limit});
 }
 
 Verdict Worker::sample(const Contender& contender, const Scenario& scenario,
                        const SampleOptions& options, Seconds limit) {
-  return run(contender, scenario, options, limit);
+  return run(
+      {contender, {&scenario}, {Request::sample, contender.id, scenario.id, options}, limit});
 }
 
 std::vector<std::string> Worker::baselines(const std::string& operation, const Scenario& scenario,

@@ -14,8 +14,8 @@
 
 namespace tilesmith {
 
-// The worker was killed from outside, or its device no longer opens or stays busy with another
-// program. No contender is to blame.
+// The worker was killed or ran out of memory, or its device no longer opens or stays busy with
+// another program. No contender is to blame.
 struct WorkerLost : JobError {
   using JobError::JobError;
 };
@@ -41,6 +41,10 @@ class Worker {
 
   Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit);
+  // Two calls at the same time, each `calls` times over, as two graphs on two streams make them. It
+  // passes if the device has no room for both.
+  Verdict check_at_once(const Contender& contender, const Scenario& first, const Scenario& second,
+                        Integer calls, Seconds limit);
   Verdict sample(const Contender& contender, const Scenario& scenario, const SampleOptions& options,
                  Seconds limit);
 
@@ -54,14 +58,11 @@ class Worker {
 
  private:
   class Process;
+  struct Errand;
 
   Process& process();
-  template <class Options>
-  Verdict run(const Contender& contender, const Scenario& scenario, const Options& options,
-              Seconds limit);
-  template <class Options>
-  Verdict run_once(const Contender& contender, const Scenario& scenario, const Options& options,
-                   Seconds limit);
+  Verdict run(const Errand& errand);
+  Verdict run_once(const Errand& errand);
 
   DeviceName name_;
   Heartbeat heartbeat_;
@@ -69,6 +70,7 @@ class Worker {
   DeviceInfo info_;
   std::string harness_image_;
   std::shared_ptr<Process> process_;
+  std::set<std::uint64_t> crashed_;  // The contenders that have done so once.
 };
 
 // The body of a worker process.
