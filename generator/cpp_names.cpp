@@ -1,8 +1,8 @@
 #include "generator/cpp_names.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
+#include <optional>
 #include <sstream>
 
 #include "generator/cpp_text.hpp"
@@ -10,113 +10,127 @@
 namespace tilesmith {
 namespace {
 
-bool in_word(char character) {
-  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
-}
+using Words = std::set<std::string>;
 
-struct Definition {
-  std::string name;  // Empty for any other line, a macro with arguments included.
-  std::string text;
-};
-
-Definition definition_in(const std::string& line) {
-  const std::size_t hash = line.find_first_not_of(" \t");
-  if (hash == std::string::npos || line[hash] != '#') return {};
-  std::istringstream words(
-      line.substr(hash + 1, std::min(line.find("//"), line.find("/*")) - hash - 1));
-  std::string keyword;
-  Definition definition;
-  words >> keyword >> definition.name >> std::ws;
-  std::getline(words, definition.text);
-  definition.text.erase(definition.text.find_last_not_of(" \t") + 1);
-  return keyword == "define" || keyword == "undef" ? definition : Definition{};
-}
-
-// With spaces in place of comments and of what stands in quotes.
-std::string code_in(std::string text) {
-  const auto end_of = [&](const char* mark, std::size_t from) {
-    return std::min(text.find(mark, from), text.size());
-  };
-  for (std::size_t at = 0; at < text.size();) {
-    std::size_t end = at + 1;
-    const bool separates_digits = at > 0 && in_word(text[at - 1]);
-    if (text.compare(at, 2, "//") == 0) {
-      end = end_of("\n", at);
-    } else if (text.compare(at, 2, "/*") == 0) {
-      end = std::min(end_of("*/", at + 2) + 2, text.size());
-    } else if (text[at] == '"' || (text[at] == '\'' && !separates_digits)) {
-      while (end < text.size() && text[end] != text[at] && text[end] != '\n') {
-        end += text[end] == '\\' ? 2 : 1;
-      }
-      end = std::min(end + 1, text.size());
-    } else {
-      ++at;
-      continue;
-    }
-    for (; at < end; ++at) text[at] = text[at] == '\n' ? '\n' : ' ';
-  }
-  return text;
-}
-
-std::vector<std::size_t> mentions(const std::string& code, const std::string& name) {
-  std::vector<std::size_t> places;
-  for (std::size_t at = 0; (at = code.find(name, at)) != std::string::npos; at += name.size()) {
-    if ((at == 0 || !in_word(code[at - 1])) && !in_word(code[at + name.size()])) {
-      places.push_back(at);
-    }
-  }
-  return places;
-}
-
-bool follows_type(const std::string& code, std::size_t at) {
-  static const std::set<std::string> types{"auto", "bool", "char",  "dim3", "double",  "float",
-                                           "int",  "long", "short", "uint", "unsigned"};
-  while (at > 0 && (code[at - 1] == ' ' || code[at - 1] == '\t')) --at;
-  std::size_t start = at;
-  while (start > 0 && in_word(code[start - 1])) --start;
-  const std::string word = code.substr(start, at - start);
+bool is_type(const std::string& word) {
+  static const Words types{"auto", "bool",  "char", "dim3",     "double", "float", "int",
+                           "long", "short", "uint", "unsigned", "__half", "half",  "__nv_bfloat16"};
   return types.contains(word) || word.ends_with("_t");
 }
 
-struct Span {
-  std::size_t start;
-  std::size_t size;
-};
-
-// The numbers in `const ... NAME = 16;` and `const ... NAME{16}`. A value that is computed from
-// other names is no setting, and stays.
-std::vector<Span> constant_values(const std::string& code, const std::string& name) {
-  std::vector<Span> values;
-  for (const std::size_t at : mentions(code, name)) {
-    const std::size_t open = code.find_first_not_of(" \t", at + name.size());
-    if (open == std::string::npos || (code[open] != '=' && code[open] != '{')) continue;
-    const std::size_t statement = code.find_last_of(";{}()", at) + 1;
-    const std::set<std::string> before = identifiers_in(code.substr(statement, at - statement));
-    if (!before.contains("const") && !before.contains("constexpr")) continue;
-    const std::size_t start = code.find_first_not_of(" \t", open + 1);
-    const std::size_t end = code.find_first_of(";,={}\n", start);
-    if (end == std::string::npos || end == start) continue;
-    const std::string value = code.substr(start, end - start);
-    const bool whole =
-        (code[open] == '{' ? code[end] == '}' : code[end] == ';' || code[end] == ',') &&
-        std::ranges::count(value, '(') == std::ranges::count(value, ')');
-    if (whole && (identifiers_in(value).empty() || value == "true" || value == "false")) {
-      values.push_back({start, value.size()});
-    }
-  }
-  return values;
+// Whether a value or a type may follow it, so that it declares nothing.
+bool is_keyword(const std::string& word) {
+  static const Words keywords{"return", "case", "else", "sizeof", "if",       "elif", "unroll",
+                              "and",    "or",   "not",  "const",  "volatile", "new",  "defined"};
+  return keywords.contains(word);
 }
 
-constexpr std::string_view value_prefix = "TILESMITH_VALUE_OF_";
+std::size_t next_mark(const std::string& code, std::size_t at) {
+  return std::min(code.find_first_not_of(" \t\n", at), code.size());
+}
 
-std::string with_value_macros(std::string source, const std::set<std::string>& macros) {
-  for (const std::string& macro : macros) {
-    if (!macro.starts_with(value_prefix)) continue;
-    std::vector<Span> values = constant_values(code_in(source), macro.substr(value_prefix.size()));
-    std::ranges::reverse(values);
-    for (const auto [start, size] : values) source.replace(start, size, macro);
+// From the start of the statement, or of the bracket, that `at` lies in. Without inner brackets.
+std::string statement_before(const std::string& code, std::size_t at) {
+  std::string text;
+  for (int depth = 0; at > 0; --at) {
+    const char mark = code[at - 1];
+    depth += mark == ')' || mark == ']' ? 1 : mark == '(' || mark == '[' ? -1 : 0;
+    if (depth < 0 || mark == ';' || mark == '{' || mark == '}') break;
+    if (depth == 0) text += mark;
   }
-  return source;
+  std::ranges::reverse(text);
+  return text;
+}
+
+bool is_member(const std::string& code, std::size_t at) {
+  const std::string before = token_before(code, at);
+  return before == "." || before == "->" || before == "::";
+}
+
+bool is_declaration(const std::string& code, Span name) {
+  if (is_member(code, name.start)) return false;
+  const std::string before = token_before(code, name.start);
+  const std::size_t next = next_mark(code, name.end());
+  const bool is_set = code[next] == '=' && code[next + 1] != '=';
+  if (is_type(before) || is_set) return true;
+  if (before.empty() || std::string_view(",;)[{>").find(code[next]) == std::string::npos)
+    return false;
+  if (in_word(before[0])) {
+    const std::size_t line = code.rfind('\n', name.start) + 1;
+    return !is_keyword(before) &&
+           read_directive(code.substr(line, name.start - line)).keyword.empty();
+  }
+  // `float* NAME`, and `int m, NAME`.
+  const std::string statement = statement_before(code, name.start);
+  if (before == "*" || before == "&") {
+    return is_type(token_before(code, code.rfind(before, name.start)));
+  }
+  return before == "," &&
+         std::ranges::count(statement, '<') <= std::ranges::count(statement, '>') &&
+         code[next] != ')' &&
+         std::ranges::any_of(identifiers_in(statement.substr(0, statement.find_first_of("=,"))),
+                             is_type);
+}
+
+// Where the name that is declared at `at` goes out of sight. One in a function's or a loop's
+// brackets, or in a template's, lasts through the body that follows.
+std::size_t end_of_scope(const std::string& code, std::size_t at) {
+  bool before_body = identifiers_in(statement_before(code, at)).contains("template");
+  int brackets = 0;
+  int braces = 0;
+  int conditionals = 0;
+  for (; (at = code.find_first_of("(){};#", at)) != std::string::npos; ++at) {
+    const char mark = code[at];
+    if (mark == '#') {
+      const std::string keyword = read_directive(code.substr(at, code.find('\n', at) - at)).keyword;
+      if (conditionals == 0 && (keyword.starts_with("el") || keyword == "endif")) return at;
+      conditionals += keyword.starts_with("if") ? 1 : keyword == "endif" ? -1 : 0;
+    }
+    brackets += mark == '(' ? 1 : mark == ')' ? -1 : 0;
+    braces += mark == '{' ? 1 : mark == '}' ? -1 : 0;
+    before_body = before_body || brackets < 0;
+    if (braces < 0 || (before_body && braces == 0 && (mark == '}' || mark == ';'))) return at;
+  }
+  return code.size();
+}
+
+// The value in `const ... NAME = 16;`, `const ... NAME{16}` or `enum { NAME = 16 }`, or the type in
+// `using NAME = float;` or `typedef float NAME;`.
+std::optional<Span> value_of(const std::string& code, Span name) {
+  const std::string statement = statement_before(code, name.start);
+  const Words before = identifiers_in(statement);
+  const std::size_t open = next_mark(code, name.end());
+  if (before.contains("typedef") && code[open] == ';') {
+    const std::size_t start = next_mark(code, code.rfind("typedef", name.start) + 7);
+    return Span{start, code.find_last_not_of(" \t", name.start - 1) + 1 - start};
+  }
+  if ((code[open] != '=' && code[open] != '{') || code[open + 1] == '=') return std::nullopt;
+  const std::size_t bracket = code.find_last_of(";{}(", name.start);
+  const bool is_enumerator = bracket != std::string::npos && code[bracket] == '{' &&
+                             identifiers_in(statement_before(code, bracket)).contains("enum");
+  const auto says = [&](const char* word) { return before.contains(word); };
+  if (!is_enumerator &&
+      std::ranges::none_of(std::array{"const", "constexpr", "__constant__", "using"}, says)) {
+    return std::nullopt;
+  }
+  const std::size_t start = next_mark(code, open + 1);
+  int depth = 0;
+  for (std::size_t end = start; (end = code.find_first_of("(),;{}#", end)) != std::string::npos;
+       ++end) {
+    depth += code[end] == '(' ? 1 : code[end] == ')' ? -1 : 0;
+    if (depth < 0 || code[end] == '{' || code[end] == '#') break;
+    if (depth > 0 || code[end] == ')') continue;
+    if (end == start || (code[open] == '{' && code[end] != '}')) break;
+    return Span{start, code.find_last_not_of(" \t\n", end - 1) + 1 - start};
+  }
+  return std::nullopt;
+}
+
+bool is_literal(const std::string& value) {
+  const Words words = identifiers_in(value);
+  const bool has_marks = value.find_first_of("*<[") != std::string::npos;
+  return words.empty() || value == "true" || value == "false" ||
+         (!has_marks && std::ranges::all_of(words, is_type));
 }
 
 }  // namespace
@@ -129,7 +143,8 @@ std::string replace_identifiers(const std::string& text,
     result.append(at, start);
     at = std::find_if_not(start, text.end(), in_word);
     const std::string word(start, at);
-    const bool is_name = !word.empty() && word[0] > '9' && !result.ends_with("::");
+    const bool in_number = result.ends_with('.') && result.size() > 1 && word.size() == 1;
+    const bool is_name = !word.empty() && word[0] > '9' && !in_number && !result.ends_with("::");
     result += is_name ? replacement(word) : word;
   }
   return result;
@@ -160,34 +175,49 @@ std::string cpp_token(const Value& value) {
   return type != types.end() ? type->second : as_word(value);
 }
 
-Use use_of(const std::string& source, const std::string& name) {
-  const std::string code = code_in(source);
-  std::istringstream lines(code);
-  for (std::string line; std::getline(lines, line);) {
-    const Definition definition = definition_in(line);
-    if (definition.name == name && !definition.text.empty()) {
-      return {Use::Kind::macro, definition.text};
+Use use_of(const std::string& code, const std::string& name) {
+  Use use;
+  std::size_t hidden_until = 0;
+  for (const std::size_t at : mentions(code, name)) {
+    const std::string before = token_before(code, at);
+    const bool in_brackets = before == "(" && token_before(code, code.rfind('(', at)) == "defined";
+    if (before == "define" || before == "undef") {
+      const std::size_t line = code.rfind('\n', at) + 1;
+      const std::string body = read_directive(code.substr(line, code.find('\n', at) - line)).body();
+      if (code[at + name.size()] == '(') {
+        use.is_declared = true;
+      } else if (before == "define" && !std::exchange(use.is_macro, true)) {
+        use.value = body;
+      }
+    } else if (before == "ifdef" || before == "ifndef" || before == "defined" || in_brackets) {
+      use.is_tested = true;
+    } else if (is_declaration(code, {at, name.size()})) {
+      const std::optional<Span> value = value_of(code, {at, name.size()});
+      const std::string text = value ? code.substr(value->start, value->size) : "";
+      if (value && is_literal(text)) {
+        use.constants.push_back(*value);
+        if (use.value.empty()) use.value = text;
+        continue;
+      }
+      if (value && is_at_namespace_scope(code, at)) use.computed.push_back(*value);
+      use.is_declared = true;
+      hidden_until = std::max(hidden_until, end_of_scope(code, at));
+    } else {
+      use.is_member = use.is_member || is_member(code, at);
+      use.is_read = use.is_read || at >= hidden_until || before == "::";
     }
   }
-  if (const std::vector<Span> values = constant_values(code, name); !values.empty()) {
-    return {Use::Kind::constant, code.substr(values[0].start, values[0].size)};
-  }
-  const std::vector<std::size_t> places = mentions(code, name);
-  if (places.empty()) return {};
-  const auto declares = [&](std::size_t at) { return follows_type(code, at); };
-  return {std::ranges::any_of(places, declares) ? Use::Kind::variable : Use::Kind::undeclared};
-}
-
-std::string value_macro(const std::string& constant) {
-  return std::string(value_prefix) + constant;
+  return use;
 }
 
 std::string without_definitions(const std::string& source, const std::set<std::string>& names) {
   std::string result;
-  std::istringstream lines(with_value_macros(source, names));
+  std::istringstream lines(source);
   bool continued = false;
   for (std::string line; std::getline(lines, line); result += '\n') {
-    const bool dropped = continued || names.contains(definition_in(line).name);
+    const Directive directive = read_directive(line);
+    const bool defines = directive.keyword == "define" || directive.keyword == "undef";
+    const bool dropped = continued || (defines && names.contains(directive.name));
     continued = dropped && line.ends_with('\\');
     // A comment that starts here may end on a later line.
     const std::size_t comment = line.find("/*") < line.find("//") ? line.find("/*") : line.size();

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "generator/cpp_code.hpp"
 #include "generator/tree.hpp"
 
 namespace tilesmith {
@@ -18,27 +19,22 @@ std::set<std::string> identifiers_in(const std::string& text);
 // As a macro's text or a template argument: a word without quotes, and a type as CUDA spells it.
 std::string cpp_token(const Value& value);
 
-// What a source makes of a name. Comments and strings do not count.
+// What a source makes of a name.
 struct Use {
-  enum class Kind {
-    none,
-    macro,     // #define NAME 16
-    constant,  // constexpr int NAME = 16;
-    variable,  // int NAME
-    undeclared
-  };
-
-  Kind kind = Kind::none;
-  std::string value;  // Of the first such macro or constant.
+  bool is_macro = false;        // #define NAME 16
+  bool is_tested = false;       // #ifdef NAME
+  bool is_declared = false;     // int NAME
+  bool is_member = false;       // object.NAME, or scope::NAME
+  bool is_read = false;         // Where no variable of that name hides it.
+  std::vector<Span> constants;  // The 16 of each `constexpr int NAME = 16;`
+  std::vector<Span> computed;   // The same, from other names and at namespace scope.
+  std::string value;            // Of the first macro or constant.
 };
 
-Use use_of(const std::string& source, const std::string& name);
+// `code` comes from code_in().
+Use use_of(const std::string& code, const std::string& name);
 
-// The macro that gives a source's constant its value. The constant keeps its type and its scope.
-std::string value_macro(const std::string& constant);
-
-// `source` without its own values for these macros: no `#define` or `#undef` of them, and each
-// value_macro() in place of its constant's number. Lines keep their numbers.
+// `source` with no `#define` or `#undef` of these names. Lines keep their numbers.
 std::string without_definitions(const std::string& source, const std::set<std::string>& names);
 
 }  // namespace tilesmith

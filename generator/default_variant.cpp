@@ -11,7 +11,7 @@ namespace {
 constexpr int most_steps = 200'000;
 
 // Indices of a parameter's values, in order of preference.
-Choice preferences(const Parameter& parameter, const std::string& source, const Yaml& given) {
+Choice preferences(const Parameter& parameter, const std::string& code, const Yaml& given) {
   const auto& [name, values] = parameter;
   if (const auto wanted = given.find(name)) {
     const Value value = pick_choice(name, values, wanted->text(), wanted->where());
@@ -19,7 +19,7 @@ Choice preferences(const Parameter& parameter, const std::string& source, const 
   }
   Choice indices(values.size());
   std::iota(indices.begin(), indices.end(), 0);
-  const std::string own = use_of(source, name).value;
+  const std::string own = use_of(code, name).value;
   std::ranges::stable_partition(indices, [&](std::uint16_t index) {
     const std::string token = cpp_token(parameter.values[index]);
     return own == token || own == "(" + token + ")" || (own == "true" && token == "1") ||
@@ -63,10 +63,11 @@ struct Search {
 
 Choice default_choice(const Family& family, const Yaml& given, const Signature& signature) {
   Search search{family};
+  const std::string code = code_in(family.program.text);
   std::vector<std::string> names;
   for (const Parameter& parameter : family.parameters) {
     names.push_back(parameter.name);
-    search.preferences.push_back(preferences(parameter, family.program.text, given));
+    search.preferences.push_back(preferences(parameter, code, given));
   }
   given.allow(names);
   std::vector<Expression> rules = family.constraints;

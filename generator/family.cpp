@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/files.hpp"
+#include "generator/macros.hpp"
 
 namespace tilesmith {
 namespace {
@@ -30,7 +31,11 @@ Choice read_choice(const Yaml& yaml, const std::vector<Parameter>& parameters) {
 Family load_family(const std::string& path, const Location& named_at, Vocabulary vocabulary,
                    SourceFiles files) {
   const Yaml yaml = load_manifest(path, named_at, files);
-  return read_family(yaml, std::move(vocabulary), std::move(files));
+  Family family = read_family(yaml, vocabulary, std::move(files));
+  // A template without its kernels has a graver fault, which the compiler will name.
+  if (!is_builtin(path) && has_kernels(family.program))
+    require_effective_parameters(yaml, family, std::move(vocabulary));
+  return family;
 }
 
 Family read_family(const Yaml& yaml, Vocabulary vocabulary, SourceFiles files) {

@@ -9,6 +9,7 @@
 #include "generator/cpp_text.hpp"
 #include "generator/files.hpp"
 #include "generator/library_headers.hpp"
+#include "generator/macros.hpp"
 #include "generator/tokens.hpp"
 
 namespace tilesmith {
@@ -73,46 +74,6 @@ std::vector<std::string> read_include_paths(const Yaml& yaml) {
   return folders;
 }
 
-// The paths that follow any of `names`, with or without an equals sign.
-std::vector<std::string> paths_after(std::initializer_list<std::string_view> names,
-                                     const std::vector<CompilerOption>& options) {
-  std::vector<std::string> paths;
-  for (const CompilerOption& option : options) {
-    for (const std::string_view name : names) {
-      if (!option.flag.starts_with(name)) continue;
-      paths.push_back(option.flag.substr(name.size() + (option.flag[name.size()] == '=' ? 1 : 0)));
-    }
-  }
-  return paths;
-}
-
-// The compile cache goes by the text, so an edit to a header that is not in it must show there.
-void note_headers_of_options(Program& program, SourceFiles& files) {
-  const auto folders = paths_after(
-      {"-I", "--include-path", "-isystem", "--system-include", "-iquote"}, program.options);
-  std::string first_lines;
-  for (const std::string& path : paths_after({"-include", "--pre-include"}, program.options)) {
-    first_lines += "#include \"" + path + "\"\n";
-  }
-  if (folders.empty() && first_lines.empty()) return;
-  program.text += "// " + note_headers(first_lines + program.text, folders, files) + "\n";
-}
-
-// A list of names that stand for themselves, or a map.
-Named<Expression> read_macros(const Yaml& yaml, const Vocabulary& vocabulary) {
-  Named<Expression> macros;
-  if (!yaml.is_map()) {
-    for (const Yaml& name : yaml.items())
-      macros.emplace_back(read_name(name), vocabulary.read(name));
-    return macros;
-  }
-  for (const auto& [name, value] : yaml.entries()) {
-    if (!is_name(name)) throw value.error(fmt::format("'{}' cannot name a macro", name));
-    macros.emplace_back(name, vocabulary.read(value));
-  }
-  return macros;
-}
-
 std::string with_template_arguments(const std::string& kernel, const Steps& steps,
                                     const Scope& values) {
   const std::size_t bracket = kernel.find('<');
@@ -151,12 +112,6 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     require_known(compiler->where(), "compiler", compiler->text(), {"nvrtc", "nvcc"});
     if (compiler->text() != "nvrtc") program.compiler = compiler->text();
   }
-  if (const auto macros = yaml.find("macros")) {
-    program.macros = read_macros(*macros, vocabulary);
-    std::set<std::string> names;
-    for (const auto& macro : program.macros) names.insert(macro.first);
-    program.text = without_definitions(program.text, names);
-  }
   for (const Yaml& constant : yaml.items("constants")) {
     program.constants.emplace_back(read_name(constant), vocabulary.read(constant));
   }
@@ -167,7 +122,9 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
   for (const Yaml& option : yaml.items("options")) {
     program.options.push_back(read_option(option, vocabulary));
   }
-  note_headers_of_options(program, files);
+  const LibraryHeaders headers = headers_of(program);
+  files.insert(headers.files.begin(), headers.files.end());
+  program.text += headers_comment(headers.files);
   program.guards = vocabulary.read_all(yaml.items("guards"));
   program.traits = vocabulary.read_all(yaml.items("traits"));
   Named<Yaml> scratches = yaml.entries("scratch");
@@ -187,6 +144,7 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
   }
   program.steps = read_steps(steps, vocabulary);
   if (program.steps.kernels.empty()) throw yaml.at("steps").error("the steps launch no kernel");
+  add_macros(yaml, vocabulary, headers, program);
   return program;
 }
 

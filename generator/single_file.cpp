@@ -1,5 +1,7 @@
 // One file for an operation and its only family. Its keys are dealt out to the two usual formats,
 // with defaults for what is left out, and one of the variants may serve as the reference.
+#include "generator/single_file.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include "generator/cpp_names.hpp"
 #include "generator/default_variant.hpp"
 #include "generator/files.hpp"
+#include "generator/macros.hpp"
 #include "generator/tokens.hpp"
 
 namespace tilesmith {
@@ -109,35 +112,6 @@ Expression bytes_of_buffers(const Operation& contract, const Location& where) {
   return {sum, "the buffers' bytes", where};
 }
 
-// The parameters that the source names, and that do not reach it in another way.
-Yaml usual_macros(const Yaml& yaml, const Family& family) {
-  const Program& program = family.program;
-  std::set<std::string> passed;
-  for (const auto& constant : program.constants) passed.insert(constant.first);
-  for (const Expression& each : program.steps.template_arguments) passed.insert(each.text);
-  std::set<std::string> used;
-  for (const auto& each : compiled_in(program)) used.merge(names_in(each.second.tree));
-  for (const Expression& step : program.steps.forms) used.merge(names_in(step.tree));
-  Named<Yaml> macros;
-  for (const auto& [name, values] : yaml.entries("parameters")) {
-    using enum Use::Kind;
-    const Use::Kind use = use_of(program.text, name).kind;
-    if (use == macro || use == constant || (use == undeclared && !passed.contains(name))) {
-      macros.emplace_back(use == constant ? value_macro(name) : name,
-                          Yaml::parse("'" + name + "'", values.where()));
-    } else if (!used.contains(name)) {
-      const std::string file = yaml.at("template").text();
-      throw values.error(
-          use == variable
-              ? fmt::format("the steps do not use the parameter {0}, and {1} declares it, so it "
-                            "cannot be a macro; if it is a template's, launch KERNEL<{0}>",
-                            name, file)
-              : fmt::format("neither {} nor the steps use the parameter {}", file, name));
-    }
-  }
-  return Yaml::map(macros, yaml.where());
-}
-
 // A kernel that is compiled as the default variant is, but launched by other steps.
 Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Operation& operation) {
   Named<Yaml> entries =
@@ -184,7 +158,7 @@ bool serves_all(const Variant& variant, bool is_trusted, const Signature& signat
 
 }  // namespace
 
-Operation read_single_file(const Yaml& yaml, SourceFiles files) {
+Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   Keys keys = contract_keys;
   for (const Keys* more : {&family_keys, &other_keys})
     keys.insert(keys.end(), more->begin(), more->end());
@@ -202,10 +176,9 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
   if (!yaml.find("bytes")) operation.bytes = bytes_of_buffers(operation, yaml.where());
 
   // Read without macros, the source still has its own definitions.
-  const Yaml bare =
-      Yaml::map(entries_without(Yaml::map(manifest, yaml.where()), {"macros"}), yaml.where());
-  const Family as_written = read_family(bare, operation.vocabulary, {});
-  if (!yaml.find("macros")) manifest.emplace_back("macros", usual_macros(yaml, as_written));
+  Named<Yaml> bare = entries_without(Yaml::map(manifest, yaml.where()), {"macros"});
+  bare.emplace_back("macros", Yaml::list({}, yaml.where()));
+  const Family as_written = read_family(Yaml::map(bare, yaml.where()), operation.vocabulary, {});
   const Yaml whole = Yaml::map(manifest, yaml.where());
   Family family = read_family(whole, operation.vocabulary, operation.files);
   operation.files = family.files;
@@ -243,6 +216,12 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
   family.files = operation.files;
   family.hash = combined_hash(family.files);
   operation.families.push_back(std::move(family));
+  return operation;
+}
+
+Operation read_single_file(const Yaml& yaml, SourceFiles files) {
+  Operation operation = read_translated_file(yaml, std::move(files));
+  require_effective_parameters(yaml, operation.families[0], operation.vocabulary);
   return operation;
 }
 

@@ -9,6 +9,7 @@
 #include <sstream>
 #include <vector>
 
+#include "generator/cpp_code.hpp"
 #include "generator/cpp_text.hpp"
 #include "generator/files.hpp"
 #include "generator/library_headers.hpp"
@@ -22,10 +23,6 @@ namespace {
 constexpr std::size_t most_mebibytes = 64;
 constexpr int most_includes = 10'000;
 
-std::string recorded_path(const std::string& path) {
-  return is_builtin(path) ? path : std::filesystem::absolute(path).lexically_normal().string();
-}
-
 // Comments do not count, nor does an operation's list of families: adding a family leaves the
 // others' results current.
 std::string manifest_fingerprint(const Yaml& manifest) {
@@ -36,23 +33,6 @@ std::string manifest_fingerprint(const Yaml& manifest) {
   return "manifest-" + content_hash(text);
 }
 
-// The same text however an editor saved it.
-std::string normalized(std::string text) {
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  std::erase(text, '\r');
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
-// `#include "x"` gives {"include", "\"x\""}; a line that is no directive gives empty words.
-std::pair<std::string, std::string> directive(const std::string& line) {
-  const std::size_t hash = line.find_first_not_of(" \t");
-  if (hash == std::string::npos || line[hash] != '#') return {};
-  const std::size_t start = std::min(line.find_first_not_of(" \t", hash + 1), line.size());
-  const std::size_t end = std::min(line.find_first_of(" \t\"<(", start), line.size());
-  const std::size_t rest = std::min(line.find_first_not_of(" \t", end), line.size());
-  return {line.substr(start, end - start), line.substr(rest)};
-}
-
 // Without reading the user's, which may be past every limit.
 bool is_file(const std::string& path) {
   if (is_builtin(path)) return try_read_file(path).has_value();
@@ -60,17 +40,28 @@ bool is_file(const std::string& path) {
   return std::filesystem::exists(path, absent) && !std::filesystem::is_directory(path, absent);
 }
 
-std::optional<std::string> locate(const std::string& from, const std::string& operand,
-                                  const std::vector<std::string>& folders) {
+struct SourceFile {
+  std::string path;
+  std::string name;  // For messages and __FILE__. It says nothing of where the project lies.
+};
+
+SourceFile named(const std::string& path, const std::filesystem::path& name) {
+  if (is_builtin(path)) return {path, path};
+  return {path, name.is_absolute() ? name.filename() : name};
+}
+
+std::optional<SourceFile> locate(const SourceFile& from, const std::string& operand,
+                                 const std::vector<std::string>& folders) {
+  const std::string name = header_name(operand);
+  if (name.empty()) return std::nullopt;
   const bool quoted = operand.starts_with('"');
-  if (!quoted && !operand.starts_with('<')) return std::nullopt;
-  const std::string name = operand.substr(1, operand.find(quoted ? '"' : '>', 1) - 1);
-  std::vector<std::string> paths;
-  if (quoted) paths.push_back(beside(from, name));
-  for (const std::string& folder : folders) paths.push_back(beside(folder + "/", name));
-  if (quoted) paths.insert(paths.end(), {builtin("templates/include/" + name), builtin(name)});
-  for (const std::string& path : paths) {
-    if (is_file(path)) return path;
+  std::vector<SourceFile> places;
+  if (quoted) places.push_back({beside(from.path, name), beside(from.name, name)});
+  for (const std::string& folder : folders) places.push_back({beside(folder + "/", name), name});
+  if (quoted)
+    places.insert(places.end(), {{builtin("templates/include/" + name)}, {builtin(name)}});
+  for (const SourceFile& place : places) {
+    if (is_file(place.path)) return named(place.path, place.name);
   }
   return std::nullopt;
 }
@@ -80,7 +71,8 @@ class Inliner {
   Inliner(SourceFiles& files, const std::vector<std::string>& folders)
       : files_(files), folders_(folders) {}
 
-  std::string expand(const std::string& path, const std::string& raw, bool conditional) {
+  std::string expand(const SourceFile& file, const std::string& raw, bool conditional) {
+    const std::string& path = file.path;
     if (finished_.contains(path)) return "";
     if (raw.find('\0') != std::string::npos) throw InputError({path}, "save the file as UTF-8");
     const std::string text = normalized(raw);
@@ -88,26 +80,26 @@ class Inliner {
     files_[recorded_path(path)] = fingerprint;
     if (std::ranges::count(open_, path) > 0) return "";
     open_.push_back(path);
-    std::string result = line_marker(1, path);
+    std::string result = line_marker(1, file.name);
     bool once = false;
     int depth = 0;
     int number = 1;
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line); ++number) {
-      const auto [keyword, rest] = directive(line);
+      const auto [keyword, name, rest, span] = read_directive(line);
       depth += keyword.starts_with("if") ? 1 : keyword == "endif" ? -1 : 0;
-      if (keyword == "pragma" && rest.starts_with("once")) {
+      if (keyword == "pragma" && name == "once") {
         once = true;
         result += '\n';
       } else if (const auto found =
-                     keyword == "include" ? locate(path, rest, folders_) : std::nullopt) {
-        result += expand(*found, included(*found, {path, number}), conditional || depth > 0);
-        result += line_marker(number + 1, path);
+                     keyword == "include" ? locate(file, rest, folders_) : std::nullopt) {
+        result += expand(*found, included(found->path, {path, number}), conditional || depth > 0);
+        result += line_marker(number + 1, file.name);
       } else {
         result += line + '\n';
         // A branch that is not taken hides the markers of the includes inside it.
         const bool ends_branch = keyword.starts_with("el") || keyword == "endif";
-        if (ends_branch && !line.ends_with('\\')) result += line_marker(number + 1, path);
+        if (ends_branch && !line.ends_with('\\')) result += line_marker(number + 1, file.name);
       }
     }
     open_.pop_back();
@@ -142,6 +134,7 @@ class Inliner {
 };
 
 std::optional<std::string> current_fingerprint(const std::string& path, const std::string& old) {
+  if (auto fingerprint = header_fingerprint(path, old)) return fingerprint;
   const std::optional<std::string> text = try_read_file(path);
   if (!text) return std::nullopt;
   if (old.starts_with("data-")) return "data-" + content_hash(*text);
@@ -155,6 +148,19 @@ std::optional<std::string> current_fingerprint(const std::string& path, const st
 
 }  // namespace
 
+std::string recorded_path(const std::string& path) {
+  return is_builtin(path) ? path : std::filesystem::absolute(path).lexically_normal().string();
+}
+
+std::string normalized(std::string text) {
+  if (text.find('\r') != std::string::npos) {
+    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+    std::erase(text, '\r');
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
 Yaml load_manifest(const std::string& path, const Location& named_at, SourceFiles& files) {
   Yaml manifest = Yaml::load(path, named_at);
   files[recorded_path(path)] = manifest_fingerprint(manifest);
@@ -164,26 +170,8 @@ Yaml load_manifest(const std::string& path, const Location& named_at, SourceFile
 std::string load_template(const std::string& path, const Location& named_at, SourceFiles& files,
                           const std::vector<std::string>& folders) {
   return Inliner(files, folders)
-      .expand(path, read_text_file(path, most_mebibytes, named_at), false);
-}
-
-std::string note_headers(const std::string& text, const std::vector<std::string>& folders,
-                         SourceFiles& files) {
-  SourceFiles headers;
-  for (std::vector<std::pair<std::string, std::string>> unread{{"", text}}; !unread.empty();) {
-    const auto [from, contents] = std::move(unread.back());
-    unread.pop_back();
-    std::istringstream lines(contents);
-    for (std::string line; std::getline(lines, line);) {
-      const auto [keyword, rest] = directive(line);
-      const auto path = keyword == "include" ? locate(from, rest, folders) : std::nullopt;
-      if (!path || headers.contains(recorded_path(*path))) continue;
-      unread.emplace_back(*path, normalized(read_file(*path)));
-      headers[recorded_path(*path)] = content_hash(unread.back().second);
-    }
-  }
-  files.insert(headers.begin(), headers.end());
-  return combined_hash(headers);
+      .expand(named(path, recorded_path(path)), read_text_file(path, most_mebibytes, named_at),
+              false);
 }
 
 std::string load_data(const std::string& path, const Location& named_at, SourceFiles& files) {

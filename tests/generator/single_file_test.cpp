@@ -37,7 +37,7 @@ TEST_CASE("one file makes an operation and its family, with defaults for the res
   CHECK(test.buffers[0].low == -1);
   CHECK(test.buffers[1].peak == 0);
   CHECK(test.reference_writes_outputs);
-  CHECK_CONTAINS(bench.operation.caveat, "against the default one (my_scale BLOCK=16 unroll=1)");
+  CHECK_CONTAINS(bench.operation.caveat, "against the default one (my_scale BLOCK=32 unroll=1)");
 }
 
 TEST_CASE("parameters arrive as macros and as template arguments") {
@@ -97,12 +97,10 @@ TEST_CASE("no variant serves a call on which the trusted one may be wrong") {
   CHECK_CONTAINS(bench.complaint([&] { bench.situation("n=48"); }),
                  "requires n % BLOCK == 0 for the reference (BLOCK=32 unroll=1)");
   const Scope problem = bench.situation("n=64").problem;
-  const std::vector<TestCase> awkward = awkward_cases(bench.operation, problem, 0);
-  REQUIRE(awkward.size() == 1);
-  CHECK(awkward[0].description == "the inputs at n=32");
-  TestCase moved = awkward[0];
+  const TestCase test = problem_cases(bench.operation, problem, 0).at(0);
+  TestCase moved = test;
   moved.buffers[0].offset = 1;  // Enough for this variant's own guard.
-  CHECK(admits(bench.first_variant("").plan, awkward[0], 1));
+  CHECK(admits(bench.first_variant("").plan, test, 1));
   CHECK_FALSE(admits(bench.first_variant("").plan, moved, 1));
 }
 

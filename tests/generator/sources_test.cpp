@@ -33,8 +33,9 @@ constexpr double half = 0.5;
 constexpr long long big = 1099511627776;
 constexpr int arch = 90;
 using Element = tilesmith::f64;
-#line 1 ")" + bench.folder.path("kernel.cu") +
-                                  "\"\n// The kernel.\n");
+#line 1 "kernel.cu"
+// The kernel.
+)");
   CHECK(source.kernels == std::vector<std::string>{"copy"});
   CHECK(source.text == bench.first_variant("n=9 dtype=f64").source.text);
 }

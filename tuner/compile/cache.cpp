@@ -20,6 +20,11 @@ namespace fs = std::filesystem;
 constexpr std::size_t checksum_size = 32;
 constexpr std::time_t seconds_in_a_day = 86'400;
 
+// With the key, so that a whole entry in another's place counts as damaged too.
+std::string checksum(const std::string& key, std::string_view payload) {
+  return content_hash(key + content_hash(payload));
+}
+
 struct Entry {
   std::pair<Integer, Integer> used_at;
   Integer bytes = 0;
@@ -66,7 +71,7 @@ std::optional<Compilation> CompileCache::find(const std::string& key) const {
   const std::optional<std::string> bytes = try_read_file(entry(key));
   if (!bytes || bytes->size() < checksum_size) return std::nullopt;
   const std::string_view payload = std::string_view(*bytes).substr(checksum_size);
-  if (!bytes->starts_with(content_hash(payload))) return std::nullopt;
+  if (!bytes->starts_with(checksum(key, payload))) return std::nullopt;
   utimensat(AT_FDCWD, entry(key).c_str(), nullptr, 0);
   try {
     return unpack(payload).get<Compilation>();
@@ -85,7 +90,7 @@ bool CompileCache::store(const std::string& key, const Compilation& compilation)
   std::error_code ignored;
   std::filesystem::create_directories(entry(key).parent_path(), ignored);
   try {
-    replace_file(entry(key), content_hash(payload) + payload);
+    replace_file(entry(key), checksum(key, payload) + payload);
     room_ -= std::ssize(payload) + Integer{checksum_size};
     return true;
   } catch (const JobError&) {

@@ -4,10 +4,13 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 
 #include "generator/files.hpp"
+#include "generator/library_headers.hpp"
 #include "tuner/campaign/quantity.hpp"
+#include "tuner/compile/paths.hpp"
 #include "tuner/cuda/cuda.hpp"
 #include "tuner/process/environment.hpp"
 #include "tuner/process/wire.hpp"
@@ -32,11 +35,44 @@ void limit_memory() {
 #endif
 }
 
+std::unique_ptr<Compiler> compiler_for(const std::string& backend,
+                                       const std::string& architecture) {
+  return backend == "cuda" ? make_nvrtc_compiler_for(architecture)
+                           : find_backend(backend).make_compiler();
+}
+
+// Those whose paths a compiler may put into a binary or a log.
+std::vector<std::string> folders_of(const Source& source, const SourceFiles& headers) {
+  std::vector<std::string> folders = header_folders(source.options);
+  folders.insert(folders.end(), {std::filesystem::current_path(), environment("PWD", "/")});
+  for (const auto& header : headers) {
+    if (!is_builtin(header.first))
+      folders.push_back(std::filesystem::path(header.first).parent_path());
+  }
+  // A string that the author wrote must keep its meaning.
+  const std::string written = fmt::format("{} {}", source.text, fmt::join(source.options, " "));
+  std::erase_if(folders, [&](const std::string& each) {
+    return each.starts_with('/') && written.find('"' + each) != std::string::npos;
+  });
+  return folders;
+}
+
+Compilation compile_for_sharing(const Compiler& compiler, const Source& source,
+                                const std::string& architecture) {
+  Compilation compilation = compiler.compile(source, architecture);
+  const SourceFiles headers = find_library_headers(source.text, source.options).files;
+  // Or the cache would keep the new header's binary under the old one's key.
+  if (const auto path = changed_header(headers, source.text)) {
+    throw JobError(*path + " changed while it was in use; give the command again");
+  }
+  return without_folders(std::move(compilation), folders_of(source, headers));
+}
+
 }  // namespace
 
 CompilePool::CompilePool(const Target& target, int jobs)
     : target_(target), time_limit_(time_limit()) {
-  const std::unique_ptr<Compiler> compiler = find_backend(target.backend).make_compiler();
+  const std::unique_ptr<Compiler> compiler = compiler_for(target.backend, target.architecture);
   version_ = compiler->version();
   recipe_ = compiler->recipe(target.architecture);
   for (int i = 0; i < jobs; ++i) {
@@ -109,7 +145,8 @@ void CompilePool::work(const std::stop_token& stop) {
     bool remember = false;
     try {
       Compilation compilation = compile(child, task, stop);
-      remember = !compilation.ok() || !cache_.store(task.key, compilation);
+      remember = compilation.ok() ? !cache_.store(task.key, compilation)
+                                  : !is_passing_fault(compilation.log);
       lock.lock();
       task.result.set_value(std::move(compilation));
     } catch (...) {
@@ -169,8 +206,23 @@ std::string failure_reason(const Compilation& compilation) {
 
 // In the words of the C library, which compilers repeat, and of nvcc.
 bool is_passing_fault(const std::string& reason) {
-  constexpr std::array signs{"Killed", "due to signal 9", "No space left on device",
-                             "Disk quota exceeded", "Resource temporarily unavailable"};
+  constexpr std::array signs{"Killed",
+                             "due to signal 9",
+                             "No space left on device",
+                             "Disk quota exceeded",
+                             "Resource temporarily unavailable",
+                             "out of memory",
+                             "Out of memory",
+                             "memory exhausted",
+                             "Cannot allocate memory",
+                             "cannot allocate memory",
+                             "bad_alloc",
+                             "failed to map segment",
+                             "OUT_OF_MEMORY",
+                             "Memory allocation failure",
+                             "Cannot fork",
+                             "cannot fork",
+                             "cannot start a shell"};
   return std::ranges::any_of(
       signs, [&](const char* sign) { return reason.find(sign) != std::string::npos; });
 }
@@ -183,8 +235,8 @@ void serve_compilations() {
   const auto answer = [&](const std::string& bytes) {
     const Json request = unpack(bytes);
     try {
-      if (!compiler) compiler = find_backend(request[0]).make_compiler();
-      return pack(compiler->compile(request[2].get<Source>(), request[1]));
+      if (!compiler) compiler = compiler_for(request[0], request[1]);
+      return pack(compile_for_sharing(*compiler, request[2].get<Source>(), request[1]));
     } catch (const std::runtime_error& error) {
       return pack(error.what());
     }

@@ -5,7 +5,10 @@
 
 namespace tilesmith {
 
+// The first NVRTC whose binaries the driver can run, and that knows the architecture.
 std::unique_ptr<Compiler> make_nvrtc_compiler();
+std::unique_ptr<Compiler> make_nvrtc_compiler_for(const std::string& architecture);
+
 int count_cuda_devices();
 std::unique_ptr<Device> open_cuda_device(int index);
 
@@ -37,11 +40,16 @@ std::optional<std::vector<KernelParameter>> read_parameters(const std::string& l
 // Reads what `ptxas -v` logs.
 db::Resources read_ptxas_report(const std::string& log);
 
-// $CUDA_HOME, or /usr/local/cuda.
-std::string toolkit_folder();
+// Why the driver cannot run the code of this major release of CUDA. Empty if it can, or is absent.
+std::string driver_objection(int major);
 
-// Opens a library of the CUDA toolkit by its versioned name, such as "libnvrtc.so.13": where the
-// loader finds it, or else in the toolkit's folder.
+// Where a library of the toolkit may be, such as "libnvrtc.so.13", the best first: $CUDA_HOME, the
+// loader's path, then the usual folder if CUDA_HOME is not set. Those too new for the driver are
+// last.
+std::vector<std::string> toolkit_library_paths(const std::string& stem,
+                                               std::initializer_list<int> majors = {13, 12});
+
+// The first of those that opens.
 void* open_toolkit_library(const std::string& stem, std::initializer_list<int> majors = {13, 12});
 
 }  // namespace tilesmith

@@ -7,6 +7,8 @@
 #include <sstream>
 
 #include "generator/files.hpp"
+#include "generator/library_headers.hpp"
+#include "tuner/compile/paths.hpp"
 #include "tuner/compile/symbols.hpp"
 #include "tuner/compile/tool.hpp"
 #include "tuner/cuda/cuda.hpp"
@@ -94,8 +96,14 @@ std::string nvcc_version() {
   // It says "Cuda compilation tools, release 13.0, V13.0.88".
   const std::size_t start = output.text.find(", V") + 3;
   std::string version = output.text.substr(start, output.text.find('\n', start) - start);
-  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-    if (const std::string flags = environment(name); !flags.empty()) version += " " + flags;
+  if (const std::string objection = driver_objection(std::atoi(version.c_str()));
+      !objection.empty()) {
+    throw JobError(
+        fmt::format("nvcc {} {}: point CUDA_HOME at a toolkit that fits", version, objection));
+  }
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"}) {
+    if (const std::string flags = environment(name); !flags.empty())
+      version += " " + flags_without_paths(flags);
   }
   return version;
 }
@@ -115,7 +123,7 @@ Compilation compile_with_nvcc(const Source& source, const std::string& architect
   const ToolOutput front =
       run_nvcc(folder, {"--ptx", target, source_path, "-o", ptx_path}, source.options);
   Compilation compilation{.log = front.text};
-  if (!front.succeeded()) return compilation;
+  if (!front.succeeded()) return without_folders(compilation, {folder.path()});
 
   std::string ptx = read_file(ptx_path);
   for (std::size_t i = 0; i < kernels.size(); ++i) {
@@ -132,7 +140,7 @@ Compilation compile_with_nvcc(const Source& source, const std::string& architect
     compilation.log += back.text;
     compilation.image = back.succeeded() ? read_file(cubin_path) : "";
   }
-  return with_kernels(compilation, source, ptx);
+  return without_folders(with_kernels(compilation, source, ptx), {folder.path()});
 }
 
 }  // namespace tilesmith

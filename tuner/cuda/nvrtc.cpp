@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "runtime/choice.hpp"
 #include "runtime/shared_library.hpp"
+#include "tuner/compile/paths.hpp"
 #include "tuner/compile/symbols.hpp"
 #include "tuner/cuda/cuda.hpp"
 
@@ -13,7 +15,7 @@ namespace {
 using runtime::find_function;
 
 struct Nvrtc {
-  void* const library = open_toolkit_library("libnvrtc");
+  void* const library;
   TILESMITH_IMPORT(create, nvrtcCreateProgram, void**, const char*, const char*, int,
                    const char* const*, const char* const*);
   TILESMITH_IMPORT(destroy, nvrtcDestroyProgram, void**);
@@ -27,6 +29,43 @@ struct Nvrtc {
   TILESMITH_IMPORT(ptx_size, nvrtcGetPTXSize, void*, std::size_t*);
   TILESMITH_IMPORT(ptx, nvrtcGetPTX, void*, char*);
 };
+
+std::pair<int, int> release_of(void* library) {
+  std::pair<int, int> release;
+  find_function<int(int*, int*)>(library, "nvrtcVersion")(&release.first, &release.second);
+  return release;
+}
+
+// Why this NVRTC cannot compile for the architecture. Empty if it can.
+std::string architecture_objection(void* library, const std::string& architecture) {
+  if (architecture.empty()) return "";
+  int count = 0;
+  find_function<int(int*)>(library, "nvrtcGetNumSupportedArchs")(&count);
+  std::vector<int> known(count);
+  find_function<int(int*)>(library, "nvrtcGetSupportedArchs")(known.data());
+  const Integer wanted =
+      runtime::capability(architecture, is_virtual(architecture) ? "compute_" : "sm_");
+  if (std::ranges::count(known, wanted) > 0) return "";
+  return fmt::format("cannot compile for {} (it knows sm_{})", architecture,
+                     fmt::join(known, ", sm_"));
+}
+
+void* open_nvrtc(const std::string& architecture) {
+  std::set<std::string> objections;
+  for (const std::string& path : toolkit_library_paths("libnvrtc")) {
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) continue;
+    const auto [major, minor] = release_of(library);
+    std::string objection = architecture_objection(library, architecture);
+    if (objection.empty()) objection = driver_objection(major);
+    if (objection.empty()) return library;
+    objections.insert(fmt::format("NVRTC {}.{} {}", major, minor, objection));
+    dlclose(library);  // Or the loader would take it for the next of its name.
+  }
+  if (objections.empty()) return open_toolkit_library("libnvrtc");  // It says what to install.
+  throw runtime::Unavailable(
+      fmt::format("{}: point CUDA_HOME at a toolkit that fits", fmt::join(objections, "; ")));
+}
 
 std::string up_to_null(const std::string& text) { return text.substr(0, text.find('\0')); }
 
@@ -88,13 +127,11 @@ class Unit {
 class NvrtcCompiler final : public Compiler {
  public:
   // NVRTC finds its builtins only on the loader's path, or if they are loaded already.
-  NvrtcCompiler() {
+  explicit NvrtcCompiler(void* library) : nvrtc_{library} {
     Dl_info info{};
     dladdr(reinterpret_cast<void*>(nvrtc_.create), &info);
     folder_ = std::filesystem::path(info.dli_fname).parent_path();
-    int major = 0;
-    int minor = 0;
-    find_function<int(int*, int*)>(nvrtc_.library, "nvrtcVersion")(&major, &minor);
+    const auto [major, minor] = release_of(library);
     dlopen((folder_ / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_NOW);
     // From 12.9 on, NVRTC would start the driver in every compiling process, for a cache of its
     // own.
@@ -126,8 +163,16 @@ class NvrtcCompiler final : public Compiler {
     if (std::ranges::any_of(source.options, is_standard)) std::erase_if(all, is_standard);
     all.insert(all.end(), source.options.begin(), source.options.end());
     all.insert(all.end(), always_.begin(), always_.end());
-    all.push_back("--include-path=" + (folder_ / "../include").string());
-    const Unit unit(nvrtc_, source, all);
+    // CUDA 13 keeps CUB and cuda/std in a folder of their own.
+    const std::string headers = (folder_ / "../include").string();
+    all.insert(all.end(), {"--include-path=" + headers, "--include-path=" + headers + "/cccl"});
+    return without_folders(compile_unit(source, architecture, all), {headers});
+  }
+
+ private:
+  Compilation compile_unit(const Source& source, const std::string& architecture,
+                           const std::vector<std::string>& all_options) const {
+    const Unit unit(nvrtc_, source, all_options);
     const std::string log = unit.log();
     if (!unit.compiled()) return {.log = with_advice(log, source)};
     const std::string ptx = unit.ptx();
@@ -138,7 +183,6 @@ class NvrtcCompiler final : public Compiler {
     return with_kernels(compilation, source, ptx);
   }
 
- private:
   static std::vector<std::string> options(const std::string& architecture) {
     return {"--gpu-architecture=" + architecture, "--std=c++17",
             "--device-as-default-execution-space", "--ptxas-options=-v"};
@@ -151,6 +195,10 @@ class NvrtcCompiler final : public Compiler {
 
 }  // namespace
 
-std::unique_ptr<Compiler> make_nvrtc_compiler() { return std::make_unique<NvrtcCompiler>(); }
+std::unique_ptr<Compiler> make_nvrtc_compiler() { return make_nvrtc_compiler_for(""); }
+
+std::unique_ptr<Compiler> make_nvrtc_compiler_for(const std::string& architecture) {
+  return std::make_unique<NvrtcCompiler>(open_nvrtc(architecture));
+}
 
 }  // namespace tilesmith

@@ -5,9 +5,11 @@
 
 #include "generator/files.hpp"
 #include "generator/tokens.hpp"
+#include "tuner/compile/paths.hpp"
 #include "tuner/compile/symbols.hpp"
 #include "tuner/hip/api.hpp"
 #include "tuner/hip/hip.hpp"
+#include "tuner/process/environment.hpp"
 
 namespace tilesmith {
 namespace {
@@ -59,7 +61,9 @@ class HiprtcCompiler final : public Compiler {
     dladdr(reinterpret_cast<void*>(hiprtc_.create), &info);
     const std::string name = std::filesystem::canonical(info.dli_fname).filename();
     const std::size_t start = name.find(".so.");
-    return "hiprtc " + (start == std::string::npos ? name : name.substr(start + 4));
+    const std::string flags = flags_without_paths(environment("HIPRTC_COMPILE_OPTIONS_APPEND"));
+    return "hiprtc " + (start == std::string::npos ? name : name.substr(start + 4)) +
+           (flags.empty() ? "" : " " + flags);
   }
 
   std::string recipe(const std::string& architecture) const override {

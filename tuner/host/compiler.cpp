@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "generator/files.hpp"
+#include "generator/library_headers.hpp"
 #include "generator/tokens.hpp"
 #include "runtime/shared_library.hpp"
+#include "tuner/compile/paths.hpp"
 #include "tuner/compile/symbols.hpp"
 #include "tuner/compile/tool.hpp"
 #include "tuner/host/host.hpp"
@@ -45,12 +47,14 @@ class HostCompiler final : public Compiler {
     std::string first_line = output.text.substr(0, output.text.find('\n'));
     if (!output.succeeded()) throw runtime::Unavailable("no C++ compiler (set CXX): " + first_line);
     const std::string command = environment("CXX");
-    return first_line + command.substr(std::min(command.find(" -"), command.size()));
+    return first_line +
+           flags_without_paths(command.substr(std::min(command.find(" -"), command.size())));
   }
 
   std::string recipe(const std::string& architecture) const override {
-    return fmt::format("{} {} {} {}", architecture, environment("CXX"), flags,
-                       content_hash(shim_ + fibers_));
+    return fmt::format(
+        "{} {} {} {}", architecture, environment("CXX"), flags,
+        content_hash(shim_ + fibers_ + combined_hash(find_library_headers(shim_, {}).files)));
   }
 
   Compilation compile(const Source& source, const std::string& /*architecture*/) const override {

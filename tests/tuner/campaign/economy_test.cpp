@@ -7,12 +7,17 @@
 namespace tilesmith::test {
 namespace {
 
-// Parameters that change nothing, so that a space is large and its trials are cheap.
+// Parameters that change only a trait of the plan, so that a space is large and its trials are
+// cheap.
 void add_parameters(const Twice& twice, const std::string& names, const std::string& values) {
   std::string lines;
-  for (const char name : names) lines += std::string("  ") + name + ": " + values + "\n";
+  std::string traits = "traits:\n";
+  for (const char name : names) {
+    lines += std::string("  ") + name + ": " + values + "\n";
+    traits += std::string("  - ") + name + "\n";
+  }
   twice.edit("plain.yaml", "  threads: [1, 2, 4, 8]\n", "  threads: [1]\n" + lines);
-  twice.edit("plain.yaml", "general: {threads: 1}", "");
+  twice.edit("plain.yaml", "general: {threads: 1}", traits);
 }
 
 TEST_CASE("a campaign says where its time went") {
@@ -86,6 +91,7 @@ TEST_CASE("a search opens with the best of a related one") {
   }
   SUBCASE("from before a parameter was added") {
     twice.edit("plain.yaml", "  threads: [1]\n", "  threads: [1]\n  added: [5, 6]\n");
+    twice.edit("plain.yaml", "traits:\n", "traits:\n  - added\n");
     twice.tune("n=8 --trials 4");
   }
   const Records trials = twice.trials("search");

@@ -117,7 +117,7 @@ TEST_CASE("a header is read no further than its limit") {
 
 TEST_CASE("a space of 10^12 variants is counted in little memory, and a long listing is refused") {
   const Twice twice;
-  twice.edit("plain.yaml", "general: {threads: 1}", "");
+  twice.edit("plain.yaml", "general: {threads: 1}", "traits:\n" + repeated("  - p#\n", 38));
   twice.edit("plain.yaml", "parameters:\n", "parameters:\n" + repeated("  p#: [0, 1]\n", 38));
   CHECK(succeed(twice, little_memory + "tilesmith space twice.yaml n=8 --arch host --count").out ==
         "1099511627776\n");

@@ -22,6 +22,8 @@ TEST_CASE("the cache returns what was stored, and nothing that is damaged") {
   CHECK(!cache.find("abce"));
 
   const std::string entry = sandbox.read("cache/ab/abcd");
+  sandbox.write("cache/ab/abce", entry);
+  CHECK(!cache.find("abce"));
   std::string flipped = entry;
   flipped[flipped.find("binary")] = 'B';
   const std::string other_format = content_hash("other") + "other";

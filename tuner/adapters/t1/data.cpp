@@ -7,6 +7,7 @@
 
 #include "generator/arrays/npy.hpp"
 #include "generator/files.hpp"
+#include "generator/library_headers.hpp"
 #include "generator/vocabulary.hpp"
 #include "tuner/compile/cache.hpp"
 
@@ -17,11 +18,13 @@ namespace fs = std::filesystem;
 
 constexpr Integer most_generated = Integer{1} << 28;
 
+fs::path array_folder() { return recorded_path(default_cache_folder() / "t1"); }
+
 // `elements` is asked only if the cache has no sound file for `recipe`.
 std::string cached_file(const std::string& recipe, const ElementType& type, Integer count,
                         const std::function<std::string()>& elements) {
-  const fs::path path = fs::absolute(default_cache_folder()) / "t1" /
-                        (content_hash(fmt::format("{} {} {}", type.name, count, recipe)) + ".npy");
+  const fs::path path =
+      array_folder() / (content_hash(fmt::format("{} {} {}", type.name, count, recipe)) + ".npy");
   const std::string sum_path = path.string() + ".sum";
   const auto checksum = [&] { return content_hash(map_file(path).bytes); };
   std::error_code reported_by_the_file;
@@ -75,6 +78,10 @@ std::string converted_file(const Yaml& path, const ElementType& type, Integer co
                                  path.text(), bytes.size(), count * type.bytes));
   }
   return cached_file(content_hash(bytes), type, count, [&] { return std::move(bytes); });
+}
+
+bool is_cached_array(const std::string& path) {
+  return path.ends_with(".npy") && fs::path(path).parent_path() == array_folder();
 }
 
 }  // namespace tilesmith::t1

@@ -16,4 +16,7 @@ std::string generated_file(const Yaml& formula, const ElementType& type, Integer
 std::string converted_file(const Yaml& path, const ElementType& type, Integer count,
                            SourceFiles& files);
 
+// Whether one of those two made it.
+bool is_cached_array(const std::string& path);
+
 }  // namespace tilesmith::t1

@@ -8,7 +8,9 @@
 #include <sstream>
 
 #include "generator/files.hpp"
+#include "generator/single_file.hpp"
 #include "tuner/adapters/t1/arguments.hpp"
+#include "tuner/adapters/t1/data.hpp"
 #include "tuner/adapters/t1/t1.hpp"
 
 namespace tilesmith::t1 {
@@ -204,6 +206,15 @@ void add_parameters(const Specification& file, Named<Yaml>& operation) {
                                      {"default", Yaml::map(defaults, where)}});
 }
 
+// The T1 file and its data decide these arrays, and the cache that holds them may be cleared.
+Operation without_cached_arrays(Operation operation) {
+  std::erase_if(operation.files, [](const auto& file) { return is_cached_array(file.first); });
+  Family& family = operation.families[0];
+  family.files = operation.files;
+  family.hash = combined_hash(family.files);
+  return operation;
+}
+
 }  // namespace
 
 Operation load_operation(const std::string& path) {
@@ -227,7 +238,8 @@ Operation load_operation(const std::string& path) {
     launch.emplace_back("shared_bytes", whole(file, *bytes));
   operation.emplace_back("steps", Yaml::map(launch, where));
   std::ranges::copy(buffers_and_reference, std::back_inserter(operation));
-  return read_operation(Yaml::map(operation, file.root.where()), file.files);
+  return without_cached_arrays(
+      read_translated_file(Yaml::map(operation, file.root.where()), file.files));
 }
 
 }  // namespace tilesmith::t1
