@@ -24,6 +24,10 @@ void run_grid(const runtime::host::LaunchRequest& request, void (*thread)(void*)
 // The rest is for kernels, not for the scheduler.
 #ifdef TILESMITH_HOST
 
+#if defined(__aarch64__) && !defined(__clang__) && __GNUC__ < 13
+using _Float16 = __fp16;  // There g++ has only Arm's own name for it.
+#endif
+
 #define __global__
 #define __device__
 #define __host__
