@@ -12,8 +12,10 @@ parameters:
   unroll: [2, 4, 8]  # Pivots in the inner loop.
   split_adds: [0, 3, 4, 5]  # Of 8 additions, those that the multiplier does.
 derived:
-  # Only Hopper relaxes two distances in one instruction. The host imitates it, for tests.
-  narrow: bits == 16 and (arch >= 90 or backend == 'host')
+  # Only these cards relax two distances in one instruction. PTX may run on others, and is known by
+  # having no more shared memory than the smallest of them. The host imitates it, for tests.
+  has_dpx: arch in [90, 100, 103] and max_shared_bytes > 99 * 1024
+  narrow: bits == 16 and (has_dpx or backend == 'host')
   row_words: block_size // 2 if narrow else block_size
   threads: (block_size // thread_m) * (row_words // thread_n)
   registers: 65536 // (threads * resident_blocks)
