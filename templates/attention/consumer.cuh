@@ -148,10 +148,11 @@ struct Consumer {
 
   __device__ void end_scores(Scores& scores, const Task& task, int key) {
     wgmma_settle(scores);
-    shared.key_ring.release(at.key.stage);
+    shared.key_ring.release_unfenced(at.key.stage);
     at.key.advance();
     if (queries_in_registers ? key == task.first_key : key + tile_n == task.end_key) {
-      shared.query_ring.release(at.query.stage);
+      queries_in_registers ? shared.query_ring.release(at.query.stage)
+                           : shared.query_ring.release_unfenced(at.query.stage);
       at.query.advance();
     }
     mask(scores, task.first_query + 16 * warp, key, tasks.n);
@@ -188,7 +189,7 @@ struct Consumer {
   __device__ void end_values(Sums& tile_sums) {
     wgmma_wait<0>();
     wgmma_settle(split_operands ? tile_sums : sums);
-    shared.value_ring.release(at.value.stage);
+    shared.value_ring.release_unfenced(at.value.stage);
     at.value.advance();
 #pragma unroll
     for (int i = 0; split_operands && i < d / 2; ++i) sums[i] += tile_sums[i];

@@ -79,12 +79,12 @@ __device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
     }
     wgmma_commit();
     wgmma_wait<1>();
-    if (step > 0) shared.pipeline.release(previous);
+    if (step > 0) shared.pipeline.release_unfenced(previous);
     previous = at.stage;
   }
   issued();
   wgmma_wait<0>();
-  shared.pipeline.release(previous);
+  shared.pipeline.release_unfenced(previous);
 #pragma unroll
   for (auto& strip : sums) wgmma_settle(strip);
 }

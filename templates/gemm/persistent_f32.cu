@@ -145,7 +145,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       shared.pipeline.wait(at);
       patch.add(shared.ring[at.stage]);
       __syncwarp();
-      shared.pipeline.release(at.stage);
+      shared.pipeline.release_unfenced(at.stage);
     }
     patch.store({C, partials, m, n, ldc, alpha, beta, slices}, task);
   }

@@ -121,7 +121,6 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       shared.pipeline.wait(at);
 #pragma unroll
       for (const Layer& layer : shared.ring[at.stage]) product.add(layer);
-      __syncwarp();
       shared.pipeline.release(at.stage);
     }
     product.store({C, partials, m, n, ldc, alpha, beta, slices}, task);

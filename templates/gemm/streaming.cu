@@ -125,7 +125,8 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
     control.pipeline.wait(at);
     multiply(ring[at.stage], warp, sums);
-    control.pipeline.release(at.stage);
+    sizeof(WideElement) == 1 ? control.pipeline.release(at.stage)
+                             : control.pipeline.release_unfenced(at.stage);
   }
   wgmma_settle(sums);
 

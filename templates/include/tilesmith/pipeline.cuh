@@ -5,7 +5,7 @@
 //   consumer:                   wait(at), use the stage, release(stage), at.advance()
 #pragma once
 
-#include "barrier.cuh"
+#include "tma.cuh"
 
 namespace tilesmith {
 
@@ -60,8 +60,16 @@ class Pipeline {
 
   __device__ void wait(const Cursor& at) { full_[at.stage].wait(at.lap); }
 
-  // By a whole warp.
+  // By a whole warp. A barrier orders nothing across proxies, so without the fence TMA could refill
+  // the stage under ordinary loads that are still outstanding.
   __device__ void release(u32 stage) {
+    publish_shared_writes();
+    __syncwarp();
+    release_unfenced(stage);
+  }
+
+  // For a stage that only wgmma has read, and been waited for, or that TMA never writes.
+  __device__ void release_unfenced(u32 stage) {
     if (const u32 lane = threadIdx.x % 32; lane < blocks) {
       blocks == 1 ? empty_[stage].arrive() : empty_[stage].arrive_in_block(lane);
     }

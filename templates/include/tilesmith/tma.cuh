@@ -85,7 +85,7 @@ __device__ inline void wait_for_store_sources() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
 }
 
-// Ordinary writes to shared memory are invisible to TMA and wgmma until their thread calls this.
+// Orders this thread's ordinary accesses to shared memory before later ones by TMA and wgmma.
 __device__ inline void publish_shared_writes() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
