@@ -8,8 +8,8 @@
 //
 // The next sweep reads only those panels, whose layout owes nothing to the matrix's pitch. C need
 // not wait for P: the paths within P are in the rows already.
-#include "board.cuh"
 #include "narrow.cuh"
+#include "task_queue.cuh"
 #include "tile.cuh"
 #if __CUDA_ARCH__ >= 800
 #include "tilesmith/shared_memory.cuh"
@@ -24,7 +24,7 @@ __device__ void fetch(Quad* to, const Quad* from) {
     if (quads % threads != 0 && q + threadIdx.x >= quads) break;
 #if __CUDA_ARCH__ >= 800
     if constexpr (memory_scheme == "async") {
-      copy_async<16>(shared_address(to) + 16 * q, from + q, 16);
+      cp_async<16>(shared_address(to) + 16 * q, from + q, 16);
       continue;
     }
 #endif
@@ -48,7 +48,7 @@ __device__ void relax(Tile& tile, const Quad* columns, const Quad* rows, u32 piv
       fetch<row_quads, Tile::threads>(stage(part) + column_quads, rows + part * row_quads);
     }
 #if __CUDA_ARCH__ >= 800
-    if constexpr (memory_scheme == "async") commit_copies();
+    if constexpr (memory_scheme == "async") cp_async_commit();
 #endif
   };
 #pragma unroll
@@ -56,7 +56,7 @@ __device__ void relax(Tile& tile, const Quad* columns, const Quad* rows, u32 piv
 #pragma unroll 1
   for (u32 part = 0; part < parts; ++part) {
 #if __CUDA_ARCH__ >= 800
-    if constexpr (memory_scheme == "async") wait_for_copies<stages - 2>();
+    if constexpr (memory_scheme == "async") cp_async_wait<stages - 2>();
 #endif
     if constexpr (staged) __syncthreads();
     start(part + stages - 1);
@@ -76,7 +76,7 @@ template <class Tile, class Matrix>
 struct Solver {
   Matrix matrix;
   Quad* panels;
-  Board board;
+  TaskQueue queue;
   u32 one;
 
   // Rounds use two sets of panels in turn.
@@ -101,13 +101,13 @@ struct Solver {
       tile.close(dynamic_shared<Quad>());
     }
     // That sweep reads the set of panels that this one writes.
-    if (threadIdx.x == 0 && round > 0) board.await_sweep(round - 1);
+    if (threadIdx.x == 0 && round > 0) queue.await_sweep(round - 1);
     __syncthreads();
     if (j == round) {
       tile.write_columns(columns(round, i));
     } else {
       tile.write_rows(rows(round, j));
-      if (threadIdx.x == 0) board.await_pivot(round);
+      if (threadIdx.x == 0) queue.await_pivot(round);
       __syncthreads();
       apply(tile, round, task);
       __syncthreads();
@@ -134,13 +134,13 @@ __device__ void solve(const Matrix& matrix, Quad* panels, u32* counters, u32 one
   const Solver<Tile, Matrix> solver{matrix, panels, {counters, tiles}, one};
   for (;;) {
     // One warp takes the next task while another still reports the last.
-    if (threadIdx.x == Tile::threads - 1) task = solver.board.take();
+    if (threadIdx.x == Tile::threads - 1) task = solver.queue.take();
     __syncthreads();
     if (task.sweep > tiles) return;
     solver.perform(task);
     const Task done = task;
     __syncthreads();
-    if (threadIdx.x == 0) solver.board.finish(done);
+    if (threadIdx.x == 0) solver.queue.finish(done);
   }
 }
 

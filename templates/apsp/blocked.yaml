@@ -58,7 +58,7 @@ scratch:
   panels:
     type: u32
     count: 2 * max(tiles * block_size * (block_size + row_words), wide_tiles * 2 * wide_size ** 2)
-  # The evidence, then the board of each kernel.
+  # The evidence, then the queue of each kernel.
   state: {type: u32, count: 32 + wide_counters + narrow_counters}
 steps:
   - {zero: state, count: 32 + wide_counters + narrow_counters}

@@ -28,7 +28,7 @@ struct Consumer {
 
   const int warp = warp_index();
   Softmax softmax{scale};
-  Sums sums = {};
+  Accumulators accumulators = {};
   u32 queries[ScorePieces::count][d / 16][4];
   u32 weights[ValuePieces::count][tile_n / 16][4];
 
@@ -39,7 +39,7 @@ struct Consumer {
     for (u32 round = 1;; ++round) {
 #pragma unroll 1
       for (int key = task.first_key + tile_n; key < task.end_key; key += tile_n) {
-        step(task, key, [&] { fade_sums(); });
+        step(task, key, [&] { rescale_accumulators(); });
       }
       const Task next = tasks[round];
       if (!next.exists()) break;
@@ -57,23 +57,23 @@ struct Consumer {
   template <class Settle>
   __device__ void step(const Task& task, int key, Settle settle) {
     Scores scores;
-    Sums tile_sums;
+    Accumulators tile_accumulators;
     shared.value_ring.wait(at.value);
     shared.key_ring.wait(at.key);
     turns.take();
     if constexpr (lookahead != "none") {
       start_scores(scores);
-      start_values(tile_sums);
+      start_values(tile_accumulators);
       turns.pass();
       wgmma_wait<1>();
       end_scores(scores, task, key);
       if (lookahead == "weights") weigh_before_waiting(scores);
-      end_values(tile_sums);
+      end_values(tile_accumulators);
       if (lookahead == "maxima") softmax.weigh(scores);
     } else {  // The scores take over the registers of the weights.
-      start_values(tile_sums);
+      start_values(tile_accumulators);
       turns.pass();
-      end_values(tile_sums);
+      end_values(tile_accumulators);
       start_scores(scores);
       wgmma_wait<0>();
       end_scores(scores, task, key);
@@ -102,10 +102,10 @@ struct Consumer {
   }
 
   __device__ void last_step() {
-    Sums tile_sums;
+    Accumulators tile_accumulators;
     shared.value_ring.wait(at.value);
-    start_values(tile_sums);
-    end_values(tile_sums);
+    start_values(tile_accumulators);
+    end_values(tile_accumulators);
   }
 
   __device__ void receive_queries() {
@@ -116,10 +116,9 @@ struct Consumer {
       for (int piece = 0; piece < ScorePieces::count; ++piece) {
 #pragma unroll
         for (int i = 0; i < d / 16; ++i) {
-          load_matrices<false>(
-              queries[piece][i],
-              shared_address(shared.queries[at.query.stage][piece]) +
-                  QueryTile::offset(16 * warp + lane % 16, 16 * i + lane / 16 * 8));
+          ldmatrix<false>(queries[piece][i],
+                          shared_address(shared.queries[at.query.stage][piece]) +
+                              QueryTile::offset(16 * warp + lane % 16, 16 * i + lane / 16 * 8));
         }
       }
     }
@@ -130,7 +129,7 @@ struct Consumer {
     const u32 own_rows = warp / 4 * 64 * QueryTile::row_bytes;
     const u64 q = QueryTile::by_columns(shared_address(shared.queries[at.query.stage]) + own_rows);
     const u64 k = KeyTile::by_columns(shared_address(shared.keys[at.key.stage]));
-    wgmma_begin();
+    wgmma_fence();
     ScorePieces::for_each_product([&](int q_piece, int k_piece, bool is_first) {
 #pragma unroll
       for (int i = 0; i < d / 16; ++i) {
@@ -147,7 +146,7 @@ struct Consumer {
   }
 
   __device__ void end_scores(Scores& scores, const Task& task, int key) {
-    wgmma_settle(scores);
+    fence_operands(scores);
     shared.key_ring.release_unfenced(at.key.stage);
     at.key.advance();
     if (queries_in_registers ? key == task.first_key : key + tile_n == task.end_key) {
@@ -172,40 +171,40 @@ struct Consumer {
 
   // Tensor cores truncate their sums. Over thousands of keys that is too much for f32, so there
   // each tile is summed by itself.
-  __device__ void start_values(Sums& tile_sums) {
+  __device__ void start_values(Accumulators& tile_accumulators) {
     const u64 v = KeyTile::by_rows(shared_address(shared.values[at.value.stage]));
-    wgmma_begin();
+    wgmma_fence();
     ValuePieces::for_each_product([&](int weight_piece, int v_piece, bool is_first) {
 #pragma unroll
       for (int i = 0; i < tile_n / 16; ++i) {
         wgmma<typename ValuePieces::Type, true, false>(
-            split_operands ? tile_sums : sums, weights[weight_piece][i],
+            split_operands ? tile_accumulators : accumulators, weights[weight_piece][i],
             KeyTile::moved(v, v_piece, 16 * i, 0), !split_operands || !is_first || i > 0);
       }
     });
     wgmma_commit();
   }
 
-  __device__ void end_values(Sums& tile_sums) {
+  __device__ void end_values(Accumulators& tile_accumulators) {
     wgmma_wait<0>();
-    wgmma_settle(split_operands ? tile_sums : sums);
+    fence_operands(split_operands ? tile_accumulators : accumulators);
     shared.value_ring.release_unfenced(at.value.stage);
     at.value.advance();
 #pragma unroll
-    for (int i = 0; split_operands && i < d / 2; ++i) sums[i] += tile_sums[i];
+    for (int i = 0; split_operands && i < d / 2; ++i) accumulators[i] += tile_accumulators[i];
   }
 
-  __device__ void fade_sums() {
+  __device__ void rescale_accumulators() {
     if (!softmax.moved) return;
 #pragma unroll
-    for (int i = 0; i < d / 2; ++i) sums[i] *= softmax.fading[row_of(i)];
+    for (int i = 0; i < d / 2; ++i) accumulators[i] *= softmax.fading[row_of(i)];
   }
 
   __device__ void finish(const Task& task, const Softmax& finished) {
     const int query = task.first_query + 16 * warp;
-    store(output, task.slice, i64(task.batch) * tasks.n + query, int(tasks.n) - query, sums,
-          finished, shared.outboxes[warp]);
+    store(output, task.slice, i64(task.batch) * tasks.n + query, int(tasks.n) - query, accumulators,
+          finished, shared.epilogue_buffers[warp]);
 #pragma unroll
-    for (int i = 0; i < d / 2; ++i) sums[i] = 0;
+    for (int i = 0; i < d / 2; ++i) accumulators[i] = 0;
   }
 };

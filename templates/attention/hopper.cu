@@ -55,11 +55,11 @@ extern "C" __global__ void __launch_bounds__(128 * (warpgroups + 1), 1)
   allow_next_launch();
 
   if (warp >= consumer_warps) {
-    if constexpr (warpgroups > 1) keep_registers<warpgroups == 2 ? 24 : 32>();
+    if constexpr (warpgroups > 1) setmaxnreg_dec<warpgroups == 2 ? 24 : 32>();
     if (warp == consumer_warps && elected()) produce(shared, tasks, q, k, v);
     return;
   }
-  if constexpr (warpgroups > 1) take_registers<consumer_registers>();
+  if constexpr (warpgroups > 1) setmaxnreg_inc<consumer_registers>();
   const Output output{O, partial_sums, partial_weights, i64(batches) * n, int(slices)};
   const ConsumerTurns turns(warp / 4);
   Cursors at;

@@ -110,7 +110,7 @@ struct Producer {
   __device__ static void fill(Ring& ring, Cursor& at, Write write) {
     Barrier& filled = ring.acquire(at);
     write(at.stage);
-    publish_shared_writes();
+    fence_async_proxy();
     filled.arrive();
     at.advance();
   }
@@ -140,12 +140,12 @@ extern "C" __global__ void __launch_bounds__(threads, 1)
   allow_next_launch();
 
   if (warp >= consumer_warps) {
-    if constexpr (warpgroups > 1) keep_registers<producer_registers>();
+    if constexpr (warpgroups > 1) setmaxnreg_dec<producer_registers>();
     Producer producer{shared, tasks, Q, K, V, stride};
     if (any_in_block<threads>(producer.run<Narrow>() > narrow_limit)) producer.run<Wide>();
     return;
   }
-  if constexpr (warpgroups > 1) take_registers<consumer_registers>();
+  if constexpr (warpgroups > 1) setmaxnreg_inc<consumer_registers>();
   const Output output{O, partial_sums, partial_weights, i64(batches) * n, int(slices)};
   const ConsumerTurns turns(warp / 4);
   Cursors at;

@@ -50,7 +50,7 @@ struct Thread {
   const int lane = threadIdx.x % lanes;
   const int row = threadIdx.x / lanes * thread_m;
   Weights weights[thread_m];  // The totals are of this thread's keys.
-  float sums[thread_m][thread_d] = {};
+  float accumulators[thread_m][thread_d] = {};
 
   __device__ void stage(const Rows& rows) const {
     if (memory_scheme == "shared") rows.copy(shared.staged, tile_n);
@@ -104,7 +104,7 @@ struct Thread {
       const float fading = expf(scale * (weights[i].origin - origin));
       weights[i] = {origin, fading * weights[i].total + added};
 #pragma unroll
-      for (int j = 0; j < thread_d; ++j) sums[i][j] *= fading;
+      for (int j = 0; j < thread_d; ++j) accumulators[i][j] *= fading;
     }
   }
 
@@ -125,7 +125,8 @@ struct Thread {
         }
       }
 #pragma unroll
-      for (int i = 0; i < 4 * thread_m; ++i) sums[i / 4][4 * j + i % 4] += added[i / 4].at[i % 4];
+      for (int i = 0; i < 4 * thread_m; ++i)
+        accumulators[i / 4][4 * j + i % 4] += added[i / 4].at[i % 4];
     }
   }
 
@@ -145,9 +146,9 @@ struct Thread {
       for (int j = 0; j < thread_d; ++j) {
         const i64 element = at * d + (j / 4 * lanes + lane) * 4 + j % 4;
         if (output.slices > 1) {
-          output.partial_sums[element] = sums[i][j];
+          output.partial_sums[element] = accumulators[i][j];
         } else {
-          output.O[element] = Element(sums[i][j] / total);
+          output.O[element] = Element(accumulators[i][j] / total);
         }
       }
     }

@@ -35,14 +35,14 @@ extern "C" __global__ void merge(Element* O, const Vector<float, 4>* partial_sum
     origin = fmaxf(origin, partial_weights[slice * rows + row].origin);
   }
   float total = 0;
-  float sums[4] = {};
+  float accumulators[4] = {};
 #pragma unroll 4
   for (int slice = 0; slice < slices; ++slice) {
     const Weights weights = partial_weights[slice * rows + row];
     const Vector<float, 4> partial = partial_sums[slice * rows * (d / 4) + four];
     const float fading = expf(scale * (weights.origin - origin));
     total += fading * weights.total;
-    for (int i = 0; i < 4; ++i) sums[i] += fading * partial.at[i];
+    for (int i = 0; i < 4; ++i) accumulators[i] += fading * partial.at[i];
   }
-  for (int i = 0; i < 4; ++i) O[4 * four + i] = Element(sums[i] / total);
+  for (int i = 0; i < 4; ++i) O[4 * four + i] = Element(accumulators[i] / total);
 }

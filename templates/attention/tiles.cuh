@@ -78,7 +78,7 @@ struct Shared {
   u8 queries[query_stages][split_operands ? 3 : 1][QueryTile::bytes];
   u8 keys[stages][split_operands ? 3 : 1][KeyTile::bytes];
   u8 values[stages][split_operands ? 2 : 1][KeyTile::bytes];
-  u8 outboxes[consumer_warps][split_operands ? 16 : Tile<16>::slab_bytes];
+  u8 epilogue_buffers[consumer_warps][split_operands ? 16 : Tile<16>::slab_bytes];
   Pipeline<query_stages> query_ring;
   Pipeline<stages, blocks> key_ring, value_ring;
 
@@ -89,9 +89,9 @@ struct Shared {
       key_ring.init(consumer_warps, producer_threads);
       value_ring.init(consumer_warps, producer_threads);
     }
-    announce_to_cluster();
+    cluster_arrive();
     __syncthreads();
-    wait_for_cluster();
+    cluster_wait();
   }
 };
 

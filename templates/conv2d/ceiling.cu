@@ -10,16 +10,17 @@ extern "C" __global__ void __launch_bounds__(512) ceiling(float* sink) {
     const u32 noise = (threadIdx.x * links + link + 12345) * 2654435761u;
     factors[link] = float(int(noise ^ noise >> 15)) * 0x1p-31f;
   }
-  float sums[chains] = {};
+  float accumulators[chains] = {};
 #pragma unroll 1
   for (int round = 0; round < rounds; ++round) {
 #pragma unroll
     for (int link = 0; link < links; ++link) {
 #pragma unroll
-      for (int i = 0; i < chains; ++i) sums[i] = sums[i] * factors[link] + float(i + 1);
+      for (int i = 0; i < chains; ++i)
+        accumulators[i] = accumulators[i] * factors[link] + float(i + 1);
     }
   }
   float total = 0;
-  for (const float sum : sums) total += sum;
+  for (const float sum : accumulators) total += sum;
   sink[blockIdx.x * blockDim.x + threadIdx.x] = total;
 }

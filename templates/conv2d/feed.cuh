@@ -17,7 +17,7 @@
 template <class T>
 __device__ void start_copy(T* target, const T* source) {
 #if __CUDA_ARCH__ >= 800
-  copy_async<sizeof(T)>(shared_address(target), source, sizeof(T));
+  cp_async<sizeof(T)>(shared_address(target), source, sizeof(T));
 #else
   *target = *source;
 #endif
@@ -26,8 +26,8 @@ __device__ void start_copy(T* target, const T* source) {
 // Also waits until every thread has finished with the batch before.
 __device__ inline void finish_copies() {
 #if __CUDA_ARCH__ >= 800
-  commit_copies();
-  wait_for_copies<0>();
+  cp_async_commit();
+  cp_async_wait<0>();
 #endif
   __syncthreads();
 }

@@ -8,7 +8,7 @@
 #include "window.cuh"
 
 using Pixels = Vector<float, vector_width>;
-using Sums = float[thread_width];
+using Accumulators = float[thread_width];
 
 constexpr int vectors_before = ceil_div(reach(filter_width), vector_width);
 constexpr int vectors_owned = thread_width / vector_width;
@@ -39,13 +39,13 @@ struct Columns {
   }
 
   // `own` points at column x.
-  __device__ void store(const Sums& sums, float* own) const {
+  __device__ void store(const Accumulators& accumulators, float* own) const {
 #pragma unroll
     for (int vector = 0; vector < vectors_owned; ++vector) {
       if (!inside(vectors_before + vector)) continue;
       Pixels pixels;
 #pragma unroll
-      for (int i = 0; i < vector_width; ++i) pixels.at[i] = sums[vector * vector_width + i];
+      for (int i = 0; i < vector_width; ++i) pixels.at[i] = accumulators[vector * vector_width + i];
       write(reinterpret_cast<Pixels*>(own) + vector, pixels);
     }
   }
@@ -80,7 +80,8 @@ class Taps {
   }
 
   // after = before + row i of the filter, applied to `row`. The two may be the same.
-  __device__ void apply(int i, const Row& row, const Sums& before, Sums& after) const {
+  __device__ void apply(int i, const Row& row, const Accumulators& before,
+                        Accumulators& after) const {
 #pragma unroll
     for (int j = 0; j < filter_width; ++j) {
       const float tap = taps_in == "registers" ? held_[i][j] : constant_filter[i][j];

@@ -1,7 +1,7 @@
 // A thread walks along a strip of the image, and reads each row once. The row adds to all the
 // filter_height results whose windows it crosses, and completes the oldest:
 //
-//     sums[i] = sums[i - 1] + (row i of the filter, applied to the image's row)
+//     accumulators[i] = accumulators[i - 1] + (row i of the filter, applied to the image's row)
 //
 // A multiply-add may write another register than it reads, so the sums move along for free. The
 // loop therefore needs no unrolling, and fits the instruction cache even for large filters.
@@ -9,13 +9,14 @@
 
 // Near a strip's ends, some of the sums are other strips' results. `trimmed` leaves those out.
 template <bool upwards, bool trimmed>
-__device__ void slide(Sums (&sums)[filter_height], const Taps& taps, const Row& row, int step,
-                      int results) {
+__device__ void slide(Accumulators (&accumulators)[filter_height], const Taps& taps, const Row& row,
+                      int step, int results) {
 #pragma unroll
   for (int i = filter_height - 1; i >= 0; --i) {
     if (trimmed && u32(step - i) >= u32(results)) continue;
-    Sums zeros = {};
-    taps.apply(upwards ? filter_height - 1 - i : i, row, i > 0 ? sums[i - 1] : zeros, sums[i]);
+    Accumulators zeros = {};
+    taps.apply(upwards ? filter_height - 1 - i : i, row, i > 0 ? accumulators[i - 1] : zeros,
+               accumulators[i]);
   }
 }
 
@@ -31,7 +32,7 @@ __device__ void walk(Batch (&batches)[2], const Feed& feed, const float* filter,
   const Columns columns{feed.left + int(threadIdx.x) * thread_width, feed.width};
   float* target = below(result + columns.x, upwards ? top + results - 1 : top, pitch_bytes);
 
-  Sums sums[filter_height] = {};
+  Accumulators accumulators[filter_height] = {};
 #pragma unroll 1
   for (int step = 0, turn = 0; step < steps; turn ^= 1) {
     const int end = min(step + batch_rows, steps);
@@ -43,13 +44,13 @@ __device__ void walk(Batch (&batches)[2], const Feed& feed, const float* filter,
       const Row row = own_part(*staged++);
       const bool completes = step >= filter_height - 1;
       if (trim && (!completes || step >= results)) {
-        slide<upwards, true>(sums, taps, row, step, results);
+        slide<upwards, true>(accumulators, taps, row, step, results);
       } else {
-        slide<upwards, false>(sums, taps, row, step, results);
+        slide<upwards, false>(accumulators, taps, row, step, results);
       }
       // A thread outside the image is here only to copy.
       if (completes && columns.x < columns.width) {
-        columns.store(sums[filter_height - 1], target);
+        columns.store(accumulators[filter_height - 1], target);
         target = (float*)((char*)target + direction * i64(pitch_bytes));
       }
     } while (++step < end);

@@ -49,10 +49,11 @@ __device__ void stage_pixels(Stage& stage, const Image& image, int top, int left
 // The patch's height is a constant here, so that its loads can all start at once. Padding it with
 // zeros would not do: they would spread an infinite pixel beyond its windows.
 template <int rows>
-__device__ void add_patch(float (&sums)[thread_height], const Stage& stage, int y, int x,
+__device__ void add_patch(float (&accumulators)[thread_height], const Stage& stage, int y, int x,
                           int actual_rows, int columns) {
   if constexpr (rows > 1) {
-    if (actual_rows < rows) return add_patch<rows - 1>(sums, stage, y, x, actual_rows, columns);
+    if (actual_rows < rows)
+      return add_patch<rows - 1>(accumulators, stage, y, x, actual_rows, columns);
   }
 #pragma unroll 1
   for (int j = 0; j < columns; ++j) {
@@ -62,7 +63,8 @@ __device__ void add_patch(float (&sums)[thread_height], const Stage& stage, int 
 #pragma unroll
     for (int i = 0; i < rows; ++i) {
 #pragma unroll
-      for (int row = 0; row < thread_height; ++row) sums[row] += stage.taps[j][i] * pixels[row + i];
+      for (int row = 0; row < thread_height; ++row)
+        accumulators[row] += stage.taps[j][i] * pixels[row + i];
     }
   }
 }
@@ -78,7 +80,7 @@ extern "C" __global__ void __launch_bounds__(threads)
   const int y = threadIdx.x / block_width * thread_height;
   const int x = threadIdx.x % block_width;
 
-  float sums[thread_height] = {};
+  float accumulators[thread_height] = {};
   for (int i = 0; i < filter_height; i += patch) {
     for (int j = 0; j < filter_width; j += patch) {
       const int rows = min(patch, filter_height - i);
@@ -97,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(threads)
           stage.taps[column][row] = filter[(i + row) * filter_width + j + column];
       }
       __syncthreads();
-      add_patch<patch>(sums, stage, y, x, rows, columns);
+      add_patch<patch>(accumulators, stage, y, x, rows, columns);
     }
   }
 
@@ -105,6 +107,6 @@ extern "C" __global__ void __launch_bounds__(threads)
 #pragma unroll
   for (int row = 0; row < thread_height; ++row) {
     if (top + y + row < height)
-      *below(result + left + x, top + y + row, result_pitch_bytes) = sums[row];
+      *below(result + left + x, top + y + row, result_pitch_bytes) = accumulators[row];
   }
 }

@@ -51,17 +51,19 @@ extern "C" __global__ void __launch_bounds__(block_width* block_height, resident
   }
   const Taps taps(filter);
 
-  Sums sums[thread_height] = {};
+  Accumulators accumulators[thread_height] = {};
 #pragma unroll
   for (int y = 0; y < window_height; ++y) {
     repeat_edges(rows[y], columns);
 #pragma unroll
     for (int i = 0; i < filter_height; ++i) {
-      if (0 <= y - i && y - i < thread_height) taps.apply(i, rows[y], sums[y - i], sums[y - i]);
+      if (0 <= y - i && y - i < thread_height)
+        taps.apply(i, rows[y], accumulators[y - i], accumulators[y - i]);
     }
   }
 #pragma unroll
   for (int y = 0; y < thread_height; ++y) {
-    if (top + y < height) columns.store(sums[y], below(result + x, top + y, result_pitch_bytes));
+    if (top + y < height)
+      columns.store(accumulators[y], below(result + x, top + y, result_pitch_bytes));
   }
 }

@@ -17,7 +17,7 @@ constexpr int values = 49152 / sizeof(Element);
 
 template <class T>
 __device__ Sum fma_rounds(const T* data) {
-  Sum sums[32] = {};
+  Sum accumulators[32] = {};
   Sum factors[8];
   for (int i = 0; i < 8; ++i) factors[i] = data[threadIdx.x * 8 + i];
 #pragma unroll 1
@@ -25,18 +25,18 @@ __device__ Sum fma_rounds(const T* data) {
 #pragma unroll
     for (int step = 0; step < 8; ++step) {
 #pragma unroll
-      for (int i = 0; i < 32; ++i) sums[i] = sums[i] * factors[step] + Sum(i + 1);
+      for (int i = 0; i < 32; ++i) accumulators[i] = accumulators[i] * factors[step] + Sum(i + 1);
     }
   }
   Sum total = 0;
-  for (const Sum sum : sums) total += sum;
+  for (const Sum sum : accumulators) total += sum;
   return total;
 }
 
 #if __CUDA_ARCH__ >= 800
 template <class T>
 __device__ Sum mma_rounds(const T* data) {
-  Sum sums[8][4] = {};
+  Sum accumulators[8][4] = {};
   const auto fragment = reinterpret_cast<const Vector<u32, 4>*>(data)[threadIdx.x];
   const u32(&bits)[4] = fragment.at;
 #pragma unroll 1
@@ -44,15 +44,15 @@ __device__ Sum mma_rounds(const T* data) {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       if constexpr (sizeof(T) == 2) {
-        mma<T>(sums[i], bits, bits[i % 4], bits[(i + 1 + i / 4) % 4]);
+        mma<T>(accumulators[i], bits, bits[i % 4], bits[(i + 1 + i / 4) % 4]);
       } else {
         const auto pair = bit_cast<Vector<T, 2>>(fragment);
-        mma(sums[i], pair.at[0], pair.at[1], pair.at[i % 2] + i);
+        mma(accumulators[i], pair.at[0], pair.at[1], pair.at[i % 2] + i);
       }
     }
   }
   Sum total = 0;
-  for (const auto& sum : sums) total += sum[0] + sum[1] + sum[2] + sum[3];
+  for (const auto& sum : accumulators) total += sum[0] + sum[1] + sum[2] + sum[3];
   return total;
 }
 #endif
@@ -63,28 +63,28 @@ __device__ Sum wgmma_rounds(const T* data) {
   using A = SwizzledTile<128, true>;
   using B = SwizzledTile<256, true>;
   const u32 a = shared_address(data);
-  float sums[128] = {};
+  float accumulators[128] = {};
 #pragma unroll 1
   for (int round = 0; round < rounds; ++round) {
-    wgmma_begin();
+    wgmma_fence();
 #pragma unroll
     for (int step = 0; step < 4; ++step) {
-      wgmma<T, true, true>(sums, A::descriptor(a, threadIdx.x / 128 * 64, step),
+      wgmma<T, true, true>(accumulators, A::descriptor(a, threadIdx.x / 128 * 64, step),
                            B::descriptor(a + A::bytes, 0, step), true);
     }
     wgmma_commit();
     wgmma_wait<1>();
   }
   wgmma_wait<0>();
-  wgmma_settle(sums);
-  return sums[0];
+  fence_operands(accumulators);
+  return accumulators[0];
 }
 #endif
 
 #ifdef HAS_MFMA
 template <class T>
 __device__ Sum mfma_rounds(const T* data) {
-  Vector<Sum, 4> sums[8] = {};
+  Vector<Sum, 4> accumulators[8] = {};
   Quarter<T> quarters[9];
   for (int i = 0; i < 9; ++i) {
     quarters[i] = reinterpret_cast<const Quarter<T>*>(data)[threadIdx.x * 9 + i];
@@ -92,10 +92,10 @@ __device__ Sum mfma_rounds(const T* data) {
 #pragma unroll 1
   for (int round = 0; round < rounds * 8; ++round) {
 #pragma unroll
-    for (int i = 0; i < 8; ++i) mfma<T>(sums[i], quarters[8], quarters[i]);
+    for (int i = 0; i < 8; ++i) mfma<T>(accumulators[i], quarters[8], quarters[i]);
   }
   Sum total = 0;
-  for (const auto& sum : sums) total += sum.at[0] + sum.at[1] + sum.at[2] + sum.at[3];
+  for (const auto& sum : accumulators) total += sum.at[0] + sum.at[1] + sum.at[2] + sum.at[3];
   return total;
 }
 #endif
@@ -121,7 +121,7 @@ extern "C" __global__ void __launch_bounds__(256) ceiling(Sum* sink) {
     data[i] = Element(float(int(noise ^ noise >> 15)) * 0x1p-31f);
   }
 #if __CUDA_ARCH__ == 900
-  publish_shared_writes();
+  fence_async_proxy();
 #endif
   __syncthreads();
   sink[blockIdx.x * blockDim.x + threadIdx.x] = run_rounds(data);

@@ -15,7 +15,7 @@ constexpr int warp_depth = 32 * load_amount;
 struct Shared {
   Barrier delivered;
   alignas(16) float copies[warps][tile_m][TileSum::pitch];
-  Sums<4> inbox[1];  // And on, if there is a cluster.
+  Accumulators<4> inbox[1];  // And on, if there is a cluster.
 };
 
 // This lane's part of an operand: one row in each eight.
@@ -65,7 +65,7 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
   const int k_stride = gridDim.y * cluster_size() * warps * warp_depth;
   Rows<tile_m> a(A, lda, first_row, m);
   Rows<tile_n> b(B, ldb, first_column, n);
-  float sums[tile_m / 16][tile_n / 8][4] = {};
+  float accumulators[tile_m / 16][tile_n / 8][4] = {};
   total.prepare();
   wait_for_earlier_launches();
   allow_next_launch();
@@ -84,7 +84,8 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
 #pragma unroll
         for (int j = 0; j < tile_n / 8; ++j) {
           const u32* column = b.loaded[step / 2][j].at + word;
-          mma<Element>(sums[i][j], {low[0], high[0], low[1], high[1]}, column[0], column[1]);
+          mma<Element>(accumulators[i][j], {low[0], high[0], low[1], high[1]}, column[0],
+                       column[1]);
         }
       }
     }
@@ -94,13 +95,13 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
   for (int row = 0; row < tile_m; row += 8) {
 #pragma unroll
     for (int j = 0; j < tile_n / 8; ++j) {
-      const float* pair = sums[row / 16][j] + row % 16 / 4;
-      reinterpret_cast<Sums<2>&>(total.at(warp, row + lane / 4, 8 * j + lane % 4 * 2)) = {pair[0],
-                                                                                          pair[1]};
+      const float* pair = accumulators[row / 16][j] + row % 16 / 4;
+      reinterpret_cast<Accumulators<2>&>(total.at(warp, row + lane / 4, 8 * j + lane % 4 * 2)) = {
+          pair[0], pair[1]};
     }
   }
   const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
-  total.finish([&](int row, int column, const Sums<4>& four) {
+  total.finish([&](int row, int column, const Accumulators<4>& four) {
     output.store(blockIdx.y, first_row + row, first_column + column, four);
   });
 }

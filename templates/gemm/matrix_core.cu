@@ -70,7 +70,7 @@ struct Wave {
   const int column = threadIdx.x / wave_size % warps_n * across * 16;
   const int group = threadIdx.x % wave_size / 16;
   const int member = threadIdx.x % 16;
-  Sums<4> sums[down][across] = {};
+  Accumulators<4> accumulators[down][across] = {};
 
   __device__ void multiply(const Element* a_staged, const Element* b_staged) {
     // In f64 a lane's sums lie four apart. B's columns go in shuffled, so that they come out
@@ -91,7 +91,7 @@ struct Wave {
 #pragma unroll
       for (int part = 0; part < products; ++part) {
         for_each_square(
-            [&](int i, int j) { mfma<Factor>(sums[i][j], b[j].at[part], a[i].at[part]); });
+            [&](int i, int j) { mfma<Factor>(accumulators[i][j], b[j].at[part], a[i].at[part]); });
       }
     }
   }
@@ -139,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(threads, 512 / threads)
   const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
   Wave::for_each_square([&](int i, int j) {
     output.store(blockIdx.y, first_row + wave.row + 16 * i + wave.member,
-                 first_column + wave.column + 16 * j + 4 * wave.group, wave.sums[i][j]);
+                 first_column + wave.column + 16 * j + 4 * wave.group, wave.accumulators[i][j]);
   });
   if (last_block_reduces) {
     output.reduce_if_last<tile_m, tile_n>(arrivals + blockIdx.x, first_row, first_column);

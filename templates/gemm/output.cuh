@@ -5,7 +5,7 @@
 namespace tilesmith {
 
 template <int N>
-using Sums = Vector<Sum, N>;
+using Accumulators = Vector<Sum, N>;
 
 struct Output {
   CElement* C;
@@ -17,42 +17,43 @@ struct Output {
   __device__ i64 pitch() const { return (n + 3) & ~3; }
 
   template <int N>
-  __device__ Sums<N>& partial(int slice, i64 row, i64 column) const {
-    return *reinterpret_cast<Sums<N>*>(partials + (slice * m + row) * pitch() + column);
+  __device__ Accumulators<N>& partial(int slice, i64 row, i64 column) const {
+    return *reinterpret_cast<Accumulators<N>*>(partials + (slice * m + row) * pitch() + column);
   }
 
   // N sums of one row, from a column that N divides. What lies outside the matrix is dropped.
   template <int N>
-  __device__ void store(int slice, i64 row, i64 column, const Sums<N>& sums) const {
+  __device__ void store(int slice, i64 row, i64 column, const Accumulators<N>& accumulators) const {
     if (row >= m || column >= n) return;
     if (slices > 1) {
-      partial<N>(slice, row, column) = sums;
+      partial<N>(slice, row, column) = accumulators;
     } else {
-      finish(row, column, sums);
+      finish(row, column, accumulators);
     }
   }
 
   template <int N>
-  __device__ void finish(i64 row, i64 column, const Sums<N>& sums) const {
+  __device__ void finish(i64 row, i64 column, const Accumulators<N>& accumulators) const {
     using Run = Vector<CElement, N>;
     CElement* target = C + row * ldc + column;
     if (beta == 0 && column + N <= n && reinterpret_cast<u64>(target) % sizeof(Run) == 0) {
       Run run;
 #pragma unroll
-      for (int i = 0; i < N; ++i) run.at[i] = CElement(alpha * sums.at[i]);
+      for (int i = 0; i < N; ++i) run.at[i] = CElement(alpha * accumulators.at[i]);
       *reinterpret_cast<Run*>(target) = run;
       return;
     }
 #pragma unroll
     for (int i = 0; i < N; ++i) {
       if (column + i >= n) break;
-      target[i] = CElement(alpha * sums.at[i] + (beta == 0 ? Sum(0) : beta * Sum(target[i])));
+      target[i] =
+          CElement(alpha * accumulators.at[i] + (beta == 0 ? Sum(0) : beta * Sum(target[i])));
     }
   }
 
   // Adds up every `step`th slice of four columns.
-  __device__ Sums<4> gather(i64 row, i64 column, int first, int step) const {
-    Sums<4> total{};
+  __device__ Accumulators<4> gather(i64 row, i64 column, int first, int step) const {
+    Accumulators<4> total{};
 #pragma unroll 8
     for (int slice = first; slice < slices; slice += step) total += partial<4>(slice, row, column);
     return total;
@@ -85,7 +86,7 @@ extern "C" __global__ void __launch_bounds__(256)
     reduce(CElement* C, Sum* partials, tilesmith::i64 m, tilesmith::i64 n, tilesmith::i64 ldc,
            Sum alpha, Sum beta, int slices) {
   using namespace tilesmith;
-  __shared__ Sums<4> shares[256];
+  __shared__ Accumulators<4> shares[256];
   const Output output{C, partials, m, n, ldc, alpha, beta, slices};
   const i64 index = (i64(blockIdx.x) * blockDim.x + threadIdx.x) * 4;
   const i64 row = index / output.pitch();
@@ -93,7 +94,8 @@ extern "C" __global__ void __launch_bounds__(256)
   wait_for_earlier_launches();
   allow_next_launch();
 
-  Sums<4> total = row < m ? output.gather(row, column, threadIdx.y, blockDim.y) : Sums<4>{};
+  Accumulators<4> total =
+      row < m ? output.gather(row, column, threadIdx.y, blockDim.y) : Accumulators<4>{};
   if (blockDim.y > 1) {
     shares[threadIdx.y * blockDim.x + threadIdx.x] = total;
     __syncthreads();

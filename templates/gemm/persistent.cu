@@ -9,10 +9,10 @@
 //
 // The two blocks of a cluster take neighbouring tiles, and load half of their common operand each.
 // With stream-K, two blocks share some of the tiles along k, and the later one stores them.
-#include "meeting.cuh"
-#include "outbox.cuh"
+#include "epilogue.cuh"
 #include "pack.cuh"
 #include "stream_k.cuh"
+#include "stream_k_fixup.cuh"
 #include "tilesmith/pipeline.cuh"
 #include "tilesmith/wgmma.cuh"
 
@@ -20,7 +20,7 @@ using namespace tilesmith;
 
 using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
 using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
-using WarpOutbox = Outbox<chunk, outbox_slots>;
+using WarpEpilogue = Epilogue<chunk, epilogue_stages>;
 using Tasks = HelpedTasks<BlockTasks<tile_m, tile_n, 64, cluster_m, cluster_n>>;
 
 constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
@@ -28,7 +28,7 @@ constexpr int stagger = stages - 1;         // The most that the ring can hold b
 
 struct Shared {
   u8 ring[stages][ATile::bytes + BTile::bytes];
-  u8 outboxes[8][WarpOutbox::bytes];
+  u8 epilogue_buffers[8][WarpEpilogue::bytes];
   Pipeline<stages, blocks> pipeline;
   Barrier turns[2];  // Each warpgroup waits on its own for the other to issue its last products.
 
@@ -39,7 +39,7 @@ struct Shared {
 // Every other task runs through k backwards, and so starts on the part of the band's
 // operand that the L2 cache saw last.
 __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const TensorMap& a,
-                        const TensorMap& b, bool evict_b_first, const float* left_sums) {
+                        const TensorMap& b, bool evict_b_first, const float* fixup_partials) {
   Cursor at{stages};
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
     const bool backwards = number % 2 == 1;
@@ -52,7 +52,8 @@ __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const Ten
     }
     // What a helper left early on has since been evicted.
     if (tasks.is_cut(number) && !tasks.helps()) {
-      prefetch_to_l2(left_sums + tasks.cut_tile(number) * tile_m * tile_n, 4 * tile_m * tile_n);
+      prefetch_to_l2(fixup_partials + tasks.cut_tile(number) * tile_m * tile_n,
+                     4 * tile_m * tile_n);
     }
   }
   shared.pipeline.drain(at);
@@ -62,18 +63,19 @@ __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const Ten
 // is called ahead of each step, and `issued` as soon as the last is under way.
 template <class Before, class Issued>
 __device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
-                         float (&sums)[strips][tile_n / 2], Before before, Issued issued) {
+                         float (&accumulators)[strips][tile_n / 2], Before before, Issued issued) {
   u32 previous = 0;
   for (u32 step = 0; step < steps; ++step, at.advance()) {
     before(step);
     shared.pipeline.wait(at);
-    wgmma_begin();
+    wgmma_fence();
 #pragma unroll
     for (int depth = 0; depth < 4; ++depth) {
 #pragma unroll
       for (int strip = 0; strip < strips; ++strip) {
         wgmma<Element, a_k_major, b_k_major>(
-            sums[strip], ATile::descriptor(shared.a(at.stage), first_row + 64 * strip, depth),
+            accumulators[strip],
+            ATile::descriptor(shared.a(at.stage), first_row + 64 * strip, depth),
             BTile::descriptor(shared.b(at.stage), 0, depth), step > 0 || depth > 0);
       }
     }
@@ -86,7 +88,7 @@ __device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
   wgmma_wait<0>();
   shared.pipeline.release_unfenced(previous);
 #pragma unroll
-  for (auto& strip : sums) wgmma_settle(strip);
+  for (auto& strip : accumulators) fence_operands(strip);
 }
 
 // The step before which a warpgroup waits for the other, and whether it passes the turn on.
@@ -107,8 +109,8 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
          const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
          i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
-         int evict_b_first, int evict_c_first, u32 owners, u32 first_cut, u32 tail, u32* meetings,
-         float* left_sums) {
+         int evict_b_first, int evict_c_first, u32 owners, u32 first_cut, u32 tail,
+         u32* fixup_flags, float* fixup_partials) {
   Shared& shared = *dynamic_shared<Shared>();
   const Tasks tasks{{m, n, k, slices, group}, owners, first_cut, tail};
   Task task = tasks[0];
@@ -121,22 +123,22 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     b.prefetch();
     c.prefetch();
   }
-  announce_to_cluster();
+  cluster_arrive();
   __syncthreads();
-  wait_for_cluster();
+  cluster_wait();
   wait_for_earlier_launches();
   allow_next_launch();
 
   if (warp >= 8) {
-    keep_registers<24>();
-    if (warp == 8 && elected()) produce(shared, tasks, task, a, b, evict_b_first, left_sums);
+    setmaxnreg_dec<24>();
+    if (warp == 8 && elected()) produce(shared, tasks, task, a, b, evict_b_first, fixup_partials);
     return;
   }
-  take_registers<240>();
+  setmaxnreg_inc<240>();
   const int warpgroup = warp / 4;
   const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
   const Output output{C, partials, m, n, ldc, alpha, beta, slices};
-  WarpOutbox outbox(shared.outboxes[warp]);
+  WarpEpilogue epilogue(shared.epilogue_buffers[warp]);
   Cursor at{stages};
   u32 turns_taken = 0;
   Task next;
@@ -147,9 +149,9 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       continue;
     }
     const Turn turn = turn_in(task, number, warpgroup);
-    float sums[strips][tile_n / 2];
+    float accumulators[strips][tile_n / 2];
     multiply(
-        shared, at, task.steps, first_row, sums,
+        shared, at, task.steps, first_row, accumulators,
         [&](u32 step) {
           if (step == turn.waits_at) shared.turns[warpgroup].wait(turns_taken++ % 2);
         },
@@ -159,17 +161,19 @@ extern "C" __global__ void __launch_bounds__(384, 1)
         });
     if (tasks.is_cut(number)) {
       const u32 place = tasks.cut_tile(number) * team_warps + warp % team_warps;
-      if (!Meeting<strips, tile_n / 2>(meetings, left_sums, place).attend(sums)) continue;
+      if (!StreamKFixup<strips, tile_n / 2>(fixup_flags, fixup_partials, place)
+               .combine(accumulators))
+        continue;
     }
 #pragma unroll
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
       if (store_by_tma) {
-        outbox.send(sums[strip], alpha, c, row, task.column, evict_c_first);
+        epilogue.send(accumulators[strip], alpha, c, row, task.column, evict_c_first);
       } else {
-        outbox.store(sums[strip], output, task.slice, row, task.column);
+        epilogue.store(accumulators[strip], output, task.slice, row, task.column);
       }
     }
   }
-  outbox.close();
+  epilogue.close();
 }

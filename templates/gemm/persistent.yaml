@@ -10,7 +10,7 @@ parameters:
   tile_m: [64, 128, 256]
   tile_n: [64, 96, 112, 128, 144, 160, 176, 192, 208, 224, 256]
   multicast: [none, a, b]  # The operand that the two blocks of a cluster share.
-  outbox_slots: [2, 4]
+  epilogue_stages: [2, 4]
   split_k: [1, 2, 3, 4, 6, 8]
   stream_k: [false, true]  # Whether idle clusters help with the last wave of tiles.
   group: [2, 4, 8, 16]  # Rows of tiles in a band of the tile order.
@@ -25,7 +25,7 @@ derived:
   chunk: 64 if tile_n % 64 == 0 else 32 if tile_n % 32 == 0 else 16  # Columns stored at a time.
   b_row_bytes: 128 if b_k_major else 2 * chunk
   stage_bytes: (tile_m + tile_n) * 128
-  other_bytes: 8 * outbox_slots * 16 * chunk * 2 + 256
+  other_bytes: 8 * epilogue_stages * 16 * chunk * 2 + 256
   stages: min(8, (max_shared_bytes - other_bytes) // stage_bytes)
   tiles_m: ceil_div(m, tile_m * cluster_m)
   tiles: tiles_m * ceil_div(n, tile_n * cluster_n)
@@ -54,25 +54,25 @@ constraints:
   - tile_m * cluster_m < 2 * max(m, 64) and tile_n * cluster_n < 2 * max(n, 64)
   - group < 2 * max(tiles_m, 2) and (tiles_each > 1 or 2 * group > min(tiles_m, 8))
   - helped or not stream_k
-  - split_k == 1 or (outbox_slots == 2 and not evict_c_first)
+  - split_k == 1 or (epilogue_stages == 2 and not evict_c_first)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
 traits: [misfit, 8 if pack_a or pack_b else 1, 2 if b_on_lines else 1]
 types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, team_warps, cluster_m,
-            cluster_n, blocks, chunk, b_row_bytes, stages, outbox_slots]
+            cluster_n, blocks, chunk, b_row_bytes, stages, epilogue_stages]
 scratch:
   packed_a: {type: a_type, count: a_rows * a_pitch if pack_a else 0}
   packed_b: {type: b_type, count: b_rows * b_pitch if pack_b else 0}
-  meetings: {type: u32, count: cut_tiles * team_warps}
-  left_sums: {type: f32, count: cut_tiles * tile_m * tile_n}
+  fixup_flags: {type: u32, count: cut_tiles * team_warps}
+  fixup_partials: {type: f32, count: cut_tiles * tile_m * tile_n}
 steps:
-  - launch: open_meetings
+  - launch: reset_fixup_flags
     when: helped
     grid: 1
     block: 32
     overlap: true
-    arguments: [meetings, {i32: cut_tiles * team_warps}]
+    arguments: [fixup_flags, {i32: cut_tiles * team_warps}]
   - launch: pack
     when: pack_a
     grid: a_rows * ceil_div(a_columns, 2048)
@@ -126,5 +126,5 @@ steps:
       - {i32: owners}
       - {i32: first_cut}
       - {i32: tail}
-      - meetings
-      - left_sums
+      - fixup_flags
+      - fixup_partials

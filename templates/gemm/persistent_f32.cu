@@ -31,8 +31,8 @@ struct Tile {
       for (int along = 0; along < (k_major ? tile_k : outers); along += across) {
         const int row = first_row + down;
         const int column = first_column + along;
-        copy_async<4>(shared_address(k_major ? &at[column][row] : &at[row][column]), from + along,
-                      row < source.rows() && column < source.columns() ? 4 : 0);
+        cp_async<4>(shared_address(k_major ? &at[column][row] : &at[row][column]), from + along,
+                    row < source.rows() && column < source.columns() ? 4 : 0);
       }
       from += rows_at_once * source.pitch;
       asm("" : "+l"(from));  // Or the compiler would multiply afresh for each row.
@@ -46,10 +46,10 @@ struct Tile {
 
   // A thread's outers come in runs of four, `lanes` runs apart.
   template <int lanes, int runs>
-  __device__ void read(int depth, int first, Sums<4> (&values)[runs]) const {
+  __device__ void read(int depth, int first, Accumulators<4> (&values)[runs]) const {
 #pragma unroll
     for (int i = 0; i < runs; ++i) {
-      values[i] = reinterpret_cast<const Sums<4>&>(at[depth][first + 4 * lanes * i]);
+      values[i] = reinterpret_cast<const Accumulators<4>&>(at[depth][first + 4 * lanes * i]);
     }
   }
 };
@@ -73,13 +73,13 @@ struct Patch {
 
   const int row = threadIdx.x / 32 % warps_m * lanes_m * thread_m + 4 * lane_among(lanes_m);
   const int column = threadIdx.x / 32 / warps_m * lanes_n * thread_n + 4 * lane_among(lanes_n);
-  float sums[thread_m][thread_n] = {};
+  float accumulators[thread_m][thread_n] = {};
 
   __device__ void add(const Stage& stage) {
 #pragma unroll unrolled
     for (int depth = 0; depth < tile_k; ++depth) {
-      Sums<4> a[thread_m / 4];
-      Sums<4> b[thread_n / 4];
+      Accumulators<4> a[thread_m / 4];
+      Accumulators<4> b[thread_n / 4];
       stage.a.read<lanes_m>(depth, row, a);
       stage.b.read<lanes_n>(depth, column, b);
 #pragma unroll
@@ -88,7 +88,7 @@ struct Patch {
         for (int step = 0; step < thread_m; ++step) {
           // To and fro, so that each product has a factor in common with the one before.
           const int i = j % 2 == 0 ? step : thread_m - 1 - step;
-          sums[i][j] += a[i / 4].at[i % 4] * b[j / 4].at[j % 4];
+          accumulators[i][j] += a[i / 4].at[i % 4] * b[j / 4].at[j % 4];
         }
       }
     }
@@ -101,8 +101,9 @@ struct Patch {
       for (int j = 0; j < thread_n; j += 4) {
         // Adding to zero makes a copy. Stored from where they are, the sums would have to lie in
         // neighbouring registers, and so in the banks of their factors.
-        Sums<4> four{};
-        four += {sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]};
+        Accumulators<4> four{};
+        four += {accumulators[i][j], accumulators[i][j + 1], accumulators[i][j + 2],
+                 accumulators[i][j + 3]};
         output.store(task.slice, task.row + row + i / 4 * 4 * lanes_m + i % 4,
                      task.column + column + j * lanes_n, four);
       }
@@ -124,7 +125,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   allow_next_launch();
 
   if (warp >= 8) {
-    keep_registers<56>();
+    setmaxnreg_dec<56>();
     for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
       for (u32 step = 0; step < task.steps; ++step, at.advance()) {
         const int depth = tile_k * (task.first_step + step);
@@ -134,11 +135,11 @@ extern "C" __global__ void __launch_bounds__(384, 1)
         arrived.arrive_after_copies();
       }
     }
-    commit_copies();
-    wait_for_copies<0>();
+    cp_async_commit();
+    cp_async_wait<0>();
     return;
   }
-  take_registers<224>();
+  setmaxnreg_inc<224>();
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
     Patch patch;
     for (u32 step = 0; step < task.steps; ++step, at.advance()) {

@@ -50,7 +50,7 @@ struct Warp {
   static constexpr int fused = mma_k / 4;  // Products in one instruction.
   const int row = threadIdx.x / 32 % (tile_m / warp_m) * warp_m;
   const int column = threadIdx.x / 32 / (tile_m / warp_m) * warp_n;
-  double sums[warp_m / 16][warp_n / 8][4] = {};
+  double accumulators[warp_m / 16][warp_n / 8][4] = {};
 
   __device__ void add(const Layer& layer) {
 #pragma unroll
@@ -67,7 +67,7 @@ struct Warp {
         for (int e = 0; e < 2 * fused; ++e)
           a[e] = layer.a.element(row, 2 * i + e % 2, step + e / 2);
 #pragma unroll
-        for (int j = 0; j < warp_n / 8; ++j) mma(sums[i][j], a, b[j]);
+        for (int j = 0; j < warp_n / 8; ++j) mma(accumulators[i][j], a, b[j]);
       }
     }
   }
@@ -77,7 +77,7 @@ struct Warp {
     for (int i = 0; i < warp_m / 8; ++i) {
 #pragma unroll
       for (int j = 0; j < warp_n / 8; ++j) {
-        const double* pair = sums[i / 2][j] + i % 2 * 2;
+        const double* pair = accumulators[i / 2][j] + i % 2 * 2;
         output.store<2>(task.slice, task.row + row + 8 * i + threadIdx.x % 32 / 4,
                         task.column + column + 8 * j + threadIdx.x % 4 * 2, {pair[0], pair[1]});
       }
@@ -99,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   allow_next_launch();
 
   if (warp >= 8) {
-    keep_registers<40>();
+    setmaxnreg_dec<40>();
     if (warp > 8 || !elected()) return;
     for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
       for (u32 step = 0; step < task.steps; ++step, at.advance()) {
@@ -114,7 +114,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     }
     return;
   }
-  take_registers<232>();
+  setmaxnreg_inc<232>();
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
     Warp product;
     for (u32 step = 0; step < task.steps; ++step, at.advance()) {

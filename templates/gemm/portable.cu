@@ -72,7 +72,8 @@ struct Side {
   __device__ void read(const Sum* staged, int depth, Sum (&values)[count]) const {
 #pragma unroll
     for (int i = 0; i < count; i += run) {
-      const auto loaded = *reinterpret_cast<const Sums<run>*>(staged + depth * pitch + index(i));
+      const auto loaded =
+          *reinterpret_cast<const Accumulators<run>*>(staged + depth * pitch + index(i));
 #pragma unroll
       for (int e = 0; e < run; ++e) values[i + e] = loaded.at[e];
     }
@@ -87,13 +88,13 @@ using BSide = Side<BSource, tile_n, thread_n>;
 struct Product {
   ASide a_side;
   BSide b_side;
-  Sum sums[thread_m][thread_n];
+  Sum accumulators[thread_m][thread_n];
 
   __device__ void add(const Sum (&a)[thread_m], const Sum (&b)[thread_n]) {
 #pragma unroll
     for (int i = 0; i < thread_m; ++i) {
 #pragma unroll
-      for (int j = 0; j < thread_n; ++j) sums[i][j] += a[i] * b[j];
+      for (int j = 0; j < thread_n; ++j) accumulators[i][j] += a[i] * b[j];
     }
   }
 
@@ -103,7 +104,7 @@ struct Product {
       for (int i = 0; i < thread_m; ++i) {
 #pragma unroll
         for (int j = 0; j < thread_n; ++j) {
-          sums[i][j] += a_side.element(a, i, depth) * b_side.element(b, j, depth);
+          accumulators[i][j] += a_side.element(a, i, depth) * b_side.element(b, j, depth);
         }
       }
     }
@@ -181,11 +182,11 @@ extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
   for (int i = 0; i < thread_m; ++i) {
 #pragma unroll
     for (int j = 0; j < thread_n; j += run) {
-      Sums<run> sums;
+      Accumulators<run> accumulators;
 #pragma unroll
-      for (int e = 0; e < run; ++e) sums.at[e] = product.sums[i][j + e];
+      for (int e = 0; e < run; ++e) accumulators.at[e] = product.accumulators[i][j + e];
       output.store(blockIdx.y, first_row + product.a_side.index(i),
-                   first_column + product.b_side.index(j), sums);
+                   first_column + product.b_side.index(j), accumulators);
     }
   }
   if (last_block_reduces) {

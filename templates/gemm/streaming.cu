@@ -47,22 +47,22 @@ __device__ void widen(const Stage& stage, int warp, int depth, u32 (&fragment)[4
   }
 }
 
-__device__ void multiply(const Stage& stage, int warp, float (&sums)[tile_narrow / 2]) {
+__device__ void multiply(const Stage& stage, int warp, float (&accumulators)[tile_narrow / 2]) {
   u32 fragments[tile_k / 16][4];
   if constexpr (sizeof(WideElement) == 1) {
 #pragma unroll
     for (int depth = 0; depth < tile_k / 16; ++depth) widen(stage, warp, depth, fragments[depth]);
   }
-  wgmma_begin();
+  wgmma_fence();
 #pragma unroll
   for (int depth = 0; depth < tile_k / 16; ++depth) {
     const u64 narrow = narrow_descriptor(stage, depth);
     if constexpr (sizeof(WideElement) == 1) {
-      wgmma<CElement, true, narrow_k_major>(sums, fragments[depth], narrow, true);
+      wgmma<CElement, true, narrow_k_major>(accumulators, fragments[depth], narrow, true);
     } else {
       const u64 wide =
           WideTile::descriptor(shared_address(stage.wide[depth / 4]), warp / 4 * 64, depth % 4);
-      wgmma<CElement, wide_k_major, narrow_k_major>(sums, wide, narrow, true);
+      wgmma<CElement, wide_k_major, narrow_k_major>(accumulators, wide, narrow, true);
     }
   }
   wgmma_commit();
@@ -76,7 +76,7 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   Control& control = *dynamic_shared<Control>();
   Stage* ring = reinterpret_cast<Stage*>(&control + 1);
   const TileSum total{reinterpret_cast<float*>(ring),
-                      reinterpret_cast<Sums<4>*>(dynamic_shared<u8>() + inbox_offset),
+                      reinterpret_cast<Accumulators<4>*>(dynamic_shared<u8>() + inbox_offset),
                       control.delivered};
   const u32 tile = blockIdx.x / cluster_size();
   const u32 narrow_tiles = ceil_div(streams_a ? n : m, tile_narrow);
@@ -119,16 +119,16 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
 
   wait_for_earlier_launches();
   allow_next_launch();
-  float sums[tile_narrow / 2] = {};
-  wgmma_settle(sums);
+  float accumulators[tile_narrow / 2] = {};
+  fence_operands(accumulators);
 #pragma unroll 1
   for (int depth = first_k; depth < end_k; depth += k_stride, at.advance()) {
     control.pipeline.wait(at);
-    multiply(ring[at.stage], warp, sums);
+    multiply(ring[at.stage], warp, accumulators);
     sizeof(WideElement) == 1 ? control.pipeline.release(at.stage)
                              : control.pipeline.release_unfenced(at.stage);
   }
-  wgmma_settle(sums);
+  fence_operands(accumulators);
 
   // The sums take the ring's place, turned to lie as C does.
   sync_first<32 * consumer_warps>();
@@ -137,10 +137,10 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
     const int along_wide = 16 * warp + threadIdx.x % 32 / 4 + i % 4 / 2 * 8;
     const int along_narrow = i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2;
     (streams_a ? total.at(0, along_wide, along_narrow) : total.at(0, along_narrow, along_wide)) =
-        sums[i];
+        accumulators[i];
   }
   const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
-  total.finish([&](int row, int column, const Sums<4>& four) {
+  total.finish([&](int row, int column, const Accumulators<4>& four) {
     output.store(blockIdx.y, (streams_a ? first_wide : first_narrow) + row,
                  (streams_a ? first_narrow : first_wide) + column, four);
   });

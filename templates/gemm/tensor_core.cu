@@ -26,11 +26,11 @@ struct Fragment {
     depth += lane / 16 * 8;
     const int offset =
         k_major ? (outer + lane % 8) * pitch + depth : (depth + lane % 8) * pitch + outer;
-    load_matrices<!k_major>(quarters, shared_address(staged + offset));
+    ldmatrix<!k_major>(quarters, shared_address(staged + offset));
   }
 
-  __device__ void multiply(const Fragment& b, int half, float (&sums)[4]) const {
-    mma<T>(sums, quarters, b.quarters[half], b.quarters[half + 2]);
+  __device__ void multiply(const Fragment& b, int half, float (&accumulators)[4]) const {
+    mma<T>(accumulators, quarters, b.quarters[half], b.quarters[half + 2]);
   }
 };
 
@@ -47,8 +47,8 @@ struct Fragment<double> {
     }
   }
 
-  __device__ void multiply(const Fragment& b, int half, double (&sums)[4]) const {
-    mma(sums, halves[0], halves[1], b.halves[half]);
+  __device__ void multiply(const Fragment& b, int half, double (&accumulators)[4]) const {
+    mma(accumulators, halves[0], halves[1], b.halves[half]);
   }
 };
 
@@ -70,9 +70,9 @@ struct Staged {
       Runs::for_each([&](int, int row, int column) {
         const int valid =
             row < source.rows() ? max(0, min(source.columns() - column, load_amount)) : 0;
-        copy_async<load_amount * sizeof(Element)>(shared_address(data + row * pitch + column),
-                                                  source.address(row, column),
-                                                  valid * sizeof(Element));
+        cp_async<load_amount * sizeof(Element)>(shared_address(data + row * pitch + column),
+                                                source.address(row, column),
+                                                valid * sizeof(Element));
       });
     } else {
       Vector<typename Source::Element, load_amount> loaded[Runs::per_thread];
@@ -114,14 +114,14 @@ struct Warp {
   const int plane = threadIdx.x / 32 / in_plane;  // Its share of the depth.
   const int row = threadIdx.x / 32 % in_plane / warps_n * warp_m;
   const int column = threadIdx.x / 32 % warps_n * warp_n;
-  Sum sums[warp_m / 16][warp_n / 8][4] = {};
+  Sum accumulators[warp_m / 16][warp_n / 8][4] = {};
 
   template <class Visit>
   __device__ void for_each_product(Visit visit) {
 #pragma unroll
     for (int i = 0; i < warp_m / 16; ++i) {
 #pragma unroll
-      for (int j = 0; j < warp_n / 8; ++j) visit(i, j, sums[i][j]);
+      for (int j = 0; j < warp_n / 8; ++j) visit(i, j, accumulators[i][j]);
     }
   }
 
@@ -173,7 +173,7 @@ extern "C" __global__ void __launch_bounds__(threads)
       stage.a.fill(ASource::tile<tile_m, tile_k>(A, lda, first_row, m, depth, slice.end));
       stage.b.fill(BSource::tile<tile_n, tile_k>(B, ldb, first_column, n, depth, slice.end));
     }
-    if constexpr (stages > 1) commit_copies();  // Even an empty group, to keep the count.
+    if constexpr (stages > 1) cp_async_commit();  // Even an empty group, to keep the count.
   };
   Warp warp;
   wait_for_earlier_launches();
@@ -182,7 +182,7 @@ extern "C" __global__ void __launch_bounds__(threads)
   for (int ahead = 0; ahead < stages - 1; ++ahead) fill(ahead, slice.begin + ahead * tile_k);
   int stage = 0;
   for (i64 depth = slice.begin; depth < slice.end; depth += tile_k) {
-    if constexpr (stages > 1) wait_for_copies<stages - 2>();
+    if constexpr (stages > 1) cp_async_wait<stages - 2>();
     // This stage has arrived, and everyone is done with the one before, which is filled next.
     __syncthreads();
     fill(stage == 0 ? stages - 1 : stage - 1, depth + (stages - 1) * tile_k);

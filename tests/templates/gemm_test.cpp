@@ -47,9 +47,10 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
                             typical_target("sm_90a", "x86_64")};
   for (const char* split : {"split_k=8 stream_k=0", "split_k=1 stream_k=1"}) {
     const auto choice = find_choice(
-        family, fmt::format("schedule=pingpong tile_m=128 tile_n=128 multicast=a outbox_slots=2 {} "
-                            "group=2 evict_b_first=0 evict_c_first=0",
-                            split));
+        family,
+        fmt::format("schedule=pingpong tile_m=128 tile_n=128 multicast=a epilogue_stages=2 {} "
+                    "group=2 evict_b_first=0 evict_c_first=0",
+                    split));
     REQUIRE(choice);
     const Node plan =
         instantiate(family.program, Variant{&family, choice.value_or(Choice{})}.values(), situation)
@@ -73,7 +74,7 @@ TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite
                                 "m=1100 n=2100 k=3000 schedule=pingpong multicast=b",
                                 "m=2100 n=2300 k=3000 schedule=cooperative multicast=a beta=-1"}) {
     const std::string arguments =
-        fmt::format("gemm {} stream_k=1 outbox_slots=2 --family persistent", variation);
+        fmt::format("gemm {} stream_k=1 epilogue_stages=2 --family persistent", variation);
     succeed(sandbox, "tilesmith tune --strategy random --trials 8 " + arguments);
   }
   require_no_failed_trial(sandbox, "gemm");

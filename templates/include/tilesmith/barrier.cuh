@@ -20,8 +20,9 @@ class Barrier {
   }
 
   __device__ void arrive_in_block(u32 rank) {
-    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(address(), rank))
-                 : "memory");
+    asm volatile(
+        "mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(map_shared_rank(address(), rank))
+        : "memory");
   }
 
   __device__ void arrive_expecting(u32 bytes) {
@@ -30,7 +31,7 @@ class Barrier {
                  : "memory");
   }
 
-  // Arrives later, when every copy_async that this thread has started is done.
+  // Arrives later, when every cp_async that this thread has started is done.
   __device__ void arrive_after_copies() {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address())
                  : "memory");

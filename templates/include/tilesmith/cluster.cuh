@@ -16,7 +16,7 @@ __device__ inline u32 cluster_size() {
 }
 
 // The same place in the shared memory of another block of the cluster.
-__device__ inline u32 in_block(u32 address, u32 rank) {
+__device__ inline u32 map_shared_rank(u32 address, u32 rank) {
   u32 mapped;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(rank));
   return mapped;
@@ -24,11 +24,11 @@ __device__ inline u32 in_block(u32 address, u32 rank) {
 
 // A block may touch another's shared memory only once that one has started and has initialised its
 // barriers. Every thread announces that; a thread waits just before it needs to.
-__device__ inline void announce_to_cluster() {
+__device__ inline void cluster_arrive() {
   asm volatile("fence.mbarrier_init.release.cluster;\nbarrier.cluster.arrive.relaxed;" ::
                    : "memory");
 }
 
-__device__ inline void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+__device__ inline void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
 }  // namespace tilesmith

@@ -29,7 +29,7 @@ struct ClusterSum {
       delivered.init(1);
       delivered.arrive_expecting(owned * blocks * sizeof(Four));
     }
-    announce_to_cluster();
+    cluster_arrive();
   }
 
   __device__ float& at(int plane, int row, int column) const {
@@ -41,7 +41,7 @@ struct ClusterSum {
   template <class Emit>
   __device__ void finish(Emit emit) const {
     sync_first<threads>();
-    if (blocks > 1) wait_for_cluster();
+    if (blocks > 1) cluster_wait();
     for (u32 i = threadIdx.x; i < fours; i += threads) {
       Four total{};
 #pragma unroll
@@ -69,9 +69,10 @@ struct ClusterSum {
   __device__ void send(const Four& four, u32 owner, u32 slot) const {
     asm volatile(
         "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"
-        " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(in_block(shared_address(inbox + slot), owner)),
+        " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+            map_shared_rank(shared_address(inbox + slot), owner)),
         "f"(four.at[0]), "f"(four.at[1]), "f"(four.at[2]), "f"(four.at[3]),
-        "r"(in_block(delivered.address(), owner))
+        "r"(map_shared_rank(delivered.address(), owner))
         : "memory");
   }
 };

@@ -21,11 +21,11 @@ using Quarter = Vector<T, mfma_quarter<T>>;
 #ifndef TILESMITH_HOST
 
 template <class T, class Sum>
-__device__ inline void mfma(Vector<Sum, 4>& sums, Quarter<T> a, Quarter<T> b) {
+__device__ inline void mfma(Vector<Sum, 4>& accumulators, Quarter<T> a, Quarter<T> b) {
   using Halves = _Float16 __attribute__((ext_vector_type(4)));
   using Shorts = short __attribute__((ext_vector_type(4)));
   using Four = Sum __attribute__((ext_vector_type(4)));
-  Four four = bit_cast<Four>(sums);
+  Four four = bit_cast<Four>(accumulators);
   if constexpr (same_type<T, f16>) {
     four = __builtin_amdgcn_mfma_f32_16x16x16f16(bit_cast<Halves>(a), bit_cast<Halves>(b), four, 0,
                                                  0, 0);
@@ -37,7 +37,7 @@ __device__ inline void mfma(Vector<Sum, 4>& sums, Quarter<T> a, Quarter<T> b) {
   } else {
     four = __builtin_amdgcn_mfma_f64_16x16x4f64(a.at[0], b.at[0], four, 0, 0, 0);
   }
-  sums = bit_cast<Vector<Sum, 4>>(four);
+  accumulators = bit_cast<Vector<Sum, 4>>(four);
 }
 
 #else
@@ -53,7 +53,7 @@ T as_multiplied(T factor) {
 // Emulated, with each element's lane and register as AMD's Matrix Instruction Calculator gives
 // them. Lanes meet at barriers, so the whole block must make each call.
 template <class T, class Sum>
-void mfma(Vector<Sum, 4>& sums, Quarter<T> a, Quarter<T> b) {
+void mfma(Vector<Sum, 4>& accumulators, Quarter<T> a, Quarter<T> b) {
   constexpr int quarter = mfma_quarter<T>;
   static Sum given[1024 / wave_size][2][wave_size][quarter];
   auto& [a_lanes, b_lanes] = given[threadIdx.x / wave_size];
@@ -66,8 +66,9 @@ void mfma(Vector<Sum, 4>& sums, Quarter<T> a, Quarter<T> b) {
   for (int i = 0, j = lane % 16; i < 16; ++i) {
     if (lane != 16 * (same_type<T, f64> ? i % 4 : i / 4) + j) continue;
     for (int k = 0; k < 4 * quarter; ++k) {
-      sums.at[same_type<T, f64> ? i / 4 : i % 4] += a_lanes[16 * (k / quarter) + i][k % quarter] *
-                                                    b_lanes[16 * (k / quarter) + j][k % quarter];
+      accumulators.at[same_type<T, f64> ? i / 4 : i % 4] +=
+          a_lanes[16 * (k / quarter) + i][k % quarter] *
+          b_lanes[16 * (k / quarter) + j][k % quarter];
     }
   }
   __syncthreads();

@@ -1,7 +1,7 @@
 // A ring of stages between producer threads and consumer warps (sm_90).
 //
 //   one producer, by TMA:       acquire(at, bytes), start the copies, at.advance()
-//   producers, by copy_async:   acquire(at), start the copies, arrive_after_copies(), at.advance()
+//   producers, by cp_async:   acquire(at), start the copies, arrive_after_copies(), at.advance()
 //   consumer:                   wait(at), use the stage, release(stage), at.advance()
 #pragma once
 
@@ -63,7 +63,7 @@ class Pipeline {
   // By a whole warp. A barrier orders nothing across proxies, so without the fence TMA could refill
   // the stage under ordinary loads that are still outstanding.
   __device__ void release(u32 stage) {
-    publish_shared_writes();
+    fence_async_proxy();
     __syncwarp();
     release_unfenced(stage);
   }
@@ -82,12 +82,12 @@ class Pipeline {
 
 // A producer warpgroup gives up registers so that the consumers can take them (sm_90a).
 template <int count>
-__device__ inline void keep_registers() {
+__device__ inline void setmaxnreg_dec() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count));
 }
 
 template <int count>
-__device__ inline void take_registers() {
+__device__ inline void setmaxnreg_inc() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
 }
 

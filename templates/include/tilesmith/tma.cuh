@@ -81,12 +81,12 @@ __device__ inline void prefetch_to_l2(const void* source, u32 bytes) {
 
 // Waits until all but the last `pending` of this thread's stores have read their shared memory.
 template <int pending>
-__device__ inline void wait_for_store_sources() {
+__device__ inline void bulk_wait_group_read() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
 }
 
 // Orders this thread's ordinary accesses to shared memory before later ones by TMA and wgmma.
-__device__ inline void publish_shared_writes() {
+__device__ inline void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 

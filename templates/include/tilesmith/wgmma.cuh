@@ -1,5 +1,6 @@
 // A warpgroup's asynchronous matrix products (sm_90a), 64 x width x 16. Warp w of the four holds
-// rows 16w to 16w + 15, and sums[4j] to sums[4j + 3] are laid out as mma.cuh's, for columns 8j on.
+// rows 16w to 16w + 15, and accumulators[4j] to accumulators[4j + 3] are laid out as mma.cuh's, for
+// columns 8j on.
 #pragma once
 
 #include "tma.cuh"
@@ -44,12 +45,12 @@ struct SwizzledTile {
 
 // sums = a b, or sums += a b if `add`. `a` is a descriptor, or four registers as for mma().
 template <class T, bool a_k_major, bool b_k_major, int count, class A>
-__device__ inline void wgmma(float (&sums)[count], const A& a, u64 b, bool add) {
-  WgmmaInstruction<2 * count>::template issue<T, !a_k_major, !b_k_major>(sums, a, b, add);
+__device__ inline void wgmma(float (&accumulators)[count], const A& a, u64 b, bool add) {
+  WgmmaInstruction<2 * count>::template issue<T, !a_k_major, !b_k_major>(accumulators, a, b, add);
 }
 
 // Products come in groups, each between a begin and a commit.
-__device__ inline void wgmma_begin() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+__device__ inline void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 __device__ inline void wgmma_commit() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
@@ -61,9 +62,9 @@ __device__ inline void wgmma_wait() {
 
 // Keeps the compiler from reading the sums ahead of the wait that precedes this.
 template <int count>
-__device__ inline void wgmma_settle(float (&sums)[count]) {
+__device__ inline void fence_operands(float (&accumulators)[count]) {
 #pragma unroll
-  for (int i = 0; i < count; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+  for (int i = 0; i < count; ++i) asm volatile("" : "+f"(accumulators[i])::"memory");
 }
 
 }  // namespace tilesmith

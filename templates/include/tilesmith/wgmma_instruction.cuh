@@ -9,47 +9,47 @@ struct WgmmaInstruction;
 
 // clang-format off
 #define TILESMITH_EIGHT(X, a, b, c, d, e, f, g, h) X(a) X(b) X(c) X(d) X(e) X(f) X(g) X(h)
-#define TILESMITH_SUMS_8(X) X(1) X(2) X(3)
-#define TILESMITH_SUMS_16(X) TILESMITH_SUMS_8(X) X(4) X(5) X(6) X(7)
-#define TILESMITH_SUMS_32(X) TILESMITH_SUMS_16(X) TILESMITH_EIGHT(X, 8, 9, 10, 11, 12, 13, 14, 15)
-#define TILESMITH_SUMS_48(X) TILESMITH_SUMS_32(X) TILESMITH_EIGHT(X, 16, 17, 18, 19, 20, 21, 22, 23)
-#define TILESMITH_SUMS_64(X) TILESMITH_SUMS_48(X) TILESMITH_EIGHT(X, 24, 25, 26, 27, 28, 29, 30, 31)
-#define TILESMITH_SUMS_80(X) TILESMITH_SUMS_64(X) TILESMITH_EIGHT(X, 32, 33, 34, 35, 36, 37, 38, 39)
-#define TILESMITH_SUMS_96(X) TILESMITH_SUMS_80(X) TILESMITH_EIGHT(X, 40, 41, 42, 43, 44, 45, 46, 47)
-#define TILESMITH_SUMS_112(X) TILESMITH_SUMS_96(X) TILESMITH_EIGHT(X, 48, 49, 50, 51, 52, 53, 54, 55)
-#define TILESMITH_SUMS_128(X) TILESMITH_SUMS_112(X) TILESMITH_EIGHT(X, 56, 57, 58, 59, 60, 61, 62, 63)
-#define TILESMITH_SUMS_144(X) TILESMITH_SUMS_128(X) TILESMITH_EIGHT(X, 64, 65, 66, 67, 68, 69, 70, 71)
-#define TILESMITH_SUMS_160(X) TILESMITH_SUMS_144(X) TILESMITH_EIGHT(X, 72, 73, 74, 75, 76, 77, 78, 79)
-#define TILESMITH_SUMS_176(X) TILESMITH_SUMS_160(X) TILESMITH_EIGHT(X, 80, 81, 82, 83, 84, 85, 86, 87)
-#define TILESMITH_SUMS_192(X) TILESMITH_SUMS_176(X) TILESMITH_EIGHT(X, 88, 89, 90, 91, 92, 93, 94, 95)
-#define TILESMITH_SUMS_208(X) TILESMITH_SUMS_192(X) TILESMITH_EIGHT(X, 96, 97, 98, 99, 100, 101, 102, 103)
-#define TILESMITH_SUMS_224(X) TILESMITH_SUMS_208(X) TILESMITH_EIGHT(X, 104, 105, 106, 107, 108, 109, 110, 111)
-#define TILESMITH_SUMS_240(X) TILESMITH_SUMS_224(X) TILESMITH_EIGHT(X, 112, 113, 114, 115, 116, 117, 118, 119)
-#define TILESMITH_SUMS_256(X) TILESMITH_SUMS_240(X) TILESMITH_EIGHT(X, 120, 121, 122, 123, 124, 125, 126, 127)
+#define TILESMITH_REGS_8(X) X(1) X(2) X(3)
+#define TILESMITH_REGS_16(X) TILESMITH_REGS_8(X) X(4) X(5) X(6) X(7)
+#define TILESMITH_REGS_32(X) TILESMITH_REGS_16(X) TILESMITH_EIGHT(X, 8, 9, 10, 11, 12, 13, 14, 15)
+#define TILESMITH_REGS_48(X) TILESMITH_REGS_32(X) TILESMITH_EIGHT(X, 16, 17, 18, 19, 20, 21, 22, 23)
+#define TILESMITH_REGS_64(X) TILESMITH_REGS_48(X) TILESMITH_EIGHT(X, 24, 25, 26, 27, 28, 29, 30, 31)
+#define TILESMITH_REGS_80(X) TILESMITH_REGS_64(X) TILESMITH_EIGHT(X, 32, 33, 34, 35, 36, 37, 38, 39)
+#define TILESMITH_REGS_96(X) TILESMITH_REGS_80(X) TILESMITH_EIGHT(X, 40, 41, 42, 43, 44, 45, 46, 47)
+#define TILESMITH_REGS_112(X) TILESMITH_REGS_96(X) TILESMITH_EIGHT(X, 48, 49, 50, 51, 52, 53, 54, 55)
+#define TILESMITH_REGS_128(X) TILESMITH_REGS_112(X) TILESMITH_EIGHT(X, 56, 57, 58, 59, 60, 61, 62, 63)
+#define TILESMITH_REGS_144(X) TILESMITH_REGS_128(X) TILESMITH_EIGHT(X, 64, 65, 66, 67, 68, 69, 70, 71)
+#define TILESMITH_REGS_160(X) TILESMITH_REGS_144(X) TILESMITH_EIGHT(X, 72, 73, 74, 75, 76, 77, 78, 79)
+#define TILESMITH_REGS_176(X) TILESMITH_REGS_160(X) TILESMITH_EIGHT(X, 80, 81, 82, 83, 84, 85, 86, 87)
+#define TILESMITH_REGS_192(X) TILESMITH_REGS_176(X) TILESMITH_EIGHT(X, 88, 89, 90, 91, 92, 93, 94, 95)
+#define TILESMITH_REGS_208(X) TILESMITH_REGS_192(X) TILESMITH_EIGHT(X, 96, 97, 98, 99, 100, 101, 102, 103)
+#define TILESMITH_REGS_224(X) TILESMITH_REGS_208(X) TILESMITH_EIGHT(X, 104, 105, 106, 107, 108, 109, 110, 111)
+#define TILESMITH_REGS_240(X) TILESMITH_REGS_224(X) TILESMITH_EIGHT(X, 112, 113, 114, 115, 116, 117, 118, 119)
+#define TILESMITH_REGS_256(X) TILESMITH_REGS_240(X) TILESMITH_EIGHT(X, 120, 121, 122, 123, 124, 125, 126, 127)
 #define TILESMITH_PLACEHOLDER(i) ", %" #i
-#define TILESMITH_OPERAND(i) , "+f"(sums[i])
+#define TILESMITH_OPERAND(i) , "+f"(d[i])
 
 #define TILESMITH_ISSUE(width, type, flag, rest, ...)                                            \
   asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %" #flag ", 0;\n"                           \
                "wgmma.mma_async.sync.aligned.m64n" #width "k16.f32." type "." type               \
-               " {%0" TILESMITH_SUMS_##width(TILESMITH_PLACEHOLDER) "}, " rest ";\n}"            \
-               : "+f"(sums[0]) TILESMITH_SUMS_##width(TILESMITH_OPERAND)                         \
+               " {%0" TILESMITH_REGS_##width(TILESMITH_PLACEHOLDER) "}, " rest ";\n}"            \
+               : "+f"(d[0]) TILESMITH_REGS_##width(TILESMITH_OPERAND)                         \
                : "r"(int(add)), __VA_ARGS__)
 #define TILESMITH_TYPED(width, ...)                                                              \
   if constexpr (same_type<T, f16>) TILESMITH_ISSUE(width, "f16", __VA_ARGS__);                   \
   else TILESMITH_ISSUE(width, "bf16", __VA_ARGS__)
 
-// i0 to i6 number the operands that follow the sums.
+// i0 to i6 number the operands that follow the accumulators, which PTX calls d.
 #define TILESMITH_WGMMA(width, i0, i1, i2, i3, i4, i5, i6)                                       \
   template <>                                                                                    \
   struct WgmmaInstruction<width> {                                                               \
     template <class T, int transpose_a, int transpose_b>                                         \
-    __device__ static void issue(float (&sums)[width / 2], u64 a, u64 b, bool add) {             \
+    __device__ static void issue(float (&d)[width / 2], u64 a, u64 b, bool add) {             \
       TILESMITH_TYPED(width, i0, "%" #i1 ", %" #i2 ", add, 1, 1, %" #i3 ", %" #i4,               \
                       "l"(a), "l"(b), "n"(transpose_a), "n"(transpose_b));                       \
     }                                                                                            \
     template <class T, int, int transpose_b>                                                     \
-    __device__ static void issue(float (&sums)[width / 2], const u32 (&a)[4], u64 b, bool add) { \
+    __device__ static void issue(float (&d)[width / 2], const u32 (&a)[4], u64 b, bool add) { \
       TILESMITH_TYPED(width, i0,                                                                 \
                       "{%" #i1 ", %" #i2 ", %" #i3 ", %" #i4 "}, %" #i5 ", add, 1, 1, %" #i6,    \
                       "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(transpose_b));     \

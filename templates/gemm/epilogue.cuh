@@ -1,4 +1,4 @@
-// One warp's way out for a strip of 16 rows, `chunk` columns at a time, through its own shared
+// One warp's epilogue for a strip of 16 rows, `chunk` columns at a time, through its own shared
 // memory. Warps share nothing here, so none waits for another.
 #pragma once
 
@@ -8,21 +8,21 @@
 namespace tilesmith {
 
 template <int chunk, int slots>
-class Outbox {
+class Epilogue {
  public:
   static constexpr int slot_bytes = 16 * chunk * sizeof(CElement);
   static constexpr int bytes = slots * slot_bytes;
 
-  __device__ explicit Outbox(u8* memory) : memory_(memory) {}
+  __device__ explicit Epilogue(u8* memory) : memory_(memory) {}
 
   // Rounds the sums and leaves them to TMA, which writes them while the warp goes on.
   template <int count>
-  __device__ void send(const float (&sums)[count], float alpha, const TensorMap& map, int row,
-                       int column, bool evict_first) {
+  __device__ void send(const float (&accumulators)[count], float alpha, const TensorMap& map,
+                       int row, int column, bool evict_first) {
 #pragma unroll
     for (int first = 0; first < 2 * count; first += chunk) {
       const u32 slot = shared_address(memory_) + next_slot_++ % slots * slot_bytes;
-      if (lane_ == 0) wait_for_store_sources<slots - 1>();
+      if (lane_ == 0) bulk_wait_group_read<slots - 1>();
       __syncwarp();
 #pragma unroll
       for (int offset = 0; offset < chunk; offset += 16) {
@@ -30,11 +30,11 @@ class Outbox {
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const int at = (first + offset) / 2 + 2 * i;
-          pairs[i] = rounded_pair(alpha * sums[at], alpha * sums[at + 1]);
+          pairs[i] = rounded_pair(alpha * accumulators[at], alpha * accumulators[at + 1]);
         }
-        store_matrices(slot + swizzled<2 * chunk>(lane_ % 16, 2 * offset + lane_ / 16 * 16), pairs);
+        stmatrix(slot + swizzled<2 * chunk>(lane_ % 16, 2 * offset + lane_ / 16 * 16), pairs);
       }
-      publish_shared_writes();
+      fence_async_proxy();
       __syncwarp();
       if (lane_ == 0) map.store(slot, column + first, row, evict_first);
     }
@@ -43,14 +43,14 @@ class Outbox {
   // For all that TMA cannot do: partial sums, a beta, an unaligned C. Two slots hold a chunk of
   // floats, which the lanes then take row by row.
   template <int count>
-  __device__ void store(const float (&sums)[count], const Output& output, int slice, int row,
-                        int column) {
+  __device__ void store(const float (&accumulators)[count], const Output& output, int slice,
+                        int row, int column) {
 #pragma unroll
     for (int first = 0; first < 2 * count; first += chunk) {
       __syncwarp();
 #pragma unroll
       for (int i = 0; i < chunk / 2; i += 2) {
-        const float* pair = &sums[first / 2 + i];
+        const float* pair = &accumulators[first / 2 + i];
         staged<2>(lane_ / 4 + i % 4 * 4, i / 4 * 8 + lane_ % 4 * 2) = {pair[0], pair[1]};
       }
       __syncwarp();
@@ -64,7 +64,7 @@ class Outbox {
 
   // Shared memory must outlive the stores that read it.
   __device__ void close() const {
-    if (lane_ == 0) wait_for_store_sources<0>();
+    if (lane_ == 0) bulk_wait_group_read<0>();
   }
 
  private:
@@ -80,9 +80,9 @@ class Outbox {
 
   // Rows are rotated against each other, to spread a column over the banks.
   template <int N>
-  __device__ Sums<N>& staged(int row, int column) const {
-    return *reinterpret_cast<Sums<N>*>(memory_ +
-                                       (row * chunk + (column + 8 * row) % chunk) * sizeof(float));
+  __device__ Accumulators<N>& staged(int row, int column) const {
+    return *reinterpret_cast<Accumulators<N>*>(
+        memory_ + (row * chunk + (column + 8 * row) % chunk) * sizeof(float));
   }
 
   u8* memory_;

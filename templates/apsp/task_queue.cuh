@@ -14,10 +14,10 @@ struct Task {
 };
 
 // Its functions are for one thread, with a barrier between it and the rest of its block.
-class Board {
+class TaskQueue {
  public:
   // `counters` start as zeros.
-  __device__ Board(u32* counters, int tiles) : counters_(counters), tiles_(tiles) {}
+  __device__ TaskQueue(u32* counters, int tiles) : counters_(counters), tiles_(tiles) {}
 
   // The next task, once its tile and the two whose lines it reads have had the sweep before.
   // There are tiles + 1 sweeps, and a task of a later one means that none is left.
