@@ -84,10 +84,10 @@ struct Shared {
 
   // By the whole block.
   __device__ void init(u32 producer_threads) {
-    if (threadIdx.x < 32) {
-      query_ring.init(consumer_warps, producer_threads);
-      key_ring.init(consumer_warps, producer_threads);
-      value_ring.init(consumer_warps, producer_threads);
+    if (const int warp = warp_index(); warp < 4 && elected()) {
+      query_ring.init(warp, consumer_warps, producer_threads);
+      key_ring.init(warp, consumer_warps, producer_threads);
+      value_ring.init(warp, consumer_warps, producer_threads);
     }
     cluster_arrive();
     __syncthreads();

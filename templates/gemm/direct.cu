@@ -2,19 +2,22 @@
 // bytes of a row straight into the registers that mma.sync reads. Those are not the values of k
 // that the instruction assigns to that lane, but A and B are shuffled alike, and a sum does not
 // care. Every warp covers the whole tile, over its own share of k.
-#include "output.cuh"
+#include "fragments.cuh"
 #include "tilesmith/cluster_sum.cuh"
 #include "tilesmith/mma.cuh"
 
 using namespace tilesmith;
 
-using TileSum = ClusterSum<tile_m, tile_n, warps, 32 * warps>;
-
 constexpr int warp_depth = 32 * load_amount;
 
+// In the end each of the first `finishers` warps adds up a piece of a strip, and stores it.
+constexpr int fragments = tile_m / 16 * tile_n / 8;
+constexpr int in_piece = ceil_div(fragments, warps);
+constexpr int finishers = fragments / in_piece;
+
 struct Shared {
-  Barrier delivered;
-  alignas(16) float copies[warps][tile_m][TileSum::pitch];
+  Barrier delivered[16];
+  Accumulators<4> copies[warps][fragments][32];
   Accumulators<4> inbox[1];  // And on, if there is a cluster.
 };
 
@@ -52,28 +55,33 @@ struct Rows {
 
 extern "C" __global__ void __launch_bounds__(32 * warps, 1)
     gemm(const Element* A, const Element* B, Element* C, float* partials, int m, int n, int k,
-         i64 lda, i64 ldb, i64 ldc, float alpha, float beta) {
+         i64 lda, i64 ldb, i64 ldc, float alpha, float beta, int slices) {
   Shared& shared = *dynamic_shared<Shared>();
-  const TileSum total{shared.copies[0][0], shared.inbox, shared.delivered};
-  const u32 tile = blockIdx.x / cluster_size();
-  const u32 tiles_n = ceil_div(n, tile_n);
-  const int first_row = tile / tiles_n * tile_m;
-  const int first_column = tile % tiles_n * tile_n;
-  const int warp = threadIdx.x / 32;
+  const int first_row = blockIdx.z * tile_m;
+  const int first_column = blockIdx.x * tile_n;
+  const int warp = warp_index();
   const int lane = threadIdx.x % 32;
-  const int first_k = ((blockIdx.y * cluster_size() + cluster_rank()) * warps + warp) * warp_depth;
-  const int k_stride = gridDim.y * cluster_size() * warps * warp_depth;
+  const int first_k = (blockIdx.y * warps + warp) * warp_depth;
+  const int k_stride = gridDim.y * warps * warp_depth;
   Rows<tile_m> a(A, lda, first_row, m);
   Rows<tile_n> b(B, ldb, first_column, n);
   float accumulators[tile_m / 16][tile_n / 8][4] = {};
-  total.prepare();
-  wait_for_earlier_launches();
-  allow_next_launch();
-
-#pragma unroll 1
-  for (int depth = first_k; depth < k; depth += k_stride) {
+  const auto load = [&](int depth) {
     a.load(depth + lane % 4 * 8, k);
     b.load(depth + lane % 4 * 8, k);
+  };
+  wait_for_earlier_launches();
+  load(first_k);
+  allow_next_launch();
+  // All else is set up while the first loads are under way.
+  if (cluster_size() > 1) {
+    if (elected()) shared.delivered[warp].init(1);
+    cluster_arrive();
+  }
+  const ClusterSum<4 * in_piece> total(shared.inbox, shared.delivered[warp], warp);
+
+#pragma unroll 1
+  for (int depth = first_k + k_stride;; depth += k_stride) {
 #pragma unroll
     for (int step = 0; step < 2 * load_amount; ++step) {
       const int word = step % 2 * 2;
@@ -89,19 +97,29 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
         }
       }
     }
+    if (depth >= k) break;
+    load(depth);
   }
 
 #pragma unroll
-  for (int row = 0; row < tile_m; row += 8) {
-#pragma unroll
-    for (int j = 0; j < tile_n / 8; ++j) {
-      const float* pair = accumulators[row / 16][j] + row % 16 / 4;
-      reinterpret_cast<Accumulators<2>&>(total.at(warp, row + lane / 4, 8 * j + lane % 4 * 2)) = {
-          pair[0], pair[1]};
-    }
+  for (int i = 0; i < fragments; ++i) {
+    const float* four = accumulators[i / (tile_n / 8)][i % (tile_n / 8)];
+    shared.copies[warp][i][lane] = {four[0], four[1], four[2], four[3]};
   }
-  const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
-  total.finish([&](int row, int column, const Accumulators<4>& four) {
-    output.store(blockIdx.y, first_row + row, first_column + column, four);
-  });
+  __syncthreads();
+  if (warp >= finishers) return;
+  float piece[4 * in_piece] = {};
+#pragma unroll
+  for (int i = 0; i < warps * in_piece; ++i) {
+    const Accumulators<4> four = shared.copies[i / in_piece][warp * in_piece + i % in_piece][lane];
+#pragma unroll
+    for (int j = 0; j < 4; ++j) piece[i % in_piece * 4 + j] += four.at[j];
+  }
+  if (cluster_size() > 1) cluster_wait();
+  if (!total.owns()) return total.send(piece);
+  total.receive(piece);
+  const Output output{C, partials, m, n, ldc, alpha, beta, slices};
+  const int start = 8 * warp * in_piece;
+  FragmentStore<false>(output, first_row + start / tile_n * 16, first_column + start % tile_n)
+      .store(piece, cluster_index_y());
 }

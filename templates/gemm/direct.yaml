@@ -19,11 +19,14 @@ derived:
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   all_blocks: tiles * cluster_k * split_k
   registers: (tile_m + tile_n) // 2 * load_amount + tile_m * tile_n // 32
-  copy_bytes: 4 * warps * tile_m * (tile_n + 4)
+  finishers: min(warps, tile_m * tile_n // 128)
+  copy_bytes: 4 * warps * tile_m * tile_n
+  inbox_bytes: 4 * tile_m * tile_n // finishers * ceil_div(finishers, cluster_k) * (cluster_k - 1)
   tiles_each: ceil_div(tiles * cluster_k * slices, sm_count)
   depth: ceil_div(k, cluster_k * slices)
   waits: ceil_div(steps, cluster_k * slices)
 constraints:
+  - 16 * warps >= tile_m
   - registers <= (96 if warps == 16 else 160)
   # The rest rule out what cannot win: tiles that are mostly empty, and grids far too small or too
   # large.
@@ -41,10 +44,10 @@ types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [tile_m, tile_n, warps, load_amount]
 steps:
   - launch: gemm
-    grid: [tiles * cluster_k, slices]
+    grid: ["ceil_div(n, tile_n)", cluster_k * slices, "ceil_div(m, tile_m)"]
     block: 32 * warps
-    cluster: cluster_k
-    shared_bytes: 16 + copy_bytes + (4 * tile_m * tile_n + 256 if cluster_k > 1 else 0)
+    cluster: [1, cluster_k]
+    shared_bytes: 128 + copy_bytes + inbox_bytes
     overlap: true
     arguments: [A, B, C, partials, {i32: m}, {i32: n}, {i32: k}, lda, ldb, ldc, {f32: alpha},
-                {f32: beta}]
+                {f32: beta}, {i32: slices}]

@@ -1,63 +1,81 @@
-// One warp's epilogue for a strip of 16 rows, `chunk` columns at a time, through its own shared
-// memory. Warps share nothing here, so none waits for another.
+// One warp's epilogue for a strip of 16 rows of C or, if `transposed`, 16 columns. The strip passes
+// through the warp's own shared memory, `span` at a time, so no warp waits for another.
 #pragma once
 
-#include "output.cuh"
+#include "fragments.cuh"
 #include "tilesmith/tma.cuh"
 
 namespace tilesmith {
 
-template <int chunk, int slots>
+// C's tensor map has a box of [chunk, 16], or [16, chunk] if transposed, and a swizzle to match.
+template <int chunk, int slots, bool transposed = false>
 class Epilogue {
  public:
-  static constexpr int slot_bytes = 16 * chunk * sizeof(CElement);
+  static constexpr int span = 64;  // A fence and a wait for each narrow box would cost far more.
+  static constexpr int slot_bytes = 16 * span * sizeof(CElement);
   static constexpr int bytes = slots * slot_bytes;
 
   __device__ explicit Epilogue(u8* memory) : memory_(memory) {}
 
-  // Rounds the sums and leaves them to TMA, which writes them while the warp goes on.
+  // Rounds the accumulators and leaves them to TMA, which writes them while the warp goes on.
   template <int count>
-  __device__ void send(const float (&accumulators)[count], float alpha, const TensorMap& map,
-                       int row, int column, bool evict_first) {
+  __device__ void store_by_tma(const float (&accumulators)[count], float alpha,
+                               const TensorMap& map, int row, int column, bool evict_first) {
 #pragma unroll
-    for (int first = 0; first < 2 * count; first += chunk) {
-      const u32 slot = shared_address(memory_) + next_slot_++ % slots * slot_bytes;
-      if (lane_ == 0) bulk_wait_group_read<slots - 1>();
-      __syncwarp();
+    for (int first = 0; first < 2 * count; first += span) {
+      const int length = min(span, 2 * count - first);
+      const u32 slot = shared_address(memory_) + next_slot_ % slots * slot_bytes;
+      if (next_slot_++ >= slots) {
+        if (lane_ == 0) bulk_wait_group_read<slots - 1>();
+        __syncwarp();
+      }
 #pragma unroll
-      for (int offset = 0; offset < chunk; offset += 16) {
+      for (int offset = 0; offset < length; offset += 16) {
         u32 pairs[4];
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           const int at = (first + offset) / 2 + 2 * i;
           pairs[i] = rounded_pair(alpha * accumulators[at], alpha * accumulators[at + 1]);
         }
-        stmatrix(slot + swizzled<2 * chunk>(lane_ % 16, 2 * offset + lane_ / 16 * 16), pairs);
+        stmatrix<transposed>(slot + offset / chunk * chunk * 32 + place_in_box(offset % chunk),
+                             pairs);
       }
       fence_async_proxy();
       __syncwarp();
-      if (lane_ == 0) map.store(slot, column + first, row, evict_first);
+      if (lane_ > 0) continue;
+#pragma unroll
+      for (int offset = 0; offset < length; offset += chunk) {
+        map.store(slot + 32 * offset, column + (transposed ? 0 : first + offset),
+                  row + (transposed ? first + offset : 0), evict_first);
+      }
+      bulk_commit_group();
     }
   }
 
-  // For all that TMA cannot do: partial sums, a beta, an unaligned C. Two slots hold a chunk of
-  // floats, which the lanes then take row by row.
+  // For all that TMA cannot do: partial sums, a beta, an unaligned C. For the last two, floats take
+  // the place of the slots, and the lanes then take them row by row.
   template <int count>
   __device__ void store(const float (&accumulators)[count], const Output& output, int slice,
                         int row, int column) {
+    if (output.slices > 1) {
+      return FragmentStore<transposed>(output, row, column).store_partials(accumulators, slice);
+    }
 #pragma unroll
     for (int first = 0; first < 2 * count; first += chunk) {
       __syncwarp();
 #pragma unroll
-      for (int i = 0; i < chunk / 2; i += 2) {
-        const float* pair = &accumulators[first / 2 + i];
-        staged<2>(lane_ / 4 + i % 4 * 4, i / 4 * 8 + lane_ % 4 * 2) = {pair[0], pair[1]};
+      for (int i = 0; i < chunk / 2; ++i) {
+        const int across = lane_ / 4 + i % 4 / 2 * 8,
+                  lengthwise = i / 4 * 8 + lane_ % 4 * 2 + i % 2;
+        (transposed ? staged<1>(lengthwise, across)
+                    : staged<1>(across, lengthwise)) = {accumulators[first / 2 + i]};
       }
       __syncwarp();
 #pragma unroll 1
       for (int i = lane_ * 4; i < 16 * chunk; i += 128) {
-        output.store(slice, row + i / chunk, column + first + i % chunk,
-                     staged<4>(i / chunk, i % chunk));
+        const int down = i / staged_columns, along = i % staged_columns;
+        output.store(0, row + down + (transposed ? first : 0),
+                     column + along + (transposed ? 0 : first), staged<4>(down, along));
       }
     }
   }
@@ -68,6 +86,15 @@ class Epilogue {
   }
 
  private:
+  static constexpr int staged_columns = transposed ? 16 : chunk;
+  static_assert(16 * chunk * sizeof(float) <= bytes);
+
+  // The row that this lane names to stmatrix, for the 16 x 16 square at `offset`.
+  __device__ u32 place_in_box(int offset) const {
+    return transposed ? swizzled<32>(offset + lane_ % 8 + lane_ / 16 * 8, lane_ / 8 % 2 * 16)
+                      : swizzled<2 * chunk>(lane_ % 16, 2 * offset + lane_ / 16 * 16);
+  }
+
   __device__ static u32 rounded_pair(float low, float high) {
     u32 pair;
     if constexpr (same_type<CElement, f16>) {
@@ -82,7 +109,7 @@ class Epilogue {
   template <int N>
   __device__ Accumulators<N>& staged(int row, int column) const {
     return *reinterpret_cast<Accumulators<N>*>(
-        memory_ + (row * chunk + (column + 8 * row) % chunk) * sizeof(float));
+        memory_ + (row * staged_columns + (column + 8 * row) % staged_columns) * sizeof(float));
   }
 
   u8* memory_;

@@ -113,28 +113,32 @@ extern "C" __global__ void __launch_bounds__(384, 1)
          u32* fixup_flags, float* fixup_partials) {
   Shared& shared = *dynamic_shared<Shared>();
   const Tasks tasks{{m, n, k, slices, group}, owners, first_cut, tail};
-  Task task = tasks[0];
   const int warp = warp_index();
-  if (warp == 0) {
-    shared.pipeline.init(team_warps);
-    if (threadIdx.x < 2) shared.turns[threadIdx.x].init(4);
-  } else if (warp == 8 && elected()) {
-    a.prefetch();
-    b.prefetch();
-    c.prefetch();
-  }
-  cluster_arrive();
-  __syncthreads();
-  cluster_wait();
-  wait_for_earlier_launches();
-  allow_next_launch();
-
+  // The producer finds its first task while the consumers set up the barriers.
+  const auto start = [] {
+    if (blocks > 1) cluster_arrive();
+    __syncthreads();
+    if (blocks > 1) cluster_wait();
+    wait_for_earlier_launches();
+    allow_next_launch();
+  };
   if (warp >= 8) {
+    if (warp == 8 && elected()) {
+      a.prefetch();
+      b.prefetch();
+    }
+    const Task first = tasks[0];
+    start();
     setmaxnreg_dec<24>();
-    if (warp == 8 && elected()) produce(shared, tasks, task, a, b, evict_b_first, fixup_partials);
+    if (warp == 8 && elected()) produce(shared, tasks, first, a, b, evict_b_first, fixup_partials);
+    if (warp == 9 && elected()) c.prefetch();
     return;
   }
+  if (warp < 4 && elected()) shared.pipeline.init(warp, team_warps);
+  if (warp >= 6 && elected()) shared.turns[warp % 2].init(4);
+  start();
   setmaxnreg_inc<240>();
+  Task task = tasks[0];
   const int warpgroup = warp / 4;
   const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
   const Output output{C, partials, m, n, ldc, alpha, beta, slices};
@@ -169,7 +173,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
       if (store_by_tma) {
-        epilogue.send(accumulators[strip], alpha, c, row, task.column, evict_c_first);
+        epilogue.store_by_tma(accumulators[strip], alpha, c, row, task.column, evict_c_first);
       } else {
         epilogue.store(accumulators[strip], output, task.slice, row, task.column);
       }

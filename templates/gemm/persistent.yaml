@@ -22,10 +22,10 @@ derived:
   cluster_m: 2 if multicast == 'b' else 1
   cluster_n: 2 if multicast == 'a' else 1
   blocks: cluster_m * cluster_n
-  chunk: 64 if tile_n % 64 == 0 else 32 if tile_n % 32 == 0 else 16  # Columns stored at a time.
+  chunk: 64 if tile_n % 64 == 0 else 32 if tile_n % 32 == 0 else 16  # Columns in a box of C.
   b_row_bytes: 128 if b_k_major else 2 * chunk
   stage_bytes: (tile_m + tile_n) * 128
-  other_bytes: 8 * epilogue_stages * 16 * chunk * 2 + 256
+  other_bytes: 8 * epilogue_stages * 16 * 64 * 2 + 256
   stages: min(8, (max_shared_bytes - other_bytes) // stage_bytes)
   tiles_m: ceil_div(m, tile_m * cluster_m)
   tiles: tiles_m * ceil_div(n, tile_n * cluster_n)

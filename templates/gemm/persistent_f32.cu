@@ -119,7 +119,7 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   Task task = tasks[0];
   Cursor at{stages};
   const int warp = warp_index();
-  if (warp == 0) shared.pipeline.init(8, 128);
+  if (warp < 4 && elected()) shared.pipeline.init(warp, 8, 128);
   __syncthreads();
   wait_for_earlier_launches();
   allow_next_launch();

@@ -93,7 +93,11 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   Task task = tasks[0];
   Cursor at{stages};
   const int warp = warp_index();
-  if (warp == 0) shared.pipeline.init(8);
+  if (warp < 4 && elected()) shared.pipeline.init(warp, 8);
+  if (warp == 8 && elected()) {
+    a.prefetch();
+    b.prefetch();
+  }
   __syncthreads();
   wait_for_earlier_launches();
   allow_next_launch();

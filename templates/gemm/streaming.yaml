@@ -4,17 +4,21 @@ include: [second_pass.yaml, nearness.yaml]
 requires:
   - arch == 90
   - size_of(c_type) == 2
-  - min(m, n) <= 512
+  - min(m, n) <= 512 or m * n <= 128 * 256 * sm_count
 parameters:
-  streamed: [a, b]  # The wide operand, which is read once. The other is the narrow one.
-  tile_wide: [64, 128]
-  tile_narrow: [8, 16, 32, 64, 128]
+  streamed: [a, b]  # The wide operand, which takes wgmma's side of 64 rows.
+  tile_wide: [64, 128, 192]
+  tile_narrow: [8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 256]
+  cluster_k: [1, 2, 3, 4, 5, 6, 8, 16]  # Blocks that split k and add up through shared memory.
+  split_k: [1, 2, 3, 4, 8, 16]  # Clusters that split k and add up in a second pass.
+  raster: [wide, narrow]  # Whose tiles run along the grid's x. Neighbours share the other operand.
+  paired: [false, true]  # A cluster keeps two neighbours together, so the cache merges their reads.
   tile_k: [64, 128, 256]
-  ring_kib: [32, 48, 64, 96, 144, 200]  # Up to 96 or so, the next launch fits beside this one.
-  cluster_k: [1, 2, 3, 4, 6, 8, 16]  # Blocks that split k and add up through shared memory.
-  split_k: [1, 2, 4, 8, 16]  # Clusters that split k and add up in a second pass.
-  evict_first: [false, true]
+  ring_kib: [32, 48, 64, 96, 144, 224]  # Up to 96 or so, the next launch fits beside this one.
+  evict_first: [false, true]  # Of the larger operand.
   interleave: [false, true]  # Whether the blocks that split k take its tiles in rotation.
+  prefetch_k: [0, 128, 256]
+  overlap: [false, true]  # It hides the start behind a kernel that allows it, and else costs 0.2 us.
 derived:
   streams_a: streamed == 'a'
   wide: m if streams_a else n
@@ -23,37 +27,60 @@ derived:
   narrow_type: b_type if streams_a else a_type
   wide_k_major: a_k_major if streams_a else b_k_major
   narrow_k_major: b_k_major if streams_a else a_k_major
-  narrow_row_bytes: 128 if narrow_k_major else min(128, 2 * tile_narrow)
-  stage_bytes: (tile_wide * size_of(wide_type) + tile_narrow * 2) * tile_k
+  chunk: 64 if tile_narrow % 64 == 0 else 32 if tile_narrow % 32 == 0 else 16
+  narrow_row_bytes: 128 if narrow_k_major else 2 * chunk
+  wide_tiles: ceil_div(wide, tile_wide)
+  narrow_tiles: ceil_div(narrow, tile_narrow)
+  cluster_x: 2 if paired else 1
+  grid_x: round_up(wide_tiles if raster == 'wide' else narrow_tiles, cluster_x)
+  grid_z: narrow_tiles if raster == 'wide' else wide_tiles
+  tiles: grid_x * grid_z
+  tile_m: tile_wide if streams_a else tile_narrow
+  tile_n: tile_narrow if streams_a else tile_wide
   steps: ceil_div(k, tile_k)
   slices: min(split_k, ceil_div(steps, cluster_k))
   second_pass: slices > 1
   steps_each: ceil_div(steps, cluster_k * slices)
-  stages: min(16, ring_kib * 1024 // stage_bytes, max(2, steps_each))
-  copy_bytes: 4 * (tile_wide * tile_narrow + 4 * (tile_wide if streams_a else tile_narrow))
-  inbox_offset: 1024 + max(stages * stage_bytes, copy_bytes)
-  tiles: ceil_div(wide, tile_wide) * ceil_div(narrow, tile_narrow)
   all_blocks: tiles * cluster_k * split_k
-  tile_m: tile_wide if streams_a else tile_narrow
-  tile_n: tile_narrow if streams_a else tile_wide
+  # Shared memory holds 1 KiB of barriers, the ring or later the epilogue, and the cluster's inbox.
+  stage_bytes: (tile_wide * size_of(wide_type) + tile_narrow * 2) * tile_k
+  inbox_bytes: 64 * tile_narrow * (cluster_k - 1) * ceil_div(tile_wide // 16, cluster_k)
+  most_stages: min(16, (max_shared_bytes - 1024) // stage_bytes)
+  ring_stages: min(ring_kib * 1024, max_shared_bytes - 1024 - inbox_bytes) // stage_bytes
+  stages: min(most_stages, ring_stages, max(2, steps_each))
+  epilogue_slots: max(ceil_div(tile_narrow, 64), ceil_div(chunk, 32))
+  inbox_offset: 1024 + max(stages * stage_bytes, 128 * tile_wide * epilogue_slots)
+  releases_late: tile_wide * tile_narrow >= 64 * 128 and wide_type == c_type
+  # TMA stores whole units of 16 bytes, even past the end of a row.
+  store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
+  skinny: min(m, n) <= 32
   tiles_each: ceil_div(tiles * cluster_k * slices, sm_count)
   depth: steps_each * tile_k
   waits: 1
 constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
-  - ring_kib * 1024 >= 2 * stage_bytes
-  # The rest rule out what cannot win: tiles that are mostly empty, grids far too small or too
-  # large, and choices that make no difference.
-  - wide_type != c_type or wide > narrow or (wide == narrow and not streams_a)
-  - min(narrow, 64) <= tile_narrow < 2 * max(narrow, 8 if narrow_k_major else 16)
-  - tile_wide < 2 * max(wide, 64)
-  - cluster_k * split_k <= steps
-  - cluster_k * split_k == 1 or all_blocks <= 4 * sm_count
-  - 3 * all_blocks >= min(sm_count, tiles * steps // 2)
-  - split_k == 1 or tiles * 2 < sm_count
-  - cluster_k * split_k > 1 or not interleave
+  - tile_wide < 192 or tile_narrow <= 160  # The accumulators fit in registers.
+  - ring_stages >= 2 + releases_late
+  # The rest rule out what cannot win: tiles that are mostly empty or far too small, grids far too
+  # small or too large, and choices that make no difference.
+  - wide_type != c_type or wide > narrow or wide >= 48 or (wide == narrow and not streams_a)
+  - tile_narrow >= min(narrow, 32) and (tile_wide < 192 or not skinny)
+  - narrow_tiles * tile_narrow < max(1.34 * narrow, narrow + (8 if narrow < 16 and narrow_k_major else 16))
+  - wide_tiles * tile_wide < max(1.34 * wide, wide + 64)
+  - cluster_k * split_k <= steps and (cluster_k <= 2 or split_k == 1 or skinny)
+  - cluster_k * split_k == 1 or all_blocks <= (4 if skinny else 1) * sm_count
+  - all_blocks <= sm_count or tile_narrow >= min(narrow, 128)
+  - 5 * all_blocks >= 3 * min(sm_count, tiles * steps // 4)
+  - split_k == 1 or tiles * 3 <= sm_count
+  # Neighbours should share the larger operand, which would otherwise cross the cache twice.
+  - (raster == 'wide') == (narrow_tiles == 1 or 1 < wide_tiles and wide <= narrow)
+    or min(wide, narrow) * 2 >= max(wide, narrow) and min(wide_tiles, narrow_tiles) > 1
+  - not paired or (min(wide_tiles, narrow_tiles) > 1 and cluster_k == 1)
   - ring_kib == 32 or ring_kib * 1024 <= 2 * max(2, steps_each) * stage_bytes
+  - ring_kib in [144, 224] or skinny or all_blocks > sm_count or ring_stages >= steps_each
+  - not interleave or (cluster_k * split_k > 1 and prefetch_k <= tile_k)
+  - prefetch_k == 0 or (wide_k_major and narrow_tiles == 1)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30
   - aligned(A, 16) and lda * size_of(a_type) % 16 == 0
@@ -61,14 +88,14 @@ guards:
 traits: misfit
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
-            narrow_row_bytes]
+            narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots]
 steps:
   - launch: gemm
-    grid: [tiles * cluster_k, slices]
+    grid: [grid_x, cluster_k * slices, grid_z]
     block: 2 * tile_wide + 32
-    cluster: cluster_k
-    shared_bytes: inbox_offset + (4 * tile_wide * tile_narrow + 256 if cluster_k > 1 else 0)
-    overlap: true
+    cluster: [cluster_x, cluster_k]
+    shared_bytes: inbox_offset + inbox_bytes
+    overlap: overlap
     arguments:
       - tensor_map: A if streams_a else B
         type: wide_type
@@ -84,15 +111,30 @@ steps:
         box: [narrow_row_bytes // 2, tile_narrow if narrow_k_major else 64]
         swizzle: narrow_row_bytes
         l2_promotion: 128
-      - C
-      - partials
+      # Rounded to what TMA accepts, which changes nothing when the map is used.
+      - tensor_map: C - C % 16
+        shape: [n, m]
+        strides: round_up(ldc, 8)
+        box: [chunk if streams_a else 16, 16 if streams_a else chunk]
+        swizzle: 2 * chunk if streams_a else 32
+      - A if streams_a else B
+      - {i64: lda if streams_a else ldb}
+      - prefetch_k
+      - {i32: raster == 'wide'}
+      - {i32: tile_k if interleave else depth}
+      - {i32: k if interleave else depth}
+      - {i32: tile_k * cluster_k * slices if interleave else tile_k}
+      - {i32: stages}
+      - {i32: evict_first and wide >= narrow}
+      - {i32: evict_first and wide < narrow}
       - {i32: m}
       - {i32: n}
       - {i32: k}
+      - {i32: inbox_offset}
+      - C
+      - partials
       - ldc
       - {f32: alpha}
       - {f32: beta}
-      - {i32: stages}
-      - {i32: inbox_offset}
-      - evict_first
-      - interleave
+      - {i32: slices}
+      - {i32: store_by_tma}

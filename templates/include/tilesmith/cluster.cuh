@@ -3,17 +3,19 @@
 
 namespace tilesmith {
 
-__device__ inline u32 cluster_rank() {
-  u32 rank;
-  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-  return rank;
-}
-
-__device__ inline u32 cluster_size() {
-  u32 size;
-  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(size));
-  return size;
-}
+#define TILESMITH_REGISTER(function, name)        \
+  __device__ inline u32 function() {              \
+    u32 value;                                    \
+    asm("mov.u32 %0, %%" name ";" : "=r"(value)); \
+    return value;                                 \
+  }
+TILESMITH_REGISTER(cluster_rank, "cluster_ctarank")
+TILESMITH_REGISTER(cluster_size, "cluster_nctarank")
+TILESMITH_REGISTER(cluster_dim_x, "cluster_nctaid.x")
+TILESMITH_REGISTER(cluster_dim_y, "cluster_nctaid.y")
+TILESMITH_REGISTER(y_in_cluster, "cluster_ctaid.y")
+TILESMITH_REGISTER(cluster_index_y, "clusterid.y")
+#undef TILESMITH_REGISTER
 
 // The same place in the shared memory of another block of the cluster.
 __device__ inline u32 map_shared_rank(u32 address, u32 rank) {

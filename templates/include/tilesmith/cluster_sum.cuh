@@ -1,80 +1,73 @@
-// Adds up the copies of a tile that a cluster's blocks hold, without touching global memory
-// (sm_90). Each block first adds its own `planes` copies. It then owns an equal run of the tile,
-// is sent the others' sums for that run, and adds them in order of rank.
+// Adds up the accumulators of the same warp in the blocks along a cluster's y, without touching
+// global memory (sm_90). The blocks own the warps in rotation. The others send their registers
+// straight to the owner's shared memory, and it adds them to its own in order of rank.
 #pragma once
 
 #include "barrier.cuh"
 
 namespace tilesmith {
 
-template <int rows, int columns, int planes, int threads>
-struct ClusterSum {
+// A thread has `count` accumulators.
+template <int count>
+class ClusterSum {
+ public:
   using Four = Vector<float, 4>;
-  static constexpr int pitch = columns + 4;
-  static constexpr int fours = rows * columns / 4;
-  static constexpr int most_blocks = 16;
 
-  float* copies;  // [planes][rows][pitch]
-  Four* inbox;    // fours + most_blocks of them, if there is a cluster. Used for nothing else.
-  Barrier& delivered;
-  const u32 blocks = cluster_size();
-  const u32 share = (fours + blocks - 1) / blocks;
-  const u32 first_owned = min(cluster_rank() * share, u32(fours));
-  const u32 owned = min(share, fours - first_owned);
-
-  // By the whole block, early, and before a __syncthreads().
-  __device__ void prepare() const {
-    if (blocks == 1) return;
-    if (threadIdx.x == 0) {
-      delivered.init(1);
-      delivered.arrive_expecting(owned * blocks * sizeof(Four));
-    }
-    cluster_arrive();
+  // By the whole warp, while it waits for its first loads anyway. `delivered` is the warp's own,
+  // and was given a count of 1 before cluster_arrive(). `inbox` serves nothing else, and has room
+  // for blocks - 1 copies of each warp that a block owns.
+  __device__ ClusterSum(Four* inbox, Barrier& delivered, u32 warp) : delivered_(delivered) {
+    if (others_ == 0) return;
+    const u32 rank = y_in_cluster();
+    const u32 owner = warp % (others_ + 1);
+    inbox_ = inbox + warp / (others_ + 1) * others_ * in_copy + threadIdx.x % 32;
+    owns_ = rank == owner;
+    if (owns_ && elected()) delivered.arrive_expecting(others_ * in_copy * sizeof(Four));
+    const u32 block = cluster_rank() + (owner - rank) * cluster_dim_x();
+    target_ = map_shared_rank(shared_address(inbox_ + (rank - (rank > owner)) * in_copy), block);
+    target_barrier_ = map_shared_rank(delivered.address(), block);
+    asm volatile("" : "+r"(target_), "+r"(target_barrier_));  // Or they are found only when needed.
   }
 
-  __device__ float& at(int plane, int row, int column) const {
-    return copies[(plane * rows + row) * pitch + column];
-  }
+  __device__ bool owns() const { return owns_; }
 
-  // By the first `threads` threads, once they have written the copies. Calls emit(row, column, four
-  // totals) for this block's run.
-  template <class Emit>
-  __device__ void finish(Emit emit) const {
-    sync_first<threads>();
-    if (blocks > 1) cluster_wait();
-    for (u32 i = threadIdx.x; i < fours; i += threads) {
-      Four total{};
+  // By a warp that is not the owner, after cluster_wait().
+  __device__ void send(const float (&accumulators)[count]) const {
 #pragma unroll
-      for (int plane = 0; plane < planes; ++plane) {
-        total += reinterpret_cast<const Four&>(at(plane, i * 4 / columns, i * 4 % columns));
-      }
-      if (blocks == 1) {
-        emit(i * 4 / columns, i * 4 % columns, total);
-      } else {
-        send(total, i / share, cluster_rank() * share + i % share);
-      }
-    }
-    if (blocks == 1) return;
-    delivered.wait(0);
-    for (u32 i = threadIdx.x; i < owned; i += threads) {
-      Four total{};
-#pragma unroll
-      for (u32 block = 0; block < most_blocks; ++block) {
-        if (block < blocks) total += inbox[block * share + i];
-      }
-      emit((first_owned + i) * 4 / columns, (first_owned + i) * 4 % columns, total);
+    for (int i = 0; i < count; i += 4) {
+      asm volatile(
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"
+          " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(target_ + 128 * i),
+          "f"(accumulators[i]), "f"(accumulators[i + 1]), "f"(accumulators[i + 2]),
+          "f"(accumulators[i + 3]), "r"(target_barrier_)
+          : "memory");
     }
   }
 
-  __device__ void send(const Four& four, u32 owner, u32 slot) const {
-    asm volatile(
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"
-        " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
-            map_shared_rank(shared_address(inbox + slot), owner)),
-        "f"(four.at[0]), "f"(four.at[1]), "f"(four.at[2]), "f"(four.at[3]),
-        "r"(map_shared_rank(delivered.address(), owner))
-        : "memory");
+  // By the owner.
+  __device__ void receive(float (&accumulators)[count]) const {
+    if (others_ == 0) return;
+    delivered_.wait(0);
+#pragma unroll(count <= 8 ? 4 : 1)
+    for (u32 other = 0; other < others_; ++other) {
+#pragma unroll
+      for (int i = 0; i < count; i += 4) {
+        const Four four = inbox_[other * in_copy + 8 * i];
+#pragma unroll
+        for (int j = 0; j < 4; ++j) accumulators[i + j] += four.at[j];
+      }
+    }
   }
+
+ private:
+  static constexpr u32 in_copy = 32 * count / 4;
+
+  Barrier& delivered_;
+  const u32 others_ = cluster_dim_y() - 1;
+  bool owns_ = true;
+  const Four* inbox_ = nullptr;
+  u32 target_ = 0;
+  u32 target_barrier_ = 0;
 };
 
 }  // namespace tilesmith

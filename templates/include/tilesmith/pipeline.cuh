@@ -32,12 +32,14 @@ struct Cursor {
 template <int most_stages, int blocks = 1>
 class Pipeline {
  public:
-  // By a whole warp. The block must synchronise before it uses the pipeline.
-  __device__ void init(u32 consumer_warps, u32 producer_threads = 1) {
-    static_assert(most_stages <= 32);
-    if (const u32 stage = threadIdx.x % 32; stage < most_stages) {
-      full_[stage].init(producer_threads);
-      empty_[stage].init(consumer_warps * blocks);
+  // By one thread in each of the first four warps, before the block synchronises. The instruction
+  // takes one address for a whole warp, so lanes would only take turns, at 30 ns for each barrier.
+  __device__ void init(int warp, u32 consumer_warps, u32 producer_threads = 1) {
+#pragma unroll
+    for (int first = 0; first < most_stages; first += 4) {
+      if (first + 4 > most_stages && first + warp >= most_stages) break;
+      full_[first + warp].init(producer_threads);
+      empty_[first + warp].init(consumer_warps * blocks);
     }
   }
 

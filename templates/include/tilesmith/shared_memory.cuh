@@ -46,12 +46,20 @@ __device__ inline void ldmatrix(u32 (&to)[4], u32 row_address) {
   }
 }
 
-// The inverse of ldmatrix<false> (sm_90).
+// The inverse of ldmatrix (sm_90).
+template <bool transposed = false>
 __device__ inline void stmatrix(u32 row_address, const u32 (&from)[4]) {
-  asm volatile(
-      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row_address),
-      "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
-      : "memory");
+#define TILESMITH_STORE(suffix)                                          \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" suffix                    \
+               ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row_address), \
+               "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])    \
+               : "memory")
+  if constexpr (transposed) {
+    TILESMITH_STORE(".trans");
+  } else {
+    TILESMITH_STORE("");
+  }
+#undef TILESMITH_STORE
 }
 
 }  // namespace tilesmith

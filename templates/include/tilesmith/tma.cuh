@@ -65,7 +65,6 @@ class alignas(64) TensorMap {
                                   "[%1, {%2, %3}], [%4]")::"r"(int(evict_first)),
                  "l"(this), "r"(column), "r"(row), "r"(source)
                  : "memory");
-    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
   }
 
  private:
@@ -79,7 +78,12 @@ __device__ inline void prefetch_to_l2(const void* source, u32 bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(source), "r"(bytes) : "memory");
 }
 
-// Waits until all but the last `pending` of this thread's stores have read their shared memory.
+// Closes a group of this thread's stores.
+__device__ inline void bulk_commit_group() {
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Waits until all but the last `pending` groups have read their shared memory.
 template <int pending>
 __device__ inline void bulk_wait_group_read() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory");
