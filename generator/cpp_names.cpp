@@ -104,6 +104,12 @@ std::optional<Span> value_of(const std::string& code, Span name) {
     const std::size_t start = next_mark(code, code.rfind("typedef", name.start) + 7);
     return Span{start, code.find_last_not_of(" \t", name.start - 1) + 1 - start};
   }
+  if (code[open] == '(' && (before.contains("const") || before.contains("constexpr"))) {
+    const std::size_t close = code.find_first_not_of("0123456789.+-eEfuUlL ", open + 1);
+    if (close == open + 1 || close == std::string::npos || code.compare(close, 2, ");") != 0)
+      return std::nullopt;
+    return Span{open + 1, close - open - 1};
+  }
   if ((code[open] != '=' && code[open] != '{') || code[open + 1] == '=') return std::nullopt;
   const std::size_t bracket = code.find_last_of(";{}(", name.start);
   const bool is_enumerator = bracket != std::string::npos && code[bracket] == '{' &&

@@ -157,7 +157,7 @@ class Binder {
     }
     const bool is_undeclared =
         use.is_read && !use.is_declared && !use.is_member && !is_set && !is_passed;
-    if (is_undeclared) require_no_library_constant(name, where);
+    if (!is_set && !use.is_declared && !is_passed) require_no_library_constant(name, where);
     if ((is_set && is_read) || is_library_setting(name) ||
         (is_undeclared && !roots_.contains(name) && (may_guess || is_in_condition(name)))) {
       bind(name, vocabulary_.read(name, where), use);

@@ -44,6 +44,7 @@ TEST_CASE("a size, an attribute or an argument reaches the macro or constant of 
            {kernel("*y = 2 * N;"), "#define N 96\n"},
            {kernel("#if R > 1\n*y = 0;\n#endif"), "#define R 8\n"},
            {"const float GAIN = 1.f;\n" + kernel("*y = GAIN;"), "VALUE_OF_GAIN 2.5\n"},
+           {"constexpr int R(1);\n" + kernel("*y = R;"), "R(TILESMITH_VALUE_OF_R)"},
            {"enum { R = 1 };\n" + kernel("*y = R;"), "{ R = TILESMITH_VALUE_OF_R }"},
            {"struct S { static const int R = 1; };\n" + kernel("*y = S::R;"), "VALUE_OF_R 8\n"},
            {"constexpr int W = 2, N = W * W;\n" + kernel("*y = N;"), "N = TILESMITH_VALUE_OF_N;"},
@@ -81,6 +82,8 @@ TEST_CASE("names reach a family's template, a reference of its own and a library
   bench.folder.write("library/taps.h", "#ifndef R\n#define R 1\n#endif\nint taps() { return R; }");
   CHECK_CONTAINS(bench.source(text, options), "#define R 8\n");
   bench.folder.write("library/taps.h", "#define R 1\nint taps() { return R; }");
+  CHECK_CONTAINS(bench.complaint([&] { bench.source(text, options); }), "R cannot reach");
+  bench.folder.write("library/taps.h", "const int R = 1;\nint taps() { return R; }");
   CHECK_CONTAINS(bench.complaint([&] { bench.source(text, options); }), "R cannot reach");
 }
 

@@ -42,6 +42,13 @@ std::string nvcc_path() {
   return access(toolkits.c_str(), X_OK) == 0 ? toolkits : "nvcc";
 }
 
+// Line information names the toolkit's headers by way of nvcc's own folder.
+std::string nvcc_toolkit() {
+  static const std::filesystem::path found =
+      run_tool(shell_words({"command", "-v", nvcc_path()})).text;
+  return found.parent_path().parent_path();
+}
+
 ToolOutput run_nvcc(const TemporaryFolder& folder, std::vector<std::string> words,
                     const std::vector<std::string>& options) {
   words.insert(words.begin(), {"env", "TMPDIR=" + folder.path(), nvcc_path()});
@@ -140,7 +147,7 @@ Compilation compile_with_nvcc(const Source& source, const std::string& architect
     compilation.log += back.text;
     compilation.image = back.succeeded() ? read_file(cubin_path) : "";
   }
-  return without_folders(with_kernels(compilation, source, ptx), {folder.path()});
+  return without_folders(with_kernels(compilation, source, ptx), {folder.path(), nvcc_toolkit()});
 }
 
 }  // namespace tilesmith

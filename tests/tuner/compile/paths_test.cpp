@@ -21,7 +21,7 @@ TEST_CASE("a folder leaves the strings of PTX") {
 TEST_CASE("a binary does not tell where it was made, and a copied project finds it in the cache") {
   const Twice twice;
   twice.write("library/check.h", "__device__ inline void check(bool holds) { assert(holds); }\n");
-  twice.plant("assert(n > 0); check(n < 99);");
+  twice.plant("assert(__ldg(X) < 9); check(n < 99);");
   twice.edit("plain.cu", "#include <stdio.h>\n#include <unistd.h>",
              "#ifndef __CUDACC_RTC__\n#include <assert.h>\n#endif\n#include <check.h>");
   std::string options = "-I" + twice.path("library");
@@ -44,6 +44,7 @@ TEST_CASE("a binary does not tell where it was made, and a copied project finds 
   CHECK(binary.find("check.h") != std::string::npos);
   CHECK(binary.find(std::filesystem::path(twice.path("")).parent_path().filename()) ==
         std::string::npos);
+  CHECK(binary.find(toolchain::cuda_home()) == std::string::npos);
   CHECK(binary.find("tilesmith-") == std::string::npos);
   succeed(twice, "mkdir copy && cp *.yaml *.cu copy");
   compile("copy/");
