@@ -29,4 +29,4 @@ constraints:
   - blocks_per_sm == 0 or shared * blocks_per_sm <= sm_shared_bytes
 steps:
   - {launch: reference, grid: 1, block: [block_x, block_y, block_z]}
-traits: [tile_x, tile_y, time_steps, unroll, power_is_shared, blocks_per_sm]
+traits: [tile_x, tile_y, time_steps, most_time_steps, unroll, power_is_shared, blocks_per_sm]
