@@ -42,6 +42,9 @@ enum class Demand {
   none,
   telling,   // One that a wrong kernel could miss: not constant, nor what was there before.
   complete,  // With every element written. The reference may not be meant for this call.
+  // The same, and outputs that are updated in place change throughout. No poison shows a tail that
+  // the reference has skipped there.
+  complete_in_place,
   // Real inputs are replaced by their signs, and only outputs that are then sums of whole numbers
   // are judged. Such a sum is exact in any order, so one dropped term shows however long it is.
   whole_sums,

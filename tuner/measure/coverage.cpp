@@ -45,6 +45,26 @@ std::vector<TestCase> Coverage::cases_of(const Guess& guess) const {
   }
 }
 
+// A reference that changes an output throughout on the problem must do so at other sizes too.
+Demand Coverage::demand_on(const TestCase& test) {
+  const auto is_resized_in_place = [&](const BufferCase& buffer) {
+    const BufferCase& tuned = tuned_.buffers[&buffer - test.buffers.data()];
+    return buffer.input && buffer.output && buffer.count() != tuned.count() && tuned.count() >= 32;
+  };
+  if (!operation_.reference_writes_outputs ||
+      std::ranges::none_of(test.buffers, is_resized_in_place)) {
+    return Demand::complete;
+  }
+  const auto [changes, fresh] = changes_throughout_.try_emplace(test.check);
+  if (fresh) {
+    TestCase own = problem_cases(operation_, problem_, test.seed)[test.check];
+    own.demand = Demand::complete_in_place;
+    for (BufferCase& buffer : own.buffers) buffer.by_sensitivity = false;  // Nothing is judged.
+    changes->second = laboratory_.try_scenario(operation_, own).has_value();
+  }
+  return changes->second ? Demand::complete_in_place : Demand::complete;
+}
+
 const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
   const auto [found, fresh] = staged_.try_emplace(cases[0].description);
   Staged& staged = found->second;
@@ -54,7 +74,7 @@ const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
   };
   for (TestCase& test : cases) {
     if (!has_answer(operation_, test, problem_)) return obstacle(test, "it declines the call");
-    test.demand = Demand::complete;
+    test.demand = demand_on(test);
     test.time_limit = static_cast<unsigned>(5 + 20 * reference_time_.count());
     for (std::size_t i = 0; i < test.buffers.size(); ++i) {
       BufferCase& buffer = test.buffers[i];

@@ -29,6 +29,7 @@ class Coverage {
   };
 
   std::vector<TestCase> cases_of(const Guess& guess) const;
+  Demand demand_on(const TestCase& test);
   const Staged& stage(std::vector<TestCase> cases);
   Verdict check_kind(const CallKind& kind, const Contender& contender, Node& plan,
                      const Course& course, Seconds limit);
@@ -41,7 +42,8 @@ class Coverage {
   Seconds reference_time_;
   bool has_whole_sums_;
   std::vector<CallKind> kinds_;
-  std::map<std::string, Staged> staged_;  // By the description of the first check.
+  std::map<std::size_t, bool> changes_throughout_;  // On the problem itself, by check.
+  std::map<std::string, Staged> staged_;            // By the description of the first check.
   std::set<std::string> announced_;
 };
 

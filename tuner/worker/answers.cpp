@@ -39,7 +39,9 @@ class Fixture::Solver {
     }
     // It agrees with itself, unless it has left a NaN or written where it should not.
     if (test_.reference_writes_outputs) require_agreement();
-    if (test_.demand == Demand::complete) require_complete();
+    if (test_.demand == Demand::complete || test_.demand == Demand::complete_in_place)
+      require_complete();
+    if (test_.demand == Demand::complete_in_place) require_changed_throughout();
     if (test_.demand == Demand::telling) require_telling();
     if (std::ranges::any_of(test_.buffers, &BufferCase::by_sensitivity)) derive_allowances();
     fixture_.restore(0);
@@ -186,6 +188,36 @@ class Fixture::Solver {
       if (!hides_poison(output)) continue;
       if (survey(output, output.other.address).digest == output.survey.digest) continue;
       throw DeviceError("it wrote nothing to part of " + output.buffer.name);
+    }
+  }
+
+  // In the working copy.
+  std::uint64_t last_element(const Output& output) const {
+    const Integer bytes = runtime::element_type(output.buffer.type).bytes;
+    std::uint64_t bits = 0;
+    device_.download(&bits, fixture_.arena(0) + output.offset + output.buffer.bytes - bytes, bytes);
+    return bits;
+  }
+
+  // One element may keep its value by chance, but not for a dozen draws of the inputs.
+  bool changes_last_element(const Output& output) {
+    for (std::uint64_t run = 0; run < 12; ++run) {
+      fixture_.make_inputs(fixture_.arena(0), test_.seed + 7919 * run);
+      const std::uint64_t before = last_element(output);
+      answer_other_inputs();
+      if (last_element(output) != before) return true;
+    }
+    return false;
+  }
+
+  void require_changed_throughout() {
+    for (const Output& output : outputs_) {
+      // On a tiny call, as when one element is sorted, there may be nothing to do.
+      if (!output.buffer.input || output.buffer.count() < 32) continue;
+      const auto changed = static_cast<Integer>(output.survey.unlike_before);
+      if (changed == output.buffer.count()) continue;
+      if (4 * changed >= output.buffer.count() && changes_last_element(output)) continue;
+      throw DeviceError("it leaves part of " + output.buffer.name + " as it was");
     }
   }
 

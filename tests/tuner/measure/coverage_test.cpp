@@ -84,6 +84,19 @@ TEST_CASE("a plan is kept from the calls that the reference fails") {
   CHECK_FALSE(scale.serves({{"X", 4104}}));
 }
 
+TEST_CASE("a reference that skips a tail in place has failed that call") {
+  const Sandbox sandbox;
+  sandbox.write("add.cu", "__global__ void add(int* y) { y[blockIdx.x * 4 + threadIdx.x] += 1; }");
+  sandbox.write("add.yaml", R"(template: add.cu
+sizes: {n: 64}
+buffers: {Y: {type: i32, columns: n, input: true, output: true}}
+parameters: {threads: [4]}
+steps: {launch: add, grid: n // threads, block: threads, arguments: [Y]}
+)");
+  CHECK_CONTAINS(succeed(sandbox, "tilesmith tune add.yaml --device host").err,
+                 "only if (n % 4) == 0");
+}
+
 TEST_CASE("an integer that may be an index refutes no kernel") {
   const Scale scale("if (tuned && first < 0) break;");
   CHECK(scale.serves({{"first", 2}}));
