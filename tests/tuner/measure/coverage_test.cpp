@@ -3,6 +3,7 @@
 
 #include "db/queries.hpp"
 #include "db/schema.hpp"
+#include "generator/tree.hpp"
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
 #include "tests/support/program.hpp"

@@ -52,7 +52,7 @@ void cancelling_terms(const std::string& device) {
     float sum = 0;
     for (int i = 0; i < n; ++i) {
       exact += double(x[i]) * x[i] - 1 / 3.0;
-      if (way < 2 || i != 5) sum += x[i] * x[i] - 1 / 3.0f;
+      if (way < 2 || i != 1) sum += x[i] * x[i] - 1 / 3.0f;
     }
     *y = way == 0 ? exact : sum;)",
                   "requires: n == 20000");
