@@ -247,18 +247,17 @@ struct FaultyCompiler : Twice {
   Records of(int fault) const { return trials("search").where("fault", std::to_string(fault)); }
 };
 
-TEST_CASE("a compiler's failure costs one trial, and a passing one is tried again on resume") {
+TEST_CASE("a compiler's failure costs one trial, and one for want of memory or disk none") {
   const FaultyCompiler twice("[0, 2, 3, 4, 5]");
   const std::string log = succeed(twice, FaultyCompiler::command("--trials 5")).err;
-  CHECK_CONTAINS(log, "2 variant(s) did not compile");
   CHECK_CONTAINS(twice.of(2).only().at("reason"), "Segmentation fault");
 #ifndef __SANITIZE_ADDRESS__
-  CHECK_CONTAINS(twice.of(3).only().at("reason"), "memory exhausted");
+  CHECK_CONTAINS(log, "3 variant(s) did not compile");
+  CHECK(twice.trials("search").size() == 2);
 #endif
   twice.write("mended", "");
-  succeed(twice, FaultyCompiler::command("--budget 0.001ms"));
-  CHECK(twice.trials("search").size() == 7);
-  for (const int fault : {4, 5}) CHECK(twice.of(fault).where("outcome", "ok").size() == 1);
+  succeed(twice, FaultyCompiler::command("--trials 5"));
+  for (const int fault : {4, 5}) CHECK(twice.of(fault).only().at("outcome") == "ok");
 }
 
 TEST_CASE("a compiler that hangs is not charged to the budget, and does not outlive the tuner") {
