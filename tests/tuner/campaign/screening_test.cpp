@@ -75,12 +75,13 @@ TEST_CASE("no time from the smaller problem wins, through a kill, a merge or a r
   CHECK(twice.calls("4 16") >= 4);
 }
 
-TEST_CASE("a call of half a second is made eight times in all") {
+TEST_CASE("a call of half a second is made ten times in all") {
   const Screened twice;
   succeed(twice, Twice::tune_command("n=4 threads=2"));
   succeed(twice, "SLOW=1 " + Twice::tune_command("n=8 threads=2"));
-  // A check and a sample, one round for want of a rival, two audit runs and three fresh samples.
-  CHECK(twice.calls("2 8") == 8);
+  // A check and a sample, one round for want of a rival, two audit runs, one with each pointer
+  // moved, and three fresh samples.
+  CHECK(twice.calls("2 8") == 10);
 }
 
 TEST_CASE("a size for screening that no problem may have is the user's mistake") {
