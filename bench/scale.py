@@ -46,7 +46,7 @@ SELECT run_id, :m, source_id, parameters, iif(:last, 'search', stage), outcome, 
 FROM trials WHERE id = :winner;
 
 INSERT INTO kernels
-SELECT last_insert_rowid(), binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes
+SELECT last_insert_rowid(), binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, 0, 0
 FROM kernels WHERE trial_id = :winner AND NOT :last
 """
 

@@ -1,14 +1,22 @@
 #include "db/queries.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "db/paths.hpp"
+#include "generator/files.hpp"
 
 namespace tilesmith::db {
 namespace {
 
 const std::string trial_columns =
-    "backend, device, architecture, sm_count, driver, compiler, timing, operation, problem, "
-    "attributes, source_hash, family, parameters, stage, outcome, reason, ms, seconds, registers, "
-    "spill_bytes, shared_bytes, occupancy";
+    "backend, device, architecture, sm_count, driver, compiler, timing, objective, audit_version, "
+    "ms, operation, problem, attributes, source_hash, family, parameters, stage, outcome, reason, "
+    "seconds, registers, spill_bytes, shared_bytes, occupancy";
+const std::string trials_of_problem = " FROM trial_log WHERE operation = ? AND problem = ?";
+const std::string kernel_columns =
+    trial_columns + ", binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, id";
 
 template <class Enum, class Names>
 Enum named(const Names& names, const std::string& text) {
@@ -19,16 +27,20 @@ Enum named(const Names& names, const std::string& text) {
 
 // Braced lists are evaluated from left to right, which is the order of the columns.
 LoggedTrial read_trial(Statement& row) {
-  return {{{row.text(), row.text(), row.text(), row.integer()}, row.text(), row.text(), row.text()},
-          {{row.text(), row.text(), row.text()},
+  return {{{row.text(), row.text(), row.text(), row.integer()},
+           row.text(),
+           row.text(),
+           row.text(),
+           row.text(),
+           row.integer()},
+          {{row.optional_real(), {}},
+           {row.text(), row.text(), row.text()},
            row.text(),
            row.text(),
            row.text(),
            named<Stage>(stage_names, row.text()),
            named<Outcome>(outcome_names, row.text()),
            row.text(),
-           row.optional_real(),
-           {},
            row.real(),
            {row.optional_integer(), row.optional_integer(), row.optional_integer(),
             row.optional_real()}}};
@@ -45,6 +57,28 @@ Statement first_row(const Connection& connection, std::string_view sql, const st
   Statement row = connection.query(sql, key);
   if (!row.step()) throw UnusableFile(connection.path() + ": nothing is stored for " + key);
   return row;
+}
+
+Shipped read_kernel(Statement& row) {
+  return {read_trial(row),
+          {row.text(), row.text(), row.integer() != 0, row.real(), row.real(), row.real(),
+           row.real(), row.real()},
+          row.integer(),
+          row.integer(),
+          row.integer() != 0};
+}
+
+Failure read_failure(Statement& row) { return {row.text(), row.text(), row.text(), row.text()}; }
+
+std::vector<Shipped> kernels_in(const char* view, const Connection& connection,
+                                const std::string& operation) {
+  return all_rows(
+      connection.query(
+          fmt::format("SELECT {}, place, replaced FROM {} WHERE operation = ? ORDER BY backend, "
+                      "architecture, device, sm_count, stage, problem_id, timing, place",
+                      kernel_columns, view),
+          operation),
+      read_kernel);
 }
 
 }  // namespace
@@ -71,7 +105,7 @@ Source source(const Connection& connection, const std::string& hash) {
   Statement files = connection.query(
       "SELECT path, fingerprint FROM source_files WHERE source_id = ?", row.integer());
   while (files.step()) {
-    const std::string path = files.text();
+    const std::string path = resolved_path(connection.path(), files.text());
     result.files[path] = files.text();
   }
   return result;
@@ -88,45 +122,96 @@ std::string latest_signature(const Connection& connection, const std::string& op
 }
 
 std::vector<LoggedTrial> trials(const Connection& connection, const Problem& problem) {
-  return all_rows(connection.query("SELECT " + trial_columns +
-                                       " FROM trial_log WHERE operation = ? AND problem = ? "
-                                       "ORDER BY id",
+  return all_rows(connection.query("SELECT " + trial_columns + trials_of_problem + " ORDER BY id",
                                    problem.operation, problem.key),
                   read_trial);
 }
 
+void for_each_trial(const Connection& connection, const Problem& problem,
+                    const std::function<void(const LoggedTrial&)>& visit) {
+  for (std::int64_t last = 0;;) {
+    const std::vector<LoggedTrial> page =
+        all_rows(connection.query("SELECT " + trial_columns + ", id" + trials_of_problem +
+                                      " AND id > ? ORDER BY id LIMIT 1000",
+                                  problem.operation, problem.key, last),
+                 [&](Statement& row) {
+                   LoggedTrial each = read_trial(row);
+                   last = row.integer();
+                   return each;
+                 });
+    if (page.empty()) return;
+    for (const LoggedTrial& each : page) visit(each);
+  }
+}
+
 std::vector<Shipped> shipped(const Connection& connection, const std::string& operation) {
+  return kernels_in("shipped", connection, operation);
+}
+
+std::vector<Shipped> contenders(const Connection& connection, const std::string& operation) {
+  return kernels_in("contenders", connection, operation);
+}
+
+std::vector<KernelFailure> kernel_failures(const Connection& connection,
+                                           const std::string& operation) {
   return all_rows(
       connection.query(
-          "SELECT " + trial_columns +
-              ", binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, id "
-              "FROM shipped WHERE operation = ? "
-              "ORDER BY backend, architecture, device, sm_count, stage, problem_id, timing",
+          "SELECT " + kernel_columns +
+              ", 0, replaced, failed_problem, source_hash, parameters, failure_reason, withdraws "
+              "FROM kernel_failures CROSS JOIN kernels USING (trial_id) "
+              "CROSS JOIN trial_log ON id = trial_id WHERE operation = ? ORDER BY failure_id, id",
           operation),
       [](Statement& row) {
-        return Shipped{read_trial(row),
-                       {row.text(), row.text(), row.integer() != 0, row.real(), row.real(),
-                        row.real(), row.real(), row.real()},
-                       row.integer()};
+        return KernelFailure{read_kernel(row), read_failure(row), row.integer() != 0};
       });
 }
 
+std::optional<std::string> intact_binary(const Connection& connection, const std::string& hash) {
+  Statement row = connection.query("SELECT image FROM binaries WHERE hash = ?", hash);
+  if (!row.step()) return std::nullopt;
+  std::string image = row.text();
+  if (content_hash(image) != hash) return std::nullopt;
+  return image;
+}
+
 std::string binary(const Connection& connection, const std::string& hash) {
-  return first_row(connection, "SELECT image FROM binaries WHERE hash = ?", hash).text();
+  if (std::optional<std::string> image = intact_binary(connection, hash)) return std::move(*image);
+  Statement user = first_row(connection,
+                             "SELECT problem FROM kernels CROSS JOIN trial_log ON id = trial_id "
+                             "WHERE binary_hash = ? ORDER BY replaced, id DESC",
+                             hash);
+  throw UnusableFile(
+      fmt::format("{}: the binary for {} is damaged. `tilesmith tune` of that "
+                  "problem builds it again",
+                  connection.path(), user.text()));
 }
 
 Refutations refuted(const Connection& connection, const std::string& attributes,
-                    const std::string& architecture, const std::string& compiler) {
+                    const std::string& architecture, const std::string& compiler,
+                    const std::string& problem) {
   Statement rows = connection.query(
-      "SELECT source_hash, parameters, reason FROM refuted WHERE attributes = ? AND architecture = "
-      "? AND compiler = ?",
-      attributes, architecture, compiler);
+      "SELECT source_hash, parameters, reason FROM failures "
+      "WHERE attributes = ? AND architecture = ? AND compiler = ? AND (problem = ? OR bars)",
+      attributes, architecture, compiler, problem);
   Refutations result;
   while (rows.step()) {
     const Refutations::key_type variant{rows.text(), rows.text()};
     result.emplace(variant, rows.text());
   }
   return result;
+}
+
+std::vector<Failure> failures(const Connection& connection, const std::string& operation,
+                              const std::string& attributes, const Conditions& conditions,
+                              bool outdated_only) {
+  return all_rows(
+      connection.query(
+          "SELECT problem, source_hash, parameters, reason FROM failures "
+          "WHERE operation = ? AND attributes = ? AND architecture = ? AND compiler = ? "
+          "GROUP BY 1, 2, 3 HAVING NOT ? OR max(audit_version) < ?",
+          operation, attributes, conditions.device.architecture, conditions.compiler, outdated_only,
+          conditions.audit_version),
+      read_failure);
 }
 
 }  // namespace tilesmith::db

@@ -1,6 +1,7 @@
 // Everything that the program reads from a database.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -22,14 +23,37 @@ std::string latest_signature(const Connection& connection, const std::string& op
 // Oldest first.
 std::vector<LoggedTrial> trials(const Connection& connection, const Problem& problem);
 
+// The same, never all in memory. No lock is held during a visit.
+void for_each_trial(const Connection& connection, const Problem& problem,
+                    const std::function<void(const LoggedTrial&)>& visit);
+
 // The operation's winners and general variants on every device, none of them refuted.
 std::vector<Shipped> shipped(const Connection& connection, const std::string& operation);
 
+// Those, and the ones that a reader who can see the user's files may prefer.
+std::vector<Shipped> contenders(const Connection& connection, const std::string& operation);
+
+// What counts against the operation's stored kernels, the oldest failure first.
+std::vector<KernelFailure> kernel_failures(const Connection& connection,
+                                           const std::string& operation);
+
+// Nothing if the stored bytes do not have that hash.
+std::optional<std::string> intact_binary(const Connection& connection, const std::string& hash);
+
+// Throws UnusableFile in that case.
 std::string binary(const Connection& connection, const std::string& hash);
 
-// Variants that were wrong or crashed at any size, by source hash and parameters, with the reason.
+// Variants that may win at no size, and those that failed the problem with the key `problem`: by
+// source hash and parameters, with the reason.
 using Refutations = std::map<std::pair<std::string, std::string>, std::string>;
 Refutations refuted(const Connection& connection, const std::string& attributes,
-                    const std::string& architecture, const std::string& compiler);
+                    const std::string& architecture, const std::string& compiler,
+                    const std::string& problem = "");
+
+// One failure for each variant and problem, among problems with these attributes. With
+// `outdated_only`, just those that only earlier checks have judged.
+std::vector<Failure> failures(const Connection& connection, const std::string& operation,
+                              const std::string& attributes, const Conditions& conditions,
+                              bool outdated_only);
 
 }  // namespace tilesmith::db

@@ -21,9 +21,13 @@ enum class Stage {
   general,   // Checked as the variant for calls that no winner admits.
   stand_in,  // Another problem's winner, checked on one that got none of its own.
   ptx,       // A general variant, checked in the form that newer cards compile for themselves.
+  retry,     // Audited again on a problem that it had failed. Passing clears that failure.
 };
-inline constexpr std::array<std::string_view, 5> stage_names{"search", "final", "general",
-                                                             "stand_in", "ptx"};
+inline constexpr std::array<std::string_view, 6> stage_names{"search",   "final", "general",
+                                                             "stand_in", "ptx",   "retry"};
+
+// Raised when the checks change so much that earlier verdicts, good or bad, are to be repeated.
+inline constexpr std::int64_t current_audit_version = 2;
 
 inline std::string_view name(Outcome value) { return outcome_names.at(static_cast<int>(value)); }
 inline std::string_view name(Stage value) { return stage_names.at(static_cast<int>(value)); }
@@ -43,6 +47,8 @@ struct Conditions {
   std::string driver;
   std::string compiler;
   std::string timing;
+  std::string objective = "time";  // What a race minimises. Each has its own winners.
+  std::int64_t audit_version = current_audit_version;
 };
 
 struct Problem {
@@ -57,7 +63,7 @@ struct Source {
   std::string operation;
   std::string family;
   std::string signature;
-  std::map<std::string, std::string> files;  // Fingerprints by path.
+  std::map<std::string, std::string> files;  // Fingerprints by absolute or built-in path.
   std::string contract;                      // Tells apart operations of one name.
 };
 
@@ -69,7 +75,13 @@ struct Resources {
   std::optional<double> occupancy;  // The share of a multiprocessor's warps that it can fill.
 };
 
-struct Trial {
+// What one call was measured to take. Empty if it was not timed.
+struct Cost {
+  std::optional<double> ms;     // The median.
+  std::vector<double> samples;  // Written, but not read back.
+};
+
+struct Trial : Cost {
   Problem problem;
   std::string source_hash;
   std::string family;
@@ -77,18 +89,8 @@ struct Trial {
   Stage stage = Stage::search;
   Outcome outcome = Outcome::ok;
   std::string reason;
-  std::optional<double> ms;
-  std::vector<double> samples;  // Written, but not read back.
-  double seconds = 0;           // Its share of the budget.
+  double seconds = 0;  // Its share of the budget.
   Resources resources;
-
-  // Whether it bars its variant from winning at any size. Its PTX may take other branches of the
-  // source than its binary does, and so says nothing of that.
-  bool refutes() const {
-    if (stage == Stage::ptx) return false;
-    return outcome == Outcome::wrong_result || outcome == Outcome::crash ||
-           (outcome == Outcome::timeout && stage == Stage::stand_in);
-  }
 
   std::string variant() const { return parameters.empty() ? family : family + " " + parameters; }
 };
@@ -112,10 +114,27 @@ struct LoggedTrial {
 
 struct Shipped : LoggedTrial {
   Kernel kernel;
-  std::int64_t id = 0;  // Grows with time.
+  std::int64_t id = 0;     // Grows with time.
+  std::int64_t place = 1;  // Among the contenders for its problem, as the database ranks them.
+  bool replaced = false;   // A later run found it stale, and stored another.
 
   bool is_ptx() const { return trial.stage == Stage::ptx; }
   bool general() const { return trial.stage == Stage::general || is_ptx(); }
+};
+
+// A trial that counts against its variant. The view `failures` has the rule.
+struct Failure {
+  std::string problem;  // Its key.
+  std::string source_hash;
+  std::string parameters;
+  std::string reason;
+};
+
+// A failure of a stored kernel's variant.
+struct KernelFailure {
+  Shipped kernel;
+  Failure failure;
+  bool withdraws = false;  // If not, the kernel is only kept from calls like the one that failed.
 };
 
 }  // namespace tilesmith::db

@@ -1,11 +1,20 @@
 #include "db/sqlite.hpp"
 
 #include <endian.h>
+#include <fcntl.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include <array>
+#include <cerrno>
+#include <cstdarg>
+#include <cstring>
 #include <filesystem>
 #include <thread>
+#include <utility>
+
+static_assert(SQLITE_VERSION_NUMBER >= 3'038'000,
+              "tilesmith needs SQLite 3.38 or later, for RETURNING and built-in JSON");
 
 namespace tilesmith::db {
 namespace {
@@ -19,7 +28,33 @@ int wait_for_lock(void* handle, int tries) {
   return 1;
 }
 
+// SQLite settles the locks of one process's connections by itself, and only then calls this.
+int fcntl_granting_locks(int descriptor, int command, ...) {
+  std::va_list arguments;
+  va_start(arguments, command);
+  void* argument = va_arg(arguments, void*);
+  va_end(arguments);
+  if (command == F_GETLK) static_cast<struct flock*>(argument)->l_type = F_UNLCK;
+  if (command == F_GETLK || command == F_SETLK || command == F_SETLKW) return 0;
+  return fcntl(descriptor, command, argument);
+}
+
+// SQLite copies every page in one step, and leaves a failure's message with the target.
+int copy_pages(sqlite3* from, sqlite3* to, const char* schema) {
+  sqlite3_backup* backup = sqlite3_backup_init(to, schema, from, "main");
+  if (backup == nullptr) return sqlite3_errcode(to);
+  sqlite3_backup_step(backup, -1);
+  return sqlite3_backup_finish(backup);
+}
+
 }  // namespace
+
+// The VFS "unix-none" would not keep a process's threads apart, and "unix-dotfile" does not roll
+// back what a killed writer left.
+void keep_locks_in_process() {
+  sqlite3_vfs* vfs = sqlite3_vfs_find(nullptr);
+  vfs->xSetSystemCall(vfs, "fcntl", reinterpret_cast<sqlite3_syscall_ptr>(fcntl_granting_locks));
+}
 
 Statement::Statement(const Connection& connection, std::string_view sql)
     : connection_(&connection), handle_(nullptr, sqlite3_finalize) {
@@ -96,16 +131,63 @@ Connection::Connection(const std::string& path, bool create)
 
 // Through SQLite's own descriptor: closing another would drop all of this process's locks on the
 // file.
-std::optional<FileHeader> Connection::file_header() const {
+sqlite3_file* Connection::file() const {
   sqlite3_file* file = nullptr;
   check(
       sqlite3_file_control(handle(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file)));
+  return file;
+}
+
+std::optional<FileHeader> Connection::file_header() const {
   sqlite3_int64 size = 0;
-  file->pMethods->xFileSize(file, &size);
+  file()->pMethods->xFileSize(file(), &size);
   if (size == 0) return std::nullopt;
   std::array<std::uint32_t, 25> words{};
-  file->pMethods->xRead(file, words.data(), sizeof words, 0);
+  file()->pMethods->xRead(file(), words.data(), sizeof words, 0);
   return FileHeader{be32toh(words[15]), be32toh(words[17])};
+}
+
+// Left to itself, SQLite reports such a file as busy, or as a disk error.
+void Connection::require_locks() const {
+  errno = 0;
+  const int result = file()->pMethods->xLock(file(), SQLITE_LOCK_SHARED);
+  const int cause = errno;
+  file()->pMethods->xUnlock(file(), SQLITE_LOCK_NONE);
+  if (result == SQLITE_OK || (cause != ENOLCK && cause != ENOSYS && cause != EOPNOTSUPP)) return;
+  throw UnusableFile(fmt::format(
+      "{}: its file system has no file locks ({}); give --db a path on one that has, such as a "
+      "local disk",
+      path_, std::strerror(cause)));
+}
+
+void Connection::copy_to(const Connection& target, const char* schema) const {
+  target.check(copy_pages(handle(), target.handle(), schema));
+}
+
+void Connection::switch_to_copy() {
+  sqlite3* copy = nullptr;
+  const int opened = sqlite3_open("", &copy);
+  const auto original = std::exchange(handle_, {copy, sqlite3_close});
+  check(opened);
+  check(copy_pages(original.get(), copy, "main"));
+}
+
+void Connection::define(const char* name,
+                        std::function<std::string(const std::string&)> function) const {
+  using Function = decltype(function);
+  const auto call = [](sqlite3_context* context, int, sqlite3_value** values) {
+    const auto* text = static_cast<const char*>(sqlite3_value_blob(values[0]));
+    try {
+      const std::string result = (*static_cast<Function*>(sqlite3_user_data(context)))(
+          {text, text + sqlite3_value_bytes(values[0])});
+      sqlite3_result_text64(context, result.data(), result.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+    } catch (const std::exception& error) {
+      sqlite3_result_error(context, error.what(), -1);
+    }
+  };
+  check(sqlite3_create_function_v2(handle(), name, 1, SQLITE_UTF8,
+                                   new Function(std::move(function)), call, nullptr, nullptr,
+                                   [](void* each) { delete static_cast<Function*>(each); }));
 }
 
 void Connection::run_script(const std::string& sql) const {

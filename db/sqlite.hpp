@@ -4,6 +4,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -11,6 +12,7 @@
 #include <string_view>
 
 struct sqlite3;
+struct sqlite3_file;
 struct sqlite3_stmt;
 
 namespace tilesmith::db {
@@ -38,6 +40,10 @@ struct FileHeader {
 // A locked database is tried again every 10 ms, for a minute. A program may set this to hear of
 // each try, on any thread, and to give up sooner.
 inline bool (*keep_waiting)(const char* path, std::chrono::milliseconds waited) = nullptr;
+
+// For a process whose databases no other opens: from now on its connections exclude one another
+// without asking the file system.
+void keep_locks_in_process();
 
 class Connection;
 
@@ -106,6 +112,18 @@ class Connection {
   // Takes no lock and recovers nothing. An empty file has none.
   std::optional<FileHeader> file_header() const;
 
+  // Throws UnusableFile if the file system has no locks.
+  void require_locks() const;
+
+  // Replaces the contents of `target`'s database `schema` by this one's.
+  void copy_to(const Connection& target, const char* schema) const;
+
+  // From now on it works on a temporary copy of its file.
+  void switch_to_copy();
+
+  // An SQL function from text to text.
+  void define(const char* name, std::function<std::string(const std::string&)> function) const;
+
   void run_script(const std::string& sql) const;
   void check(int result) const;
 
@@ -113,6 +131,8 @@ class Connection {
   sqlite3* handle() const { return handle_.get(); }
 
  private:
+  sqlite3_file* file() const;
+
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };

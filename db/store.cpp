@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "db/paths.hpp"
 #include "db/schema.hpp"
 
 namespace tilesmith::db {
@@ -15,6 +16,17 @@ std::string last_run(const Connection& connection) {
   return row.text();
 }
 
+// The earlier kernels that kernel ?1 takes over from.
+constexpr const char* predecessors = R"(
+SELECT earlier.id FROM trial_log AS latest
+CROSS JOIN kernels ON NOT outraced
+CROSS JOIN trial_log AS earlier ON earlier.id = trial_id
+WHERE latest.id = ?1 AND earlier.id < ?1
+  AND (earlier.device_id, earlier.operation, earlier.attributes, earlier.stage) =
+      (latest.device_id, latest.operation, latest.attributes, latest.stage)
+  AND (latest.stage != 'final' OR (earlier.problem_id, earlier.timing, earlier.objective) =
+                                  (latest.problem_id, latest.timing, latest.objective)))";
+
 }  // namespace
 
 Store::Store(const Connection& database, const Conditions& conditions, const std::string& version,
@@ -27,9 +39,10 @@ Store::Store(const Connection& database, const Conditions& conditions, const std
         "ON CONFLICT DO UPDATE SET name = name RETURNING id",
         device.backend, device.name, device.architecture, device.sm_count);
     connection_.execute(
-        "INSERT INTO runs (version, device_id, driver, compiler, timing, seed) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
-        version, device_id, conditions.driver, conditions.compiler, conditions.timing, seed);
+        "INSERT INTO runs (version, device_id, driver, compiler, timing, seed, objective, "
+        "audit_version) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        version, device_id, conditions.driver, conditions.compiler, conditions.timing, seed,
+        conditions.objective, conditions.audit_version);
     run_uuid_ = last_run(connection_);
   });
   writer_ = std::jthread([this](const std::stop_token& stop) { write_in_time(stop); });
@@ -45,7 +58,8 @@ void Store::add_source(const Source& source) {
     // The same contents may have moved since they were last seen.
     connection_.execute("DELETE FROM source_files WHERE source_id = ?", id);
     for (const auto& [path, fingerprint] : source.files) {
-      connection_.execute("INSERT INTO source_files VALUES (?, ?, ?)", id, path, fingerprint);
+      connection_.execute("INSERT OR REPLACE INTO source_files VALUES (?, ?, ?)", id,
+                          stored_path(connection_.path(), path), fingerprint);
     }
   });
 }
@@ -58,14 +72,28 @@ void Store::add_trial(Trial trial) {
   if (waiting_.size() == 1) wake_.notify_one();
 }
 
-void Store::add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image) {
+void Store::add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image,
+                       const std::vector<Trial>& beaten) {
   const std::lock_guard lock(mutex_);
   write([&] {
-    connection_.execute("INSERT OR IGNORE INTO binaries VALUES (?, ?)", kernel.binary_hash,
-                        Blob{image});
-    connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", insert(trial),
+    // A stored copy that differs is damaged.
+    connection_.execute(
+        "INSERT INTO binaries VALUES (?, ?) "
+        "ON CONFLICT DO UPDATE SET image = excluded.image WHERE image != excluded.image",
+        kernel.binary_hash, Blob{image});
+    const std::int64_t id = insert(trial);
+    connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)", id,
                         kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms,
                         kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes);
+    const auto replace = [&](const Trial& loser) {
+      connection_.execute(fmt::format("UPDATE kernels SET replaced = 1, outraced = ("
+                                      "SELECT (source_hash, parameters) = (?2, ?3) FROM trial_log "
+                                      "WHERE id = trial_id) WHERE trial_id IN ({})",
+                                      predecessors),
+                          id, loser.source_hash, loser.parameters);
+    };
+    replace(trial);
+    for (const Trial& loser : beaten) replace(loser);
   });
 }
 
@@ -116,7 +144,7 @@ std::int64_t Store::insert(const Trial& trial) const {
       "(SELECT id FROM runs WHERE uuid = ?), ?, (SELECT id FROM sources WHERE hash = ?), "
       "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
       run_uuid_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
-      name(trial.outcome), trial.reason, trial.ms,
+      name(trial.outcome), without_folders(trial.reason), trial.ms,
       fmt::format("[{:.6g}]", fmt::join(trial.samples, ",")), trial.seconds,
       trial.resources.registers, trial.resources.spill_bytes, trial.resources.shared_bytes,
       trial.resources.occupancy);

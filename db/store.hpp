@@ -26,8 +26,11 @@ class Store {
 
   void add_trial(Trial trial);
 
-  // Writes the waiting trials, this one and its kernel at once: all or nothing.
-  void add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image);
+  // Writes the waiting trials, this one and its kernel at once: all or nothing. It replaces the
+  // earlier kernels of its kind. Those of its own variant or of one in `beaten` never come back;
+  // the others were stale, and do if the files return to what they were.
+  void add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image,
+                  const std::vector<Trial>& beaten = {});
 
   void flush();
 

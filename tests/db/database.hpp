@@ -4,6 +4,7 @@
 #include "db/queries.hpp"
 #include "db/schema.hpp"
 #include "db/store.hpp"
+#include "generator/files.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace tilesmith::db {
@@ -12,14 +13,13 @@ inline const Conditions h100{{"cuda", "H100", "sm_90a", 132}, "580", "NVRTC 13.0
 inline const Conditions h200{{"cuda", "H200", "sm_90a", 132}, "580", "NVRTC 13.0", "cold"};
 inline const Conditions a100{{"cuda", "A100", "sm_80", 108}, "580", "NVRTC 13.0", "cold"};
 inline const Source plain{"hash", "op", "plain", "(signature)", {{"/a.cu", "1"}, {"/a.yaml", "2"}}};
+inline const Kernel any_kernel{content_hash("image"), "(plan)"};
 
 inline Trial trial(const std::string& size, const std::string& parameters,
                    Outcome outcome = Outcome::ok, const std::string& attributes = "dtype=f16") {
-  return {{"op", size + " " + attributes, attributes},
-          plain.hash,
-          plain.family,
-          parameters,
-          Stage::search,
+  return {{},         {"op", size + " " + attributes, attributes},
+          plain.hash, plain.family,
+          parameters, Stage::search,
           outcome};
 }
 
@@ -43,7 +43,7 @@ struct Database {
 
   void ship(Trial each, const Conditions& conditions = h100, Stage stage = Stage::final) const {
     each.stage = stage;
-    store(conditions).add_kernel(each, {"binary", "(plan)"}, "image");
+    store(conditions).add_kernel(each, any_kernel, "image");
   }
 
   std::string shipping() const {

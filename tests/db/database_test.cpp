@@ -19,7 +19,7 @@ TEST_SUITE_BEGIN("db");
 TEST_CASE_FIXTURE(Database, "the manual has every table, view and column") {
   const std::string manual = read_file(test::source_path("docs/database.md"));
   CHECK(column(connection, "SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY 1") ==
-        "refuted;shipped;trial_log;winners;");
+        "contenders;failures;kernel_failures;refuted;shipped;trial_log;winners;");
   for (Statement rows = connection.query(
            "SELECT s.name, c.name FROM sqlite_schema s, pragma_table_info(s.name) c");
        rows.step();) {
@@ -45,7 +45,7 @@ TEST_CASE_FIXTURE(Database, "the file names its format, and keeps a rollback jou
   record(trial("n=8", "x=1"));
   const Connection again = open_existing(path);
   CHECK(again.number("PRAGMA application_id") == 0x54696C65);
-  CHECK(again.number("PRAGMA user_version") == 1);
+  CHECK(again.number("PRAGMA user_version") == 2);
   CHECK(column(again, "PRAGMA journal_mode") == "delete;");
   CHECK(again.number("PRAGMA synchronous") == 2);
   CHECK(again.number("PRAGMA foreign_keys") == 1);
@@ -81,10 +81,9 @@ TEST_CASE_FIXTURE(Database, "PTX falls with its variant, and not the variant wit
   Trial wrong = trial("n=8", "x=1", Outcome::wrong_result);
   wrong.stage = Stage::ptx;
   record(wrong);
-  CHECK_FALSE(wrong.refutes());
   CHECK(shipping() == "H100 x=1;");
   ship(trial("n=8", "x=1"), h100, Stage::ptx);
-  record(trial("n=9", "x=1", Outcome::wrong_result));
+  record(trial("n=8", "x=1", Outcome::wrong_result));
   CHECK(shipping().empty());
 }
 
@@ -108,9 +107,9 @@ TEST_CASE_FIXTURE(Database, "a foreign or later file is refused and left as it w
     cause = "database disk image is malformed";
   }
   SUBCASE("a later version") {
-    connection.run_script("PRAGMA user_version = 2");
+    connection.run_script("PRAGMA user_version = 3");
     other = path;
-    cause = "written by a later tilesmith (format 2; this one reads up to 1)";
+    cause = "written by a later tilesmith (format 3; this one reads up to 2)";
   }
   const std::string before = read_file(other);
   const std::string message = other + ": " + cause;
@@ -140,7 +139,7 @@ TEST_CASE_FIXTURE(Database, "what is stored comes back") {
   const std::string image("a\0\xFF", 3);
   Store writer = store();
   writer.add_trial(first);
-  writer.add_kernel(second, {"b", "(plan)", true, 1, 2, 3, 4, 5}, image);
+  writer.add_kernel(second, {content_hash(image), "(plan)", true, 1, 2, 3, 4, 5}, image);
 
   const std::vector<LoggedTrial> log = trials(connection, first.problem);
   REQUIRE(log.size() == 2);
@@ -227,7 +226,9 @@ TEST_CASE_FIXTURE(Database,
 
   SUBCASE("wrong") { record(trial("n=99", "x=1", Outcome::wrong_result), h200); }
   SUBCASE("crashed") { record(trial("n=99", "x=1", Outcome::crash)); }
-  CHECK(shipping() == "A100 x=1;");
+  CHECK(shipping() == "A100 x=1;H100 x=1;H100 x=1;");  // The problem may be to blame.
+  ship(trial("n=99", "x=3"));
+  CHECK(shipping() == "A100 x=1;H100 x=3;");
   CHECK(refuted(connection, "dtype=f16", "sm_90a", h100.compiler).contains({"hash", "x=1"}));
   CHECK(refuted(connection, "dtype=f16", "sm_80", h100.compiler).empty());
 }
@@ -284,7 +285,8 @@ TEST_CASE_FIXTURE(Database, "a trial is written while the tuner does nothing mor
 
 TEST_CASE_FIXTURE(Database, "what best, export and resuming read does not grow with the trials") {
   ship(trial("n=8", "x=1"));
-  record(trial("n=9", "x=2", Outcome::wrong_result));
+  record(trial("n=9", "x=1", Outcome::wrong_result));
+  record(trial("n=9", "x=1"));
   record(trial("n=10", "x=1"));
   Trial foreign = trial("n=8", "x=1");
   foreign.problem.operation = foreign.source_hash = "other";
@@ -297,7 +299,8 @@ TEST_CASE_FIXTURE(Database, "what best, export and resuming read does not grow w
     CHECK(operations(connection).size() == 2);
     CHECK(latest_signature(connection, "op") == plain.signature);
     CHECK(shipped(connection, "op").size() == 1);
-    CHECK(refuted(connection, "dtype=f16", "sm_90a", h100.compiler).size() == 1);
+    CHECK(kernel_failures(connection, "op").size() == 1);
+    CHECK(refuted(connection, "dtype=f16", "sm_90a", h100.compiler).empty());
     CHECK(problems(connection, "op").size() == 3);
     CHECK(trials(connection, trial("n=8", "").problem).size() == 1);
     sqlite3_progress_handler(connection.handle(), 0, nullptr, nullptr);
@@ -309,7 +312,7 @@ TEST_CASE_FIXTURE(Database, "what best, export and resuming read does not grow w
       "INSERT INTO trials (run_id, problem_id, source_id, parameters, stage, outcome, reason, "
       "samples, seconds) SELECT run_id, problem_id, source_id, parameters, stage, outcome, '', '', "
       "0 "
-      "FROM trials CROSS JOIN copies WHERE id IN (3, 4)");
+      "FROM trials CROSS JOIN copies WHERE id IN (3, 4, 5)");
   CHECK(steps() < few + 100);
 }
 

@@ -42,7 +42,8 @@ TEST_CASE_FIXTURE(Database, "a merge copies every column") {
   each.resources = {3, 4, 5};
   writer.add_trial(each);
   each.stage = Stage::final;
-  writer.add_kernel(each, {"binary", "(plan)", true, 6, 7, 8, 9, 10}, std::string("a\0b", 3));
+  const std::string image("a\0b", 3);
+  writer.add_kernel(each, {content_hash(image), "(plan)", true, 6, 7, 8, 9, 10}, image);
   merge({path}, folder.path("copy.db"));
   CHECK(dump(folder.path("copy.db")) == dump(path));
 }
@@ -97,8 +98,9 @@ TEST_CASE_FIXTURE(Database, "only a race makes a winner in a merge, and refutati
   screened.ms = 1e-9;
   other.record(screened);
   other.record(trial("n=32", "x=2", Outcome::wrong_result));
+  other.ship(trial("n=32", "x=4"));
   merge({other.path}, path);
-  CHECK(shipping() == "H100 x=1;");
+  CHECK(shipping() == "H100 x=1;H100 x=4;");
 }
 
 TEST_CASE_FIXTURE(Database, "a race counts as later than those it knew, whatever the clocks say") {
@@ -109,6 +111,63 @@ TEST_CASE_FIXTURE(Database, "a race counts as later than those it knew, whatever
   shard.ship(trial("n=8", "x=2"));
   merge({shard.path}, path);
   CHECK(shipping() == "H100 x=2;");
+}
+
+Trial taking(double ms, const std::string& parameters) {
+  Trial result = trial("n=8", parameters);
+  result.ms = ms;
+  return result;
+}
+
+TEST_CASE("of winners that never met, the fastest that is current stays") {
+  const Database a, b, ab, ba;
+  a.ship(taking(1, "x=1"));
+  std::string expected = "H100 x=2;";
+  Trial later = taking(2, "x=2");
+  SUBCASE("current") { expected = "H100 x=1;"; }
+  SUBCASE("outraced") { merge({a.path}, b.path); }
+  SUBCASE("refuted") { b.record(trial("n=8", "x=1", Outcome::wrong_result)); }
+  SUBCASE("of an earlier version of its family") {
+    later.source_hash = "edited";
+    b.store().add_source({"edited", "op", "plain"});
+  }
+  SUBCASE("under weaker checks") { a.connection.execute("UPDATE runs SET audit_version = 1"); }
+  b.ship(later);
+  merge({a.path, b.path}, ab.path);
+  merge({b.path}, ba.path);
+  merge({a.path, a.path}, ba.path);
+  CHECK(ab.shipping() == expected);
+  CHECK(dump(ab.path) == dump(ba.path));
+}
+
+TEST_CASE("a retry that passes clears the failures before it, in whichever database") {
+  const Database a, b;
+  a.ship(trial("n=8", "x=1"));
+  a.record(trial("n=8", "x=1", Outcome::crash));
+  merge({a.path}, b.path);
+  Trial retry = trial("n=8", "x=1");
+  retry.stage = Stage::retry;
+  b.record(retry);
+  CHECK(a.shipping().empty());
+  merge({a.path}, b.path);
+  merge({b.path}, a.path);
+  CHECK(a.shipping() + b.shipping() == "H100 x=1;H100 x=1;");
+  a.record(trial("n=8", "x=1", Outcome::crash));
+  merge({a.path}, b.path);
+  CHECK(b.shipping().empty());
+}
+
+TEST_CASE("a merge takes the intact copy of a binary, and spreads no damaged one") {
+  const Database damaged, intact, empty;
+  damaged.ship(trial("n=8", "x=1"));
+  damaged.connection.execute("UPDATE binaries SET image = 'imagf'");
+  intact.ship(trial("n=9", "x=1"));
+  CHECK_THROWS_WITH(merge({damaged.path}, empty.path),
+                    doctest::Contains("n=8 dtype=f16 is damaged"));
+  merge({damaged.path, intact.path}, empty.path);
+  merge({intact.path}, damaged.path);
+  CHECK(binary(empty.connection, any_kernel.binary_hash) == "image");
+  CHECK(binary(damaged.connection, any_kernel.binary_hash) == "image");
 }
 
 TEST_CASE_FIXTURE(Database, "a run goes on writing to a database that is merged into") {

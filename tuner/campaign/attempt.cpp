@@ -8,15 +8,28 @@
 
 namespace tilesmith {
 
+std::optional<Variant> stored_variant(const Operation& operation, const std::string& source_hash,
+                                      const std::string& parameters) {
+  const auto family = std::ranges::find(operation.families, source_hash, &Family::hash);
+  if (family == operation.families.end()) return std::nullopt;
+  const std::optional<Choice> choice = find_choice(*family, parameters);
+  return choice ? std::optional(Variant{&*family, *choice}) : std::nullopt;
+}
+
 Attempt::Attempt(const Run& campaign_run, const Scope& problem)
     : run(campaign_run),
       situation(run.laboratory.situation(*run.campaign.operation, problem)),
       key{situation.signature->name, problem_key(*situation.signature, problem),
           attribute_key(*situation.signature, problem)},
       examiner(run.laboratory, *run.campaign.operation, problem),
-      compiler_(run.laboratory.conditions(*run.campaign.operation).compiler) {
+      conditions_(run.laboratory.conditions(*run.campaign.operation)) {
+  read_refutations();
+}
+
+void Attempt::read_refutations() {
   run.store.flush();
-  refuted_ = db::refuted(run.database, key.attributes, situation.target.architecture, compiler_);
+  refuted_ = db::refuted(run.database, key.attributes, situation.target.architecture,
+                         conditions_.compiler, key.key);
 }
 
 Order Attempt::order(const Variant& variant, bool limit_workspace) const {
@@ -31,7 +44,7 @@ Candidate Attempt::receive(const Order& order, db::Stage stage) const {
   const Compilation& compilation = run.laboratory.wait_for(order.compilation);
   const Family& family = *order.variant.family;
   const Node plan = linked(order.plan, compilation);
-  Candidate candidate{{key, family.hash, family.name, order.variant.parameters(), stage},
+  Candidate candidate{{{}, key, family.hash, family.name, order.variant.parameters(), stage},
                       {.executable = {to_notation(plan), compilation.image}}};
   candidate.trial.resources = compilation.resources;
   candidate.trial.resources.occupancy = plan_occupancy(plan, compilation.log, situation);
@@ -64,21 +77,22 @@ void Attempt::record(Candidate& candidate, const Measurement& measurement) {
   conclude(candidate, measurement);
   const db::Trial& trial = candidate.trial;
   if (trial.outcome != Outcome::ok) failures.push_back(trial);
-  if (trial.refutes()) {
-    refuted_.emplace(std::pair(trial.source_hash, trial.parameters), trial.reason);
-  }
+  // The machine's fault, so it is tried again.
+  if (trial.outcome == Outcome::compile_error && is_passing_fault(trial.reason)) return;
   run.store.add_trial(trial);
 }
 
-void Attempt::ship(Candidate& candidate, const Measurement& measurement) {
+void Attempt::ship(Candidate& candidate, const Measurement& measurement,
+                   const std::vector<db::Trial>& beaten) {
   conclude(candidate, measurement);
   const Executable& executable = candidate.contender.executable;
   const Estimate time = measurement.samples.empty() ? Estimate{} : estimate(measurement.samples);
-  run.store.add_kernel(
-      candidate.trial,
-      {content_hash(executable.image), executable.plan, candidate.atomics, time.low, time.high,
-       examiner.floor_ms(), examiner.flops(), examiner.bytes()},
-      executable.image);
+  run.store.add_kernel(candidate.trial,
+                       {content_hash(executable.image), examiner.guarded_plan(candidate.contender),
+                        candidate.atomics, time.low, time.high, examiner.floor_ms(),
+                        examiner.flops(), examiner.bytes()},
+                       executable.image, beaten);
+  if (!failures.empty()) read_refutations();
 }
 
 const std::string* Attempt::refutation(const std::string& source_hash,
@@ -87,25 +101,30 @@ const std::string* Attempt::refutation(const std::string& source_hash,
   return found == refuted_.end() ? nullptr : &found->second;
 }
 
-std::optional<db::Shipped> Attempt::stored(bool general) const {
-  for (const db::Shipped& each : db::shipped(run.database, key.operation)) {
-    const bool wanted = general ? each.general() && each.trial.problem.attributes == key.attributes
-                                : !each.general() && each.trial.problem.key == key.key &&
-                                      each.conditions.timing == run.campaign.measure.timing();
-    if (!wanted || !comparable(each.conditions)) continue;
-    if (each.kernel.atomics && situation.deterministic) continue;
-    if (refutation(each.trial.source_hash, each.trial.parameters) != nullptr) continue;
+std::vector<db::Shipped> Attempt::stored(db::Stage stage) const {
+  std::vector<db::Shipped> kernels = db::contenders(run.database, key.operation);
+  std::erase_if(kernels, [&](const db::Shipped& each) {
+    const bool wanted = each.general() ? each.trial.problem.attributes == key.attributes
+                                       : each.trial.problem.key == key.key &&
+                                             each.conditions.timing == conditions_.timing &&
+                                             each.conditions.objective == conditions_.objective;
+    if (each.trial.stage != stage || !wanted || !comparable(each.conditions)) return true;
     const db::Source source = db::source(run.database, each.trial.source_hash);
     // It may come from a family that this run does not load, but not from another operation file.
     const Operation& operation = *run.campaign.operation;
-    const bool same_contract = source.contract == user_hash(operation.files);
-    if (same_contract && drift_of(source, &operation).drift == Drift::none) return each;
-  }
-  return std::nullopt;
+    return source.contract != user_hash(operation.files) ||
+           drift_of(source, &operation).drift != Drift::none;
+  });
+  return kernels;
+}
+
+bool Attempt::is_sound(const db::Shipped& kernel) const {
+  return kernel.conditions.audit_version >= conditions_.audit_version &&
+         db::intact_binary(run.database, kernel.kernel.binary_hash);
 }
 
 bool Attempt::comparable(const db::Conditions& other) const {
-  return other.device == run.laboratory.device().identity && other.compiler == compiler_;
+  return other.device == conditions_.device && other.compiler == conditions_.compiler;
 }
 
 }  // namespace tilesmith

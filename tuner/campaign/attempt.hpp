@@ -18,6 +18,10 @@ struct Run {
   Progress& progress;
 };
 
+// The variant that a stored result is of, if the operation still has that version of its family.
+std::optional<Variant> stored_variant(const Operation& operation, const std::string& source_hash,
+                                      const std::string& parameters);
+
 // A variant that is ready to run, with its trial so far.
 struct Candidate {
   db::Trial trial;
@@ -46,15 +50,20 @@ class Attempt {
   void record(Candidate& candidate, const Measurement& measurement);
 
   // The same for a candidate that passed, and that ships: its binary and plan are stored too.
-  void ship(Candidate& candidate, const Measurement& measurement);
+  // `beaten` are the earlier winners that it has taken over from on merit.
+  void ship(Candidate& candidate, const Measurement& measurement,
+            const std::vector<db::Trial>& beaten = {});
 
-  // Why the variant may win nowhere, or null.
+  // Why the variant may not win here, or null. It knows of failures up to the last ship().
   const std::string* refutation(const std::string& source_hash,
                                 const std::string& parameters) const;
 
-  // What is stored for this problem, or as the general variant for its attributes, if it is
-  // current.
-  std::optional<db::Shipped> stored(bool general) const;
+  // The current kernels of this stage: the problem's winners, of which a merge may leave several,
+  // or the general variants for its attributes.
+  std::vector<db::Shipped> stored(db::Stage stage) const;
+
+  // Whether a stored kernel can serve as it is: it passed today's checks, and is not damaged.
+  bool is_sound(const db::Shipped& kernel) const;
 
   // Whether a stored result was measured on this device, with this compiler.
   bool comparable(const db::Conditions& other) const;
@@ -67,8 +76,9 @@ class Attempt {
 
  private:
   void conclude(Candidate& candidate, const Measurement& measurement) const;
+  void read_refutations();
 
-  std::string compiler_;
+  db::Conditions conditions_;
   db::Refutations refuted_;
 };
 

@@ -25,6 +25,7 @@ struct Campaign {
   Budget budget;
   std::string strategy;
   MeasureSettings measure;
+  bool retry = false;  // Variants that failed in earlier runs are tried again.
 
   std::string key(std::size_t problem) const {
     return problem_key(operation->signature, problems[problem]);

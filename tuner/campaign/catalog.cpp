@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
+#include "tuner/campaign/confinement.hpp"
 
 namespace tilesmith {
 
@@ -32,48 +34,81 @@ Catalog::Catalog(const db::Connection& database, const std::string& operation,
     : signature(stored_signature(database, operation)) {
   struct Version {
     DriftReport drift;
-    std::string contract;
+    bool is_users = false;
   };
   std::map<std::string, Version> versions;
-  for (const db::Shipped& shipped : db::shipped(database, operation)) {
-    const std::optional<Scope> problem = try_problem_from_key(signature, shipped.trial.problem.key);
+  std::map<std::string, std::string> contracts;
+  for (db::Shipped& each : db::contenders(database, operation)) {
+    const std::optional<Scope> problem = try_problem_from_key(signature, each.trial.problem.key);
     if (!problem) continue;
-    const std::string& hash = shipped.trial.source_hash;
+    const std::string hash = each.trial.source_hash;
     if (!versions.contains(hash)) {
       const db::Source source = db::source(database, hash);
-      versions[hash] = {drift_of(source, current), source.contract};
+      versions[hash] = {drift_of(source, current), user_hash(source.files) != user_hash({})};
+      contracts[hash] = source.contract;
     }
-    entries.push_back({shipped, *problem, versions[hash].drift});
+    const auto& [drift, is_users] = versions[hash];
+    if (each.replaced && drift.drift != Drift::none) continue;
+    const bool needs_audit = is_users && each.conditions.audit_version < db::current_audit_version;
+    entries.push_back({std::move(each), *problem, drift, needs_audit});
   }
   if (entries.empty()) return;
+  mark_other_contracts(contracts, current);
+  keep_best_of_each();
+  confine_entries(database, operation);
+}
 
-  // Two operations may share a name, and must not share a header.
-  const auto contract_of = [&](const Entry& entry) {
-    return versions[entry.trial.source_hash].contract;
-  };
+// Two operations may share a name, and must not share a header. `contracts` are by source hash.
+void Catalog::mark_other_contracts(const std::map<std::string, std::string>& contracts,
+                                   const Operation* current) {
+  const Entry& latest = *std::ranges::max_element(
+      entries, {}, [](const Entry& entry) { return std::pair(!entry.withdrawn(), entry.id); });
   const std::string contract =
-      current != nullptr
-          ? user_hash(current->files)
-          : contract_of(*std::ranges::max_element(entries, {}, [](const Entry& entry) {
-              return std::pair(!entry.withdrawn(), entry.id);
-            }));
+      current != nullptr ? user_hash(current->files) : contracts.at(latest.trial.source_hash);
   for (Entry& entry : entries) {
-    if (!entry.withdrawn() && contract_of(entry) != contract)
+    if (!entry.withdrawn() && contracts.at(entry.trial.source_hash) != contract)
       entry.drift = {Drift::other_contract, ""};
   }
+}
 
-  // When the operation gains a field, one problem comes to have two keys. The later result counts.
-  const auto place = [&](const Entry& entry) {
-    const db::Device& device = entry.conditions.device;
-    return std::tuple(device.name, entry.architecture(), device.sm_count,
-                      entry.general()
-                          ? attribute_key(signature, entry.problem)
-                          : problem_key(signature, entry.problem) + " " + entry.conditions.timing);
+// The database's order holds among those that are equally current. When the operation gains a
+// field, one problem comes to have two keys, and then the later result counts.
+void Catalog::keep_best_of_each() {
+  const auto contest = [&](const Entry& entry) {
+    const db::Conditions& conditions = entry.conditions;
+    return std::tuple(conditions.device.name, entry.architecture(), conditions.device.sm_count,
+                      entry.general() ? attribute_key(signature, entry.problem)
+                                      : problem_key(signature, entry.problem) + " " +
+                                            conditions.timing + " " + conditions.objective);
   };
-  std::map<decltype(place(entries[0])), std::int64_t> latest;
-  for (const Entry& entry : entries)
-    latest[place(entry)] = std::max(latest[place(entry)], entry.id);
-  std::erase_if(entries, [&](const Entry& entry) { return entry.id < latest[place(entry)]; });
+  const auto rank = [](const Entry& entry) {
+    return std::tuple(entry.drift.drift, entry.place, -entry.id);
+  };
+  std::map<decltype(contest(entries[0])), const Entry*> best;
+  for (const Entry& entry : entries) {
+    const Entry*& leader = best[contest(entry)];
+    if (leader == nullptr || rank(entry) < rank(*leader)) leader = &entry;
+  }
+  std::set<std::int64_t> kept;
+  for (const auto& each : best) kept.insert(each.second->id);
+  std::erase_if(entries, [&](const Entry& entry) { return !kept.contains(entry.id); });
+}
+
+void Catalog::confine_entries(const db::Connection& database, const std::string& operation) {
+  std::map<std::int64_t, std::set<std::string>> failed;
+  for (const db::KernelFailure& each : db::kernel_failures(database, operation)) {
+    failed[each.kernel.id].insert(each.failure.problem);
+  }
+  for (Entry& entry : entries) {
+    if (!failed.contains(entry.id)) continue;
+    Node plan = runtime::read_tree(entry.kernel.plan);
+    for (const std::string& key : failed[entry.id]) {
+      if (const std::optional<Scope> problem = try_problem_from_key(signature, key)) {
+        confine(plan, signature, entry.problem, *problem);
+      }
+    }
+    entry.kernel.plan = to_notation(plan);
+  }
 }
 
 const Catalog::Entry* Catalog::choose(const Scope& problem, const db::Device& device,

@@ -2,6 +2,7 @@
 // files.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ class Catalog {
   struct Entry : db::Shipped {
     Scope problem;
     DriftReport drift;
+    // A user's kernel that has passed only the weaker checks of an earlier tilesmith.
+    bool needs_audit = false;
 
     // It no longer computes what the user's files say, so it may not ship.
     bool withdrawn() const { return drift.drift >= Drift::other_contract; }
@@ -41,9 +44,15 @@ class Catalog {
                       const std::string& timing) const;
 
   const Signature signature;
-  std::vector<Entry> entries;
+  std::vector<Entry>
+      entries;  // Their plans have the guards that their variants' failures call for.
 
  private:
+  void mark_other_contracts(const std::map<std::string, std::string>& contracts,
+                            const Operation* current);
+  void keep_best_of_each();
+  void confine_entries(const db::Connection& database, const std::string& operation);
+
   mutable std::vector<runtime::Offer> offers_;  // One for each entry, from the first choice on.
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tuner/campaign/catalog.hpp"
+#include "tuner/campaign/confinement.hpp"
 #include "tuner/compile/obstacle.hpp"
 
 namespace tilesmith {
@@ -44,14 +45,13 @@ bool ship_if_right(Attempt& attempt, const Order& order, db::Stage stage) {
   return false;
 }
 
-bool has_ptx(const Attempt& attempt) {
-  const Run& run = attempt.run;
-  const Catalog catalog(run.database, attempt.key.operation, run.campaign.operation.get());
-  return std::ranges::any_of(catalog.entries, [&](const Catalog::Entry& entry) {
-    return entry.is_ptx() && entry.trial.problem.attributes == attempt.key.attributes &&
-           attempt.comparable(entry.conditions) && entry.drift.drift == Drift::none &&
-           !(entry.kernel.atomics && attempt.situation.deterministic);
-  });
+// Whether the general variant, or its PTX, needs no more work.
+bool is_provided(const Attempt& attempt, db::Stage stage) {
+  const std::vector<db::Shipped> stored = attempt.stored(stage);
+  if (stored.empty()) return false;
+  const db::Shipped& first = *std::ranges::min_element(stored, {}, &db::Shipped::place);
+  return !first.replaced && attempt.is_sound(first) &&
+         !(first.kernel.atomics && attempt.situation.deterministic);
 }
 
 // The driver compiles the PTX for this card, so what is audited is what ships. That also catches a
@@ -85,14 +85,30 @@ void check_stand_in(Attempt& attempt) {
                                                        run.campaign.measure.timing())
                                       : nullptr;
     if (entry == nullptr || !checked.insert(entry->id).second) return;
-    // Were the trial left as bare braces, GCC 12 would destroy it twice if db::binary threw.
-    Candidate candidate{
-        db::Trial{attempt.key, entry->trial.source_hash, entry->trial.family,
-                  entry->trial.parameters, db::Stage::stand_in},
-        {.executable = {entry->kernel.plan, db::binary(run.database, entry->kernel.binary_hash)}}};
+    const std::optional<std::string> image =
+        db::intact_binary(run.database, entry->kernel.binary_hash);
+    if (!image) return;  // No header can be exported with it.
+    Candidate candidate{{{},
+                         attempt.key,
+                         entry->trial.source_hash,
+                         entry->trial.family,
+                         entry->trial.parameters,
+                         db::Stage::stand_in},
+                        {.executable = {entry->kernel.plan, *image}}};
     attempt.record(candidate,
                    {attempt.examiner.audit_stand_in(candidate.contender, !entry->kernel.atomics)});
   }
+}
+
+void check_sizes_alone(const Run& run, const Scope& problem) {
+  const Operation& operation = *run.campaign.operation;
+  const Scope plain = with_default_arguments(operation.signature, problem);
+  const std::string key = problem_key(operation.signature, plain);
+  if (key == problem_key(operation.signature, problem)) return;
+  const std::optional<Scope> legal = try_problem_from_key(operation.signature, key);
+  if (!legal || db::shipped(run.database, operation.name()).empty()) return;
+  Attempt attempt(run, *legal);
+  check_stand_in(attempt);
 }
 
 std::vector<Variant> variants_for_ptx(const Operation& operation, const Situation& ptx) {
@@ -111,14 +127,14 @@ std::vector<Variant> variants_for_ptx(const Operation& operation, const Situatio
 
 void provide_general_variant(Attempt& attempt) {
   const Operation& operation = *attempt.run.campaign.operation;
-  const std::optional<db::Shipped> stored = attempt.stored(true);
   const bool has_binary =
-      (stored && !stored->is_ptx()) ||
+      is_provided(attempt, db::Stage::general) ||
       std::ranges::any_of(general_variants(operation, attempt.situation), [&](const Variant& each) {
         return !is_refuted(attempt, each) &&
                ship_if_right(attempt, attempt.order(each, false), db::Stage::general);
       });
-  if (has_binary && attempt.situation.target.backend == "cuda" && !has_ptx(attempt)) {
+  if (has_binary && attempt.situation.target.backend == "cuda" &&
+      !is_provided(attempt, db::Stage::ptx)) {
     provide_ptx(attempt);
   }
 }

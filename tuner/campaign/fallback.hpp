@@ -6,8 +6,12 @@
 namespace tilesmith {
 
 // For a problem that got no winner, a header would run another problem's. This audits that one
-// here, and each that takes its place if it is refuted.
+// here, and each that takes its place if it fails.
 void check_stand_in(Attempt& attempt);
+
+// The same at the sizes of a problem that got no winner, with the default arguments. That tells
+// whether its arguments alone are to blame. No other Attempt may be in use.
+void check_sizes_alone(const Run& run, const Scope& problem);
 
 // Sees to it that a general variant is stored for the problem's attributes, if a family has one.
 // On NVIDIA's cards, one is stored as PTX too.

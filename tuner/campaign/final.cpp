@@ -20,17 +20,31 @@ struct Effort {
   Rounds fresh_samples;
 };
 
+bool same_variant(const db::Trial& a, const db::Trial& b) {
+  return a.source_hash == b.source_hash && a.parameters == b.parameters;
+}
+
 // For calls that take `ms`.
 Effort effort(const Attempt& attempt, double ms) {
   if (attempt.examiner.is_dear(ms)) return {4, {2, 30, 400}, {3, 21, 100}};
   return {10, {6, 30, 400}, {7, 21, 100}};
 }
 
-// It runs from its stored binary and plan, under this campaign's workspace limit.
-std::optional<Candidate> previous_winner(const Attempt& attempt) {
-  const std::optional<db::Shipped> winner = attempt.stored(false);
-  if (!winner) return std::nullopt;
-  Node plan = runtime::read_tree(winner->kernel.plan);
+std::optional<Candidate> rebuilt(Attempt& attempt, const db::Trial& won) {
+  const std::optional<Variant> variant =
+      stored_variant(*attempt.run.campaign.operation, won.source_hash, won.parameters);
+  if (!variant) return std::nullopt;
+  Candidate candidate = attempt.receive(attempt.order(*variant), db::Stage::final);
+  candidate.trial.ms = won.ms;
+  if (candidate.trial.outcome == Outcome::ok) return candidate;
+  attempt.record(candidate, {});
+  return std::nullopt;
+}
+
+// It runs from its stored binary and plan if it can, under this campaign's workspace limit.
+std::optional<Candidate> previous_winner(Attempt& attempt, const db::Shipped& winner) {
+  if (winner.kernel.atomics && attempt.situation.deterministic) return std::nullopt;
+  Node plan = runtime::read_tree(winner.kernel.plan);
   for (Node& part : plan.children) {
     if (part.is("max_workspace")) part.children = {literal(*attempt.situation.max_workspace)};
   }
@@ -40,10 +54,11 @@ std::optional<Candidate> previous_winner(const Attempt& attempt) {
     attempt.run.progress.say("warning: the previous winner is left out: " + why);
     return std::nullopt;
   }
-  return Candidate{winner->trial,
+  if (!attempt.is_sound(winner)) return rebuilt(attempt, winner.trial);
+  return Candidate{winner.trial,
                    {.executable = {to_notation(plan),
-                                   db::binary(attempt.run.database, winner->kernel.binary_hash)}},
-                   winner->kernel.atomics};
+                                   db::binary(attempt.run.database, winner.kernel.binary_hash)}},
+                   winner.kernel.atomics};
 }
 
 // The race's samples chose the leader, so they flatter it. These do not.
@@ -65,7 +80,8 @@ Measurement confirm(Attempt& attempt, const Candidate& leader, double ms) {
 }
 
 // Each candidate's trial comes with its earlier time.
-std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat) {
+std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat,
+                                  std::vector<db::Trial> previous) {
   const Turn turn = attempt.examiner.take_turn();
   double best_ms = INFINITY;
   for (const Candidate& candidate : heat) best_ms = std::min(best_ms, *candidate.trial.ms);
@@ -96,7 +112,11 @@ std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat
     if (lane != winner) attempt.record(heat[lane], results[lane]);
   }
   if (!winner) return std::nullopt;
-  attempt.ship(heat[*winner], results[*winner]);
+  // One that failed was not beaten: it is withdrawn, and is back if it passes a retry.
+  for (const db::Trial& failure : attempt.failures) {
+    std::erase_if(previous, [&](const db::Trial& each) { return same_variant(each, failure); });
+  }
+  attempt.ship(heat[*winner], results[*winner], previous);
   return heat[*winner].trial;
 }
 
@@ -134,18 +154,25 @@ void fill_heat(Attempt& attempt, std::list<Screened>& waiting, std::vector<Candi
 std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>& screened) {
   std::list<Screened> waiting(screened.begin(), screened.end());
   std::vector<Candidate> heat;
-  if (const std::optional<Candidate> previous = previous_winner(attempt)) {
-    heat.push_back(*previous);
-    attempt.examiner.note_time(*previous->trial.ms);
+  std::vector<db::Trial> previous;
+  for (const db::Shipped& winner : attempt.stored(db::Stage::final)) {
+    const db::Trial& won = winner.trial;
+    const auto is_it = [&](const db::Trial& each) { return same_variant(each, won); };
+    if (std::ranges::any_of(previous, is_it)) continue;
+    previous.push_back(won);
+    const std::optional<Candidate> candidate = previous_winner(attempt, winner);
+    if (!candidate) continue;
+    heat.push_back(*candidate);
+    attempt.examiner.note_time(*won.ms);
     waiting.remove_if([&](const Screened& each) {
-      return previous->trial.source_hash == each.variant.family->hash &&
-             previous->trial.parameters == each.variant.parameters();
+      return won.source_hash == each.variant.family->hash &&
+             won.parameters == each.variant.parameters();
     });
   }
   // If a whole heat fails its audits, the next fastest get their turn.
   for (; !waiting.empty() || !heat.empty(); heat.clear()) {
     fill_heat(attempt, waiting, heat);
-    if (auto winner = run_heat(attempt, heat)) return winner;
+    if (auto winner = run_heat(attempt, heat, previous)) return winner;
   }
   return std::nullopt;
 }

@@ -7,7 +7,7 @@
 
 namespace tilesmith {
 
-// Races the best of `screened` and the previous winner, audits the fastest, and stores the first
+// Races the best of `screened` and the previous winners, audits the fastest, and stores the first
 // that passes, with a time from fresh samples. Returns its trial, or nothing if none passed.
 std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>& screened);
 

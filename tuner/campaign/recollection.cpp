@@ -56,7 +56,15 @@ void add_searches(const Attempt& attempt, const db::Problem& problem, Recollecti
   std::map<std::array<std::string, 3>, std::vector<PastTrial>> searches;
   for (auto& [conditions, trial] : db::trials(attempt.run.database, problem)) {
     const std::optional<Variant> variant = variant_of(attempt, trial);
-    if (trial.stage != db::Stage::search || !variant) continue;
+    if (!variant) continue;
+    if (trial.stage == db::Stage::retry && trial.outcome == Outcome::ok &&
+        problem.key == attempt.key.key) {
+      // It is cleared, and has no time yet.
+      std::erase_if(past.own, [&cleared = trial](const PastTrial& each) {
+        return !each.trial.ms && each.trial.variant() == cleared.variant();
+      });
+    }
+    if (trial.stage != db::Stage::search) continue;
     const bool own = problem.key == attempt.key.key && attempt.comparable(conditions) &&
                      conditions.timing == settings.timing() &&
                      variant->family->hash == trial.source_hash;

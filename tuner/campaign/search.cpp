@@ -21,7 +21,7 @@ constexpr std::size_t patience = 16;
 constexpr std::size_t leader_count = 8;
 constexpr std::size_t growth_trials = 48;
 
-// It is stored with its reason, but a resumed search does not count it.
+// A resumed search does not count it. Only an earlier tilesmith has stored such trials.
 bool is_postponed(const db::Trial& trial) {
   return trial.outcome == Outcome::compile_error && is_passing_fault(trial.reason);
 }

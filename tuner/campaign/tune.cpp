@@ -15,6 +15,7 @@
 #include "tuner/campaign/fallback.hpp"
 #include "tuner/campaign/final.hpp"
 #include "tuner/campaign/quantity.hpp"
+#include "tuner/campaign/retry.hpp"
 #include "tuner/process/interrupt.hpp"
 
 namespace tilesmith {
@@ -35,8 +36,9 @@ std::string why_nothing_won(const std::vector<db::Trial>& failures) {
 
 // The winner may then be far slower than the search promised.
 void warn_of_failed_finalist(const Attempt& attempt) {
-  const auto failed = std::ranges::find_if(attempt.failures, [](const db::Trial& each) {
-    return each.stage == db::Stage::final && each.refutes();
+  const auto failed = std::ranges::find_if(attempt.failures, [&](const db::Trial& each) {
+    return each.stage == db::Stage::final &&
+           attempt.refutation(each.source_hash, each.parameters) != nullptr;
   });
   if (failed == attempt.failures.end()) return;
   attempt.run.progress.say(fmt::format(
@@ -64,6 +66,7 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
     if (!winner) {
       const std::string why = why_nothing_won(attempt.failures);
       check_stand_in(attempt);
+      check_sizes_alone(run, problem);
       throw JobError(why);
     }
     warn_of_failed_finalist(attempt);
@@ -170,7 +173,10 @@ class Team {
       }
       Laboratory& laboratory = stations_.back().laboratory;
       const db::Device& model = laboratory.device().identity;
-      if (std::ranges::count(models, model) == 0) rehearse(campaign, laboratory);
+      if (std::ranges::count(models, model) == 0) {
+        rehearse(campaign, laboratory);
+        first_of_model_.push_back(models.size());
+      }
       models.push_back(model);
     }
     for (Station& station : stations_) station.begin_run(*campaign.operation, database_path);
@@ -184,11 +190,13 @@ class Team {
     const StopDeadline deadline([&] {
       for (Station& station : stations_) station.keep_what_is_done();
     });
+    for (const std::size_t card : first_of_model_) work(card, &Team::retry);
     std::vector<std::future<void>> others;
     for (std::size_t card = 1; card < stations_.size(); ++card) {
-      others.push_back(std::async(std::launch::async, &Team::work, this, card));
+      others.push_back(
+          std::async(std::launch::async, &Team::work, this, card, &Team::take_problems));
     }
-    work(0);
+    work(0, &Team::take_problems);
     for (std::future<void>& other : others) other.get();
     remove_unseated(*stations_[0].database, campaign_, won_);
     return {std::move(won_), dealer_->total()};
@@ -211,10 +219,10 @@ class Team {
     });
   }
 
-  void work(std::size_t card) {
+  void work(std::size_t card, void (Team::*task)(std::size_t)) {
     Station& station = stations_[card];
     try {
-      take_problems(card);
+      (this->*task)(card);
     } catch (const Abandoned&) {
       station.store->flush();
     } catch (const Interrupted&) {
@@ -231,10 +239,16 @@ class Team {
     }
   }
 
+  Run run_on(Station& station) const {
+    return {campaign_, station.laboratory, *station.database, *station.store, station.progress};
+  }
+
+  void retry(std::size_t card) { retry_failures(run_on(stations_[card])); }
+
   void take_problems(std::size_t card) {
     Station& station = stations_[card];
     Laboratory& laboratory = station.laboratory;
-    const Run run{campaign_, laboratory, *station.database, *station.store, station.progress};
+    const Run run = run_on(station);
     const Dealer::Review review = [&] { return races_to_repeat(run); };
     // A card that fails at once must not use up the problems while the others work on their first.
     const auto pass_on = [&](const JobError& error) {
@@ -283,6 +297,7 @@ class Team {
   const OnWin& on_win_;
   std::atomic<bool> abandoned_ = false;
   std::deque<Station> stations_;
+  std::vector<std::size_t> first_of_model_;
   std::optional<Dealer> dealer_;
   std::mutex mutex_;
   std::vector<Assignment> won_;

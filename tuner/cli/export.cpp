@@ -7,6 +7,7 @@
 #include "db/schema.hpp"
 #include "generator/cpp_text.hpp"
 #include "generator/export/header.hpp"
+#include "generator/export/layouts.hpp"
 #include "generator/files.hpp"
 #include "generator/tokens.hpp"
 #include "runtime/shared_library.hpp"
@@ -58,7 +59,7 @@ std::vector<const Entry*> to_ship(const Catalog& catalog, const Options& options
     // PTX is of no use without a launcher, and a stale one is no reason to refuse the rest.
     if (entry.is_ptx() && (options.form != "launcher" || entry.withdrawn())) continue;
     if (skipped(entry)) {
-      warn(fmt::format("left out {}: {}", entry.trial.problem.key, staleness(entry.drift)));
+      warn(fmt::format("left out {}: {}", entry.trial.problem.key, staleness(entry)));
     } else {
       entries.push_back(&entry);
     }
@@ -82,7 +83,7 @@ void check_currency(const std::vector<const Entry*>& entries) {
     if (entry->withdrawn()) {
       throw JobError(
           fmt::format("the kernel for {} is stale: {}. Tune it again, or give --skip-stale",
-                      entry->trial.problem.key, staleness(drift)));
+                      entry->trial.problem.key, staleness(*entry)));
     }
     if (entry->kernel.atomics) notes.insert("use atomics, so their bits vary from run to run");
     if (drift.drift == Drift::builtin_changed) notes.insert("were " + staleness(drift));
@@ -95,6 +96,17 @@ void check_currency(const std::vector<const Entry*>& entries) {
   }
   for (const std::string& note : notes)
     warn("some kernels " + note + "; they ship as they were measured");
+}
+
+void check_audits(const std::vector<const Entry*>& entries, const std::string& operation) {
+  const auto unaudited = [](const Entry* entry) { return entry->needs_audit; };
+  const auto first = std::ranges::find_if(entries, unaudited);
+  if (first == entries.end()) return;
+  warn(fmt::format(
+      "{} kernel(s) passed only the weaker checks of an earlier tilesmith. To audit "
+      "them, repeat the command that tuned each, as in `tilesmith tune {} {}`",
+      std::ranges::count_if(entries, unaudited),
+      looks_like_path(operation) ? operation : operation + ".yaml", (*first)->trial.problem.key));
 }
 
 // Where a general variant is missing, check_coverage() has said enough.
@@ -126,19 +138,23 @@ void check_coverage(const Signature& signature, const std::vector<const Entry*>&
 int run_export(const Options& options) {
   if (!options.cpp_namespace.empty()) check_namespace(options.cpp_namespace);
   const db::Connection database = db::open_existing(options.query.database);
-  check_output(options.output);
+  check_output(options.output, database);
   const Catalog catalog = open_catalog(database, options.operation);
   const std::string& operation = catalog.signature.name;
+  for (const std::string& notice : failure_notices(database, operation)) warn(notice);
   const std::vector<const Entry*> entries = to_ship(catalog, options);
   check_currency(entries);
+  check_audits(entries, options.operation);
   check_coverage(catalog.signature, entries);
 
   const bool launcher = options.form == "launcher";
-  Shipment shipment{options.cpp_namespace,
-                    entries[0]->conditions.device.backend,
-                    db::latest_signature(database, operation),
-                    {},
-                    entries[0]->conditions.device.sm_count};
+  Shipment shipment{
+      options.cpp_namespace,
+      entries[0]->conditions.device.backend,
+      with_layouts(db::latest_signature(database, operation),
+                   db::source(database, entries[0]->trial.source_hash).files, options.operation),
+      {},
+      entries[0]->conditions.device.sm_count};
   if (launcher && shipment.backend == "cuda") check_ptx(catalog.signature, entries);
   if (shipment.cpp_namespace.empty()) {
     shipment.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
@@ -148,10 +164,6 @@ int run_export(const Options& options) {
                                 entry->trial.problem.key, entry->general(), entry->trial.family,
                                 entry->trial.parameters, entry->kernel.plan,
                                 db::binary(database, entry->kernel.binary_hash)});
-    if (content_hash(shipment.kernels.back().image) != entry->kernel.binary_hash) {
-      throw db::UnusableFile(fmt::format("{}: the binary for {} is damaged", options.query.database,
-                                         entry->trial.problem.key));
-    }
   }
   const std::string header = launcher ? launcher_header(shipment) : constants_header(shipment);
   if (options.output.empty() || options.output == "-") {
@@ -179,7 +191,7 @@ void export_command(Command& command) {
       .text("--namespace", options.cpp_namespace, "NAME",
             "The header's namespace (tilesmith::OPERATION)")
       .flag("--skip-stale", options.skip_stale,
-            "Leave out kernels whose files were edited, instead of refusing");
+            "Leave out kernels that are stale, instead of refusing");
   options.query.add(command);
 }
 

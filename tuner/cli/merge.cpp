@@ -6,6 +6,7 @@
 #include "generator/error.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
+#include "tuner/cli/results.hpp"
 
 namespace tilesmith {
 namespace {
@@ -23,6 +24,9 @@ int run_merge(const Options& options) {
   warn(fmt::format("{} now has {} trial(s) and {} winner(s)", options.output,
                    merged.number("SELECT count(*) FROM trials"),
                    merged.number("SELECT count(*) FROM winners")));
+  for (const std::string& operation : db::operations(merged)) {
+    for (const std::string& notice : failure_notices(merged, operation)) warn(notice);
+  }
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace tilesmith {
 namespace {
@@ -88,7 +89,7 @@ Row winner_row(const Signature& signature, const Catalog::Entry& entry, const Sc
       .show("tflops", measured(kernel.flops / ms / 1e9))
       .show("gb_per_s", measured(kernel.bytes / ms / 1e6))
       .show("of_floor", measured(kernel.floor_ms / ms))
-      .show("stale", staleness(entry.drift))
+      .show("stale", staleness(entry))
       .show("family", entry.trial.family)
       .show("parameters", entry.trial.parameters)
       .detail("atomics", Integer{kernel.atomics})
@@ -99,11 +100,47 @@ Row winner_row(const Signature& signature, const Catalog::Entry& entry, const Sc
 
 std::string staleness(const DriftReport& report) {
   switch (report.drift) {
-    case Drift::user_file_edited: return report.file + " was edited";
+    case Drift::user_file_edited:
+      return std::filesystem::path(report.file).filename().string() + " was edited";
     case Drift::other_contract: return "checked against another operation file of this name";
-    case Drift::builtin_changed: return "tuned by another version of tilesmith";
+    case Drift::builtin_changed:
+      return "tuned with another version of tilesmith or of the system's headers";
     default: return "";
   }
+}
+
+std::string staleness(const Catalog::Entry& entry) {
+  if (entry.needs_audit && !entry.withdrawn()) {
+    return "passed only the weaker checks of an earlier tilesmith";
+  }
+  return staleness(entry.drift);
+}
+
+std::set<std::string> failure_notices(const db::Connection& database, const std::string& operation,
+                                      bool with_replaced) {
+  std::set<std::string> notices;
+  std::set<std::int64_t> withdrawn;
+  const std::vector<db::KernelFailure> failures = db::kernel_failures(database, operation);
+  for (const auto& [kernel, failure, withdraws] : failures) {
+    if (!withdraws || !withdrawn.insert(kernel.id).second) continue;
+    if (kernel.is_ptx() || (kernel.replaced && !with_replaced)) continue;
+    const db::Problem& problem = kernel.trial.problem;
+    notices.insert(fmt::format(
+        "the {} on {} is withdrawn: {} failed on {}: {}. `tune --retry` tries it again",
+        kernel.general()
+            ? "general variant for " + (problem.attributes.empty() ? operation : problem.attributes)
+            : "winner for " + problem.key,
+        kernel.conditions.device.name, kernel.trial.variant(), failure.problem,
+        failure.reason.substr(0, failure.reason.find('\n'))));
+  }
+  for (const db::KernelFailure& each : failures) {
+    if (withdrawn.contains(each.kernel.id) || each.kernel.replaced) continue;
+    notices.insert(
+        fmt::format("no variant has passed {}. Kernels that failed there still serve "
+                    "their own problems, but no call like that one",
+                    each.failure.problem));
+  }
+  return notices;
 }
 
 }  // namespace tilesmith

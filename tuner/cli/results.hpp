@@ -1,6 +1,7 @@
 // What the commands that read a database share.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "tuner/campaign/catalog.hpp"
@@ -43,5 +44,11 @@ Row winner_row(const Signature& signature, const Catalog::Entry& entry, const Sc
 
 // Why a stored result is no longer current, or nothing.
 std::string staleness(const DriftReport& report);
+std::string staleness(const Catalog::Entry& entry);
+
+// A line for each stored kernel that a failure has withdrawn, and for each problem whose failures
+// keep kernels from some calls. Kernels that have a successor count only if `with_replaced`.
+std::set<std::string> failure_notices(const db::Connection& database, const std::string& operation,
+                                      bool with_replaced = false);
 
 }  // namespace tilesmith

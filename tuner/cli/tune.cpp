@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <sstream>
 
@@ -23,6 +24,7 @@ struct Options {
   std::optional<std::string> slurm;
   int shards = 0;
   bool dry_run = false;
+  bool retry = false;
   std::vector<std::string> assigned;
 };
 
@@ -62,11 +64,23 @@ slurm::Submission submission(const Options& options) {
   std::vector<std::string> words = given.words();
   if (given.jobs > 0) words.push_back(fmt::format("--jobs={}", given.jobs));
   if (given.seed > 0) words.push_back(fmt::format("--seed={}", given.seed));
+  if (options.retry) words.emplace_back("--retry");
   return {*options.slurm, std::max(options.shards, 1), words, options.database};
 }
 
-// Prints the winners in the campaign's order.
-int conclude(const Campaign& campaign, TuneResult result, const Options& options) {
+std::set<std::string> notices(const Campaign& campaign, const std::string& database) {
+  if (!std::filesystem::exists(database)) return {};
+  return failure_notices(db::open_or_create(database), campaign.operation->name(), true);
+}
+
+// Runs `work`, says what it has withdrawn, and prints the winners in the campaign's order.
+int tune_and_print(const Campaign& campaign, const Options& options,
+                   const std::function<TuneResult()>& work) {
+  const std::set<std::string> earlier = notices(campaign, options.database);
+  TuneResult result = work();
+  for (const std::string& notice : notices(campaign, options.database)) {
+    if (!earlier.contains(notice)) warn(notice);
+  }
   std::vector<Row> rows;
   if (!result.won.empty()) {
     const Catalog catalog(db::open_existing(options.database), campaign.operation->name(),
@@ -97,9 +111,11 @@ int run_tune(const Options& options) {
   Campaign campaign = read_campaign(given.target, given.fields, given.overrides);
   campaign.measure.jobs = given.jobs > 0 ? given.jobs : options.cores;
   campaign.measure.seed = given.seed;
+  campaign.retry = options.retry;
   if (options.slurm) {
     if (!options.dry_run) {
-      return conclude(campaign, slurm::tune_on_slurm(campaign, submission(options)), options);
+      return tune_and_print(campaign, options,
+                            [&] { return slurm::tune_on_slurm(campaign, submission(options)); });
     }
     fmt::print("{}", slurm::dry_run(campaign, submission(options)));
     return 0;
@@ -109,7 +125,8 @@ int run_tune(const Options& options) {
   }
   const std::vector<DeviceName> devices = chosen_devices(given.device);
   if (options.assigned.empty()) {
-    return conclude(campaign, tune(campaign, devices, options.database), options);
+    return tune_and_print(campaign, options,
+                          [&] { return tune(campaign, devices, options.database); });
   }
   const TuneResult result = slurm::run_shard(campaign, options.assigned, devices, options.database);
   return result.won.size() < result.wanted ? 1 : 0;
@@ -139,7 +156,7 @@ void tune_command(Command& command) {
   add_database(command, options.database);
   options.cores = std::exchange(campaign.jobs, 0);
   add_format(command, options.format);
-  command
+  command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")
       .option("--slurm", "OPTIONS", "Run as a Slurm job array, with these options for sbatch",
               [&options](const std::string& text) { options.slurm = text; })
       .number("--shards", options.shards, 1, 1000, "Tasks in the job array (1)")

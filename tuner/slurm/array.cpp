@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "db/merge.hpp"
 #include "db/schema.hpp"
 #include "generator/files.hpp"
 #include "tuner/campaign/progress.hpp"
@@ -42,9 +43,9 @@ std::vector<Assignment> standing_wins(const Campaign& campaign, const Folder& fo
   return won;
 }
 
-std::int64_t count_refutations(const std::string& database) {
+std::int64_t count_failures(const std::string& database) {
   if (!fs::exists(database)) return 0;
-  return db::open_or_create(database).number("SELECT count(*) FROM refuted");
+  return db::open_or_create(database).number("SELECT count(*) FROM failures");
 }
 
 std::vector<std::size_t> lacking(const Campaign& campaign, const std::vector<Assignment>& won) {
@@ -96,7 +97,7 @@ exec {command} --db "$folder/$SLURM_ARRAY_TASK_ID.db" "$@"
 void seed_shard(const std::string& main_database, const std::string& path) {
   const std::string unfinished = path + ".new";
   if (fs::exists(main_database)) {
-    db::open_existing(main_database).execute("VACUUM INTO ?", unfinished);
+    db::copy(main_database, unfinished);
   } else {
     db::open_or_create(unfinished);
   }
@@ -183,7 +184,7 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
   if (!live.empty()) progress.say("Following job " + earlier.id + ", submitted earlier");
   std::set<std::string> given_up = see_through(campaign, folder, database, live, progress);
   for (bool submitted = false;; submitted = true) {
-    const std::int64_t refutations = count_refutations(database);
+    const std::int64_t failures = count_failures(database);
     const std::vector<Assignment> won = standing_wins(campaign, folder, database);
     std::vector<std::size_t> missing = lacking(campaign, won);
     const std::size_t wanted = won.size() + missing.size();
@@ -212,7 +213,7 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
     given_up.merge(see_through(campaign, folder, database, keys, progress));
     // A win may also fail to count because the campaign was edited while the job waited. Going
     // round again for that would submit jobs for ever.
-    if (count_refutations(database) == refutations) given_up.merge(keys);
+    if (count_failures(database) == failures) given_up.merge(keys);
   }
 }
 

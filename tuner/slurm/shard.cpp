@@ -73,6 +73,7 @@ std::string win_line(const Campaign& campaign, const Assignment& win) {
 
 TuneResult run_shard(Campaign& campaign, const std::vector<std::string>& keys,
                      const std::vector<DeviceName>& devices, const std::string& database_path) {
+  db::keep_locks_in_process();
   std::vector<Scope>& problems = campaign.problems;
   problems.clear();
   for (const std::string& key : keys) {

@@ -22,7 +22,7 @@ std::vector<Assignment> read_wins(const Campaign& campaign, const std::string& p
 std::string win_line(const Campaign& campaign, const Assignment& win);
 
 // Tunes the problems with these keys in place of the campaign's, but for those that it finished
-// before Slurm requeued it.
+// before Slurm requeued it. No other process may open its database meanwhile.
 TuneResult run_shard(Campaign& campaign, const std::vector<std::string>& keys,
                      const std::vector<DeviceName>& devices, const std::string& database_path);
 

@@ -45,14 +45,15 @@ TEST_CASE("a winner is checked where it would stand in for a problem that has no
   twice.tune("n=64 threads=2");
   CHECK(twice.run(Twice::tune_command("n=128 threads=4")).status == 1);
   CHECK(twice.trials("stand_in").only().at("threads") == "2");
-  CHECK(twice.run(export_header).status == 1);
+  CHECK(twice.run("tilesmith best twice n=128").status == 1);
+  succeed(twice, export_header);
 }
 
 TEST_CASE("an operation with no awkward calls gets some") {
   const Twice twice;
   twice.edit("twice.yaml", "awkward_calls:\n  - {n: 7}\n", "");
   twice.plant("if (n != 64) return;");
-  CHECK_CONTAINS(twice.run(Twice::tune_command("n=64 threads=2")).err, "inputs at n=32");
+  CHECK_CONTAINS(twice.run(Twice::tune_command("n=64 threads=2")).err, "inputs at n=66");
 }
 
 TEST_CASE("two operations of one name do not share a header") {

@@ -1,0 +1,66 @@
+// On a file that tilesmith 0.1.0 wrote. data/format_1/README says how.
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include "db/merge.hpp"
+#include "tests/db/database.hpp"
+
+namespace tilesmith::db {
+namespace {
+
+namespace fs = std::filesystem;
+
+TEST_SUITE_BEGIN("db");
+
+struct FirstFormat {
+  test::Sandbox folder;
+  std::string bytes = read_file(test::source_path("tests/db/data/format_1/results.sqlite"));
+  std::string path = folder.write("old.db", bytes);
+};
+
+// Root may write to any file.
+struct Unprivileged {
+  Unprivileged() { REQUIRE((!was_root || seteuid(65534) == 0)); }
+  ~Unprivileged() { CHECK((!was_root || seteuid(0) == 0)); }
+  const bool was_root = geteuid() == 0;
+};
+
+TEST_CASE_FIXTURE(FirstFormat, "an upgrade keeps every row and column of the released views") {
+  const Connection before(folder.write("before.db", bytes), false);
+  REQUIRE(before.number("PRAGMA user_version") == 1);
+  const Connection after = open_existing(path);
+  CHECK(after.number("PRAGMA user_version") == 2);
+  for (const std::string view : {"trial_log", "refuted", "shipped", "winners"}) {
+    Statement columns = before.query(
+        "SELECT group_concat('quote(' || name || ')', ' || ') FROM pragma_table_info(?)", view);
+    columns.step();
+    const std::string rows = "SELECT " + columns.text() + " FROM " + view + " ORDER BY 1";
+    CHECK(!column(before, rows).empty());
+    CHECK(column(after, rows) == column(before, rows));
+  }
+  CHECK(column(after, "SELECT DISTINCT objective || audit_version FROM trial_log") == "time1;");
+  CHECK(column(after, "PRAGMA integrity_check") == "ok;");
+  const std::string absolute = "SELECT count(*) FROM source_files WHERE path LIKE '/%'";
+  CHECK(before.number(absolute) > 0);
+  CHECK(after.number(absolute) == 0);
+}
+
+TEST_CASE_FIXTURE(FirstFormat, "a read-only file of format 1 is read and merged as it is") {
+  fs::permissions(folder.path(""), fs::perms::all);
+  fs::permissions(path, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
+  const Unprivileged user;
+  const Connection old = open_existing(path);
+  const std::vector<Shipped> kernels = shipped(old, "twice");
+  REQUIRE(kernels.size() == 3);
+  CHECK(!binary(old, kernels[0].kernel.binary_hash).empty());
+  CHECK_THROWS_AS(old.execute("DELETE FROM kernels"), UnusableFile);
+  CHECK_THROWS_AS(open_or_create(path), UnusableFile);
+  merge({path}, folder.path("new.db"));
+  CHECK(shipped(open_existing(folder.path("new.db")), "twice").size() == 3);
+  CHECK((read_file(path) == bytes));
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace tilesmith::db

@@ -1,0 +1,73 @@
+#include "tuner/campaign/retry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace tilesmith {
+namespace {
+
+bool is_covered(const Campaign& campaign, const Variant& variant) {
+  const Scope values = variant.values();
+  return std::ranges::count(campaign.families, variant.family) > 0 &&
+         std::ranges::all_of(campaign.pinned, [&](const auto& pin) {
+           return values.contains(pin.first) && values.at(pin.first) == pin.second;
+         });
+}
+
+// By the key of the problem that they failed.
+std::map<std::string, std::vector<Variant>> variants_to_retry(const Run& run) {
+  const Campaign& campaign = run.campaign;
+  const Operation& operation = *campaign.operation;
+  const db::Conditions conditions = run.laboratory.conditions(operation);
+  std::set<std::string> kinds;
+  for (const Scope& each : campaign.problems)
+    kinds.insert(attribute_key(operation.signature, each));
+  std::map<std::string, std::vector<Variant>> variants;
+  for (const std::string& attributes : kinds) {
+    for (const db::Failure& failure :
+         db::failures(run.database, operation.name(), attributes, conditions, !campaign.retry)) {
+      const auto variant = stored_variant(operation, failure.source_hash, failure.parameters);
+      if (variant && is_covered(campaign, *variant)) variants[failure.problem].push_back(*variant);
+    }
+  }
+  return variants;
+}
+
+// Returns how many passed.
+std::size_t retry_on(const Run& run, const Scope& problem, const std::vector<Variant>& variants) {
+  Attempt attempt(run, problem);
+  std::vector<Order> orders;
+  for (const Variant& variant : variants) orders.push_back(attempt.order(variant, false));
+  for (const Order& order : orders) {
+    Candidate candidate = attempt.receive(order, db::Stage::retry);
+    Measurement result;
+    if (candidate.trial.outcome == Outcome::ok) {
+      result.verdict = attempt.examiner.audit_stand_in(candidate.contender, !candidate.atomics);
+    }
+    attempt.record(candidate, result);
+  }
+  return variants.size() - attempt.failures.size();
+}
+
+}  // namespace
+
+void retry_failures(const Run& run) {
+  for (const auto& [key, variants] : variants_to_retry(run)) {
+    run.progress.state = {.problem = key, .stage = "retrying"};
+    try {
+      const std::size_t passed =
+          retry_on(run, problem_from_key(run.campaign.operation->signature, key), variants);
+      run.progress.say(fmt::format("{}: {} of {} variant(s) that had failed now pass", key, passed,
+                                   variants.size()));
+    } catch (const JobError& error) {
+      run.progress.say(fmt::format("{}: warning: its failures stand: {}", key, error.what()));
+    }
+  }
+  run.progress.state = {};
+  run.store.flush();
+}
+
+}  // namespace tilesmith
