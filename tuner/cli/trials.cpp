@@ -51,14 +51,14 @@ RowSource trial_rows(const db::Connection& database, const std::vector<db::Probl
   return [&](const auto& visit) {
     std::map<std::string, std::string> stale;
     for (const db::Problem& problem : problems) {
-      for (const db::LoggedTrial& logged : db::trials(database, problem)) {
-        if (!filter.admits(logged.conditions)) continue;
-        if (!stage.empty() && db::name(logged.trial.stage) != stage) continue;
+      db::for_each_trial(database, problem, [&](const db::LoggedTrial& logged) {
+        if (!filter.admits(logged.conditions)) return;
+        if (!stage.empty() && db::name(logged.trial.stage) != stage) return;
         const std::string& hash = logged.trial.source_hash;
         if (!stale.contains(hash))
           stale[hash] = staleness(find_drift(db::source(database, hash).files));
         visit(trial_row(logged, stale[hash]));
-      }
+      });
     }
   };
 }
