@@ -151,7 +151,7 @@ UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id NOT IN (
 
 -- Earlier paths must not linger in free pages.
 PRAGMA secure_delete = ON;
-UPDATE OR REPLACE source_files SET path = stored_path(path);
+UPDATE OR REPLACE source_files SET path = adopted_path(path);
 UPDATE trials SET reason = without_folders(reason) WHERE instr(reason, '/');
 UPDATE runs SET compiler = without_folders(compiler);
 

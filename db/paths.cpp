@@ -23,6 +23,18 @@ fs::path folder_of(const std::string& database) {
 
 std::ptrdiff_t steps_up(const fs::path& path) { return std::count(path.begin(), path.end(), ".."); }
 
+// An absolute path may be that of the original of a project which has since been copied. The copy's
+// own file is the one beside the database whose path ends most like it.
+std::string adopted_path(const std::string& database, const std::string& path) {
+  std::string stored = stored_path(database, path);
+  if (!stored.starts_with("../")) return stored;
+  for (std::size_t slash = 0; slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    std::string tail = path.substr(slash + 1);
+    if (std::error_code absent; fs::exists(expected_path(database, tail), absent)) return tail;
+  }
+  return stored;
+}
+
 }  // namespace
 
 // Links that lead to the project are followed, and those inside it are kept by name.
@@ -76,8 +88,8 @@ std::string without_folders(const std::string& text) {
 
 void define_path_functions(const Connection& connection) {
   connection.define("without_folders", without_folders);
-  connection.define("stored_path", [database = connection.path()](const std::string& path) {
-    return stored_path(database, path);
+  connection.define("adopted_path", [database = connection.path()](const std::string& path) {
+    return adopted_path(database, path);
   });
 }
 

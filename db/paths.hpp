@@ -21,7 +21,7 @@ std::string resolved_path(const std::string& database, const std::string& stored
 // `text` with each absolute path in it cut down to the file's name.
 std::string without_folders(const std::string& text);
 
-// Gives SQL stored_path(path) and without_folders(text).
+// Gives SQL without_folders(text), and adopted_path(path) for the absolute paths of format 1.
 void define_path_functions(const Connection& connection);
 
 }  // namespace tilesmith::db

@@ -45,6 +45,12 @@ TEST_CASE_FIXTURE(FirstFormat, "an upgrade keeps every row and column of the rel
   CHECK(after.number(absolute) == 0);
 }
 
+TEST_CASE_FIXTURE(FirstFormat, "a project that was copied before the upgrade has its own files") {
+  const std::string own = folder.write("plain.cu", "");
+  const Connection copied = open_existing(path);
+  CHECK(source(copied, shipped(copied, "twice").at(0).trial.source_hash).files.contains(own));
+}
+
 TEST_CASE_FIXTURE(FirstFormat, "a read-only file of format 1 is read and merged as it is") {
   fs::permissions(folder.path(""), fs::perms::all);
   fs::permissions(path, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
