@@ -54,16 +54,19 @@ function(tilesmith_library folder)
   target_precompile_headers(tilesmith_${folder} PRIVATE ${common_headers})
 endfunction()
 
-tilesmith_library(generator ${yaml-cpp_ARCHIVE} ${xxhash_ARCHIVE})
+tilesmith_library(support ${xxhash_ARCHIVE} ${csv_ARCHIVE})
+tilesmith_library(generator tilesmith_support ${yaml-cpp_ARCHIVE} nlohmann_json::nlohmann_json)
 tilesmith_library(db tilesmith_generator ${sqlite3_ARCHIVE})
 tilesmith_library(tuner tilesmith_generator tilesmith_db nlohmann_json::nlohmann_json)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
-  ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE} ${csv_ARCHIVE})
+  ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})
 target_include_directories(tilesmith_tuner SYSTEM PRIVATE ${CLI11_INCLUDE})
 target_compile_definitions(tilesmith_tuner PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
+# generator/t1 keeps its arrays in the compile cache's folder.
+target_link_libraries(tilesmith_generator PRIVATE tilesmith_tuner)
 
 # Every kernel that is compiled for the host links this object, which has Boost.Context inside.
-add_library(tilesmith_fibers OBJECT tuner/host/fibers.cpp)
+add_library(tilesmith_fibers OBJECT tuner/backend/host/fibers.cpp)
 target_link_libraries(tilesmith_fibers PRIVATE tilesmith_runtime)
 set_target_properties(tilesmith_fibers PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
@@ -78,7 +81,7 @@ file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 list(TRANSFORM embedded REPLACE "^.+$" "\\0=${PROJECT_SOURCE_DIR}/\\0")
 tilesmith_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded}
   fibers.o=${PROJECT_BINARY_DIR}/fibers.o)
-target_sources(tilesmith_generator PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
+target_sources(tilesmith_support PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
 add_executable(tilesmith tuner/cli/main.cpp)
 target_link_libraries(tilesmith PRIVATE tilesmith_tuner)

@@ -8,7 +8,7 @@
 #include "db/paths.hpp"
 #include "db/queries.hpp"
 #include "db/schema.hpp"
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith::db {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith::db {
 namespace {

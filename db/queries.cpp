@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "db/paths.hpp"
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith::db {
 namespace {

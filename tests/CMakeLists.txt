@@ -14,16 +14,17 @@ add_dependencies(tilesmith_tests tilesmith)
 # The unit tests again, under ASan and UBSan. Only the code that they test is compiled a second
 # time, and those tests that instantiate runtime/. The other tests' objects are linked as they are,
 # and come later, so that of two copies of an inline function the linker keeps the checked one.
-file(GLOB_RECURSE checked CONFIGURE_DEPENDS ../generator/*.cpp ../db/*.cpp ../tuner/search/*.cpp
-  ../tuner/formats/*.cpp)
+file(GLOB_RECURSE checked CONFIGURE_DEPENDS ../support/*.cpp ../generator/*.cpp ../db/*.cpp
+  ../tuner/search/*.cpp ../tuner/formats/*.cpp)
 add_executable(tilesmith_sanitized_tests EXCLUDE_FROM_ALL ${checked}
-  ../tuner/adapters/t1/values.cpp ../tuner/campaign/campaign.cpp ../tuner/campaign/quantity.cpp
-  ../tuner/cli/table.cpp ../tuner/measure/race.cpp ../tuner/measure/statistics.cpp
+  ../tuner/campaign/campaign.cpp ../tuner/cli/table.cpp
+  ../tuner/measure/race.cpp ../tuner/measure/statistics.cpp
   runtime/choice_test.cpp runtime/dispatcher_test.cpp runtime/plan_test.cpp)
-string(JOIN | unit_tests support/ db/ fuzz/ "tuner/search/(allotment|generated|strategy)"
-  tuner/formats/formats_ tuner/cli/table_
-  tuner/adapters/t1_values_ tuner/campaign/campaign_ tuner/measure/race_
-  "generator/(arrays|dispatch|expression|manifest|single_file|sources|space|workbench)")
+string(JOIN | unit_tests common/ support/arrays_ db/ fuzz/
+  "generator/(expression/|export/dispatch|space/|t1/values|workbench)"
+  "generator/manifest/(manifest|single_file|sources)"
+  "tuner/search/(allotment|generated|strategy)"
+  tuner/formats/formats_ tuner/cli/table_ tuner/campaign/campaign_ tuner/measure/race_)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 target_link_libraries(tilesmith_sanitized_tests PRIVATE ${sanitizers}
   "$<FILTER:$<TARGET_OBJECTS:tilesmith_tests>,INCLUDE,\\.dir/[./]*(${unit_tests})>"

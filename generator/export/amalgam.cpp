@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 

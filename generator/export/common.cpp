@@ -4,8 +4,8 @@
 
 #include <cctype>
 
-#include "generator/cpp_text.hpp"
-#include "generator/files.hpp"
+#include "generator/manifest/cpp_text.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 namespace {

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <map>
 
-#include "generator/cpp_text.hpp"
 #include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
-#include "generator/scratch.hpp"
-#include "generator/vocabulary.hpp"
+#include "generator/manifest/cpp_text.hpp"
+#include "generator/manifest/vocabulary.hpp"
+#include "generator/space/scratch.hpp"
 #include "runtime/notation.hpp"
 
 namespace tilesmith {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/problem.hpp"
+#include "generator/manifest/problem.hpp"
 
 namespace tilesmith {
 

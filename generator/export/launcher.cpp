@@ -5,9 +5,9 @@
 #include <cctype>
 #include <map>
 
-#include "generator/cpp_text.hpp"
 #include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
+#include "generator/manifest/cpp_text.hpp"
 #include "runtime/notation.hpp"
 
 namespace tilesmith {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "runtime/notation.hpp"
 
 namespace tilesmith {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "generator/sources.hpp"
+#include "generator/manifest/sources.hpp"
 
 namespace tilesmith {
 

@@ -4,8 +4,8 @@
 #include "db/queries.hpp"
 #include "db/schema.hpp"
 #include "db/store.hpp"
-#include "generator/files.hpp"
-#include "tests/support/sandbox.hpp"
+#include "support/files.hpp"
+#include "tests/common/sandbox.hpp"
 
 namespace tilesmith::db {
 

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "db/comparisons.hpp"
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith::db {
 namespace {

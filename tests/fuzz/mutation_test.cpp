@@ -2,10 +2,10 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "generator/files.hpp"
-#include "generator/space.hpp"
+#include "generator/space/space.hpp"
+#include "support/files.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "tests/generator/random_expression.hpp"
+#include "tests/generator/expression/random_expression.hpp"
 #include "tests/generator/workbench.hpp"
 
 namespace tilesmith::test {

@@ -7,10 +7,10 @@
 #include <map>
 #include <stdexcept>
 
-#include "generator/arrays/npy.hpp"
-#include "generator/expression.hpp"
+#include "generator/expression/expression.hpp"
+#include "generator/t1/values.hpp"
 #include "runtime/notation.hpp"
-#include "tuner/adapters/t1/values.hpp"
+#include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/light_curve.hpp"
 #include "tuner/formats/text_table.hpp"

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "generator/operation.hpp"
-#include "tests/support/program.hpp"
+#include "generator/manifest/operation.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 

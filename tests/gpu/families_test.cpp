@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 namespace {

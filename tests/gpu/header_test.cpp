@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "tests/support/program.hpp"
-#include "tests/tuner/hip/rocm.hpp"
+#include "tests/common/program.hpp"
+#include "tests/tuner/backend/hip/rocm.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
-#include "generator/files.hpp"
-#include "tests/support/long.hpp"
-#include "tests/support/twice.hpp"
+#include "support/files.hpp"
+#include "tests/common/long.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,7 +1,7 @@
 // Installing, and fitting into other people's builds. from_git, beside this file, has the checks
 // that need a second build.
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/toolchain.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

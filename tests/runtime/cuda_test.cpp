@@ -1,6 +1,6 @@
 // The CUDA side of the runtime, as far as it can be tested without a GPU.
 #include "generator/export/header.hpp"
-#include "tests/generator/toolchain.hpp"
+#include "tests/common/toolchain.hpp"
 #include "tests/generator/workbench.hpp"
 
 namespace tilesmith::test {

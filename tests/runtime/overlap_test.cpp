@@ -4,9 +4,9 @@
 #include <random>
 
 #include "generator/export/layouts.hpp"
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "runtime/notation.hpp"
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::runtime {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtime/state.hpp"
 
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
+#include "tests/common/toolchain.hpp"
 
 namespace tilesmith::test {
 namespace {

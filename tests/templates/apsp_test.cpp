@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/program.hpp"
-#include "tests/tuner/hip/rocm.hpp"
+#include "tests/common/program.hpp"
+#include "tests/common/toolchain.hpp"
+#include "tests/tuner/backend/hip/rocm.hpp"
 
 namespace tilesmith::test {
 namespace {

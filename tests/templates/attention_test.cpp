@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "runtime/plan.hpp"
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 #include "tests/templates/plain_attention.hpp"
-#include "tests/tuner/hip/rocm.hpp"
-#include "tuner/host/host.hpp"
+#include "tests/tuner/backend/hip/rocm.hpp"
+#include "tuner/backend/host/host.hpp"
 
 namespace tilesmith::test {
 namespace {

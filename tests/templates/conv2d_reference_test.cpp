@@ -5,11 +5,11 @@
 #include <array>
 #include <cmath>
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "runtime/plan.hpp"
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 #include "tests/templates/data/conv2d_plain.hpp"
-#include "tuner/host/host.hpp"
+#include "tuner/backend/host/host.hpp"
 
 namespace tilesmith::test {
 namespace {

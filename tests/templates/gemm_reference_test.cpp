@@ -6,10 +6,10 @@
 #include <cmath>
 #include <random>
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "runtime/plan.hpp"
-#include "tests/support/program.hpp"
-#include "tuner/host/host.hpp"
+#include "tests/common/program.hpp"
+#include "tuner/backend/host/host.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "runtime/plan.hpp"
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 namespace {

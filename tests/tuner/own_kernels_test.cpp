@@ -1,11 +1,11 @@
 // What docs/own-kernels.md promises, through the real program.
 #include <fmt/format.h>
 
-#include "generator/arrays/npy.hpp"
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/program.hpp"
-#include "tuner/compile/symbols.hpp"
-#include "tuner/cuda/cuda.hpp"
+#include "support/npy.hpp"
+#include "tests/common/program.hpp"
+#include "tests/common/toolchain.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
+#include "tuner/backend/symbols.hpp"
 
 namespace tilesmith::test {
 namespace {

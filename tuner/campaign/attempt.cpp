@@ -1,9 +1,9 @@
 #include "tuner/campaign/attempt.hpp"
 
-#include "generator/files.hpp"
-#include "tuner/campaign/catalog.hpp"
+#include "support/files.hpp"
+#include "tuner/backend/symbols.hpp"
+#include "tuner/catalog/catalog.hpp"
 #include "tuner/compile/obstacle.hpp"
-#include "tuner/compile/symbols.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {

@@ -4,7 +4,7 @@
 #include "db/queries.hpp"
 #include "db/store.hpp"
 #include "tuner/campaign/campaign.hpp"
-#include "tuner/campaign/progress.hpp"
+#include "tuner/cli/progress.hpp"
 #include "tuner/measure/examiner.hpp"
 
 namespace tilesmith {

@@ -4,7 +4,7 @@
 #include <random>
 #include <set>
 
-#include "generator/space.hpp"
+#include "generator/space/space.hpp"
 #include "tuner/search/untried.hpp"
 
 namespace tilesmith {

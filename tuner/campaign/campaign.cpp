@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "generator/space.hpp"
-#include "generator/test_case.hpp"
-#include "tuner/adapters/t1/t1.hpp"
-#include "tuner/campaign/quantity.hpp"
+#include "generator/manifest/test_case.hpp"
+#include "generator/space/space.hpp"
+#include "generator/t1/t1.hpp"
+#include "support/units.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "tuner/measure/laboratory.hpp"
 
 namespace tilesmith {

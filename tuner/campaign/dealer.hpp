@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "db/records.hpp"
-#include "tuner/process/channel.hpp"
+#include "support/child_process.hpp"
 
 namespace tilesmith {
 

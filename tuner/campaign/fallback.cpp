@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "tuner/campaign/catalog.hpp"
-#include "tuner/campaign/confinement.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/catalog/confinement.hpp"
 #include "tuner/compile/obstacle.hpp"
 
 namespace tilesmith {

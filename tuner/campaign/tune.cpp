@@ -9,14 +9,14 @@
 #include <map>
 
 #include "db/schema.hpp"
-#include "generator/space.hpp"
+#include "generator/space/space.hpp"
 #include "runtime/shared_library.hpp"
+#include "support/units.hpp"
 #include "tuner/campaign/binaries.hpp"
 #include "tuner/campaign/fallback.hpp"
 #include "tuner/campaign/final.hpp"
-#include "tuner/campaign/quantity.hpp"
 #include "tuner/campaign/retry.hpp"
-#include "tuner/process/interrupt.hpp"
+#include "tuner/cli/signals.hpp"
 
 namespace tilesmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <map>
 
-#include "generator/error.hpp"
+#include "support/error.hpp"
 #include "tuner/cli/command.hpp"
 
 // In the order of the help.

@@ -2,12 +2,12 @@
 #include <string_view>
 
 #include "db/sqlite.hpp"
-#include "generator/error.hpp"
 #include "runtime/shared_library.hpp"
+#include "support/error.hpp"
 #include "tuner/cli/command_line.hpp"
 #include "tuner/cli/output.hpp"
+#include "tuner/cli/signals.hpp"
 #include "tuner/compile/pool.hpp"
-#include "tuner/process/interrupt.hpp"
 #include "tuner/worker/worker.hpp"
 
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "tuner/process/environment.hpp"
+#include "support/environment.hpp"
 
 namespace tilesmith {
 namespace {

@@ -10,9 +10,9 @@
 #include <filesystem>
 
 #include "db/queries.hpp"
-#include "generator/arrays/file.hpp"
-#include "generator/error.hpp"
-#include "tuner/process/printable.hpp"
+#include "support/data_file.hpp"
+#include "support/error.hpp"
+#include "support/printable.hpp"
 
 namespace tilesmith {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "tuner/campaign/catalog.hpp"
+#include "tuner/catalog/catalog.hpp"
 #include "tuner/cli/options.hpp"
 
 namespace tilesmith {

@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "generator/problem.hpp"
-#include "generator/vocabulary.hpp"
-#include "tuner/process/printable.hpp"
+#include "generator/manifest/problem.hpp"
+#include "generator/manifest/vocabulary.hpp"
+#include "support/printable.hpp"
 
 namespace tilesmith {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/tree.hpp"
+#include "generator/expression/tree.hpp"
 
 namespace tilesmith {
 

@@ -7,10 +7,10 @@
 #include <cstdio>
 #include <ctime>
 
-#include "generator/files.hpp"
-#include "tuner/campaign/quantity.hpp"
-#include "tuner/process/environment.hpp"
-#include "tuner/process/wire.hpp"
+#include "support/environment.hpp"
+#include "support/files.hpp"
+#include "support/units.hpp"
+#include "tuner/backend/wire.hpp"
 
 namespace tilesmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "tuner/backend.hpp"
+#include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 

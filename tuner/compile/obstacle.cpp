@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "runtime/plan.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/compile/occupancy.hpp"
-#include "tuner/cuda/cuda.hpp"
 
 namespace tilesmith {
 namespace {

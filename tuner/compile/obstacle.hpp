@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "generator/family.hpp"
+#include "generator/manifest/family.hpp"
 
 namespace tilesmith {
 

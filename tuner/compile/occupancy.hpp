@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "db/records.hpp"
-#include "generator/target.hpp"
+#include "generator/manifest/target.hpp"
 #include "runtime/command.hpp"
 
 namespace tilesmith {

@@ -7,13 +7,13 @@
 #include <filesystem>
 #include <fstream>
 
-#include "generator/files.hpp"
-#include "generator/library_headers.hpp"
-#include "tuner/campaign/quantity.hpp"
-#include "tuner/compile/paths.hpp"
-#include "tuner/cuda/cuda.hpp"
-#include "tuner/process/environment.hpp"
-#include "tuner/process/wire.hpp"
+#include "generator/manifest/library_headers.hpp"
+#include "support/environment.hpp"
+#include "support/files.hpp"
+#include "support/units.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
+#include "tuner/backend/paths.hpp"
+#include "tuner/backend/wire.hpp"
 
 namespace tilesmith {
 namespace {

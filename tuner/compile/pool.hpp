@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
-#include "tuner/backend.hpp"
+#include "support/child_process.hpp"
+#include "tuner/backend/backend.hpp"
 #include "tuner/compile/cache.hpp"
-#include "tuner/process/channel.hpp"
 
 namespace tilesmith {
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "generator/arrays/npy.hpp"
-#include "generator/error.hpp"
+#include "support/error.hpp"
+#include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 
 namespace tilesmith {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "generator/arrays/npy.hpp"
-#include "tuner/campaign/quantity.hpp"
+#include "support/npy.hpp"
+#include "support/units.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/image.hpp"
 #include "tuner/formats/text_table.hpp"

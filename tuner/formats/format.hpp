@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "generator/arrays/array.hpp"
-#include "generator/error.hpp"
+#include "support/array.hpp"
+#include "support/error.hpp"
 
 namespace tilesmith {
 

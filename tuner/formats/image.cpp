@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "generator/arrays/npy.hpp"
-#include "generator/error.hpp"
+#include "support/error.hpp"
+#include "support/npy.hpp"
 #include "tuner/cli/output.hpp"
 
 // Last, since it defines macros with common names.

@@ -1,7 +1,7 @@
 // Grey images, in PNG and PGM files.
 #pragma once
 
-#include "generator/arrays/array.hpp"
+#include "support/array.hpp"
 
 namespace tilesmith {
 

@@ -8,7 +8,7 @@
 //      131.51    -999
 #pragma once
 
-#include "tuner/search/csv.hpp"
+#include "support/csv.hpp"
 
 namespace tilesmith {
 

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <set>
 
-#include "generator/arrays/npy.hpp"
+#include "support/npy.hpp"
 #include "tuner/cli/output.hpp"
 #include "tuner/formats/curve_columns.hpp"
 #include "tuner/formats/row_condition.hpp"

@@ -1,7 +1,7 @@
 // Brightness against time, from a table in text or an .npy array with a row for each sample.
 #pragma once
 
-#include "generator/arrays/array.hpp"
+#include "support/array.hpp"
 
 namespace tilesmith {
 

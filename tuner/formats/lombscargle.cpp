@@ -6,7 +6,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "generator/arrays/npy.hpp"
+#include "support/npy.hpp"
 #include "tuner/cli/output.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/light_curve.hpp"

@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
-#include "generator/expression.hpp"
-#include "tuner/search/csv.hpp"
+#include "generator/expression/expression.hpp"
+#include "support/csv.hpp"
 
 namespace tilesmith {
 

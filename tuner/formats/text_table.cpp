@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "generator/arrays/npy.hpp"
+#include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/ipac.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "generator/arrays/array.hpp"
-#include "tuner/search/csv.hpp"
+#include "support/array.hpp"
+#include "support/csv.hpp"
 
 namespace tilesmith {
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "tuner/campaign/progress.hpp"
+#include "tuner/cli/progress.hpp"
 
 namespace tilesmith {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "generator/guessed_calls.hpp"
 #include "tuner/measure/course.hpp"
+#include "tuner/measure/guessed_calls.hpp"
 
 namespace tilesmith {
 

@@ -7,9 +7,9 @@
 
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
-#include "tuner/campaign/progress.hpp"
-#include "tuner/compile/symbols.hpp"
-#include "tuner/cuda/cuda.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
+#include "tuner/backend/symbols.hpp"
+#include "tuner/cli/progress.hpp"
 #include "tuner/worker/harness.hpp"
 
 namespace tilesmith {

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <string_view>
 
-#include "tuner/process/channel.hpp"
+#include "support/child_process.hpp"
 
 namespace tilesmith {
 

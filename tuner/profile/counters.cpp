@@ -11,9 +11,9 @@
 #include <charconv>
 #include <cstring>
 
-#include "generator/files.hpp"
-#include "tuner/compile/tool.hpp"
-#include "tuner/search/csv.hpp"
+#include "support/csv.hpp"
+#include "support/files.hpp"
+#include "support/subprocess.hpp"
 
 namespace tilesmith {
 namespace {

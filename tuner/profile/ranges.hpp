@@ -5,7 +5,7 @@
 #include <string>
 
 #include "runtime/hip_driver.hpp"
-#include "tuner/cuda/cuda.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
 
 namespace tilesmith {
 

@@ -4,7 +4,7 @@
 
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
-#include "tuner/compile/symbols.hpp"
+#include "tuner/backend/symbols.hpp"
 #include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {

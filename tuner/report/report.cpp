@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "db/comparisons.hpp"
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/campaign/catalog.hpp"
+#include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
 

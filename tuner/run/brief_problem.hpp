@@ -1,8 +1,8 @@
 // What to tune when somebody is waiting for one result.
 #pragma once
 
-#include "generator/operation.hpp"
-#include "tuner/backend.hpp"
+#include "generator/manifest/operation.hpp"
+#include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "runtime/notation.hpp"
-#include "tuner/process/interrupt.hpp"
+#include "tuner/cli/signals.hpp"
 #include "tuner/run/transfer.hpp"
 #include "tuner/worker/fixture.hpp"
 

@@ -2,8 +2,8 @@
 // not pass through a worker.
 #pragma once
 
+#include "support/child_process.hpp"
 #include "tuner/formats/format.hpp"
-#include "tuner/process/channel.hpp"
 #include "tuner/worker/protocol.hpp"
 
 namespace tilesmith {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "generator/arrays/npy.hpp"
+#include "support/npy.hpp"
 
 namespace tilesmith {
 namespace {

@@ -1,7 +1,7 @@
 // Works out a problem from the shapes and types of its input arrays.
 #pragma once
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "tuner/formats/format.hpp"
 
 namespace tilesmith {

@@ -1,8 +1,8 @@
 // An operation's buffers in one call, as numbers.
 #pragma once
 
-#include "generator/arrays/array.hpp"
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
+#include "support/array.hpp"
 
 namespace tilesmith {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "generator/arrays/npy.hpp"
-#include "generator/files.hpp"
+#include "support/files.hpp"
+#include "support/npy.hpp"
 #include "tuner/cli/output.hpp"
 #include "tuner/run/inference.hpp"
 

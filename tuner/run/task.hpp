@@ -2,7 +2,7 @@
 // .npy file for each buffer.
 #pragma once
 
-#include "generator/operation.hpp"
+#include "generator/manifest/operation.hpp"
 #include "tuner/formats/format.hpp"
 
 namespace tilesmith {

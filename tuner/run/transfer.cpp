@@ -4,7 +4,7 @@
 #include <cstring>
 #include <future>
 
-#include "tuner/process/interrupt.hpp"
+#include "tuner/cli/signals.hpp"
 
 namespace tilesmith {
 namespace {

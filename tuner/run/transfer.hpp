@@ -2,7 +2,7 @@
 // never holds a whole one.
 #pragma once
 
-#include "tuner/backend.hpp"
+#include "tuner/backend/backend.hpp"
 #include "tuner/run/layout.hpp"
 
 namespace tilesmith {

@@ -9,7 +9,7 @@
 #include <map>
 #include <utility>
 
-#include "tuner/search/csv.hpp"
+#include "support/csv.hpp"
 
 namespace tilesmith {
 namespace {

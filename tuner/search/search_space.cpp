@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "generator/space.hpp"
+#include "generator/space/space.hpp"
 
 namespace tilesmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "generator/family.hpp"
+#include "generator/manifest/family.hpp"
 
 namespace tilesmith {
 

@@ -15,7 +15,7 @@
 #include <functional>
 #include <string>
 
-#include "generator/error.hpp"
+#include "support/error.hpp"
 
 namespace tilesmith {
 

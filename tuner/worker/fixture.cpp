@@ -7,8 +7,8 @@
 #include <bit>
 #include <cmath>
 
-#include "generator/arrays/npy.hpp"
 #include "runtime/notation.hpp"
+#include "support/npy.hpp"
 
 namespace tilesmith {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "generator/files.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 namespace {

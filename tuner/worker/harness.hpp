@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "generator/test_case.hpp"
-#include "tuner/backend.hpp"
+#include "generator/manifest/test_case.hpp"
+#include "tuner/backend/backend.hpp"
 #include "tuner/worker/tolerance.hpp"
 
 namespace tilesmith {

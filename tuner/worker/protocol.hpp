@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "generator/test_case.hpp"
-#include "tuner/backend.hpp"
+#include "generator/manifest/test_case.hpp"
+#include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 

@@ -6,7 +6,7 @@
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/state.hpp"
-#include "tuner/vendor/baselines.hpp"
+#include "tuner/baselines/baselines.hpp"
 
 namespace tilesmith {
 namespace {

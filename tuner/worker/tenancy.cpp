@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "tuner/process/environment.hpp"
+#include "support/environment.hpp"
 #include "tuner/worker/card_lock.hpp"
 #include "tuner/worker/worker.hpp"
 

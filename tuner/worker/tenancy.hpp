@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "tuner/process/channel.hpp"
+#include "support/child_process.hpp"
 
 namespace tilesmith {
 

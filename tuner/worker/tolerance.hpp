@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "generator/test_case.hpp"
+#include "generator/manifest/test_case.hpp"
 
 namespace tilesmith {
 

@@ -1,7 +1,7 @@
 // The worker's protocol as MessagePack.
 #pragma once
 
-#include "tuner/process/wire.hpp"
+#include "tuner/backend/wire.hpp"
 #include "tuner/worker/protocol.hpp"
 
 namespace tilesmith {

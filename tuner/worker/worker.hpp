@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/process/channel.hpp"
+#include "support/child_process.hpp"
 #include "tuner/worker/protocol.hpp"
 #include "tuner/worker/tenancy.hpp"
 

@@ -1,7 +1,7 @@
 // libFuzzer's way into the target that $TARGET names.
 #include <cstdlib>
 
-#include "generator/embedded.hpp"
+#include "support/embedded.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tuner/cli/output.hpp"
 

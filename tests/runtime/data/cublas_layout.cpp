@@ -2,7 +2,7 @@
 
 #include "same_layout.hpp"
 // After the above, which changes what an import declares.
-#include "tuner/vendor/cublas_api.hpp"
+#include "tuner/baselines/cublas_api.hpp"
 
 using tilesmith::Cublas;
 using Suggestion = Cublas::Suggestion;

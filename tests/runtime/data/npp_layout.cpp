@@ -3,7 +3,7 @@
 
 #include "same_layout.hpp"
 // After the above, which changes what an import declares.
-#include "tuner/vendor/npp_api.hpp"
+#include "tuner/baselines/npp_api.hpp"
 
 using namespace tilesmith::npp;
 

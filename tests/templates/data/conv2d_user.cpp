@@ -2,7 +2,7 @@
 #include <cmath>
 #include <vector>
 
-#include "../../generator/data/expect.hpp"
+#include "../../generator/export/data/expect.hpp"
 #include "../../gpu/data/device_array.cuh"
 #include "conv2d.hpp"
 #include "conv2d_plain.hpp"

@@ -3,7 +3,7 @@
 
 #include "lombscargle.hpp"
 #include "scipy_periodograms.hpp"
-#include "tests/generator/data/expect.hpp"
+#include "tests/generator/export/data/expect.hpp"
 
 namespace lombscargle = tilesmith::lombscargle;
 using lombscargle::Problem;

@@ -1,7 +1,7 @@
 #include "tuner/campaign/campaign.hpp"
 
-#include "tests/support/program.hpp"
-#include "tuner/campaign/quantity.hpp"
+#include "support/units.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 namespace {

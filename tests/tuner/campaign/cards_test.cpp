@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "db/schema.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
 #include "tuner/campaign/dealer.hpp"
 
 namespace tilesmith::test {

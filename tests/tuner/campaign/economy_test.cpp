@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "db/schema.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

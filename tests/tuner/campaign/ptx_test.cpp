@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "db/schema.hpp"
-#include "generator/files.hpp"
-#include "tests/support/twice.hpp"
+#include "support/files.hpp"
+#include "tests/common/twice.hpp"
 #include "tuner/campaign/fallback.hpp"
 
 namespace tilesmith::test {

@@ -1,7 +1,7 @@
 // Stored results stay right, and are not lost, whatever happens to their files and to other
 // problems.
 #include "db/schema.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,7 +1,7 @@
 // Searching on a smaller problem, and sparing calls that take long.
 #include <algorithm>
 
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,8 +1,8 @@
 // What may not reach a header, though each kernel in it once passed its own checks.
 #include "db/schema.hpp"
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/long.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/long.hpp"
+#include "tests/common/toolchain.hpp"
+#include "tests/common/twice.hpp"
 #include "tuner/measure/laboratory.hpp"
 
 namespace tilesmith::test {

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "db/schema.hpp"
-#include "tests/support/long.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/long.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

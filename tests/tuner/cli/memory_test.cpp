@@ -1,5 +1,5 @@
 #include "db/schema.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

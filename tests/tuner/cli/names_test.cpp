@@ -1,5 +1,5 @@
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/toolchain.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

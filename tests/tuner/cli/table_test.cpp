@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 namespace {

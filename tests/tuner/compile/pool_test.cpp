@@ -1,10 +1,10 @@
 #include "tuner/compile/pool.hpp"
 
-#include "generator/files.hpp"
+#include "support/files.hpp"
+#include "tests/common/twice.hpp"
 #include "tests/generator/workbench.hpp"
-#include "tests/support/twice.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/compile/obstacle.hpp"
-#include "tuner/cuda/cuda.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <cstdint>
 
-#include "tests/support/arrays.hpp"
+#include "tests/common/arrays.hpp"
 
 namespace tilesmith::test {
 namespace {

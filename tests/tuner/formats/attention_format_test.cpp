@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "tests/support/arrays.hpp"
+#include "tests/common/arrays.hpp"
 #include "tests/templates/plain_attention.hpp"
 
 namespace tilesmith::test {

@@ -1,5 +1,5 @@
-#include "generator/files.hpp"
-#include "tests/support/arrays.hpp"
+#include "support/files.hpp"
+#include "tests/common/arrays.hpp"
 #include "tuner/formats/image.hpp"
 #include "tuner/formats/light_curve.hpp"
 #include "tuner/formats/text_table.hpp"

@@ -6,8 +6,8 @@
 #include <future>
 
 #include "db/schema.hpp"
-#include "tests/support/twice.hpp"
-#include "tests/tuner/hip/stand_in.hpp"
+#include "tests/common/twice.hpp"
+#include "tests/tuner/backend/hip/stand_in.hpp"
 #include "tuner/worker/card_lock.hpp"
 
 namespace tilesmith::test {

@@ -3,10 +3,10 @@
 
 #include "db/queries.hpp"
 #include "db/schema.hpp"
-#include "generator/tree.hpp"
+#include "generator/expression/tree.hpp"
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
-#include "tests/support/program.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 namespace {

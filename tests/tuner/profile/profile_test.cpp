@@ -1,9 +1,9 @@
 #include <cmath>
 #include <sstream>
 
-#include "tests/generator/toolchain.hpp"
-#include "tests/support/twice.hpp"
-#include "tests/tuner/hip/stand_in.hpp"
+#include "tests/common/toolchain.hpp"
+#include "tests/common/twice.hpp"
+#include "tests/tuner/backend/hip/stand_in.hpp"
 #include "tuner/compile/occupancy.hpp"
 
 namespace tilesmith::test {

@@ -3,7 +3,7 @@
 
 #include "db/comparisons.hpp"
 #include "db/schema.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

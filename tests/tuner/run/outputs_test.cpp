@@ -1,5 +1,5 @@
-#include "tests/support/arrays.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/arrays.hpp"
+#include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
 namespace {

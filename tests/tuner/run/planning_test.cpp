@@ -1,8 +1,8 @@
 // What `run` decides before it touches a device, and how it moves rows.
 #include <numeric>
 
-#include "tests/support/arrays.hpp"
-#include "tuner/host/host.hpp"
+#include "tests/common/arrays.hpp"
+#include "tuner/backend/host/host.hpp"
 #include "tuner/run/brief_problem.hpp"
 #include "tuner/run/inference.hpp"
 #include "tuner/run/transfer.hpp"

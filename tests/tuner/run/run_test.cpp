@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "tests/support/arrays.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/arrays.hpp"
+#include "tests/common/twice.hpp"
 #include "tuner/formats/image.hpp"
 #include "tuner/formats/text_table.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/support/sandbox.hpp"
+#include "tests/common/sandbox.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith::test {

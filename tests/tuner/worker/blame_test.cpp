@@ -1,6 +1,6 @@
 // What is held against a variant, and what is not.
-#include "tests/support/twice.hpp"
-#include "tests/tuner/hip/stand_in.hpp"
+#include "tests/common/twice.hpp"
+#include "tests/tuner/backend/hip/stand_in.hpp"
 
 namespace tilesmith::test {
 namespace {

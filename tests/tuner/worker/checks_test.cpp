@@ -1,8 +1,8 @@
 // What a check's keys do on a device.
 #include "runtime/notation.hpp"
-#include "tests/support/twice.hpp"
+#include "tests/common/twice.hpp"
+#include "tuner/backend/host/host.hpp"
 #include "tuner/compile/pool.hpp"
-#include "tuner/host/host.hpp"
 #include "tuner/worker/rig.hpp"
 
 namespace tilesmith::test {

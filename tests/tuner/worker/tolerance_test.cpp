@@ -1,8 +1,8 @@
 // What the checks of a user's own kernel let pass, and what they do not.
 #include <fmt/format.h>
 
-#include "generator/arrays/npy.hpp"
-#include "tests/support/program.hpp"
+#include "support/npy.hpp"
+#include "tests/common/program.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,0 +1,34 @@
+// The language of constraints, sizes, grids and guards: a subset of Python's expressions.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "generator/expression/tree.hpp"
+#include "support/error.hpp"
+
+namespace tilesmith {
+
+// Chained comparisons and derived names copy subtrees, so a short text could make a huge tree.
+inline constexpr std::size_t max_expression_nodes = 20'000;
+
+// Throws FormulaError.
+Node parse_expression(std::string_view text);
+
+// A tree that remembers where it was written, so that a failure to evaluate it can say so.
+struct Expression {
+  Node tree;
+  std::string text;
+  Location where;
+
+  // These throw InputError.
+  Value value(const Scope& scope) const;
+  Integer integer(const Scope& scope) const;
+  double real(const Scope& scope) const;
+  const runtime::ElementType& type(const Scope& scope) const;
+  bool holds(const Scope& scope) const { return is_true(value(scope)); }
+
+  InputError failure(const std::string& cause) const;
+};
+
+}  // namespace tilesmith

@@ -1,0 +1,228 @@
+// Reads how an operation's results are checked: inputs, tolerances, awkward calls and reference.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "generator/manifest/contract.hpp"
+#include "support/files.hpp"
+#include "support/npy.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::vector<std::string> field_names(const Signature& signature, bool with_sizes) {
+  std::vector<std::string> names;
+  for (const runtime::Field& field : signature.fields) {
+    if (field.role == Role::argument || (with_sizes && field.role == Role::size)) {
+      names.push_back(field.name);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> buffer_names(const Operation& operation) {
+  std::vector<std::string> names;
+  for (const BufferLayout& buffer : operation.buffers) names.push_back(buffer.name);
+  return names;
+}
+
+// A file holds one size of its buffer, so no other size can be checked, or may be called.
+std::string read_array_path(const Yaml& name, const BufferLayout& buffer, Operation& operation) {
+  const std::string path = beside(name.where().file, name.text());
+  load_data(path, name.where(), operation.files);
+  const Shape shape = read_npy(path).shape;
+  const auto equals = [](const Node& size, Integer value) {
+    return tilesmith::operation(Op::equal, {size, literal(value)});
+  };
+  const auto need = [&](const std::string& size, const Node& holds) {
+    require(fmt::format("{} for {}, since {} has the shape {}", size, buffer.name,
+                        std::filesystem::path(name.text()).filename().string(), shape_text(shape)),
+            holds, operation);
+  };
+  if (shape.size() == 2 && buffer.rows.text != "1") {
+    need(fmt::format("{} == {}", buffer.rows.text, shape[0]), equals(buffer.rows.tree, shape[0]));
+    need(fmt::format("{} == {}", buffer.columns.text, shape[1]),
+         equals(buffer.columns.tree, shape[1]));
+  } else {
+    const Integer count = element_count(shape);
+    need(
+        fmt::format("{} elements", count),
+        equals(tilesmith::operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree}), count));
+  }
+  return std::filesystem::absolute(path);
+}
+
+// Reals from -1 to 1, or integers from 0 to 99.
+Distribution usual_distribution(const Expression& type) {
+  const auto by_kind = [&](Integer for_reals, Integer for_integers) {
+    Node bound = literal(for_integers);
+    for (const runtime::ElementType& each : runtime::element_types) {
+      if (each.kind != runtime::Kind::floating) continue;
+      const Node is_this = operation(Op::equal, {type.tree, literal(std::string(each.name))});
+      bound = operation(Op::choose, {is_this, literal(for_reals), bound});
+    }
+    return Expression{fold(bound, {}), "random", type.where};
+  };
+  return {false, by_kind(-1, 0), by_kind(1, 100)};
+}
+
+// The top of u64's range is beyond an expression's integers, and is read as a real.
+Expression read_bound(const Yaml& yaml, const Vocabulary& vocabulary) {
+  static const std::set<std::string> spellings{
+      "18446744073709551615", "0xffffffffffffffff", "0xFFFFFFFFFFFFFFFF",
+      "2 ** 64 - 1",          "2**64 - 1",          "2**64-1"};
+  return spellings.contains(yaml.text()) ? vocabulary.read("2.0 ** 64", yaml.where())
+                                         : vocabulary.read(yaml);
+}
+
+Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
+                               const Vocabulary& vocabulary, Operation& operation) {
+  const char* const forms =
+      "expected {uniform: [LOW, HIGH]}, {integers: [LOW, HIGH]}, {file: NAME.npy}, random or a "
+      "value";
+  if (yaml.is_list() || (!yaml.is_map() && yaml.text().ends_with(".npy"))) throw yaml.error(forms);
+  if (!yaml.is_map()) {
+    if (yaml.text() == "random") return usual_distribution(buffer.type);
+    return {false, read_bound(yaml, vocabulary), read_bound(yaml, vocabulary)};
+  }
+  const auto entries = yaml.allow({"uniform", "integers", "file"}).entries();
+  if (entries.size() != 1) throw yaml.error(forms);
+  const auto& [kind, details] = entries[0];
+  if (kind == "file") {
+    // Were this to throw inside the braces, GCC 12 would destroy the members before it twice.
+    const std::string path = read_array_path(details, buffer, operation);
+    return {.file = path};
+  }
+  const std::vector<Yaml> bounds = details.items();
+  if (bounds.size() != 2) throw yaml.error(forms);
+  const Expression low = read_bound(bounds[0], vocabulary);
+  const Expression high = read_bound(bounds[1], vocabulary);
+  return {kind == "integers", low, high};
+}
+
+bool mentions(const Program& program, const std::string& name) {
+  return std::ranges::any_of(program.steps.forms, [&](const Expression& step) {
+    return names_in(step.tree).contains(name);
+  });
+}
+
+Program read_preparation(const Yaml& yaml, Operation& operation) {
+  Vocabulary vocabulary = operation.vocabulary;
+  vocabulary.declare("seed", yaml.where()).type = literal("u64");
+  vocabulary.derive_all(yaml.allow(program_keys({"derived"})));
+  return read_program(yaml, vocabulary, operation.files);
+}
+
+Tolerance read_tolerance(const Yaml& yaml, const Vocabulary& vocabulary) {
+  if (!yaml.is_map() && yaml.text() != "exact") {
+    throw yaml.error("expected 'exact' or {relative: ..., absolute: ..., peak: ...}");
+  }
+  const Yaml terms = yaml.is_map() ? yaml : Yaml::map({}, yaml.where());
+  terms.allow({"relative", "absolute", "peak"});
+  return {vocabulary.read_or(terms, "relative", "0"), vocabulary.read_or(terms, "absolute", "0"),
+          vocabulary.read_or(terms, "peak", "0")};
+}
+
+// `vocabulary` lacks what only programs see.
+Check read_check(const Yaml& yaml, const Vocabulary& vocabulary, Operation& operation) {
+  Check check{yaml.allow({"name", "with", "fill", "prepare", "tolerance"}).at("name").text()};
+  if (const auto with = yaml.find("with")) with->allow(field_names(operation.signature, false));
+  for (const auto& [name, value] : yaml.entries("with")) {
+    check.overrides.emplace_back(name, vocabulary.read(value));
+  }
+  if (const auto prepare = yaml.find("prepare"))
+    check.prepare = read_preparation(*prepare, operation);
+  const Yaml fill = yaml.find("fill").value_or(Yaml::map({}, yaml.where()));
+  fill.allow(buffer_names(operation));
+  for (const BufferLayout& buffer : operation.buffers) {
+    if (buffer.input.tree.op == Op::literal && !buffer.input.holds({})) continue;
+    if (const auto distribution = fill.find(buffer.name)) {
+      check.fills[buffer.name] = read_distribution(*distribution, buffer, vocabulary, operation);
+    } else if (!check.prepare || !mentions(*check.prepare, buffer.name)) {
+      throw fill.error(fmt::format("the input {} has no fill", buffer.name));
+    }
+  }
+  if (const auto tolerance = yaml.find("tolerance")) {
+    check.tolerance = read_tolerance(*tolerance, vocabulary);
+  }
+  return check;
+}
+
+AwkwardCall read_awkward_call(const Yaml& yaml, const Operation& operation) {
+  std::vector<std::string> keys = field_names(operation.signature, true);
+  keys.emplace_back("offsets");
+  AwkwardCall call{{}, {}, yaml.where()};
+  for (const auto& [name, value] : yaml.allow(keys).entries()) {
+    if (name != "offsets") {
+      call.overrides.emplace_back(name, operation.vocabulary.read(value));
+      continue;
+    }
+    for (const auto& [buffer, offset] : value.allow(buffer_names(operation)).entries()) {
+      call.offsets[buffer] = operation.vocabulary.read(offset).integer({});
+      if (call.offsets[buffer] < 0) throw offset.error("an offset cannot be negative");
+    }
+  }
+  return call;
+}
+
+void read_answer_files(const Yaml& yaml, Operation& operation) {
+  std::vector<std::string> outputs;
+  for (const BufferLayout& buffer : operation.buffers) {
+    if (!buffer.output) continue;
+    outputs.push_back(buffer.name);
+    operation.answer_files[buffer.name] = read_array_path(yaml.at(buffer.name), buffer, operation);
+  }
+  yaml.allow(outputs);
+  if (operation.checks.size() > 1) throw yaml.error("files hold the answers of one check only");
+  for (const auto& [name, fill] : operation.checks[0].fills) {
+    if (!fill.file.empty() || to_notation(fill.low.tree) == to_notation(fill.high.tree)) continue;
+    throw yaml.error(fmt::format(
+        "no file can hold the answer to a random {}: fill it from a file, or with one value",
+        name));
+  }
+}
+
+}  // namespace
+
+void read_checks(const Yaml& yaml, const Vocabulary& of_calls, Operation& operation) {
+  for (const Yaml& check : yaml.at("checks").items()) {
+    operation.checks.push_back(read_check(check, of_calls, operation));
+  }
+  if (operation.checks.empty() || !operation.checks[0].overrides.empty()) {
+    throw yaml.at("checks").error("the first check must be of the problem itself, with no 'with'");
+  }
+}
+
+void read_awkward_calls(const Yaml& yaml, Operation& operation) {
+  operation.is_builtin = is_builtin(yaml.where().file);
+  if (yaml.find("awkward_calls")) operation.awkward_calls.emplace();
+  for (const Yaml& call : yaml.items("awkward_calls")) {
+    operation.awkward_calls->push_back(read_awkward_call(call, operation));
+  }
+}
+
+Vocabulary reference_vocabulary(const Operation& operation, const Location& where) {
+  Vocabulary vocabulary = operation.vocabulary;
+  for (const BufferLayout& buffer : operation.buffers) {
+    if (!buffer.output) continue;
+    declare_buffer(vocabulary, "expected_" + buffer.name, vocabulary.read("f64", where));
+  }
+  return vocabulary;
+}
+
+void set_reference(Program program, Operation& operation) {
+  operation.reference_writes_outputs = std::ranges::none_of(
+      operation.buffers,
+      [&](const BufferLayout& buffer) { return mentions(program, "expected_" + buffer.name); });
+  operation.reference = std::move(program);
+}
+
+void read_reference(const Yaml& yaml, Operation& operation) {
+  if (yaml.find("files")) return read_answer_files(yaml.allow({"files"}).at("files"), operation);
+  set_reference(read_program(yaml.allow(program_keys({"files"})),
+                             reference_vocabulary(operation, yaml.where()), operation.files),
+                operation);
+}
+
+}  // namespace tilesmith

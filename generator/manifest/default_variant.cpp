@@ -1,0 +1,111 @@
+#include "generator/manifest/default_variant.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "generator/manifest/cpp_names.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr int most_steps = 200'000;
+
+// Indices of a parameter's values, in order of preference.
+Choice preferences(const Parameter& parameter, const std::string& code, const Yaml& given) {
+  const auto& [name, values] = parameter;
+  if (const auto wanted = given.find(name)) {
+    const Value value = pick_choice(name, values, wanted->text(), wanted->where());
+    return {static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin())};
+  }
+  Choice indices(values.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  const std::string own = use_of(code, name).value;
+  std::ranges::stable_partition(indices, [&](std::uint16_t index) {
+    const std::string token = cpp_token(parameter.values[index]);
+    return own == token || own == "(" + token + ")" || (own == "true" && token == "1") ||
+           (own == "false" && token == "0");
+  });
+  return indices;
+}
+
+std::vector<Expression> folded(std::vector<Expression> rules, const Scope& known) {
+  for (Expression& rule : rules) rule.tree = fold(rule.tree, known);
+  return rules;
+}
+
+struct Search {
+  const Family& family;
+  std::vector<Choice> preferences;
+  Choice choice;
+  int steps = 0;
+
+  // A rule that needs the device, or a size with no usual value, stands in nobody's way.
+  bool complete(const std::vector<Expression>& rules, std::string& why) {
+    for (const Expression& rule : rules) {
+      if (rule.tree.op != Op::literal || is_true(rule.tree.value)) continue;
+      why = rule.text;
+      return false;
+    }
+    const std::size_t next = choice.size();
+    if (next == preferences.size()) return true;
+    const Parameter& parameter = family.parameters[next];
+    for (const std::uint16_t index : preferences[next]) {
+      if (++steps > most_steps) break;
+      choice.push_back(index);
+      if (complete(folded(rules, {{parameter.name, parameter.values[index]}}), why)) return true;
+      choice.pop_back();
+    }
+    return false;
+  }
+};
+
+}  // namespace
+
+Choice default_choice(const Family& family, const Yaml& given, const Signature& signature) {
+  Search search{family};
+  const std::string code = code_in(family.program.text);
+  std::vector<std::string> names;
+  for (const Parameter& parameter : family.parameters) {
+    names.push_back(parameter.name);
+    search.preferences.push_back(preferences(parameter, code, given));
+  }
+  given.allow(names);
+  std::vector<Expression> rules = family.constraints;
+  for (const auto* more : {&family.program.guards, &family.program.steps.limits}) {
+    rules.insert(rules.end(), more->begin(), more->end());
+  }
+  Scope usual_sizes;
+  for (const runtime::Field& field : signature.fields) {
+    if (field.role == Role::size && field.fallback) usual_sizes[field.name] = field.fallback->value;
+  }
+  if (std::string why; !search.complete(folded(rules, usual_sizes), why)) {
+    throw given.error("found no default variant that meets " + why + "; name one with `default`");
+  }
+  return search.choice;
+}
+
+Program with_values(Program program, const Scope& values) {
+  const auto put_in = [&](Expression& each) { each.tree = fold(each.tree, values); };
+  for (auto* named :
+       {&program.constants, &program.types, &program.macros, &program.scratch_bytes}) {
+    for (auto& entry : *named) put_in(entry.second);
+  }
+  for (auto* list : {&program.guards, &program.traits, &program.steps.forms, &program.steps.limits,
+                     &program.steps.template_arguments}) {
+    std::ranges::for_each(*list, put_in);
+  }
+  for (CompilerOption& option : program.options) {
+    put_in(option.when);
+    if (option.value) put_in(*option.value);
+  }
+  return program;
+}
+
+bool is_decided_by(const Node& tree, const Signature& signature, const std::set<Role>& roles) {
+  return std::ranges::all_of(names_in(tree), [&](const std::string& name) {
+    const auto field = std::ranges::find(signature.fields, name, &runtime::Field::name);
+    return field != signature.fields.end() && roles.contains(field->role);
+  });
+}
+
+}  // namespace tilesmith

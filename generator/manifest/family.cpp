@@ -1,0 +1,134 @@
+#include "generator/manifest/family.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generator/manifest/macros.hpp"
+#include "support/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t most_parameters = 64;
+
+Choice read_choice(const Yaml& yaml, const std::vector<Parameter>& parameters) {
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  yaml.allow(names);
+  Choice choice;
+  for (const auto& [name, values] : parameters) {
+    const Yaml given = yaml.at(name);
+    const Value value = pick_choice(name, values, given.text(), given.where());
+    choice.push_back(static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin()));
+  }
+  return choice;
+}
+
+}  // namespace
+
+Family load_family(const std::string& path, const Location& named_at, Vocabulary vocabulary,
+                   SourceFiles files) {
+  const Yaml yaml = load_manifest(path, named_at, files);
+  Family family = read_family(yaml, vocabulary, std::move(files));
+  // A template without its kernels has a graver fault, which the compiler will name.
+  if (!is_builtin(path) && has_kernels(family.program))
+    require_effective_parameters(yaml, family, std::move(vocabulary));
+  return family;
+}
+
+Family read_family(const Yaml& yaml, Vocabulary vocabulary, SourceFiles files) {
+  yaml.allow(program_keys({"family", "include", "requires", "parameters", "derived", "constraints",
+                           "atomics", "general"}));
+  Family family;
+  family.name = read_name(yaml.at("family"));
+  family.requirements = vocabulary.read_all(yaml.items("requires"));
+  for (const auto& [name, values] : yaml.entries("parameters")) {
+    if (family.parameters.size() == most_parameters) {
+      throw values.error(fmt::format("the family has more than {} parameters", most_parameters));
+    }
+    const std::vector<Value> choices = read_choices(values);
+    Vocabulary::Entry& entry = vocabulary.declare(name, values.where());
+    entry.choices = choices;
+    if (std::ranges::all_of(choices, runtime::is_integer)) entry.type = literal("i32");
+    family.parameters.push_back({name, choices});
+  }
+  vocabulary.derive_all(yaml);
+  std::vector<Yaml> includes;
+  for (const Yaml& name : yaml.items("include")) {
+    includes.push_back(load_manifest(beside(yaml.where().file, name.text()), name.where(), files));
+    vocabulary.derive_all(includes.back().allow({"derived", "scratch", "steps"}));
+  }
+  family.constraints = vocabulary.read_all(yaml.items("constraints"));
+  family.atomics = vocabulary.read_or(yaml, "atomics", "false");
+  if (const auto general = yaml.find("general")) {
+    family.general = read_choice(*general, family.parameters);
+  }
+  family.program = read_program(yaml, vocabulary, files, includes);
+  // A requirement that mentions a size holds for every call, not only for the tuned one.
+  std::ranges::copy(family.requirements, std::back_inserter(family.program.guards));
+  family.hash = combined_hash(files);
+  family.files = std::move(files);
+  return family;
+}
+
+const Expression* unmet_requirement(const Family& family, const Scope& problem_and_facts) {
+  for (const Expression& requirement : family.requirements) {
+    if (!requirement.holds(problem_and_facts)) return &requirement;
+  }
+  return nullptr;
+}
+
+std::optional<Choice> find_choice(const Family& family, const std::string& parameters) {
+  const std::vector<Setting> settings = split_key(parameters);
+  Choice choice;
+  for (const auto& [name, values] : family.parameters) {
+    const auto setting = std::ranges::find(settings, name, &Setting::name);
+    if (setting == settings.end()) return std::nullopt;
+    const auto value = std::ranges::find(values, setting->text, to_text);
+    if (value == values.end()) return std::nullopt;
+    choice.push_back(static_cast<std::uint16_t>(value - values.begin()));
+  }
+  return choice;
+}
+
+Scope Variant::values() const {
+  Scope scope;
+  for (std::size_t i = 0; i < choice.size(); ++i) {
+    scope[family->parameters[i].name] = family->parameters[i].values[choice[i]];
+  }
+  return scope;
+}
+
+std::string Variant::parameters() const {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < choice.size(); ++i) {
+    const Parameter& parameter = family->parameters[i];
+    words.push_back(parameter.name + "=" + to_text(parameter.values[choice[i]]));
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+Source Variant::source(const Situation& situation) const {
+  return expand(family->program, merged(values(), situation.known()));
+}
+
+Scope Situation::known() const {
+  return runtime::with_buffers_at(*signature, merged(problem, facts(target)),
+                                  runtime::aligned_address);
+}
+
+Instance instantiate(const Program& program, const Scope& parameters, const Situation& situation) {
+  Scope fixed = merged(parameters, facts(situation.target));
+  Scope open = runtime::with_buffers_at(*situation.signature, {}, runtime::aligned_address);
+  // Cards of one architecture differ in this, and share plans.
+  open.insert(fixed.extract("sm_count"));
+  for (const runtime::Field& field : situation.signature->fields) {
+    (field.role == Role::attribute ? fixed : open)[field.name] = situation.problem.at(field.name);
+  }
+  return {expand(program, merged(fixed, open)),
+          make_plan(program, fixed, open, situation.max_workspace)};
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,79 @@
+// One way to compute an operation, and its variants.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/manifest/problem.hpp"
+#include "generator/manifest/program.hpp"
+#include "generator/manifest/target.hpp"
+
+namespace tilesmith {
+
+struct Parameter {
+  std::string name;
+  std::vector<Value> values;
+};
+
+// For each parameter, an index into its values.
+using Choice = std::vector<std::uint16_t>;
+
+struct Family {
+  std::string name;
+  std::vector<Expression> requirements;  // Of the device and the problem.
+  std::vector<Parameter> parameters;
+  std::vector<Expression> constraints;
+  Expression atomics;             // True for variants whose bits may differ from run to run.
+  std::optional<Choice> general;  // A variant that serves every legal call.
+  Program program;
+  SourceFiles files;  // The operation's included.
+  std::string hash;
+};
+
+// `vocabulary` and `files` are the operation's.
+Family load_family(const std::string& path, const Location& named_at, Vocabulary vocabulary,
+                   SourceFiles files);
+Family read_family(const Yaml& yaml, Vocabulary vocabulary, SourceFiles files);
+
+// The first requirement that fails, or null.
+const Expression* unmet_requirement(const Family& family, const Scope& problem_and_facts);
+
+// The inverse of Variant::parameters(), if the family still has such a variant.
+std::optional<Choice> find_choice(const Family& family, const std::string& parameters);
+
+struct Situation;
+
+struct Variant {
+  const Family* family = nullptr;
+  Choice choice;
+
+  Scope values() const;
+  std::string parameters() const;  // "tile_m=64 tile_n=128 ..."
+  std::string name() const { return family->name + " " + parameters(); }
+
+  // What instantiate() gives, without the cost of a plan.
+  Source source(const Situation& situation) const;
+};
+
+// Where a variant is to run.
+struct Situation {
+  const Signature* signature = nullptr;
+  Scope problem;
+  Target target;
+  std::optional<Integer> max_workspace;
+  bool deterministic = true;
+
+  // The problem, the facts of the device, and an aligned address for each buffer.
+  Scope known() const;
+};
+
+struct Instance {
+  Source source;
+  Node plan;
+};
+
+Instance instantiate(const Program& program, const Scope& parameters, const Situation& situation);
+
+}  // namespace tilesmith

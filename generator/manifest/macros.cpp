@@ -1,0 +1,335 @@
+#include "generator/manifest/macros.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/conditionals.hpp"
+#include "generator/manifest/cpp_names.hpp"
+#include "support/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Names = std::set<std::string>;
+
+// A constant of the source gets its value from a macro of this prefix, and so keeps its type and
+// its scope.
+constexpr std::string_view value_prefix = "TILESMITH_VALUE_OF_";
+
+// A list of names that stand for themselves, or a map.
+Named<Expression> read_macros(const Yaml& yaml, const Vocabulary& vocabulary) {
+  Named<Expression> macros;
+  if (!yaml.is_map()) {
+    for (const Yaml& name : yaml.items())
+      macros.emplace_back(read_name(name), vocabulary.read(name));
+    return macros;
+  }
+  for (const auto& [name, value] : yaml.entries()) {
+    if (!is_name(name)) throw value.error(fmt::format("'{}' cannot name a macro", name));
+    macros.emplace_back(name, vocabulary.read(value));
+  }
+  return macros;
+}
+
+// "blur" for filters::blur<16>.
+std::string plain_name(const std::string& kernel) {
+  const std::string name = kernel.substr(0, kernel.find('<'));
+  return name.substr(name.rfind(':') + 1);
+}
+
+std::vector<Value> choices_of(const std::string& name, const Vocabulary& vocabulary) {
+  const Vocabulary::Entry* entry = vocabulary.find(name);
+  return entry != nullptr ? entry->choices : std::vector<Value>{};
+}
+
+// What the launched kernels can reach of `code`.
+std::string kernel_code(const std::string& code, const Program& program,
+                        const Vocabulary& vocabulary, Names roots) {
+  if (!has_kernels(program)) return code;
+  // A parameter's value may name a function or a macro.
+  Names given = identifiers_in(code);
+  for (const auto& each : compiled_in(program)) given.merge(names_in(each.second.tree));
+  for (const std::string& name : given) {
+    for (const Value& value : choices_of(name, vocabulary)) roots.insert(to_text(value));
+  }
+  for (const std::string& kernel : program.steps.kernels) {
+    roots.insert(plain_name(kernel));
+    roots.merge(identifiers_in(kernel));
+  }
+  for (const CompilerOption& option : program.options) roots.merge(identifiers_in(option.flag));
+  for (const auto& constant : program.constants) roots.insert(constant.first);
+  for (const auto& [name, macro] : program.macros)
+    roots.merge(identifiers_in(to_notation(macro.tree)));
+  return reachable_code(code, std::move(roots));
+}
+
+class Binder {
+ public:
+  Binder(const Yaml& manifest, const Vocabulary& vocabulary, const LibraryHeaders& headers,
+         Program& program)
+      : manifest_(manifest),
+        vocabulary_(vocabulary),
+        program_(program),
+        code_(code_in(program.text)),
+        library_(code_in(headers.text)),
+        roots_(identifiers_in(library_)) {
+    reachable_ = kernel_code(code_, program, vocabulary, roots_);
+    for (const auto* list : {&program.constants, &program.types}) {
+      for (const auto& each : *list) passed_.insert(each.first);
+    }
+    for (const Expression& each : program.steps.template_arguments) passed_.insert(each.text);
+  }
+
+  void bind_written() {
+    for (const auto& [name, value] : std::exchange(program_.macros, {})) {
+      bind(name, value, use_of(code_, name));
+    }
+  }
+
+  void bind_parameter(const std::string& name, const Location& where) {
+    const Use use = use_of(code_, name);
+    const bool is_undeclared = (use.is_read || use.is_tested) && !use.is_declared && !use.is_member;
+    if (use.is_macro || !use.constants.empty() || is_library_setting(name) ||
+        (is_undeclared && !passed_.contains(name))) {
+      bind(name, vocabulary_.read(name, where), use);
+    }
+  }
+
+  // A size that is compiled in leaves a kernel no other size, so one that only a `main` reads stays
+  // as it is, and so does a local constant that shares its name with a kernel's argument.
+  void bind_fields(bool may_guess) {
+    const Scope device = facts(typical_target("sm_80", {}));
+    for (const std::string& name : identifiers_in(code_ + library_)) {
+      const Vocabulary::Entry* entry = vocabulary_.find(name);
+      const bool is_field = entry != nullptr && !entry->is_buffer && !device.contains(name) &&
+                            entry->definition.op == Op::name &&
+                            as_word(entry->definition.value) == name && !is_parameter(name);
+      if (is_field && !bound_.contains(name)) bind_field(name, may_guess);
+    }
+  }
+
+  void rewrite_source() {
+    for (const auto& [start, edit] : edits_) {
+      const auto& [size, macro] = edit;
+      const auto lines = std::ranges::count(code_.substr(start, size), '\n');
+      program_.text.replace(start, size, macro + std::string(lines, '\n'));
+    }
+    Names names;
+    for (const auto& macro : program_.macros) names.insert(macro.first);
+    program_.text = without_definitions(program_.text, names);
+  }
+
+ private:
+  bool is_parameter(const std::string& name) const {
+    const std::optional<Yaml> parameters = manifest_.find("parameters");
+    return parameters && parameters->find(name);
+  }
+
+  // A library's other names are its own business: a macro would break its templates.
+  bool is_library_setting(const std::string& name) const {
+    return std::ranges::any_of(library_directives_, [&](const Directive& each) {
+      return each.keyword == "define" ? each.name == name && !each.operand.starts_with(name + "(")
+                                      : each.keyword.find("if") != std::string::npos &&
+                                            !mentions(each.operand, name).empty();
+    });
+  }
+
+  void bind_field(const std::string& name, bool may_guess) {
+    Use use = use_of(code_, name);
+    const Use reached = use_of(reachable_, name);
+    const bool is_passed = passed_.contains(name);
+    if (reached.is_declared || is_passed) {
+      std::erase_if(use.constants,
+                    [&](Span each) { return !is_at_namespace_scope(code_, each.start); });
+    }
+    if (!is_passed) std::ranges::copy(reached.computed, std::back_inserter(use.constants));
+    const bool is_set = use.is_macro || !use.constants.empty();
+    const bool is_read =
+        reached.is_read || !reached.computed.empty() || (use.is_macro && roots_.contains(name));
+    const Location& where = manifest_.at("template").where();
+    if (reached.is_tested && !is_read && !use.is_declared &&
+        !(use.is_macro && !use.value.empty())) {
+      throw InputError(where, fmt::format("the source only asks whether {0} is defined, which it "
+                                          "is for every value; write `#if {0}`",
+                                          name));
+    }
+    const bool is_undeclared =
+        use.is_read && !use.is_declared && !use.is_member && !is_set && !is_passed;
+    if (!is_set && !use.is_declared && !is_passed) require_no_library_constant(name, where);
+    if ((is_set && is_read) || is_library_setting(name) ||
+        (is_undeclared && !roots_.contains(name) && (may_guess || is_in_condition(name)))) {
+      bind(name, vocabulary_.read(name, where), use);
+    }
+  }
+
+  bool is_in_condition(const std::string& name) const {
+    return std::ranges::any_of(directives_in(code_), [&](const Directive& each) {
+      return each.keyword.ends_with("if") && !mentions(each.operand, name).empty();
+    });
+  }
+
+  static InputError fixed_by_library(const std::string& name, const Location& where) {
+    return {where, fmt::format("{0} cannot reach the source, since a library's header gives it a "
+                               "value of its own; put that under `#ifndef {0}`, name the header's "
+                               "folder in `include_paths`, or choose another name",
+                               name)};
+  }
+
+  void require_no_library_constant(const std::string& name, const Location& where) const {
+    for (const Span each : use_of(library_, name).constants) {
+      if (is_at_namespace_scope(library_, each.start)) throw fixed_by_library(name, where);
+    }
+  }
+
+  void bind(const std::string& name, const Expression& value, const Use& use) {
+    if (!bound_.insert(name).second) return;
+    const Use in_library = use_of(library_, name);
+    if (in_library.is_macro && !in_library.is_tested) throw fixed_by_library(name, value.where);
+    // A constant under `#ifndef NAME` gives way to the macro.
+    if (use.constants.empty() || use.is_macro || use.is_tested) {
+      program_.macros.emplace_back(name, value);
+      return;
+    }
+    const std::string macro = std::string(value_prefix) + name;
+    program_.macros.emplace_back(macro, value);
+    for (const Span each : use.constants) edits_[each.start] = {each.size, macro};
+  }
+
+  const Yaml& manifest_;
+  const Vocabulary& vocabulary_;
+  Program& program_;
+  const std::string code_;
+  const std::string library_;
+  const std::vector<Directive> library_directives_ = directives_in(library_);
+  Names roots_;  // Used from outside the source.
+  std::string reachable_;
+  Names passed_;  // They arrive as constants, types or template arguments.
+  Names bound_;
+  std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits_;
+};
+
+// Those in the parts of a template that code_in() leaves out as tilesmith's own.
+Names builtin_names(const std::string& text) {
+  Names names;
+  for (const Directive& each : directives_in(text)) {
+    const std::string file = header_name(each.body());
+    if (each.keyword == "line" && each.name == "1" && is_builtin(file)) {
+      names.merge(identifiers_in(code_in(read_file(file))));
+    }
+  }
+  return names;
+}
+
+// The entries of compiled_in() that no kernel reads.
+Names unread_names(const Program& program, const Vocabulary& vocabulary) {
+  const LibraryHeaders headers = headers_of(program);
+  Names elsewhere = identifiers_in(code_in(headers.text));
+  elsewhere.merge(builtin_names(program.text));
+  GivenMacros given;
+  for (const std::string& name : headers.macros) given[name];
+  Names replaced;
+  for (const auto& [name, macro] : program.macros) {
+    given[name] =
+        choices_of(macro.tree.op == Op::name ? as_word(macro.tree.value) : "", vocabulary);
+    if (name.starts_with(value_prefix)) replaced.insert(name.substr(value_prefix.size()));
+  }
+  const std::string code = replace_identifiers(code_in(program.text), [](const std::string& name) {
+    return name.starts_with(value_prefix) ? "0" : name;
+  });
+  const std::string live =
+      kernel_code(without_dead_branches(code, given), program, vocabulary, elsewhere);
+  if (live.find("##") != std::string::npos) return {};
+  Names unread;
+  for (const auto& [written, value] : compiled_in(program)) {
+    const bool is_option = written.starts_with("-D");
+    const std::string name =
+        written.substr(is_option                           ? 2
+                       : written.starts_with(value_prefix) ? value_prefix.size()
+                                                           : 0);
+    const bool is_systems =
+        (headers.macros.contains(name) && !is_option) || name.starts_with("CU") || name[0] == '_';
+    if (!is_name(name) || elsewhere.contains(name) || is_systems) continue;
+    const Use use = use_of(live, name);
+    const bool is_hidden =
+        (is_option && use.is_macro) || (!use.constants.empty() && !replaced.contains(name));
+    if (is_hidden || !use.is_read) unread.insert(written);
+  }
+  return unread;
+}
+
+Names names_in_plan(const Program& program) {
+  Names names;
+  for (const auto* list : {&program.guards, &program.traits, &program.steps.forms,
+                           &program.steps.template_arguments}) {
+    for (const Expression& each : *list) names.merge(names_in(each.tree));
+  }
+  for (const auto& each : program.scratch_bytes) names.merge(names_in(each.second.tree));
+  return names;
+}
+
+}  // namespace
+
+LibraryHeaders headers_of(const Program& program) {
+  std::vector<std::string> flags;
+  for (const auto& [flag, value, when] : program.options) {
+    const bool is_fixed = value && value->tree.op == Op::literal;
+    flags.push_back(is_fixed ? flag + "=" + to_text(value->tree.value) : flag);
+  }
+  return find_library_headers(program.text, flags);
+}
+
+void add_macros(const Yaml& manifest, const Vocabulary& vocabulary, const LibraryHeaders& headers,
+                Program& program) {
+  const std::optional<Yaml> written = manifest.find("macros");
+  if (written) program.macros = read_macros(*written, vocabulary);
+  if (!written && is_builtin(manifest.where().file)) return;
+  Binder binder(manifest, vocabulary, headers, program);
+  binder.bind_written();
+  const bool may_guess = !written || written->is_map();
+  for (const auto& [name, values] : manifest.entries("parameters")) {
+    if (may_guess) binder.bind_parameter(name, values.where());
+  }
+  binder.bind_fields(may_guess);
+  binder.rewrite_source();
+}
+
+bool has_kernels(const Program& program) {
+  return std::ranges::none_of(program.steps.kernels, [&](const std::string& kernel) {
+    return mentions(code_in(program.text), plain_name(kernel)).empty();
+  });
+}
+
+void require_effective_parameters(const Yaml& manifest, const Family& family,
+                                  Vocabulary vocabulary) {
+  const Program& program = family.program;
+  for (const auto& [name, values] : family.parameters)
+    vocabulary.declare(name, manifest.where()).choices = values;
+  const Names unread = unread_names(program, vocabulary);
+  Names effective = names_in_plan(program);
+  Names named;
+  for (const auto& [name, value] : compiled_in(program)) {
+    (unread.contains(name) ? named : effective).merge(names_in(value.tree));
+  }
+  for (const Expression& each : family.constraints) named.merge(names_in(each.tree));
+  for (const auto& [name, values] : manifest.entries("parameters")) {
+    // With one value it is a constant of the manifest's, and no search is spent on it.
+    if (effective.contains(name) || (named.contains(name) && values.items().size() == 1)) continue;
+    const std::string file = manifest.at("template").text();
+    const Use use = use_of(code_in(program.text), name);
+    if (use.is_declared) {
+      throw values.error(fmt::format(
+          "the steps do not use the parameter {0}, and {1} declares it, so it cannot arrive; if it "
+          "is a template's, launch KERNEL<{0}>",
+          name, file));
+    }
+    throw values.error(fmt::format(
+        "neither {} nor the steps use the parameter {}{}", file, name,
+        use.is_tested && !use.is_read ? "; #ifdef holds for all its values, so write #if"
+        : use.is_read ? ": no kernel that is launched reads its value, or `macros` leaves it out"
+                      : ""));
+  }
+}
+
+}  // namespace tilesmith

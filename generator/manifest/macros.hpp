@@ -1,0 +1,26 @@
+// How a manifest's parameters, sizes, attributes and arguments reach a source that has macros or
+// constants of their names, and which of them reach nothing.
+#pragma once
+
+#include "generator/manifest/family.hpp"
+#include "generator/manifest/library_headers.hpp"
+
+namespace tilesmith {
+
+// Those of any of its variants.
+LibraryHeaders headers_of(const Program& program);
+
+// Gives a program that has all else the manifest's `macros` and the automatic ones, in place of the
+// source's own values.
+void add_macros(const Yaml& manifest, const Vocabulary& vocabulary, const LibraryHeaders& headers,
+                Program& program);
+
+// Whether the source names each kernel that the steps launch.
+bool has_kernels(const Program& program);
+
+// Throws InputError for a parameter that can change neither a binary nor a plan, whatever the
+// problem, the device and the other parameters are. `vocabulary` is the operation's.
+void require_effective_parameters(const Yaml& manifest, const Family& family,
+                                  Vocabulary vocabulary);
+
+}  // namespace tilesmith

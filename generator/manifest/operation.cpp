@@ -1,0 +1,223 @@
+#include "generator/manifest/operation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "generator/manifest/contract.hpp"
+#include "generator/manifest/cpp_text.hpp"
+#include "runtime/notation.hpp"
+#include "support/embedded.hpp"
+#include "support/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+bool has_usual_sizes(const Yaml& yaml) { return yaml.find("sizes") && yaml.at("sizes").is_map(); }
+
+// They serve the command line. The notation lacks them, since a header's caller gives every size.
+void read_usual_sizes(const Yaml& sizes, Signature& signature) {
+  for (const auto& [name, value] : sizes.entries()) {
+    const Scope size = tilesmith::read_fields(signature, {{name, value.text(), value.where()}});
+    std::ranges::find(signature.fields, name, &runtime::Field::name)->fallback =
+        literal(size.at(name));
+  }
+}
+
+void read_fields(const Yaml& yaml, Vocabulary& vocabulary, std::vector<Node>& entries) {
+  const auto add_size = [&](const std::string& name, const Location& where) {
+    vocabulary.declare(name, where).type = literal("i64");
+    entries.push_back(form("size", {literal(name)}));
+  };
+  if (has_usual_sizes(yaml)) {
+    for (const auto& [name, value] : yaml.entries("sizes")) add_size(name, value.where());
+  } else {
+    for (const Yaml& size : yaml.items("sizes")) add_size(size.text(), size.where());
+  }
+  for (const auto& [name, values] : yaml.entries("attributes")) {
+    const auto& choices = vocabulary.declare(name, values.where()).choices = read_choices(values);
+    Node list = form("choices", {});
+    for (const Value& choice : choices) list.children.push_back(literal(choice));
+    entries.push_back(form("attribute", {literal(name), list}));
+  }
+  const auto arguments = yaml.entries("arguments");
+  for (const auto& [name, argument] : arguments) {
+    const Expression type = vocabulary.read(argument.allow({"type", "default"}).at("type"));
+    if (cpp_type(type.type({})) == "void") throw type.failure("an argument cannot have this type");
+    vocabulary.declare(name, argument.where()).type = type.tree;
+  }
+  vocabulary.derive_all(yaml);
+  for (const auto& [name, argument] : arguments) {
+    entries.push_back(form("argument", {literal(name), *vocabulary.find(name)->type,
+                                        vocabulary.read(argument.at("default")).tree}));
+  }
+}
+
+BufferLayout read_buffer(const std::string& name, const Yaml& yaml, const Vocabulary& vocabulary) {
+  yaml.allow({"type", "rows", "columns", "pitch", "input", "output"});
+  const bool output = vocabulary.read_or(yaml, "output", "false").holds({});
+  return {name,
+          vocabulary.read(yaml.at("type")),
+          vocabulary.read_or(yaml, "rows", "1"),
+          vocabulary.read(yaml.at("columns")),
+          vocabulary.read_or(yaml, "pitch", yaml.at("columns").text()),
+          vocabulary.read_or(yaml, "input", output ? "false" : "true"),
+          output};
+}
+
+void read_signature(const Yaml& yaml, Operation& result) {
+  Vocabulary& vocabulary = result.vocabulary;
+  Node tree = form("signature", {literal(read_name(yaml.at("name")))});
+  read_fields(yaml, vocabulary, tree.children);
+  for (const Expression& requirement : vocabulary.read_all(yaml.items("requires"))) {
+    tree.children.push_back(form("require", {literal(requirement.text), requirement.tree}));
+  }
+  for (const auto& [name, description] : yaml.at("buffers").entries()) {
+    const BufferLayout buffer = read_buffer(name, description, vocabulary);
+    const Node elements = operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree});
+    tree.children.push_back(form("buffer", {literal(name), buffer.type.tree, elements,
+                                            literal(Integer{buffer.output ? 1 : 0}),
+                                            buffer.columns.tree, buffer.pitch.tree}));
+    result.buffers.push_back(buffer);
+  }
+  if (std::ranges::none_of(result.buffers, &BufferLayout::output)) {
+    throw yaml.at("buffers").error("no buffer has 'output: true'");
+  }
+  result.signature = runtime::read_signature(tree);
+  result.signature_notation = to_notation(tree);
+  if (has_usual_sizes(yaml)) read_usual_sizes(yaml.at("sizes"), result.signature);
+}
+
+Named<Expression> read_screening(const Yaml& yaml, const Operation& operation) {
+  std::vector<std::string> sizes;
+  for (const runtime::Field& field : operation.signature.fields) {
+    if (field.role == Role::size) sizes.push_back(field.name);
+  }
+  Named<Expression> screening;
+  for (const auto& [name, size] : yaml.entries("screening")) {
+    require_known(size.where(), "size", name, sizes);
+    screening.emplace_back(name, operation.vocabulary.read(size));
+  }
+  return screening;
+}
+
+Ceiling read_ceiling(const Yaml& yaml, Vocabulary vocabulary) {
+  yaml.allow(program_keys({"derived", "flops"}));
+  vocabulary.derive_all(yaml);
+  SourceFiles irrelevant_to_results;
+  return {read_program(yaml, vocabulary, irrelevant_to_results), vocabulary.read(yaml.at("flops"))};
+}
+
+std::string path_from(const Location& where, const std::string& path) {
+  return where.file.empty() ? path : beside(where.file, path);
+}
+
+void add_family(Operation& operation, const std::string& path, const Location& where) {
+  Family family = load_family(path_from(where, path), where, operation.vocabulary, operation.files);
+  if (std::ranges::count(operation.families, family.name, &Family::name) > 0) {
+    throw InputError(where, fmt::format("{} already has a family named '{}'; rename the one in {}",
+                                        operation.name(), family.name, path));
+  }
+  operation.families.push_back(std::move(family));
+}
+
+}  // namespace
+
+void declare_buffer(Vocabulary& vocabulary, const std::string& name, const Expression& type) {
+  Vocabulary::Entry& entry = vocabulary.declare(name, type.where);
+  entry.is_buffer = true;
+  entry.type = type.tree;
+}
+
+void require(const std::string& text, const Node& holds, Operation& operation) {
+  Node tree = runtime::read_tree(operation.signature_notation);
+  tree.children.push_back(form("require", {literal(text), holds}));
+  operation.signature_notation = to_notation(tree);
+  operation.signature.requirements.push_back({text, holds});
+}
+
+bool looks_like_path(const std::string& name) {
+  return name.find_first_of("./") != std::string::npos;
+}
+
+std::vector<std::string> builtin_operations() {
+  std::vector<std::string> names;
+  for (const auto& file : embedded_files()) {
+    const std::filesystem::path path(file.first);
+    if (path.filename() == "operation.yaml") names.push_back(path.parent_path().filename());
+  }
+  return names;
+}
+
+Operation load_operation(const std::string& name, const Location& named_at) {
+  if (!looks_like_path(name) && std::ranges::count(builtin_operations(), name) == 0) {
+    throw InputError(named_at, unknown("operation", name, builtin_operations()) +
+                                   " (for your own, give its file)");
+  }
+  const std::string path = looks_like_path(name) ? path_from(named_at, name)
+                                                 : builtin("templates/" + name + "/operation.yaml");
+  SourceFiles files;
+  const Yaml yaml = load_manifest(path, named_at, files);
+  return read_operation(yaml, std::move(files));
+}
+
+Operation read_contract(const Yaml& yaml, SourceFiles files) {
+  Operation operation{.files = std::move(files)};
+  yaml.allow({"name", "sizes", "attributes", "arguments", "derived", "requires", "buffers", "flops",
+              "bytes", "reference", "ceiling", "checks", "awkward_calls", "screening", "families"});
+  read_signature(yaml, operation);
+  operation.flops = operation.vocabulary.read(yaml.at("flops"));
+  operation.bytes = operation.vocabulary.read(yaml.at("bytes"));
+  operation.screening = read_screening(yaml, operation);
+  read_awkward_calls(yaml, operation);
+
+  // Only programs see the device and the buffers' addresses.
+  const Vocabulary of_calls = operation.vocabulary;
+  declare_facts(operation.vocabulary, yaml.where());
+  if (const auto ceiling = yaml.find("ceiling")) {
+    operation.ceiling = read_ceiling(*ceiling, operation.vocabulary);
+  }
+  for (const BufferLayout& buffer : operation.buffers) {
+    declare_buffer(operation.vocabulary, buffer.name, buffer.type);
+  }
+  read_checks(yaml, of_calls, operation);
+  return operation;
+}
+
+Operation read_operation(const Yaml& yaml, SourceFiles files) {
+  if (yaml.find("problems")) throw yaml.error("this is a campaign; name its operation instead");
+  if (!yaml.find("families") && (yaml.find("template") || yaml.find("steps"))) {
+    return read_single_file(yaml, std::move(files));
+  }
+  Operation operation = read_contract(yaml, std::move(files));
+  read_reference(yaml.at("reference"), operation);
+  for (const Yaml& family : yaml.at("families").items()) {
+    add_family(operation, family.text(), family.where());
+  }
+  return operation;
+}
+
+std::vector<const Family*> select_families(Operation& operation,
+                                           const std::vector<Setting>& wanted) {
+  std::vector<std::string> known;
+  for (const Family& family : operation.families) known.push_back(family.name);
+  std::vector<std::string> names = wanted.empty() ? known : std::vector<std::string>{};
+  for (const Setting& each : wanted) {
+    if (looks_like_path(each.text)) {
+      add_family(operation, each.text, each.where);
+      names.push_back(operation.families.back().name);
+    } else {
+      require_known(each.where, "family", each.text, known);
+      if (std::ranges::count(names, each.text) == 0) names.push_back(each.text);
+    }
+  }
+  std::vector<const Family*> selected;
+  selected.reserve(names.size());
+  for (const std::string& name : names) {
+    selected.push_back(&*std::ranges::find(operation.families, name, &Family::name));
+  }
+  return selected;
+}
+
+}  // namespace tilesmith

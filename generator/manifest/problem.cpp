@@ -1,0 +1,114 @@
+#include "generator/manifest/problem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
+#include "generator/manifest/vocabulary.hpp"
+
+namespace tilesmith {
+namespace {
+
+Value field_value(const runtime::Field& field, const Setting& setting) {
+  if (field.role == Role::attribute) {
+    return pick_choice(field.name, field.choices, setting.text, setting.where);
+  }
+  const bool real = runtime::element_type(field.type).kind == runtime::Kind::floating;
+  const auto refusal = [&](const char* wanted) {
+    return InputError(setting.where,
+                      fmt::format("{} must be {}, not '{}'", field.name, wanted, setting.text));
+  };
+  Value value = read_value(setting.text, setting.where);
+  if (real) {
+    if (runtime::is_word(value)) throw refusal("a number");
+    return as_real(value);
+  }
+  if (!runtime::is_integer(value)) throw refusal("an integer");
+  if (field.role == Role::size && as_integer(value) < 1) throw refusal("at least 1");
+  return value;
+}
+
+template <class Include>
+std::string key_of(const Signature& signature, const Scope& problem, Include include) {
+  std::vector<std::string> words;
+  for (const runtime::Field& field : signature.fields) {
+    if (include(field)) words.push_back(field.name + "=" + to_text(problem.at(field.name)));
+  }
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+}  // namespace
+
+std::vector<Setting> read_settings(const std::vector<std::string>& words) {
+  std::vector<Setting> settings;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
+      throw InputError({}, fmt::format("expected NAME=VALUE, found '{}'", word));
+    }
+    if (word.find('=', equals + 1) != std::string::npos) {
+      throw InputError({}, fmt::format("in '{}': put a space between NAME=VALUE pairs", word));
+    }
+    const std::string name = word.substr(0, equals);
+    if (std::ranges::count(settings, name, &Setting::name) > 0) {
+      throw InputError({}, name + " is given twice");
+    }
+    settings.push_back({name, word.substr(equals + 1), {}});
+  }
+  return settings;
+}
+
+Scope read_fields(const Signature& signature, const std::vector<Setting>& settings) {
+  std::vector<std::string> names;
+  for (const runtime::Field& field : signature.fields) names.push_back(field.name);
+  Scope fields;
+  for (const Setting& setting : settings) {
+    require_known(setting.where, signature.name + " field", setting.name, names);
+    const auto field = std::ranges::find(signature.fields, setting.name, &runtime::Field::name);
+    fields[setting.name] = field_value(*field, setting);
+  }
+  return fields;
+}
+
+Scope read_problem(const Signature& signature, const std::vector<Setting>& settings,
+                   const Location& where) {
+  try {
+    return runtime::complete(signature, read_fields(signature, settings));
+  } catch (const runtime::IllegalCall& error) {
+    throw InputError(where, error.what());
+  }
+}
+
+std::string problem_key(const Signature& signature, const Scope& problem) {
+  return key_of(signature, problem, [&](const runtime::Field& field) {
+    return field.role != Role::argument ||
+           !runtime::arithmetic::equal(problem.at(field.name),
+                                       runtime::evaluate(*field.fallback, problem));
+  });
+}
+
+Scope problem_from_key(const Signature& signature, const std::string& key) {
+  return read_problem(signature, split_key(key), {});
+}
+
+std::optional<Scope> try_problem_from_key(const Signature& signature, const std::string& key) {
+  try {
+    return problem_from_key(signature, key);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+std::string attribute_key(const Signature& signature, const Scope& problem) {
+  return key_of(signature, problem,
+                [](const runtime::Field& field) { return field.role == Role::attribute; });
+}
+
+std::vector<Setting> split_key(const std::string& key) {
+  std::istringstream words(key);
+  return read_settings({std::istream_iterator<std::string>(words), {}});
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,223 @@
+#include "generator/manifest/program.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/cpp_names.hpp"
+#include "generator/manifest/cpp_text.hpp"
+#include "generator/manifest/library_headers.hpp"
+#include "generator/manifest/macros.hpp"
+#include "support/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string constant_line(const std::string& name, const Value& value) {
+  const char* type = "double";
+  if (runtime::is_word(value)) {
+    type = "tilesmith::Word";
+  } else if (runtime::is_integer(value)) {
+    type = std::in_range<int>(as_integer(value)) ? "int" : "long long";
+  }
+  return fmt::format("constexpr {} {} = {};\n", type, name, cpp_literal(value));
+}
+
+// A plan treats a formula with no value as a call that it does not admit. One that has no value
+// for any call is the author's mistake, and is reported here.
+void reject_hopeless(const Node& node, const Expression& origin) {
+  const bool always = node.is("when") && node[0].op == Op::literal && is_true(node[0].value);
+  const bool branches = node.op == Op::choose || node.op == Op::both || node.op == Op::either ||
+                        (node.is("when") && !always);
+  if (node.op != Op::form && names_in(node).empty()) {
+    Expression{node, origin.text, origin.where}.value({});
+  } else if (!branches) {
+    for (const Node& child : node.children) reject_hopeless(child, origin);
+  }
+}
+
+// Drops the steps that never run, and the conditions that always hold.
+void append_live(Node step, std::vector<Node>& steps) {
+  if (step.is("when") && step[0].op == Op::literal) {
+    if (is_true(step[0].value)) append_live(step[1], steps);
+    return;
+  }
+  steps.push_back(std::move(step));
+}
+
+CompilerOption read_option(const Yaml& yaml, const Vocabulary& vocabulary) {
+  const Yaml flag = yaml.is_map() ? yaml.allow({"flag", "value", "when"}).at("flag") : yaml;
+  if (!flag.text().starts_with('-')) {
+    throw flag.error(
+        fmt::format("'{}' is no option: write each as one word, as in --flag=value", flag.text()));
+  }
+  CompilerOption option{flag.text(), {}, vocabulary.read("true", yaml.where())};
+  if (const auto when = yaml.is_map() ? yaml.find("when") : std::nullopt) {
+    option.when = vocabulary.read(*when);
+  }
+  if (const auto value = yaml.is_map() ? yaml.find("value") : std::nullopt) {
+    option.value = vocabulary.read(*value);
+  }
+  return option;
+}
+
+std::vector<std::string> read_include_paths(const Yaml& yaml) {
+  std::vector<std::string> folders;
+  for (const Yaml& folder : yaml.items("include_paths")) {
+    folders.push_back(beside(folder.where().file, folder.text()));
+    if (std::error_code ignored; !std::filesystem::is_directory(folders.back(), ignored)) {
+      throw folder.error(folders.back() + " is no folder");
+    }
+  }
+  return folders;
+}
+
+std::string with_template_arguments(const std::string& kernel, const Steps& steps,
+                                    const Scope& values) {
+  const std::size_t bracket = kernel.find('<');
+  if (bracket == std::string::npos) return kernel;
+  const auto value_of = [&](const std::string& name) {
+    const auto found = std::ranges::find(steps.template_arguments, name, &Expression::text);
+    return found == steps.template_arguments.end() ? name : cpp_token(found->value(values));
+  };
+  return kernel.substr(0, bracket) + replace_identifiers(kernel.substr(bracket), value_of);
+}
+
+void put_template_arguments(Node& node, const Steps& steps, const Scope& values) {
+  if (node.is("launch")) {
+    node.children[0].value = with_template_arguments(as_word(node[0].value), steps, values);
+  } else if (node.op == Op::form) {
+    for (Node& child : node.children) put_template_arguments(child, steps, values);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> program_keys(std::vector<std::string> others) {
+  others.insert(others.end(), {"template", "include_paths", "compiler", "constants", "macros",
+                               "types", "options", "guards", "traits", "scratch", "steps"});
+  return others;
+}
+
+Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files,
+                     const std::vector<Yaml>& includes) {
+  Program program;
+  const Yaml name = yaml.at("template");
+  program.prelude = load_template(builtin("templates/include/tilesmith/prelude.cuh"), {}, files);
+  program.text = load_template(beside(name.where().file, name.text()), name.where(), files,
+                               read_include_paths(yaml));
+  if (const auto compiler = yaml.find("compiler")) {
+    require_known(compiler->where(), "compiler", compiler->text(), {"nvrtc", "nvcc"});
+    if (compiler->text() != "nvrtc") program.compiler = compiler->text();
+  }
+  for (const Yaml& constant : yaml.items("constants")) {
+    program.constants.emplace_back(read_name(constant), vocabulary.read(constant));
+  }
+  for (const auto& [alias, type] : yaml.entries("types")) {
+    if (!is_name(alias)) throw type.error(fmt::format("'{}' cannot name a type", alias));
+    program.types.emplace_back(alias, vocabulary.read(type));
+  }
+  for (const Yaml& option : yaml.items("options")) {
+    program.options.push_back(read_option(option, vocabulary));
+  }
+  const LibraryHeaders headers = headers_of(program);
+  files.insert(headers.files.begin(), headers.files.end());
+  program.text += headers_comment(headers.files);
+  program.guards = vocabulary.read_all(yaml.items("guards"));
+  program.traits = vocabulary.read_all(yaml.items("traits"));
+  Named<Yaml> scratches = yaml.entries("scratch");
+  std::vector<Yaml> steps = yaml.at("steps").items();
+  for (const Yaml& included : includes) {
+    std::ranges::copy(included.entries("scratch"), std::back_inserter(scratches));
+    std::ranges::copy(included.items("steps"), std::back_inserter(steps));
+  }
+  for (const auto& [buffer, scratch] : scratches) {
+    const Node type = vocabulary.read(scratch.allow({"type", "count"}).at("type")).tree;
+    Expression bytes = vocabulary.read(scratch.at("count"));
+    bytes.tree = bytes_of(bytes.tree, type);
+    program.scratch_bytes.emplace_back(buffer, bytes);
+    Vocabulary::Entry& entry = vocabulary.declare(buffer, scratch.where());
+    entry.is_buffer = true;
+    entry.type = type;
+  }
+  program.steps = read_steps(steps, vocabulary);
+  if (program.steps.kernels.empty()) throw yaml.at("steps").error("the steps launch no kernel");
+  add_macros(yaml, vocabulary, headers, program);
+  return program;
+}
+
+Named<Expression> compiled_in(const Program& program) {
+  Named<Expression> all = program.constants;
+  all.insert(all.end(), program.types.begin(), program.types.end());
+  all.insert(all.end(), program.macros.begin(), program.macros.end());
+  for (const Expression& each : program.steps.template_arguments) all.emplace_back(each.text, each);
+  for (const auto& [flag, value, when] : program.options) {
+    all.emplace_back("the use of " + flag, when);
+    if (!value) continue;
+    const Node if_used = operation(Op::choose, {when.tree, value->tree, literal(Integer{0})});
+    all.emplace_back(flag, Expression{if_used, value->text, value->where});
+  }
+  return all;
+}
+
+Source expand(const Program& program, const Scope& values) {
+  std::string preamble = "#line 1 \"<constants>\"\n";
+  for (const auto& [name, constant] : program.constants) {
+    preamble += constant_line(name, constant.value(values));
+  }
+  for (const auto& [name, type] : program.types) {
+    preamble += fmt::format("using {} = tilesmith::{};\n", name, type.type(values).name);
+  }
+  for (const auto& [name, macro] : program.macros) {
+    preamble += fmt::format("#define {} {}\n", name, cpp_token(macro.value(values)));
+  }
+  Source source{.text = program.prelude + preamble + program.text, .compiler = program.compiler};
+  for (const std::string& written : program.steps.kernels) {
+    const std::string kernel = with_template_arguments(written, program.steps, values);
+    if (std::ranges::count(source.kernels, kernel) == 0) source.kernels.push_back(kernel);
+  }
+  for (const auto& [flag, value, when] : program.options) {
+    if (!when.holds(values)) continue;
+    source.options.push_back(value ? flag + "=" + to_text(value->value(values)) : flag);
+  }
+  return source;
+}
+
+Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
+               std::optional<Integer> max_workspace) {
+  Node plan = form("plan", {});
+  const auto folded = [&](const Expression& expression) {
+    Node tree = fold(expression.tree, fixed);
+    reject_hopeless(tree, expression);
+    return tree;
+  };
+  const auto guard = [&](const std::string& text, const Node& holds) {
+    if (holds.op == Op::literal && is_true(holds.value)) return;
+    plan.children.push_back(form("guard", {literal(text), holds}));
+  };
+  for (const Expression& each : program.guards) guard(each.text, folded(each));
+  for (const auto& [name, constant] : compiled_in(program)) {
+    const Node tree = folded(constant);
+    if (tree.op == Op::literal) continue;
+    const Value value = constant.value(merged(fixed, open));
+    guard(fmt::format("{} == {}", name, to_text(value)),
+          operation(Op::equal, {tree, literal(value)}));
+  }
+  for (const Expression& each : program.traits) {
+    const Expression whole{operation(Op::truncate, {folded(each)}), each.text, each.where};
+    plan.children.push_back(form("trait", {whole.tree, literal(whole.value(open))}));
+  }
+  for (const auto& [name, bytes] : program.scratch_bytes) {
+    plan.children.push_back(form("scratch", {literal(name), folded(bytes)}));
+  }
+  if (max_workspace) plan.children.push_back(form("max_workspace", {literal(*max_workspace)}));
+  for (const Expression& step : program.steps.forms) append_live(folded(step), plan.children);
+  if (!program.steps.template_arguments.empty()) {
+    put_template_arguments(plan, program.steps, merged(fixed, open));
+  }
+  return plan;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,71 @@
+// A kernel template with the steps that launch it. Families, references and ceilings are programs.
+// Given values for the parameters, the problem and the device, it yields a source and a plan.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "generator/manifest/sources.hpp"
+#include "generator/manifest/steps.hpp"
+
+namespace tilesmith {
+
+template <class T>
+using Named = std::vector<std::pair<std::string, T>>;
+
+// For the back end's compiler: FLAG, or FLAG=VALUE.
+struct CompilerOption {
+  std::string flag;
+  std::optional<Expression> value;
+  Expression when;
+};
+
+struct Program {
+  std::string prelude;  // What the constants and types need.
+  std::string text;     // The template, includes in place.
+  Named<Expression> constants;
+  Named<Expression> types;
+  Named<Expression> macros;
+  std::string compiler;  // Empty for the back end's usual one.
+  std::vector<CompilerOption> options;
+  std::vector<Expression> guards;
+  std::vector<Expression> traits;  // With the sizes, they say how near a call is to the tuned one.
+  Named<Expression> scratch_bytes;
+  Steps steps;
+};
+
+// What a compiler needs.
+struct Source {
+  std::string text;
+  std::vector<std::string> kernels;  // As C++ or the linker names them.
+  std::vector<std::string> options;
+  std::string compiler;
+};
+
+// A plan with its binary.
+struct Executable {
+  std::string plan;  // In notation.
+  std::string image;
+};
+
+// The keys that read_program reads, after `others`.
+std::vector<std::string> program_keys(std::vector<std::string> others);
+
+// Each of `includes` adds its scratch, and its steps after those of `yaml`.
+Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files,
+                     const std::vector<Yaml>& includes = {});
+
+// Everything whose value decides the source.
+Named<Expression> compiled_in(const Program& program);
+
+Source expand(const Program& program, const Scope& values);
+
+// `fixed` is folded into the plan. `open` is the call being tuned, which the plan leaves open:
+// where the template's constants depend on it, the plan gets a guard to that effect, and each trait
+// is stored with its value there.
+Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
+               std::optional<Integer> max_workspace);
+
+}  // namespace tilesmith

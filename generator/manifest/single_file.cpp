@@ -1,0 +1,228 @@
+// One file for an operation and its only family. Its keys are dealt out to the two usual formats,
+// with defaults for what is left out, and one of the variants may serve as the reference.
+#include "generator/manifest/single_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/contract.hpp"
+#include "generator/manifest/cpp_names.hpp"
+#include "generator/manifest/default_variant.hpp"
+#include "generator/manifest/macros.hpp"
+#include "support/files.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Keys = std::vector<std::string>;
+
+const Keys contract_keys{"name",  "sizes",  "attributes", "arguments",     "flops",
+                         "bytes", "checks", "ceiling",    "awkward_calls", "screening"};
+const Keys family_keys = program_keys({"parameters", "constraints", "atomics", "general"});
+const Keys other_keys{"derived", "requires", "buffers", "tolerance", "default", "reference"};
+
+Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys) {
+  Named<Yaml> entries = yaml.entries();
+  std::erase_if(entries,
+                [&](const auto& each) { return std::ranges::count(keys, each.first) == 0; });
+  return entries;
+}
+
+Named<Yaml> entries_without(const Yaml& yaml, const Keys& keys) {
+  Named<Yaml> entries = yaml.entries();
+  std::erase_if(entries,
+                [&](const auto& each) { return std::ranges::count(keys, each.first) > 0; });
+  return entries;
+}
+
+// A `derived` name or a `requires` is the family's if it needs a name that the operation lacks.
+void deal_definitions(const Yaml& yaml, Named<Yaml>& contract, Named<Yaml>& family) {
+  std::set<std::string> late;
+  for (const auto& fact : facts(typical_target("sm_80", {}))) late.insert(fact.first);
+  for (const char* key : {"parameters", "buffers"}) {
+    for (const auto& entry : yaml.entries(key)) late.insert(entry.first);
+  }
+  const auto is_late = [&](const Yaml& expression) {
+    return std::ranges::any_of(identifiers_in(expression.text()),
+                               [&](const std::string& name) { return late.contains(name); });
+  };
+  std::map<bool, Named<Yaml>> derived;
+  for (const auto& [name, definition] : yaml.entries("derived")) {
+    derived[is_late(definition)].emplace_back(name, definition);
+    if (is_late(definition)) late.insert(name);
+  }
+  std::map<bool, std::vector<Yaml>> requirements;
+  for (const Yaml& each : yaml.items("requires")) requirements[is_late(each)].push_back(each);
+  for (const bool of_family : {false, true}) {
+    Named<Yaml>& part = of_family ? family : contract;
+    part.emplace_back("derived", Yaml::map(derived[of_family], yaml.where()));
+    part.emplace_back("requires", Yaml::list(requirements[of_family], yaml.where()));
+  }
+}
+
+// Moves each buffer's `fill` into a check.
+void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
+  const bool has_checks = yaml.find("checks").has_value();
+  Named<Yaml> buffers;
+  Named<Yaml> fills;
+  for (const auto& [name, buffer] : yaml.at("buffers").entries()) {
+    buffer.allow({"type", "rows", "columns", "pitch", "input", "output", "fill"});
+    const std::optional<Yaml> fill = buffer.find("fill");
+    if (fill && has_checks) throw fill->error("with `checks`, each check has its own `fill`");
+    Named<Yaml> layout = entries_without(buffer, {"fill"});
+    if (fill && !buffer.find("input"))
+      layout.emplace_back("input", Yaml::parse("true", fill->where()));
+    buffers.emplace_back(name, Yaml::map(layout, buffer.where()));
+    fills.emplace_back(name, fill.value_or(Yaml::parse("random", buffer.where())));
+  }
+  const Location where = yaml.at("buffers").where();
+  contract.emplace_back("buffers", Yaml::map(buffers, where));
+  if (has_checks) {
+    if (!yaml.find("tolerance")) return;
+    throw yaml.at("tolerance").error("with `checks`, each check has its own `tolerance`");
+  }
+  Named<Yaml> check = entries_among(yaml, {"tolerance"});
+  check.emplace_back("name", Yaml::parse("the", where));
+  check.emplace_back("fill", Yaml::map(fills, where));
+  contract.emplace_back("checks", Yaml::map(check, where));
+}
+
+Yaml name_from_path(const Yaml& yaml) {
+  std::string stem = std::filesystem::path(yaml.where().file).stem();
+  std::ranges::replace_if(
+      stem, [](char each) { return each == '-' || each == '.' || each == ' '; }, '_');
+  if (!is_name(stem)) throw yaml.error("the file's name cannot name a function: add a `name`");
+  return Yaml::parse("'" + stem + "'", yaml.where());
+}
+
+// Each input read once, and each output written once.
+Expression bytes_of_buffers(const Operation& contract, const Location& where) {
+  Node sum = literal(Integer{0});
+  for (const BufferLayout& buffer : contract.buffers) {
+    const Node passes =
+        operation(Op::choose, {buffer.input.tree, literal(Integer{buffer.output ? 2 : 1}),
+                               literal(Integer{buffer.output ? 1 : 0})});
+    const Node count = operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree});
+    sum = operation(Op::add,
+                    {sum, operation(Op::multiply, {passes, bytes_of(count, buffer.type.tree)})});
+  }
+  return {sum, "the buffers' bytes", where};
+}
+
+// A kernel that is compiled as the default variant is, but launched by other steps.
+Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Operation& operation) {
+  Named<Yaml> entries =
+      entries_without(manifest, {"steps", "scratch", "guards", "traits", "requires"});
+  std::ranges::copy(reference.entries(), std::back_inserter(entries));
+  return read_family(Yaml::map(entries, reference.where()),
+                     reference_vocabulary(operation, reference.where()), {})
+      .program;
+}
+
+// No other variant can be checked on a call that the trusted one may get wrong, so none may serve
+// it.
+void trust(const Variant& variant, Family& family, Operation& operation) {
+  const Scope values = variant.values();
+  Program program = with_values(family.program, values);
+  std::vector<Expression> conditions = std::exchange(program.guards, {});
+  for (const Expression& each : family.constraints) conditions.push_back(each);
+  for (Expression& condition : conditions) {
+    condition.tree = fold(condition.tree, values);
+    if (condition.tree.op == Op::literal && is_true(condition.tree.value)) continue;
+    condition.text += fmt::format(" for the reference ({})", variant.parameters());
+    if (is_decided_by(condition.tree, operation.signature,
+                      {Role::size, Role::attribute, Role::argument})) {
+      require(condition.text, condition.tree, operation);
+    } else {
+      program.guards.push_back(condition);
+      family.program.guards.push_back(condition);
+    }
+  }
+  set_reference(std::move(program), operation);
+}
+
+// Whether one binary of it admits every call that can be checked.
+bool serves_all(const Variant& variant, bool is_trusted, const Signature& signature) {
+  const Program program = with_values(variant.family->program, variant.values());
+  const auto is_fixed = [&](const Expression& each) {
+    return is_decided_by(fold(each.tree, facts(typical_target("sm_80", {}))), signature,
+                         {Role::attribute});
+  };
+  return (is_trusted || std::ranges::all_of(program.guards, is_fixed)) &&
+         std::ranges::all_of(compiled_in(program), is_fixed,
+                             [](const auto& each) { return each.second; });
+}
+
+}  // namespace
+
+Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
+  Keys keys = contract_keys;
+  for (const Keys* more : {&family_keys, &other_keys})
+    keys.insert(keys.end(), more->begin(), more->end());
+  Named<Yaml> contract = entries_among(yaml.allow(keys), contract_keys);
+  Named<Yaml> manifest = entries_among(yaml, family_keys);
+  deal_definitions(yaml, contract, manifest);
+  add_buffers_and_check(yaml, contract);
+  const Yaml name = yaml.find("name") ? yaml.at("name") : name_from_path(yaml);
+  // The first of two equal keys counts.
+  contract.insert(contract.end(), {{"name", name},
+                                   {"flops", Yaml::parse("0", yaml.where())},
+                                   {"bytes", Yaml::parse("0", yaml.where())}});
+  manifest.emplace_back("family", name);
+  Operation operation = read_contract(Yaml::map(contract, yaml.where()), std::move(files));
+  if (!yaml.find("bytes")) operation.bytes = bytes_of_buffers(operation, yaml.where());
+
+  // Read without macros, the source still has its own definitions.
+  Named<Yaml> bare = entries_without(Yaml::map(manifest, yaml.where()), {"macros"});
+  bare.emplace_back("macros", Yaml::list({}, yaml.where()));
+  const Family as_written = read_family(Yaml::map(bare, yaml.where()), operation.vocabulary, {});
+  const Yaml whole = Yaml::map(manifest, yaml.where());
+  Family family = read_family(whole, operation.vocabulary, operation.files);
+  operation.files = family.files;
+
+  const Yaml nothing = Yaml::map({}, yaml.where());
+  const Variant usual{&family, default_choice(as_written, yaml.find("default").value_or(nothing),
+                                              operation.signature)};
+  const std::optional<Yaml> reference = yaml.find("reference");
+  std::optional<Variant> trusted;
+  if (!reference) {
+    trusted = usual;
+    operation.caveat = fmt::format(
+        "{} has no reference, so variants are checked against the default one ({}). A mistake "
+        "that they share will not be found",
+        yaml.where().file, usual.name());
+  } else if (!reference->is_map()) {
+    throw reference->error(
+        "expected {steps: {launch: KERNEL, ...}}, {variant: {NAME: VALUE}} or {files: {OUTPUT: "
+        "FILE.npy}}");
+  } else if (const auto variant = reference->find("variant")) {
+    reference->allow({"variant"});
+    trusted = {&family, default_choice(as_written, *variant, operation.signature)};
+  } else if (reference->find("template") || reference->find("files")) {
+    read_reference(*reference, operation);
+  } else {
+    reference->allow({"variant", "files", "template", "steps", "scratch"}).at("steps");
+    set_reference(with_values(sibling_kernel(*reference, whole, operation), usual.values()),
+                  operation);
+  }
+  if (trusted) trust(*trusted, family, operation);
+  const Variant general = trusted.value_or(usual);
+  if (!family.general && serves_all(general, trusted.has_value(), operation.signature)) {
+    family.general = general.choice;
+  }
+  family.files = operation.files;
+  family.hash = combined_hash(family.files);
+  operation.families.push_back(std::move(family));
+  return operation;
+}
+
+Operation read_single_file(const Yaml& yaml, SourceFiles files) {
+  Operation operation = read_translated_file(yaml, std::move(files));
+  require_effective_parameters(yaml, operation.families[0], operation.vocabulary);
+  return operation;
+}
+
+}  // namespace tilesmith

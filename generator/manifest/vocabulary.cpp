@@ -1,0 +1,202 @@
+#include "generator/manifest/vocabulary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generator/expression/tokens.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t most_values = 4096;
+constexpr std::size_t most_nodes_in_all = 500'000;
+constexpr std::size_t deepest_tree = 2'000;  // Trees are walked by recursion.
+
+// Of a tree, once its names are replaced by their definitions.
+struct Extent {
+  std::size_t nodes = 1;
+  std::size_t depth = 1;
+};
+
+Extent extent_of(const Node& node, const Vocabulary* names) {
+  if (names != nullptr && node.op == Op::name) {
+    const Vocabulary::Entry* entry = names->find(as_word(node.value));
+    if (entry != nullptr) return extent_of(entry->definition, nullptr);
+  }
+  Extent whole;
+  for (const Node& child : node.children) {
+    const Extent part = extent_of(child, names);
+    whole = {whole.nodes + part.nodes, std::max(whole.depth, part.depth + 1)};
+    if (whole.nodes > max_expression_nodes) throw FormulaError("the expression is too large");
+    if (whole.depth > deepest_tree) throw FormulaError("the expression is nested too deeply");
+  }
+  return whole;
+}
+
+void require_name(const std::string& text, const Location& where) {
+  if (is_name(text)) return;
+  throw InputError(where, fmt::format("'{}' cannot be a name: use letters, digits and _", text));
+}
+
+std::vector<std::string> texts(const std::vector<Value>& values) {
+  std::vector<std::string> result;
+  result.reserve(values.size());
+  for (const Value& value : values) result.push_back(to_text(value));
+  return result;
+}
+
+// 2 and 2.0 are one value, as keys spell both "2".
+auto find_value(const std::vector<Value>& values, const Value& value) {
+  return std::ranges::find_if(
+      values, [&](const Value& each) { return runtime::arithmetic::equal(each, value); });
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary() {
+  for (const runtime::ElementType& type : runtime::element_types) {
+    entries_[std::string(type.name)].definition = literal(std::string(type.name));
+  }
+}
+
+Vocabulary::Entry& Vocabulary::declare(const std::string& name, const Location& where) {
+  require_name(name, where);
+  if (entries_.contains(name)) throw InputError(where, fmt::format("the name '{}' is taken", name));
+  Entry& entry = entries_[name];
+  entry.definition = name_node(name);
+  return entry;
+}
+
+void Vocabulary::derive_all(const Yaml& manifest) {
+  for (const auto& [name, definition] : manifest.entries("derived")) {
+    Node tree = read(definition).tree;
+    declare(name, definition.where()).definition = std::move(tree);
+  }
+}
+
+const Vocabulary::Entry* Vocabulary::find(const std::string& name) const {
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+const Vocabulary::Entry* Vocabulary::buffer_in(const Node& node) const {
+  if (node.op == Op::name) {
+    const Entry* entry = find(as_word(node.value));
+    return entry != nullptr && entry->is_buffer ? entry : nullptr;
+  }
+  // These make a plain number of an address, as aligned() does.
+  for (const Op op :
+       {Op::modulo, Op::less, Op::less_equal, Op::equal, Op::not_equal, Op::negation}) {
+    if (node.op == op) return nullptr;
+  }
+  // A condition may test one buffer's alignment in order to choose between others.
+  for (std::size_t i = node.op == Op::choose ? 1 : 0; i < node.children.size(); ++i) {
+    if (const Entry* entry = buffer_in(node[i])) return entry;
+  }
+  return nullptr;
+}
+
+// A misspelt word would otherwise make a condition quietly false.
+void Vocabulary::check_compared_word(const Node& name, const Node& word) const {
+  if (name.op != Op::name || word.op != Op::literal || !runtime::is_word(word.value)) return;
+  const std::vector<Value>& choices = entries_.at(as_word(name.value)).choices;
+  if (choices.empty() || std::ranges::count(choices, word.value) > 0) return;
+  throw FormulaError(unknown(as_word(name.value), as_word(word.value), texts(choices)));
+}
+
+Node Vocabulary::resolve(const Node& node) const {
+  if (node.op == Op::name) {
+    if (const Entry* entry = find(as_word(node.value))) return entry->definition;
+    std::vector<std::string> known;
+    for (const auto& entry : entries_) known.push_back(entry.first);
+    throw FormulaError(unknown("name", as_word(node.value), known));
+  }
+  Node result{node.op, node.value, {}};
+  for (const Node& child : node.children) result.children.push_back(resolve(child));
+  if (node.op == Op::equal || node.op == Op::not_equal) {
+    check_compared_word(result[0], result[1]);
+    check_compared_word(result[1], result[0]);
+  }
+  return result;
+}
+
+Expression Vocabulary::read(const std::string& text, const Location& where) const {
+  Expression expression{{}, text, where};
+  try {
+    const Node written = parse_expression(text);
+    *nodes_made_ += extent_of(written, this).nodes;
+    if (*nodes_made_ > most_nodes_in_all) {
+      throw FormulaError(fmt::format(
+          "with derived names expanded, the operation's expressions have more than {} terms",
+          most_nodes_in_all));
+    }
+    expression.tree = fold(resolve(written), {});
+  } catch (const FormulaError& error) {
+    throw expression.failure(error.what());
+  }
+  return expression;
+}
+
+Expression Vocabulary::read(const Yaml& yaml) const { return read(yaml.text(), yaml.where()); }
+
+Expression Vocabulary::read_or(const Yaml& map, const std::string& key,
+                               const std::string& fallback) const {
+  const std::optional<Yaml> value = map.find(key);
+  return value ? read(*value) : read(fallback, map.where());
+}
+
+std::vector<Expression> Vocabulary::read_all(const std::vector<Yaml>& items) const {
+  std::vector<Expression> result;
+  result.reserve(items.size());
+  for (const Yaml& item : items) result.push_back(read(item));
+  return result;
+}
+
+Value read_value(const std::string& text, const Location& where) {
+  if (is_name(text)) return text;
+  if (text.find('^') != std::string::npos) {
+    throw InputError(where, fmt::format("in '{}': write ** for a power", text));
+  }
+  Expression expression{{}, text, where};
+  try {
+    expression.tree = parse_expression(text);
+  } catch (const FormulaError& error) {
+    throw expression.failure(error.what());
+  }
+  return expression.value({});
+}
+
+std::vector<Value> read_choices(const Yaml& yaml) {
+  const std::vector<Yaml> items = yaml.items();
+  if (items.size() > most_values) {
+    throw yaml.error(fmt::format("the list has more than {} values", most_values));
+  }
+  std::vector<Value> values;
+  for (const Yaml& item : items) {
+    const Value value = read_value(item.text(), item.where());
+    if (runtime::is_word(value)) require_name(as_word(value), item.where());
+    if (find_value(values, value) != values.end())
+      throw item.error(item.text() + " is listed twice");
+    if (!values.empty() && runtime::is_word(value) != runtime::is_word(values[0])) {
+      throw item.error("a list of values cannot mix words and numbers");
+    }
+    values.push_back(value);
+  }
+  if (values.empty()) throw yaml.error("the list is empty");
+  return values;
+}
+
+Value pick_choice(const std::string& name, const std::vector<Value>& choices,
+                  const std::string& text, const Location& where) {
+  const Value value = runtime::is_word(choices.at(0)) ? Value(text) : read_value(text, where);
+  if (const auto found = find_value(choices, value); found != choices.end()) return *found;
+  throw InputError(where, unknown("value of " + name, text, texts(choices)));
+}
+
+const std::string& read_name(const Yaml& yaml) {
+  require_name(yaml.text(), yaml.where());
+  return yaml.text();
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,67 @@
+// The names that a manifest's expressions may use. Derived names are replaced by their definitions
+// as expressions are read, so the rest of the program sees only fields, parameters, device facts
+// and buffers.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/expression/expression.hpp"
+#include "generator/manifest/yaml.hpp"
+
+namespace tilesmith {
+
+class Vocabulary {
+ public:
+  struct Entry {
+    Node definition;
+    std::optional<Node> type;  // Of the value, or of a buffer's elements.
+    bool is_buffer = false;
+    std::vector<Value> choices;  // All its possible values, if they are known.
+  };
+
+  // Starts with the type names, each standing for itself.
+  Vocabulary();
+
+  // A name that gets its value later.
+  Entry& declare(const std::string& name, const Location& where);
+
+  // Each entry of the manifest's `derived`, in order.
+  void derive_all(const Yaml& manifest);
+
+  const Entry* find(const std::string& name) const;
+
+  // The first buffer that `node` mentions, or null.
+  const Entry* buffer_in(const Node& node) const;
+
+  Expression read(const Yaml& yaml) const;
+  Expression read(const std::string& text, const Location& where) const;
+  Expression read_or(const Yaml& map, const std::string& key, const std::string& fallback) const;
+  std::vector<Expression> read_all(const std::vector<Yaml>& items) const;
+
+ private:
+  Node resolve(const Node& node) const;
+  void check_compared_word(const Node& name, const Node& word) const;
+
+  std::map<std::string, Entry> entries_;
+  // Copies share the count, so it is that of an operation with all its families.
+  std::shared_ptr<std::size_t> nodes_made_ = std::make_shared<std::size_t>();
+};
+
+// One value of a parameter or a field: a number, true, false, or else a word.
+Value read_value(const std::string& text, const Location& where);
+
+// A non-empty list of distinct values, all words or all numbers.
+std::vector<Value> read_choices(const Yaml& yaml);
+
+// The choice that `text` names. Otherwise throws, suggesting the nearest.
+Value pick_choice(const std::string& name, const std::vector<Value>& choices,
+                  const std::string& text, const Location& where);
+
+// The text of `yaml`, which must be fit for a name in expressions and in C++.
+const std::string& read_name(const Yaml& yaml);
+
+}  // namespace tilesmith

@@ -1,0 +1,210 @@
+#include "generator/space/space.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+#include "generator/space/scratch.hpp"
+#include "generator/space/sieve.hpp"
+
+namespace tilesmith {
+namespace {
+
+// A step gives one parameter one value.
+constexpr std::size_t most_steps = 20'000'000;
+constexpr double most_combinations = 5e8;  // Up to this many are walked, whatever steps it takes.
+constexpr std::size_t most_listed = 1'000'000;
+constexpr std::size_t sample_size = 20'000;
+
+std::vector<Expression> all_rules(const Family& family, const Situation& situation) {
+  const Program& program = family.program;
+  std::vector<Expression> rules = family.constraints;
+  rules.insert(rules.end(), program.guards.begin(), program.guards.end());
+  rules.insert(rules.end(), program.steps.limits.begin(), program.steps.limits.end());
+  if (situation.deterministic) {
+    rules.push_back({operation(Op::negation, {family.atomics.tree}),
+                     "no atomics in a deterministic campaign", family.atomics.where});
+  }
+  if (situation.max_workspace && !program.scratch_bytes.empty()) {
+    std::vector<Node> sizes;
+    for (const auto& scratch : program.scratch_bytes) sizes.push_back(scratch.second.tree);
+    const Node total = scratch_span(sizes);
+    rules.push_back({operation(Op::less_equal, {total, literal(*situation.max_workspace)}),
+                     "scratch <= max_workspace", program.scratch_bytes[0].second.where});
+  }
+  return rules;
+}
+
+Sieve make_sieve(const Family& family, const Situation& situation, const Scope& pinned) {
+  Scope known = situation.known();
+  for (const auto& scratch : family.program.scratch_bytes) {
+    known[scratch.first] = runtime::aligned_address;
+  }
+  return {family, all_rules(family, situation), std::move(known), pinned};
+}
+
+// Choices in order, each as no more than what follows the start that it shares with the last. That
+// takes a few bytes for each, so finding that a space is too large to list costs little memory.
+class Listing {
+ public:
+  void add(const Choice& choice) {
+    last_.resize(choice.size());
+    const auto shared = std::ranges::mismatch(choice, last_).in1;
+    ends_.push_back(static_cast<std::uint16_t>(choice.end() - shared));
+    ends_.insert(ends_.end(), shared, choice.end());
+    last_ = choice;
+    ++size_;
+  }
+
+  std::size_t size() const { return size_; }
+
+  // The first `most` of them.
+  std::vector<Choice> choices(std::size_t most) const {
+    std::vector<Choice> all;
+    all.reserve(std::min(most, size_));
+    Choice choice(last_.size());
+    for (auto end = ends_.begin(); end != ends_.end() && all.size() < most; end += 1 + *end) {
+      std::copy_n(end + 1, *end, choice.end() - *end);
+      all.push_back(choice);
+    }
+    return all;
+  }
+
+ private:
+  std::vector<std::uint16_t> ends_;  // Each after its length.
+  Choice last_;
+  std::size_t size_ = 0;
+};
+
+const Choice& accepted(const Sieve& sieve, const Sieve::Mistake& mistake) {
+  if (mistake) throw InputError(*mistake);
+  return sieve.choice();
+}
+
+std::size_t step_limit(const Sieve& sieve) {
+  double combinations = 1;
+  for (std::size_t i = 0; i < sieve.choice().size(); ++i) combinations *= sieve.options(i).size();
+  return combinations <= most_combinations ? SIZE_MAX : most_steps;
+}
+
+// Returns false once the space has proved too large.
+bool enumerate(Sieve& sieve, std::size_t parameter, const Sieve::Mistake& earlier,
+               std::size_t last_step, Listing& listing) {
+  if (parameter == sieve.choice().size()) {
+    listing.add(accepted(sieve, earlier));
+    return listing.size() <= most_listed;
+  }
+  for (const std::uint16_t index : sieve.options(parameter)) {
+    Sieve::Mistake mistake = earlier;
+    if (!sieve.set(parameter, index, mistake)) continue;
+    if (!enumerate(sieve, parameter + 1, mistake, last_step, listing)) return false;
+  }
+  return sieve.steps() <= last_step;
+}
+
+// Gives each parameter in turn a random one of the values that are still valid. Returns the inverse
+// of that variant's chance, or 0 for a dead end: on average, the size of the space (Knuth, 1975).
+double draw(Sieve& sieve, std::mt19937_64& random, std::vector<Choice>& choices) {
+  Sieve::Mistake mistake;
+  sieve.begin(mistake);
+  double weight = 1;
+  std::vector<std::uint16_t> valid;
+  for (std::size_t parameter = 0; parameter < sieve.choice().size(); ++parameter) {
+    valid.clear();
+    for (const std::uint16_t index : sieve.options(parameter)) {
+      if (Sieve::Mistake ignored; sieve.set(parameter, index, ignored)) valid.push_back(index);
+    }
+    if (valid.empty()) return 0;
+    sieve.set(parameter, valid[random() % valid.size()], mistake);
+    weight *= static_cast<double>(valid.size());
+  }
+  choices.push_back(accepted(sieve, mistake));
+  return weight;
+}
+
+// Where valid variants are too rare for the draws to fill the sample, those that were `met` do.
+Space sample(Sieve& sieve, const Listing& met, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<Choice> choices;
+  double weights = 0;
+  std::size_t draws = 0;
+  for (const std::size_t end = sieve.steps() + most_steps;
+       choices.size() < sample_size && sieve.steps() < end; ++draws) {
+    weights += draw(sieve, random, choices);
+  }
+  std::ranges::move(met.choices(sample_size - choices.size()), std::back_inserter(choices));
+  if (choices.empty()) {
+    return {{},
+            fmt::format("it is too large to list, and none of {} random variants meets {}; list "
+                        "first the parameters that constraints mention",
+                        draws, sieve.last_obstacle())};
+  }
+  std::ranges::sort(choices);
+  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
+  const auto at_least = static_cast<double>(std::max(met.size(), choices.size()));
+  return {std::move(choices), "", std::max(at_least, weights / static_cast<double>(draws))};
+}
+
+}  // namespace
+
+Space list_space(const Family& family, const Situation& situation, const Scope& pinned,
+                 std::uint64_t seed) {
+  if (const Expression* unmet = unmet_requirement(family, situation.known())) {
+    return {{}, "it requires " + unmet->text};
+  }
+  for (const auto& pin : pinned) {
+    const auto parameter = std::ranges::find(family.parameters, pin.first, &Parameter::name);
+    if (parameter == family.parameters.end()) return {{}, "it has no parameter " + pin.first};
+    const auto is_pinned = [&](const Value& value) {
+      return runtime::arithmetic::equal(value, pin.second);
+    };
+    if (std::ranges::none_of(parameter->values, is_pinned)) {
+      return {{}, fmt::format("its {} is never {}", pin.first, to_text(pin.second))};
+    }
+  }
+  Sieve sieve = make_sieve(family, situation, pinned);
+  Listing listing;
+  if (Sieve::Mistake mistake;
+      sieve.begin(mistake) && !enumerate(sieve, 0, mistake, step_limit(sieve), listing)) {
+    return sample(sieve, listing, seed);
+  }
+  if (listing.size() == 0) return {{}, "no variant meets " + sieve.last_obstacle()};
+  return {listing.choices(most_listed)};
+}
+
+std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
+                                const Situation& situation, const Scope& pinned) {
+  Sieve sieve = make_sieve(family, situation, pinned);
+  std::erase_if(choices, [&](const Choice& choice) {
+    Sieve::Mistake mistake;
+    bool valid = sieve.begin(mistake);
+    for (std::size_t i = 0; valid && i < choice.size(); ++i) {
+      valid =
+          std::ranges::count(sieve.options(i), choice[i]) > 0 && sieve.set(i, choice[i], mistake);
+    }
+    return !valid || mistake;
+  });
+  return choices;
+}
+
+Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families) {
+  Scope pins;
+  std::erase_if(settings, [&](const Setting& setting) {
+    std::vector<Value> values;
+    for (const Family* family : families) {
+      for (const Parameter& parameter : family->parameters) {
+        if (parameter.name != setting.name) continue;
+        for (const Value& value : parameter.values) {
+          if (std::ranges::count(values, value) == 0) values.push_back(value);
+        }
+      }
+    }
+    if (values.empty()) return false;
+    pins[setting.name] = pick_choice(setting.name, values, setting.text, setting.where);
+    return true;
+  });
+  return pins;
+}
+
+}  // namespace tilesmith

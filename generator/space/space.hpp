@@ -1,0 +1,31 @@
+// The variants of a family that are worth trying on one problem and device.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/manifest/family.hpp"
+
+namespace tilesmith {
+
+struct Space {
+  std::vector<Choice> choices;  // In the manifest's order, the last parameter varying fastest.
+  std::string why_empty;
+  std::optional<double> estimated_size;  // Set if the choices are only a sample.
+};
+
+// Applies the family's constraints and guards, the device's limits, max_workspace and
+// `deterministic`, each as soon as the parameters that it mentions have values. A parameter that
+// `pinned` names takes only that value. A space too large to list is sampled, by `seed`.
+Space list_space(const Family& family, const Situation& situation, const Scope& pinned = {},
+                 std::uint64_t seed = 0);
+
+// Those of `choices` that the whole space has. The family must meet its requirements.
+std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
+                                const Situation& situation, const Scope& pinned);
+
+// Separates the settings that name a parameter of one of `families` from the rest.
+Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families);
+
+}  // namespace tilesmith

@@ -1,0 +1,246 @@
+#include "generator/t1/arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "generator/expression/tokens.hpp"
+#include "generator/t1/data.hpp"
+
+namespace tilesmith::t1 {
+namespace {
+
+constexpr Integer largest_size = Integer{1} << 40;
+
+struct Type {
+  ElementType element;
+  Integer lanes = 1;  // 4 for float4.
+};
+
+struct Buffer {
+  std::string name;
+  ElementType type;
+  Integer count = 0;
+};
+
+Type read_type(const Yaml& argument) {
+  std::map<std::string, Type> types{{"bool", {element_type("u8")}}};
+  for (const std::string bits : {"8", "16", "32", "64"}) {
+    types["int" + bits] = {element_type("i" + bits)};
+    types["uint" + bits] = {element_type("u" + bits)};
+  }
+  for (const auto& [name, ours] : {std::pair{"half", "f16"}, {"float", "f32"}, {"double", "f64"}}) {
+    types[name] = {element_type(ours)};
+    for (const Integer lanes : {2, 4, 8, 16}) {
+      types[name + std::to_string(lanes)] = {element_type(ours), lanes};
+    }
+  }
+  const Yaml written = argument.at("Type");
+  const auto found = types.find(written.text());
+  if (found == types.end()) {
+    throw written.error(
+        fmt::format("the Type '{}' is not supported, only bool, int8 to uint64, and "
+                    "half, float and double with their vectors",
+                    written.text()));
+  }
+  const Type type = found->second;
+  const Integer bytes = type.element.bytes * type.lanes;
+  if (const auto size = argument.find("TypeSize"); size && number(*size) != as_real(bytes)) {
+    throw size->error(fmt::format("the TypeSize of {} is {}", written.text(), bytes));
+  }
+  return type;
+}
+
+Yaml scalar_argument(const Yaml& argument) {
+  const auto [type, lanes] = read_type(argument);
+  if (lanes > 1 || type.name == "f16") {
+    throw argument.at("Type").error(
+        fmt::format("a Scalar of the Type '{}' is not supported", argument.at("Type").text()));
+  }
+  word(argument, "FillType", {"Constant"});
+  const Yaml written = argument.at("FillValue");
+  std::string text = written.text();
+  // Files spell every FillValue as a real: 64.0 for an int.
+  if (const double value = number(written); type.kind != runtime::Kind::floating) {
+    if (value != std::floor(value))
+      throw written.error("the FillValue of an integer is a fraction");
+    text = "int(" + text + ")";
+  }
+  return Yaml::map({{std::string(type.name), scalar(text, written.where())}}, written.where());
+}
+
+Integer read_count(const Specification& file, const Yaml& written) {
+  const Expression size = file.size(written);
+  if (size.tree.op != Op::literal && !names_in(size.tree).empty()) {
+    throw size.failure("a Size cannot vary with a parameter; max(NAME) is its largest value");
+  }
+  const double count = size.real({});
+  if (count < 1 || count > as_real(largest_size)) throw size.failure("a Size is from 1 to 2 ** 40");
+  return static_cast<Integer>(count);
+}
+
+// For the FillTypes that have a DataSource, and for a constant reference.
+Yaml data_file(Specification& file, const Yaml& argument, const std::string& kind,
+               const Buffer& buffer) {
+  const Yaml source = argument.at(kind == "Constant" ? "FillValue" : "DataSource");
+  return scalar(kind == "BinaryRaw" ? converted_file(source, buffer.type, buffer.count, file.files)
+                                    : generated_file(source, buffer.type, buffer.count),
+                source.where());
+}
+
+Yaml read_fill(Specification& file, const Yaml& argument, const Buffer& buffer) {
+  const std::string kind =
+      word(argument, "FillType", {"Constant", "Random", "Generator", "BinaryRaw"});
+  if (kind == "Generator" || kind == "BinaryRaw") {
+    return Yaml::map({{"file", data_file(file, argument, kind, buffer)}}, argument.where());
+  }
+  const std::optional<Yaml> given = argument.find("FillValue");
+  double value = given ? number(*given) : 0;
+  if (kind == "Constant") return scalar(to_text(value), argument.where());
+  // Kernel Tuner ignores the bound, so its files may say 0, on which any kernel would look right.
+  if (value == 0) value = 1;
+  return Yaml::parse(
+      fmt::format("{{{}: [{}, {}]}}",
+                  buffer.type.kind == runtime::Kind::floating ? "uniform" : "integers",
+                  std::min(value, 0.0), std::max(value, 0.0)),
+      argument.where());
+}
+
+// T1 needs no names, and allows any.
+std::string take_name(const Yaml& argument, std::size_t index, Vocabulary& taken) {
+  const std::optional<Yaml> given = argument.find("Name");
+  const bool usable = given && is_name(given->text()) && taken.find(given->text()) == nullptr;
+  const std::string name = usable ? given->text() : fmt::format("argument_{}", index + 1);
+  taken.declare(name, argument.where());
+  return name;
+}
+
+std::optional<Yaml> reference_for(const Yaml& kernel, const Yaml& argument) {
+  const std::optional<Yaml> name = argument.find("Name");
+  for (const Yaml& reference : kernel.items("ReferenceArguments")) {
+    if (name && reference.at("TargetName").text() == name->text()) return reference;
+  }
+  return std::nullopt;
+}
+
+// T1's default is ReadWrite. But where there are references, they say what the outputs are.
+bool is_output(const Yaml& kernel, const Yaml& argument) {
+  const std::string access = word(argument, "AccessType", {"ReadWrite", "WriteOnly", "ReadOnly"});
+  const std::optional<Yaml> marked = argument.find("Output");
+  if (reference_for(kernel, argument)) return true;
+  const bool written = access != "ReadOnly" || (marked && number(*marked) != 0);
+  if (kernel.items("ReferenceArguments").empty()) return written;
+  if (written && argument.find("AccessType")) {
+    throw argument.error(
+        "an output with no reference is not supported beside ones that have one: give it an entry "
+        "in ReferenceArguments, or remove them all to compare with the default variant");
+  }
+  return false;
+}
+
+std::optional<Yaml> read_tolerance(const std::vector<Yaml>& references) {
+  std::optional<Yaml> common;
+  for (const Yaml& reference : references) {
+    const std::string method = word(reference, "ValidationMethod",
+                                    {"SideBySideComparison", "SideBySideRelativeComparison"});
+    const std::optional<Yaml> given = reference.find("ValidationThreshold");
+    if (!given) continue;
+    const double threshold = number(*given);
+    if (threshold < 0) throw given->error("the ValidationThreshold is negative");
+    // KTT's relative comparison lets differences of up to 1e-4 pass too.
+    const bool relative = method == "SideBySideRelativeComparison";
+    const Yaml tolerance =
+        Yaml::parse(fmt::format("{{relative: {}, absolute: {}, peak: 0}}", relative ? threshold : 0,
+                                relative ? 1e-4 : threshold),
+                    given->where());
+    if (common && common->canonical() != tolerance.canonical()) {
+      throw given->error("references with different methods or thresholds are not supported");
+    }
+    common = tolerance;
+  }
+  return common;
+}
+
+void require_targets(const Yaml& kernel) {
+  std::vector<std::string> vectors;
+  for (const Yaml& argument : kernel.items("Arguments")) {
+    const std::optional<Yaml> name = argument.find("Name");
+    if (name && argument.at("MemoryType").text() == "Vector") vectors.push_back(name->text());
+  }
+  std::set<std::string> seen;
+  for (const Yaml& reference : kernel.items("ReferenceArguments")) {
+    const Yaml target = reference.at("TargetName");
+    require_known(target.where(), "Vector argument", target.text(), vectors);
+    if (!seen.insert(target.text()).second)
+      throw target.error(target.text() + " has two references");
+  }
+}
+
+}  // namespace
+
+TranslatedArguments translate_arguments(Specification& file) {
+  const Yaml kernel = file.kernel();
+  require_targets(kernel);
+  const std::optional<Yaml> tolerance = read_tolerance(kernel.items("ReferenceArguments"));
+  Vocabulary taken = file.vocabulary;
+  std::vector<Yaml> passed;
+  Named<Yaml> buffers;
+  Named<Yaml> symbols;
+  Named<Yaml> answers;
+  bool has_output = false;
+  const std::vector<Yaml> arguments = kernel.at("Arguments").items();
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const Yaml& argument = arguments[index].allow(
+        {"Name", "Type", "Size", "TypeSize", "FillType", "FillValue", "DataSource", "RandomSeed",
+         "AccessType", "MemoryType", "MemType", "Output"});
+    const Location& where = argument.where();
+    argument.at("MemoryType");
+    const std::string memory = word(argument, "MemoryType", {"Vector", "Scalar", "Symbol"});
+    if (memory == "Scalar") {
+      passed.push_back(scalar_argument(argument));
+      continue;
+    }
+    const auto [type, lanes] = read_type(argument);
+    const bool single = memory == "Symbol" && !argument.find("Size");
+    const Buffer buffer{take_name(argument, index, taken), type,
+                        lanes * (single ? 1 : read_count(file, argument.at("Size")))};
+    const bool constant =
+        word(argument, "MemType", {"Global", "Constant"}) == "Constant" || memory == "Symbol";
+    const bool output = !constant && is_output(kernel, argument);
+    has_output = has_output || output;
+    // Outputs get their fills too: kernels add to them, or leave their borders alone.
+    buffers.emplace_back(buffer.name,
+                         Yaml::map({{"type", scalar(std::string(type.name), where)},
+                                    {"columns", scalar(std::to_string(buffer.count), where)},
+                                    {"output", scalar(output ? "true" : "false", where)},
+                                    {"fill", read_fill(file, argument, buffer)}},
+                                   where));
+    if (memory == "Vector") passed.push_back(scalar(buffer.name, where));
+    if (constant) {
+      symbols.emplace_back(
+          read_name(argument.at("Name")),
+          Yaml::parse(fmt::format("{{buffer: '{}', count: {}}}", buffer.name, buffer.count),
+                      where));
+    }
+    if (const std::optional<Yaml> reference = reference_for(kernel, argument)) {
+      const std::string kind = word(*reference, "FillType", {"Constant", "Generator", "BinaryRaw"});
+      answers.emplace_back(buffer.name, data_file(file, *reference, kind, buffer));
+    }
+  }
+  const Location where = kernel.at("Arguments").where();
+  if (!has_output)
+    throw InputError(where, "no Vector is WriteOnly or ReadWrite, so nothing can be checked");
+
+  TranslatedArguments result{{{"buffers", Yaml::map(buffers, where)}},
+                             {{"arguments", Yaml::list(passed, where)}}};
+  if (!symbols.empty()) result.launch.emplace_back("constant_memory", Yaml::map(symbols, where));
+  if (!answers.empty()) {
+    result.operation.emplace_back("reference",
+                                  Yaml::map({{"files", Yaml::map(answers, where)}}, where));
+  }
+  if (tolerance) result.operation.emplace_back("tolerance", *tolerance);
+  return result;
+}
+
+}  // namespace tilesmith::t1

@@ -1,0 +1,254 @@
+// Translates a T1 file to an operation file of the single-file kind. Each part of the translation
+// has the line of the JSON that it came from.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <sstream>
+
+#include "generator/manifest/single_file.hpp"
+#include "generator/t1/arguments.hpp"
+#include "generator/t1/data.hpp"
+#include "generator/t1/t1.hpp"
+#include "support/files.hpp"
+
+namespace tilesmith::t1 {
+namespace {
+
+struct Geometry {
+  std::vector<Yaml> grid;
+  std::vector<Yaml> block;
+};
+
+void require_supported(const Yaml& kernel) {
+  const Yaml language = kernel.at("Language");
+  if (language.text() != "CUDA" && language.text() != "HIP") {
+    throw language.error(fmt::format(
+        "the Language '{}' is not supported, only CUDA and HIP; `space` can still count the file",
+        language.text()));
+  }
+  for (const char* key : {"SimulationInput", "KernelTypeNames"}) {
+    if (const auto value = kernel.find(key))
+      throw value->error(fmt::format("{} is not supported", key));
+  }
+  kernel.allow({"Language", "KernelName", "KernelFile", "CompilerOptions", "GlobalSize",
+                "GlobalSizeType", "LocalSize", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ",
+                "SharedMemory", "Arguments", "ReferenceArguments", "Device", "Profiling",
+                "BenchmarkName", "Stream", "Misc"});
+}
+
+bool is_kernel_tuners(const Yaml& kernel) { return kernel.find("ProblemSize").has_value(); }
+
+// Python's true division is common in sizes, and both tools round its result down.
+Yaml whole(const Specification& file, const Yaml& written) {
+  const std::string text = file.size(written).text;
+  return scalar(text.find_first_of("/.") == std::string::npos ? text : "int(" + text + ")",
+                written.where());
+}
+
+Yaml axis_of(const Specification& file, const Yaml& sizes, const std::string& axis) {
+  const std::optional<Yaml> size = sizes.allow({"X", "Y", "Z"}).find(axis);
+  return size ? whole(file, *size) : scalar("1", sizes.where());
+}
+
+Yaml blocks_over(const Specification& file, const Yaml& total, const std::vector<Yaml>& divisors) {
+  std::vector<std::string> factors;
+  for (const Yaml& divisor : divisors) factors.push_back("(" + whole(file, divisor).text() + ")");
+  return scalar(
+      fmt::format("ceil_div({}, {})", whole(file, total).text(), fmt::join(factors, " * ")),
+      divisors[0].where());
+}
+
+// Kernel Tuner reads ProblemSize and never GlobalSize, which its files therefore get wrong.
+Geometry read_geometry(const Specification& file) {
+  const Yaml kernel = file.kernel();
+  const std::vector<Yaml> problem = kernel.items("ProblemSize");
+  if (problem.size() > 3) throw kernel.at("ProblemSize").error("ProblemSize has over three values");
+  Geometry geometry;
+  for (const std::string axis : {"X", "Y", "Z"}) {
+    const std::size_t index = geometry.block.size();
+    const Yaml threads = geometry.block.emplace_back(axis_of(file, kernel.at("LocalSize"), axis));
+    std::vector<Yaml> divisors = kernel.items("GridDiv" + axis);
+    if (problem.empty() && !divisors.empty())
+      throw divisors[0].error("GridDiv" + axis + " needs a ProblemSize");
+    if (divisors.empty()) divisors = {threads};
+    if (!problem.empty()) {
+      const Yaml total = index < problem.size() ? problem[index] : scalar("1", kernel.where());
+      geometry.grid.push_back(blocks_over(file, total, divisors));
+      continue;
+    }
+    const Yaml global = axis_of(file, kernel.at("GlobalSize"), axis);
+    const bool counts_threads =
+        word(kernel, "GlobalSizeType", {"CUDA", "OpenCL", "Vulkan"}) == "OpenCL";
+    geometry.grid.push_back(counts_threads ? blocks_over(file, global, divisors) : global);
+  }
+  return geometry;
+}
+
+// Kernel Tuner's collections keep the kernels beside the folder of T1 files.
+Yaml kernel_file(const Yaml& kernel) {
+  const Yaml written = kernel.at("KernelFile");
+  const auto exists = [&](const std::string& name) {
+    std::error_code ignored;
+    return std::filesystem::exists(beside(written.where().file, name), ignored);
+  };
+  const std::string above = "../" + written.text();
+  return !exists(written.text()) && exists(above) ? scalar(above, written.where()) : written;
+}
+
+// NVRTC is the quicker, but it has no headers of the host's.
+bool needs_nvcc(const Yaml& source, const std::vector<Yaml>& include_paths) {
+  const std::string& json = source.where().file;
+  std::vector<std::string> folders;
+  for (const Yaml& folder : include_paths) folders.push_back(beside(json, folder.text()));
+  SourceFiles unused;
+  std::istringstream lines(
+      load_template(beside(json, source.text()), source.where(), unused, folders));
+  for (std::string line; std::getline(lines, line);) {
+    std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
+    const auto includes = [&](const char* start) { return line.find(start) == sizeof "#include"; };
+    if (line.starts_with("#include") &&
+        std::ranges::none_of(std::array{"cuda", "cooperative_groups", "mma.h"}, includes)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void add_source(const Yaml& kernel, Named<Yaml>& operation) {
+  const Location& where = kernel.where();
+  std::vector<Yaml> options;
+  std::vector<Yaml> include_paths;
+  for (const Yaml& written : kernel.items("CompilerOptions")) {
+    std::istringstream words(written.text());
+    for (std::string flag; words >> flag;) {
+      if (std::string operand; (flag == "-I" || flag == "-D") && words >> operand) flag += operand;
+      const std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
+      if (name.starts_with("arch") || name.starts_with("gpu-arch") || name.starts_with("gencode")) {
+        throw written.error(
+            fmt::format("the option {} is not supported: the device decides", flag));
+      }
+      // Templates need C++17, and -O is for nvcc's host code.
+      if (name == "std=c++11" || name == "std=c++14" || flag.starts_with("-O")) continue;
+      if (flag.starts_with("-I")) {
+        include_paths.push_back(scalar(flag.substr(2), written.where()));
+        continue;
+      }
+      const bool portable = flag.starts_with("-D") || name.starts_with("std=");
+      const std::string backend = kernel.at("Language").text() == "HIP" ? "hip" : "cuda";
+      options.push_back(
+          Yaml::map({{"flag", scalar(flag, written.where())},
+                     {"when", scalar(portable ? "true" : "backend == '" + backend + "'", where)}},
+                    written.where()));
+    }
+  }
+  const Yaml source = kernel_file(kernel);
+  operation.insert(operation.end(), {{"template", source},
+                                     {"options", Yaml::list(options, where)},
+                                     {"include_paths", Yaml::list(include_paths, where)}});
+  if (needs_nvcc(source, include_paths)) operation.emplace_back("compiler", scalar("nvcc", where));
+}
+
+// Parameters are macros. Kernel Tuner defines a few more, and makes constants of unroll factors.
+void add_macros(const Specification& file, const Geometry& geometry, Named<Yaml>& operation) {
+  const Yaml kernel = file.kernel();
+  Named<Yaml> macros;
+  std::vector<Yaml> constants;
+  for (const Yaml& parameter : file.parameters()) {
+    const Yaml name = parameter.at("Name");
+    if (is_kernel_tuners(kernel) && name.text().find("loop_unroll_factor") != std::string::npos) {
+      constants.push_back(name);
+    } else {
+      macros.emplace_back(name.text(), name);
+    }
+  }
+  const auto define = [&](const std::string& name, const Yaml& value) {
+    if (is_kernel_tuners(kernel) && file.vocabulary.find(name) == nullptr)
+      macros.emplace_back(name, value);
+  };
+  define("kernel_tuner", scalar("1", kernel.where()));
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    define(std::string("block_size_") + "xyz"[axis], geometry.block[axis]);
+    define(std::string("grid_size_") + "xyz"[axis], geometry.grid[axis]);
+  }
+  operation.emplace_back("macros", Yaml::map(macros, kernel.where()));
+  operation.emplace_back("constants", Yaml::list(constants, kernel.where()));
+}
+
+// Real files have Defaults that are not among the Values, or that break a condition. Each is kept
+// if some valid variant has it, and those kept before it.
+void add_parameters(const Specification& file, Named<Yaml>& operation) {
+  const std::vector<Yaml> written = file.parameters();
+  std::vector<Choice> valid = file.space().choices;
+  Named<Yaml> parameters;
+  Named<Yaml> defaults;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    const auto& [name, values] = file.family.parameters[i];
+    const Location where = written[i].at("Values").where();
+    std::vector<Yaml> items;
+    for (const Value& value : values) items.push_back(scalar(spelled(value), where));
+    parameters.emplace_back(name, Yaml::list(items, where));
+
+    const std::vector<Yaml> given = written[i].items("Default");
+    if (given.empty()) continue;
+    const Value wanted = read_value(given[0].text(), given[0].where());
+    const auto differs = [&](const Choice& choice) {
+      return !runtime::arithmetic::equal(file.family.parameters[i].values[choice[i]], wanted);
+    };
+    if (std::ranges::all_of(valid, differs)) continue;
+    std::erase_if(valid, differs);
+    defaults.emplace_back(name, given[0]);
+  }
+  const Location where = file.root.at("ConfigurationSpace").where();
+  operation.insert(operation.end(), {{"parameters", Yaml::map(parameters, where)},
+                                     {"constraints", Yaml::list(file.conditions(), where)},
+                                     {"default", Yaml::map(defaults, where)}});
+}
+
+// The T1 file and its data decide these arrays, and the cache that holds them may be cleared.
+Operation without_cached_arrays(Operation operation) {
+  std::erase_if(operation.files, [](const auto& file) { return is_cached_array(file.first); });
+  Family& family = operation.families[0];
+  family.files = operation.files;
+  family.hash = combined_hash(family.files);
+  return operation;
+}
+
+}  // namespace
+
+Operation load_operation(const std::string& path) {
+  Specification file(path);
+  const Yaml kernel = file.kernel();
+  const Location& where = kernel.where();
+  require_supported(kernel);
+  const Geometry geometry = read_geometry(file);
+  // The file states one call, so there are no others to try.
+  Named<Yaml> operation{{"name", scalar(file.name, where)},
+                        {"awkward_calls", Yaml::list({}, where)}};
+  add_source(kernel, operation);
+  add_parameters(file, operation);
+  add_macros(file, geometry, operation);
+
+  auto [buffers_and_reference, launch] = translate_arguments(file);
+  launch.insert(launch.end(), {{"launch", kernel.at("KernelName")},
+                               {"grid", Yaml::list(geometry.grid, where)},
+                               {"block", Yaml::list(geometry.block, where)}});
+  if (const auto bytes = kernel.find("SharedMemory"))
+    launch.emplace_back("shared_bytes", whole(file, *bytes));
+  operation.emplace_back("steps", Yaml::map(launch, where));
+  std::ranges::copy(buffers_and_reference, std::back_inserter(operation));
+  return without_cached_arrays(
+      read_translated_file(Yaml::map(operation, file.root.where()), file.files));
+}
+
+}  // namespace tilesmith::t1
+
+namespace tilesmith {
+
+Operation open_operation(const std::string& name, const Location& named_at) {
+  if (!t1::is_specification(name)) return load_operation(name, named_at);
+  return t1::load_operation(named_at.file.empty() ? name : beside(named_at.file, name));
+}
+
+}  // namespace tilesmith

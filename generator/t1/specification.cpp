@@ -1,0 +1,185 @@
+#include "generator/t1/specification.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/operation.hpp"
+#include "generator/t1/values.hpp"
+#include "support/text_file.hpp"
+
+namespace tilesmith::t1 {
+namespace {
+
+constexpr std::size_t most_mebibytes = 1;
+constexpr std::size_t most_parameters = 64;
+constexpr std::size_t most_values = 4096;
+
+// JSON is read as the YAML that it also is, since that reader keeps lines. But it would find a
+// meaning in much broken JSON too.
+Yaml load_json(const std::string& path, SourceFiles& files) {
+  const std::string text = read_text_file(path, most_mebibytes);
+  if (text.find('\0') != std::string::npos) throw InputError({path}, "save the file as UTF-8");
+  try {
+    const auto keep_nothing = [](auto&&...) { return false; };
+    std::ignore = nlohmann::json::parse(text, keep_nothing);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view message = error.what();
+    throw InputError({path},
+                     fmt::format("invalid JSON:{:.300}", message.substr(message.find(' '))));
+  }
+  Yaml root = load_manifest(path, {}, files);
+  if (!root.is_map() || !root.find("ConfigurationSpace")) {
+    throw root.error("a .json file is taken for T1, and this one has no ConfigurationSpace");
+  }
+  return root;
+}
+
+// The file's stem, kept apart from the built-in operations, whose results it would displace.
+std::string operation_name(const std::string& path) {
+  std::string name = std::filesystem::path(path).stem();
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return is_name(name) && std::ranges::count(builtin_operations(), name) == 0 ? name : "t1_" + name;
+}
+
+void require_type(const Value& value, const std::string& type) {
+  if (runtime::is_word(value) != (type == "string") ||
+      (type != "string" && type != "float" && !runtime::is_integer(value)) ||
+      (type == "uint" && as_integer(value) < 0) ||
+      (type == "bool" && (as_integer(value) & ~1) != 0)) {
+    throw FormulaError(fmt::format("{} is not of the Type {}", spelled(value), type));
+  }
+  if (runtime::is_word(value) && !is_name(as_word(value))) {
+    throw FormulaError(
+        fmt::format("'{}' is not supported: a string must be one identifier", as_word(value)));
+  }
+}
+
+// A value that comes twice counts once.
+std::vector<Value> read_values(const Yaml& parameter) {
+  parameter.at("Type");
+  const std::string type = word(parameter, "Type", {"int", "uint", "float", "bool", "string"});
+  const Yaml written = parameter.at("Values");
+  if (written.is_list()) throw written.error("Values is a string in T1, as in \"[1, 2, 4]\"");
+  std::vector<Value> values;
+  std::set<std::string> seen;
+  try {
+    for (const Value& value : evaluate_list(written.text())) {
+      require_type(value, type);
+      if (seen.insert(to_text(value)).second) values.push_back(value);
+    }
+    if (values.empty()) throw FormulaError("the list is empty");
+    if (values.size() > most_values) {
+      throw FormulaError(fmt::format("the list has more than {} values", most_values));
+    }
+  } catch (const FormulaError& error) {
+    throw Expression{{}, written.text(), written.where()}.failure(error.what());
+  }
+  return values;
+}
+
+}  // namespace
+
+Specification::Specification(const std::string& path)
+    : root(load_json(path, files)), name(operation_name(path)) {
+  root.at("ConfigurationSpace").allow({"TuningParameters", "Conditions"});
+  declare_facts(vocabulary, root.where());
+  family.name = name;
+  for (const Yaml& parameter : parameters()) {
+    if (family.parameters.size() == most_parameters) {
+      throw parameter.error(fmt::format("there are more than {} parameters", most_parameters));
+    }
+    const Yaml named = parameter.at("Name");
+    const std::vector<Value>& values = vocabulary.declare(named.text(), named.where()).choices =
+        read_values(parameter);
+    family.parameters.push_back({named.text(), values});
+  }
+  family.constraints = vocabulary.read_all(conditions());
+  family.atomics = vocabulary.read("false", root.where());
+}
+
+std::vector<Yaml> Specification::parameters() const {
+  return root.at("ConfigurationSpace").at("TuningParameters").items();
+}
+
+// A condition's `Parameters` is no use: real files leave names out of it.
+std::vector<Yaml> Specification::conditions() const {
+  std::vector<Yaml> expressions;
+  for (const Yaml& condition : root.at("ConfigurationSpace").items("Conditions")) {
+    expressions.push_back(condition.at("Expression"));
+  }
+  return expressions;
+}
+
+Space Specification::space() const {
+  const Signature no_fields;
+  return list_space(family, {&no_fields, {}, {"host"}});
+}
+
+Expression Specification::size(const Yaml& written) const {
+  std::string text;
+  try {
+    const std::vector<Token> tokens = tokenize(written.text());
+    for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+      const std::string& first = tokens[i].text;
+      const auto applied = [&](const char* open, const char* close) {
+        return i + 3 < tokens.size() && tokens[i + 1].text == open && tokens[i + 3].text == close;
+      };
+      if (first == "ProblemSize") {
+        const std::vector<Yaml> axes = kernel().at("ProblemSize").items();
+        const bool indexed = applied("[", "]") && tokens[i + 2].kind == Token::Kind::literal;
+        const Integer axis = indexed ? as_integer(tokens[i + 2].value) : 0;
+        if (axis >= std::ssize(axes) || (!indexed && axes.size() > 1)) {
+          throw FormulaError(fmt::format("ProblemSize has {} value(s)", axes.size()));
+        }
+        text += fmt::format("({}) ", vocabulary.read(axes[axis]).text);
+        if (indexed) i += 3;
+      } else if ((first == "max" || first == "min") && applied("(", ")")) {
+        const auto parameter =
+            std::ranges::find(family.parameters, tokens[i + 2].text, &Parameter::name);
+        if (parameter == family.parameters.end()) {
+          throw FormulaError(fmt::format("'{}' is no parameter", tokens[i + 2].text));
+        }
+        const auto [least, most] =
+            std::ranges::minmax(parameter->values, runtime::arithmetic::less);
+        text += fmt::format("({}) ", spelled(first == "max" ? most : least));
+        i += 3;
+      } else {
+        text += first + " ";
+      }
+    }
+  } catch (const FormulaError& error) {
+    throw Expression{{}, written.text(), written.where()}.failure(error.what());
+  }
+  if (!text.empty()) text.pop_back();
+  return vocabulary.read(text, written.where());
+}
+
+Yaml scalar(const std::string& text, const Location& where) {
+  std::string quoted;
+  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+  return Yaml::parse("'" + quoted + "'", where);
+}
+
+std::string spelled(const Value& value) {
+  const auto* real = std::get_if<double>(&value);
+  return real != nullptr ? fmt::format("{:#}", *real) : to_text(value);
+}
+
+std::string word(const Yaml& map, const std::string& key,
+                 const std::vector<std::string>& supported) {
+  const std::optional<Yaml> value = map.find(key);
+  if (!value) return supported[0];
+  if (std::ranges::count(supported, value->text()) > 0) return value->text();
+  throw value->error(fmt::format("the {} '{}' is not supported, only {}", key, value->text(),
+                                 fmt::join(supported, ", ")));
+}
+
+double number(const Yaml& yaml) { return Vocabulary().read(yaml).real({}); }
+
+}  // namespace tilesmith::t1

@@ -1,0 +1,208 @@
+// A file is the magic, two bytes of version, the header's length (two bytes in version 1, else
+// four), the header, and the elements. The header is a Python dictionary:
+//
+//   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
+#include "support/npy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+#include "support/error.hpp"
+
+namespace tilesmith {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+// NumPy's codes, without the byte order, and our names. A type is written as its first code.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> type_codes{{
+    {"f2", "f16"},
+    {"f4", "f32"},
+    {"f8", "f64"},
+    {"i1", "i8"},
+    {"i2", "i16"},
+    {"i4", "i32"},
+    {"i8", "i64"},
+    {"u1", "u8"},
+    {"u2", "u16"},
+    {"u4", "u32"},
+    {"u8", "u64"},
+    {"b1", "u8"},
+}};
+
+struct Header {
+  std::string path;
+  std::string_view text;
+
+  InputError damaged(std::string_view key) const {
+    return {{path}, fmt::format("the .npy header has no valid '{}'", key)};
+  }
+
+  // From the key's value to the end of the header.
+  std::string_view after(std::string_view key) const {
+    const std::size_t colon = text.find(':', text.find(key));
+    const std::size_t start = text.find_first_not_of(": ", colon);
+    if (start == std::string_view::npos) throw damaged(key);
+    return text.substr(start);
+  }
+
+  // What lies between the value's quotes or parentheses.
+  std::string_view inside(std::string_view key, std::string_view opening,
+                          std::string_view closing) const {
+    const std::string_view value = after(key);
+    const std::size_t end = value.find_first_of(closing, 1);
+    if (value.find_first_of(opening) != 0 || end == std::string_view::npos) throw damaged(key);
+    return value.substr(1, end - 1);
+  }
+};
+
+// Takes the header off the front of `bytes`.
+Header take_header(const std::string& path, std::string_view& bytes) {
+  const auto take = [&](std::size_t count) {
+    if (bytes.size() < count) throw InputError({path}, "the file ends within its .npy header");
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+  };
+  if (bytes.empty()) throw InputError({path}, "the file is empty");
+  if (bytes.starts_with("PK")) {
+    throw InputError({path}, "this is a .npz archive; save each array with numpy.save");
+  }
+  if (!is_npy(bytes)) throw InputError({path}, "this is no .npy file");
+  const int version = static_cast<unsigned char>(take(magic.size() + 2)[magic.size()]);
+  if (version < 1 || version > 3) {
+    throw InputError({path}, fmt::format("version {} of .npy is unknown", version));
+  }
+  std::uint32_t length = 0;
+  const std::string_view field = take(version == 1 ? 2 : 4);
+  std::memcpy(&length, field.data(), field.size());
+  return {path, take(length)};
+}
+
+std::string what_it_holds(std::string_view code) {
+  switch (code.empty() ? 0 : code[0]) {
+    case 'c': return "complex numbers";
+    case 'f': return "long doubles";
+    case 'O': return "Python objects";
+    case 'S':
+    case 'U': return "text";
+    case 'm':
+    case 'M': return "dates or durations";
+    default: return "elements of an unknown type";
+  }
+}
+
+// The type, and whether it is big-endian.
+std::pair<ElementType, bool> read_type(const Header& header) {
+  if (header.after("descr").starts_with('[')) {
+    throw InputError({header.path}, "it holds records; save each field by itself");
+  }
+  const std::string_view description = header.inside("descr", "'\"", "'\"");
+  const std::string_view code = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
+  for (const auto& [known, name] : type_codes) {
+    if (code == known) return {element_type(name), description.starts_with('>')};
+  }
+  throw InputError({header.path},
+                   fmt::format("it holds {} ('{}'); expected integers or reals of up to 64 bits",
+                               what_it_holds(code), description));
+}
+
+Shape read_shape(const Header& header) {
+  const std::string_view tuple = header.inside("shape", "(", ")");
+  Shape shape;
+  double elements = 1;
+  // Python 2 ended its long integers with an L.
+  for (std::size_t at = 0; (at = tuple.find_first_not_of(", L", at)) != std::string_view::npos;) {
+    Integer& size = shape.emplace_back();
+    const auto parsed = std::from_chars(tuple.data() + at, tuple.data() + tuple.size(), size);
+    elements *= as_real(std::max<Integer>(size, 1));
+    if (parsed.ec != std::errc() || size < 0 || elements > 0x1p56) throw header.damaged("shape");
+    at = parsed.ptr - tuple.data();
+  }
+  return shape;
+}
+
+bool in_fortran_order(const Header& header) {
+  const std::string_view value = header.after("fortran_order");
+  if (!value.starts_with("True") && !value.starts_with("False")) {
+    throw header.damaged("fortran_order");
+  }
+  return value.starts_with("True");
+}
+
+// A copy that is row-major and little-endian.
+Array rearranged(const Array& array, bool fortran, bool big_endian) {
+  const Integer width = array.type.bytes;
+  const Shape shape = fortran ? array.shape : Shape{element_count(array.shape)};
+  Shape strides{width};
+  for (const Integer size : shape) strides.push_back(strides.back() * size);
+
+  std::vector<char> bytes(array.contents.bytes.size());
+  Shape index(shape.size());
+  Integer source = 0;
+  for (auto target = bytes.begin(); target != bytes.end(); target += width) {
+    std::copy_n(array.contents.bytes.data() + source, width, target);
+    if (big_endian) std::reverse(target, target + width);
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      source += strides[axis];
+      if (++index[axis] < shape[axis]) break;
+      source -= strides[axis + 1];
+      index[axis] = 0;
+    }
+  }
+  return make_array(array.origin, array.type.name, array.shape, std::move(bytes));
+}
+
+std::string header_of(std::string_view code, const Shape& shape) {
+  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                                 code[1] == '1' ? '|' : '<', code, shape_text(shape));
+  // The elements start at a multiple of 64 bytes.
+  text.append(63 - (magic.size() + 4 + text.size()) % 64, ' ') += '\n';
+  const std::string version_and_length{1, 0, static_cast<char>(text.size() % 256),
+                                       static_cast<char>(text.size() / 256)};
+  return std::string(magic) + version_and_length + text;
+}
+
+}  // namespace
+
+bool is_npy(std::string_view bytes) { return bytes.starts_with(magic); }
+
+Array read_npy(const std::string& path) { return read_npy(path, map_file(path)); }
+
+Array read_npy(const std::string& path, Contents contents) {
+  const Header header = take_header(path, contents.bytes);
+  const auto [type, big_endian] = read_type(header);
+  const bool fortran = in_fortran_order(header);
+  const Array array{path, type, read_shape(header), std::move(contents)};
+  const Integer needed = element_count(array.shape) * type.bytes;
+  if (const Integer found = std::ssize(array.contents.bytes); found != needed) {
+    throw InputError({path}, fmt::format("the file is {}: {} of {} takes {} bytes, and {} follow "
+                                         "the header",
+                                         found < needed ? "cut short" : "too long",
+                                         shape_text(array.shape), type.name, needed, found));
+  }
+  return fortran || big_endian ? rearranged(array, fortran, big_endian) : array;
+}
+
+WriteRows npy_writer(Shape shape) {
+  return [shape = std::move(shape)](const Rows& rows, OutputFile& file) {
+    const auto* known =
+        std::ranges::find(type_codes, rows.type.name, [](const auto& each) { return each.second; });
+    const bool as_it_is = known != type_codes.end();
+    if (rows.first == 0) file.write(header_of(as_it_is ? known->first : "f4", shape));
+    if (as_it_is) return write_raw(rows, file);
+    std::string floats(rows.size() * sizeof(float), '\0');
+    convert(rows.type, rows.data, element_type("f32"), floats.data(), rows.size(), "");
+    file.write(floats);
+  };
+}
+
+std::string shape_text(const Shape& shape) {
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,21 @@
+// NumPy's .npy files, in versions 1 to 3.
+#pragma once
+
+#include "support/array.hpp"
+
+namespace tilesmith {
+
+bool is_npy(std::string_view bytes);
+
+// Takes booleans (as u8), integers and reals of up to 64 bits, in either byte order and in C's or
+// Fortran's order. Throws InputError.
+Array read_npy(const std::string& path);
+Array read_npy(const std::string& path, Contents contents);
+
+// `shape` has as many elements as the buffer. NumPy lacks bf16 and e4m3, so they become f32.
+WriteRows npy_writer(Shape shape);
+
+// As Python prints it: "(3,)" or "(2, 3)".
+std::string shape_text(const Shape& shape);
+
+}  // namespace tilesmith

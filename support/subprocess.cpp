@@ -1,0 +1,56 @@
+#include "support/subprocess.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstring>
+
+#include "support/error.hpp"
+
+namespace tilesmith {
+
+ToolOutput run_tool(const std::string& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): $CXX may be several words.
+  std::FILE* pipe = popen(("exec 2>&1; " + command).c_str(), "r");
+  if (pipe == nullptr) return {-1, "cannot start a shell"};
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), pipe)) {
+    text.append(chunk.data(), count);
+  }
+  const int status = pclose(pipe);
+  if (WIFSIGNALED(status)) text += strsignal(WTERMSIG(status));
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, text};
+}
+
+std::string shell_word(const std::string& text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+=.,:/").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return word + "'";
+}
+
+std::string shell_words(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_word(word);
+  return text;
+}
+
+AnonymousFile::AnonymousFile(std::string_view contents) : file_(std::tmpfile(), std::fclose) {
+  if (!file_ || std::fwrite(contents.data(), 1, contents.size(), file_.get()) != contents.size() ||
+      std::fflush(file_.get()) != 0) {
+    throw JobError(fmt::format("cannot write a temporary file: {}", std::strerror(errno)));
+  }
+}
+
+std::string AnonymousFile::path() const {
+  return fmt::format("/proc/self/fd/{}", fileno(file_.get()));
+}
+
+}  // namespace tilesmith

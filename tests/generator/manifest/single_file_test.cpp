@@ -1,0 +1,145 @@
+#include <tuple>
+
+#include "generator/manifest/test_case.hpp"
+#include "tests/generator/workbench.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+const std::string manifest = R"(template: kernel.cu
+sizes: {n: 96}
+buffers:
+  X: {type: f32, columns: n}
+  Y: {type: i32, columns: n, output: true}
+parameters: {BLOCK: [16, 32, 64], unroll: [1, 2]}
+steps: {launch: "ns::scale<unroll, f32>", grid: n // BLOCK, block: BLOCK, arguments: [X, Y]}
+)";
+
+struct OwnKernel : Workbench {
+  OwnKernel() { folder.write("kernel.cu", "#define BLOCK \\\n  32\nint size = BLOCK;\n"); }
+
+  const Family& read(const std::string& text) {
+    operation = load_operation(folder.write("my-scale.yaml", text));
+    return operation.families.at(0);
+  }
+
+  Source reference() const { return instantiate(operation.reference, {}, situation("")).source; }
+};
+
+TEST_SUITE_BEGIN("generator");
+
+TEST_CASE("one file makes an operation and its family, with defaults for the rest") {
+  OwnKernel bench;
+  CHECK(bench.read(manifest).name == "my_scale");
+  const Scope problem = bench.situation("").problem;
+  CHECK(bench.operation.bytes.integer(problem) == 96 * 8);
+  const TestCase test = problem_cases(bench.operation, problem, 0).at(0);
+  CHECK(test.buffers[0].low == -1);
+  CHECK(test.buffers[1].peak == 0);
+  CHECK(test.reference_writes_outputs);
+  CHECK_CONTAINS(bench.operation.caveat, "against the default one (my_scale BLOCK=32 unroll=1)");
+}
+
+TEST_CASE("parameters arrive as macros and as template arguments") {
+  OwnKernel bench;
+  bench.read(manifest);
+  const Instance instance = bench.first_variant("");
+  CHECK(instance.source.kernels == std::vector<std::string>{"ns::scale<1, float>"});
+  CHECK_CONTAINS(to_notation(instance.plan), "ns::scale<1, float>");
+  CHECK_CONTAINS(instance.source.text, "#define BLOCK 16\n");
+  // The file's own definition has gone, and its other lines have kept their numbers.
+  CHECK_CONTAINS(instance.source.text, "kernel.cu\"\n\n\nint size");
+  CHECK(instance.source.text.find("#define unroll") == std::string::npos);
+}
+
+TEST_CASE("a parameter sets the file's constant of its name, and leaves a variable alone") {
+  OwnKernel bench;
+  const auto expanded = [&](const std::string& source) {
+    bench.folder.write("kernel.cu", source);
+    bench.read(manifest);
+    return bench.first_variant("").source.text;
+  };
+  const std::string text = expanded(
+      "static const size_t a = 1'000, BLOCK = 32;\nconst bool b = BLOCK == 32;\n"
+      "void f() { constexpr int BLOCK{32}; }\nvoid g(int n) { const int BLOCK = n; }\n");
+  CHECK_CONTAINS(text, "#define TILESMITH_VALUE_OF_BLOCK 16\n");
+  CHECK_CONTAINS(text, "1'000, BLOCK = TILESMITH_VALUE_OF_BLOCK;\nconst bool b = BLOCK == 32;");
+  CHECK_CONTAINS(text, "BLOCK{TILESMITH_VALUE_OF_BLOCK}; }\nvoid g(int n) { const int BLOCK = n;");
+  CHECK_CONTAINS(bench.operation.caveat, "BLOCK=32");
+  for (const char* source :
+       {"int main() { int BLOCK = 32; }", "void f(std::size_t BLOCK);",
+        "/*\n#define BLOCK 32\n*/ char quote = '\"', *s = \"BLOCK\"; // BLOCK"}) {
+    CHECK_MESSAGE(expanded(source).find("BLOCK 16") == std::string::npos, source);
+  }
+  CHECK_CONTAINS(expanded("// int BLOCK\nfloat tile[BLOCK];"), "#define BLOCK 16\n");
+}
+
+TEST_CASE("the default variant is what the file defines, as far as the constraints allow") {
+  OwnKernel bench;
+  bench.folder.write("kernel.cu", "  #  define BLOCK (64) // Threads.\n");
+  const auto usual = [&](const std::string& more) {
+    const Family& family = bench.read(manifest + more);
+    return Variant{&family, family.general.value()}.parameters();
+  };
+  CHECK(usual("") == "BLOCK=64 unroll=1");
+  bench.folder.write("kernel.cu", "// Lines end as on an old Mac.\r#define BLOCK 64\r");
+  CHECK(usual("default: {unroll: 2}\n") == "BLOCK=64 unroll=2");
+  CHECK(usual("derived: {rest: n % BLOCK}\nconstraints: rest == 0\n") == "BLOCK=16 unroll=1");
+  CHECK(usual("reference: {variant: {BLOCK: 32}}\n") == "BLOCK=32 unroll=1");
+  CHECK_CONTAINS(bench.reference().text, "#define BLOCK 32\n");
+  CHECK(bench.operation.caveat.empty());
+}
+
+TEST_CASE("no variant serves a call on which the trusted one may be wrong") {
+  OwnKernel bench;
+  bench.read(manifest + "default: {BLOCK: 32}\nconstraints: n % BLOCK == 0\n" +
+             "guards: aligned(X, BLOCK // 4)\n");
+  CHECK_CONTAINS(bench.complaint([&] { bench.situation("n=48"); }),
+                 "requires n % BLOCK == 0 for the reference (BLOCK=32 unroll=1)");
+  const Scope problem = bench.situation("n=64").problem;
+  const TestCase test = problem_cases(bench.operation, problem, 0).at(0);
+  TestCase moved = test;
+  moved.buffers[0].offset = 1;  // Enough for this variant's own guard.
+  CHECK(admits(bench.first_variant("").plan, test, 1));
+  CHECK_FALSE(admits(bench.first_variant("").plan, moved, 1));
+}
+
+TEST_CASE("a header from an include path is part of the source, and counts for staleness") {
+  OwnKernel bench;
+  succeed(bench.folder, "mkdir headers && echo 'int one = BLOCK;' > headers/own.h");
+  bench.folder.write("kernel.cu", "#include <own.h>\n#include <cstdio>\n");
+  const SourceFiles files = bench.read(manifest + "include_paths: headers\n").files;
+  CHECK_CONTAINS(bench.reference().text, "int one = BLOCK;");
+  CHECK_CONTAINS(bench.reference().text, "#include <cstdio>");
+  bench.folder.write("headers/own.h", "int two = BLOCK;\n");
+  CHECK(find_drift(files).drift == Drift::user_file_edited);
+}
+
+TEST_CASE("a faulty single file is refused with its line") {
+  const std::vector<std::tuple<std::string, std::string, std::string>> cases{
+      {"parameters", "paramters", ":6: unknown key 'paramters'; did you mean 'parameters'?"},
+      {"template: kernel.cu\n", "", ":1: the key 'template' is missing"},
+      {"n: 96", "n: 0", ":2: n must be at least 1"},
+      {"unroll: [", "BLOK: [1], unroll: [", ":6: neither kernel.cu nor the steps use"},
+      {"unroll: [", "size: [1], unroll: [", ":6: the steps do not use the parameter size, and"},
+      {R"("ns::scale<unroll, f32>")", "scale<unroll, f32>", ":7: 'scale<unroll' is cut short"},
+      {"ns::scale<unroll, f32>", "scale(X)", ":7: 'scale(X)' is no kernel's name"},
+      {"columns: n}", "columns: n, fill: x.npy}", ":4: expected {uniform:"},
+      {"columns: n}", "columns: n, fill: {file: x.npy}}", ":4: cannot read x.npy"},
+      {"steps", "compiler: nvc\nsteps", ":7: unknown compiler 'nvc'; did you mean 'nvcc'?"},
+      {"steps", "include_paths: absent\nsteps", ":7: absent is no folder"},
+      {"steps", "default: {BLOCK: 17}\nsteps", ":7: unknown value of BLOCK '17'"},
+      {"steps", "default: {BLOCK: 64}\nguards: BLOCK < 64\nsteps", ":7: found no default variant"},
+      {"steps", "reference: plain\nsteps", ":7: expected {steps: {launch: KERNEL"},
+      {"steps", "reference: {varient: {}}\nsteps", ":7: unknown key 'varient'"}};
+  OwnKernel bench;
+  for (const auto& each : cases) {
+    const std::string text = with_edit(manifest, std::get<0>(each), std::get<1>(each));
+    CHECK_CONTAINS(bench.complaint([&] { bench.read(text); }), "my-scale.yaml" + std::get<2>(each));
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace tilesmith::test

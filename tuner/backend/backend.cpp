@@ -1,0 +1,61 @@
+#include "tuner/backend/backend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "tuner/backend/cuda/cuda.hpp"
+#include "tuner/backend/hip/hip.hpp"
+#include "tuner/backend/host/host.hpp"
+
+namespace tilesmith {
+
+const std::vector<Backend>& backends() {
+  static const std::vector<Backend> all{
+      {"cuda", count_cuda_devices, make_nvrtc_compiler, open_cuda_device},
+      {"hip", count_hip_devices, make_hiprtc_compiler, open_hip_device},
+      {"host", [] { return 1; }, make_host_compiler, open_host_device}};
+  return all;
+}
+
+const Backend& find_backend(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Backend& backend : backends()) {
+    if (backend.name == name) return backend;
+    names.emplace_back(backend.name);
+  }
+  throw InputError({}, unknown("device", name, names));
+}
+
+std::string DeviceName::text() const {
+  return backend == "host" ? backend : fmt::format("{}:{}", backend, index);
+}
+
+DeviceName read_device_name(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  DeviceName name{std::string(find_backend(text.substr(0, colon)).name), 0};
+  if (colon == std::string::npos) return name;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data() + colon + 1, end, name.index);
+  if (parsed.ec != std::errc() || parsed.ptr != end || name.index < 0) {
+    throw InputError({}, fmt::format("'{}' is no device: expected a number after the colon", text));
+  }
+  return name;
+}
+
+std::vector<DeviceName> all_gpus() {
+  std::vector<DeviceName> names;
+  for (const Backend& backend : backends()) {
+    const int count = backend.name == "host" ? 0 : backend.count_devices();
+    for (int index = 0; index < count; ++index) names.push_back({std::string(backend.name), index});
+  }
+  return names;
+}
+
+DeviceName default_device() {
+  // A driver is slow to start, so CUDA's is asked only if there is a choice.
+  return {count_hip_devices() > 0 && count_cuda_devices() == 0 ? "hip" : "cuda", 0};
+}
+
+}  // namespace tilesmith

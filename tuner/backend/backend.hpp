@@ -1,0 +1,130 @@
+// What the tuner needs of a kind of device: a compiler, and a device to run its binaries on.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "db/records.hpp"
+#include "generator/manifest/program.hpp"
+#include "generator/manifest/target.hpp"
+#include "runtime/command.hpp"
+
+namespace tilesmith {
+
+using runtime::Address;
+using runtime::DeviceError;
+using runtime::Job;
+
+struct Compilation {
+  std::string image;  // Empty if it failed.
+  std::string log;
+  db::Resources resources;
+  std::map<std::string, std::string> symbols;  // Of the kernels that the binary names otherwise.
+
+  bool ok() const { return !image.empty(); }
+};
+
+class Compiler {
+ public:
+  virtual ~Compiler() = default;
+
+  virtual std::string version() const = 0;
+
+  // Everything besides the source and the version that decides the binary: flags, mostly.
+  virtual std::string recipe(const std::string& architecture) const = 0;
+
+  virtual Compilation compile(const Source& source, const std::string& architecture) const = 0;
+};
+
+struct DeviceInfo {
+  db::Device identity;
+  std::string driver;
+  Integer memory_bytes = 0;
+  Integer cache_bytes = 0;
+
+  Target target() const { return {identity.backend, identity.architecture, identity.sm_count}; }
+};
+
+// Device memory, aligned to at least 256 bytes. Copies share it, and the last one frees it.
+struct Memory {
+  Address address = 0;
+  Integer bytes = 0;
+  std::shared_ptr<void> owner;
+};
+
+// A loaded binary. It must outlive its jobs.
+using Code = std::function<Job(const std::vector<runtime::Command>&)>;
+
+template <class Module>
+Code load_code(std::string_view image) {
+  return [module = std::make_shared<Module>(image)](const std::vector<runtime::Command>& commands) {
+    return module->prepare(commands);
+  };
+}
+
+// Runs recorded work again, and returns the milliseconds that its timed part took.
+using Replay = std::function<double()>;
+
+// A campaign opens one only in its worker. All work goes to one stream. Failures are DeviceErrors.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual std::string uuid() const = 0;  // Empty for the host.
+  virtual Integer free_bytes() const = 0;
+  virtual Memory allocate(Integer bytes) = 0;
+  virtual Code load(std::string_view image) = 0;
+
+  virtual void run(const Job& job) = 0;
+  virtual void fill(Address target, unsigned char byte, Integer bytes) = 0;
+  virtual void copy(Address target, Address source, Integer bytes) = 0;
+
+  // These three wait for everything before them.
+  virtual void upload(Address target, const void* source, Integer bytes) = 0;
+  virtual void download(void* target, Address source, Integer bytes) = 0;
+  virtual void synchronize() = 0;
+
+  // Records the work that the two functions enqueue.
+  virtual Replay record(std::function<void()> untimed, std::function<void()> timed) = 0;
+
+  // Records the work of each function by itself, replays both at the same time, and waits for them.
+  virtual void run_at_once(const std::function<void()>& first,
+                           const std::function<void()>& second) = 0;
+};
+
+struct Backend {
+  std::string_view name;
+
+  // As many as the driver shows, so $CUDA_VISIBLE_DEVICES and its like count. It makes no context.
+  int (*count_devices)();
+
+  // These throw runtime::Unavailable where a library or a device is missing.
+  std::unique_ptr<Compiler> (*make_compiler)();
+  std::unique_ptr<Device> (*open_device)(int index);
+};
+
+const std::vector<Backend>& backends();
+const Backend& find_backend(const std::string& name);
+
+struct DeviceName {
+  std::string backend;
+  int index = 0;
+
+  std::string text() const;
+};
+
+// "cuda:1", "hip" or "host".
+DeviceName read_device_name(const std::string& text);
+
+// NVIDIA's, then AMD's.
+std::vector<DeviceName> all_gpus();
+
+// The first GPU. Where there is none it is cuda:0, which fails with its reason when it is opened.
+DeviceName default_device();
+
+}  // namespace tilesmith

@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/library_headers.hpp"
+#include "runtime/shared_library.hpp"
+#include "support/environment.hpp"
+#include "support/files.hpp"
+#include "support/subprocess.hpp"
+#include "tuner/backend/host/host.hpp"
+#include "tuner/backend/paths.hpp"
+#include "tuner/backend/symbols.hpp"
+
+namespace tilesmith {
+namespace {
+
+// CUDA code reads memory through pointers of other types, and is right to expect that to work.
+// A misaligned access faults on a GPU, so it traps here too.
+constexpr std::string_view flags =
+    "-std=c++17 -O2 -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error "
+    "-fPIC -fvisibility=hidden -shared -s -Wl,-Bsymbolic,--no-undefined,-z,noexecstack "
+    "-DTILESMITH_HOST";
+
+// As in make, $CXX may be several words.
+ToolOutput run_compiler(const std::string& arguments) {
+  return run_tool("${CXX:-c++} " + arguments);
+}
+
+// Messages name a kernel by this.
+std::string as_identifier(std::string kernel) {
+  std::ranges::replace_if(
+      kernel, [](unsigned char each) { return std::isalnum(each) == 0; }, '_');
+  return kernel;
+}
+
+class HostCompiler final : public Compiler {
+ public:
+  HostCompiler() {
+    SourceFiles unused;
+    shim_ = load_template(builtin("templates/include/tilesmith/host_shim.cuh"), {}, unused);
+  }
+
+  // With the flags in $CXX, which decide a binary as much as the release does.
+  std::string version() const override {
+    const ToolOutput output = run_compiler("--version");
+    std::string first_line = output.text.substr(0, output.text.find('\n'));
+    if (!output.succeeded()) throw runtime::Unavailable("no C++ compiler (set CXX): " + first_line);
+    const std::string command = environment("CXX");
+    return first_line +
+           flags_without_paths(command.substr(std::min(command.find(" -"), command.size())));
+  }
+
+  std::string recipe(const std::string& architecture) const override {
+    return fmt::format(
+        "{} {} {} {}", architecture, environment("CXX"), flags,
+        content_hash(shim_ + fibers_ + combined_hash(find_library_headers(shim_, {}).files)));
+  }
+
+  Compilation compile(const Source& source, const std::string& /*architecture*/) const override {
+    std::string text = shim_ + source.text + "#line 1 \"<launch steps>\"\n";
+    std::map<std::string, std::string> symbols;
+    for (const std::string& kernel : source.kernels) {
+      const auto [name, parameters] = demangle(kernel);
+      if (!is_name(kernel)) symbols.emplace(kernel, as_identifier(kernel));
+      text += fmt::format(
+          "extern \"C\" [[gnu::visibility(\"default\")]] const char* tilesmith_launch_{}(\n"
+          "    const tilesmith::runtime::host::LaunchRequest* request) {{\n"
+          "  return tilesmith::host::launch({}, *request);\n"
+          "}}\n",
+          is_name(kernel) ? kernel : symbols.at(kernel),
+          parameters.empty() ? name : fmt::format("static_cast<void (*){}>({})", parameters, name));
+    }
+    const AnonymousFile input(text);
+    const AnonymousFile fibers(fibers_);
+    const AnonymousFile library;
+    const ToolOutput output = run_compiler(
+        fmt::format("{} {} -pipe -x c++ - -x none {} -o {} < {}", flags,
+                    shell_words(source.options), fibers.path(), library.path(), input.path()));
+    const bool launches_itself = source.text.find("<<<") != std::string::npos;
+    if (!output.succeeded() && (source.compiler == "nvcc" || launches_itself)) {
+      return {.log =
+                  "error: the host takes kernels without CUDA's host code and headers; this "
+                  "file is for nvcc, and may need a GPU\n" +
+                  output.text};
+    }
+    return {output.succeeded() ? read_file(library.path()) : "", output.text, {}, symbols};
+  }
+
+ private:
+  std::string shim_;
+  std::string fibers_ = read_file(builtin("fibers.o"));
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> make_host_compiler() { return std::make_unique<HostCompiler>(); }
+
+}  // namespace tilesmith

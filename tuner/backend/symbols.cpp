@@ -1,0 +1,130 @@
+#include "tuner/backend/symbols.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tuner/backend/cuda/cuda.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string listing(const std::vector<std::string>& symbols) {
+  std::string text;
+  for (const std::string& symbol : symbols) {
+    const auto [name, parameters] = demangle(symbol);
+    text += parameters.empty() ? "\n  " + name
+                               : fmt::format("\n  {}{} is {}", name, parameters, symbol);
+  }
+  return text;
+}
+
+using Kind = KernelParameter::Kind;
+
+struct Passed {
+  std::string name;
+  KernelParameter as;
+};
+
+// Nothing for a scalar whose type depends on the call.
+std::optional<Passed> passed_by(const Node& argument) {
+  if (argument.is("address")) return Passed{"a pointer", {Kind::integer, 8}};
+  if (argument.is("texture")) return Passed{"a texture", {Kind::integer, 8}};
+  if (argument.is("tensor_map")) return Passed{"a tensor map", {Kind::bytes, 128}};
+  if (argument[1].op != Op::literal) return std::nullopt;
+  const auto& type = Expression{argument[1], "an argument's type"}.type({});
+  const bool is_real = type.kind == runtime::Kind::floating;
+  return Passed{std::string(type.name), {is_real ? Kind::real : Kind::integer, type.bytes}};
+}
+
+std::string described(const KernelParameter& parameter) {
+  const Integer bits = 8 * parameter.bytes;
+  if (parameter.kind == Kind::bytes) return fmt::format("{} bytes", parameter.bytes);
+  if (parameter.kind == Kind::real) return fmt::format("f{}", bits);
+  return fmt::format("{0}i{1} or u{1}", bits == 64 ? "a pointer, " : "", bits);
+}
+
+void check_arguments(const Node& launch, const std::vector<KernelParameter>& parameters) {
+  const std::string& kernel = as_word(launch[0].value);
+  const std::vector<Node>& arguments = launch.find("arguments")->children;
+  if (arguments.size() != parameters.size()) {
+    throw InputError({}, fmt::format("{} takes {} argument(s), and its launch passes {}", kernel,
+                                     parameters.size(), arguments.size()));
+  }
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const KernelParameter& wanted = parameters[i];
+    const std::optional<Passed> passed = passed_by(arguments[i]);
+    if (!passed || (passed->as.bytes == wanted.bytes &&
+                    (wanted.kind == Kind::bytes || passed->as.kind == wanted.kind))) {
+      continue;
+    }
+    throw InputError({}, fmt::format("argument {} of {} is {}, and its launch passes {}: check the "
+                                     "order, or state the type as in {{i32: n}}",
+                                     i + 1, kernel, described(wanted), passed->name));
+  }
+}
+
+}  // namespace
+
+Declaration demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return {symbol, ""};
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  std::string text = demangled ? demangled.get() : "";
+  if (!text.ends_with(')')) return {symbol, ""};
+  if (text.starts_with("void ")) text.erase(0, 5);  // Only a template's symbol has its result.
+  const std::string unnamed = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = text.find(unnamed)) != std::string::npos;)
+    text.erase(at, unnamed.size());
+  std::size_t open = text.size() - 1;
+  for (int depth = 1; depth > 0 && open > 0;) {
+    --open;
+    depth += text[open] == ')' ? 1 : text[open] == '(' ? -1 : 0;
+  }
+  return {text.substr(0, open), text.substr(open)};
+}
+
+Compilation with_symbols(Compilation compilation, const Source& source,
+                         const std::vector<std::string>& entries) {
+  if (!compilation.ok()) return compilation;
+  for (const std::string& kernel : source.kernels) {
+    if (compilation.symbols.contains(kernel) || std::ranges::count(entries, kernel) > 0) continue;
+    std::vector<std::string> named;
+    std::ranges::copy_if(entries, std::back_inserter(named),
+                         [&](const std::string& each) { return demangle(each).name == kernel; });
+    if (named.size() > 1) {
+      return {.log = fmt::format("error: {} is overloaded; launch one of its symbols:{}", kernel,
+                                 listing(named))};
+    }
+    if (named.empty()) {
+      return {.log =
+                  fmt::format("error: the template has no kernel named {0} (a C++ template needs "
+                              "its arguments, as in {0}<16>). It has:{1}",
+                              kernel, entries.empty() ? " none" : listing(entries))};
+    }
+    compilation.symbols[kernel] = named[0];
+  }
+  return compilation;
+}
+
+std::string symbol_of(const std::string& kernel, const Compilation& compilation) {
+  const auto found = compilation.symbols.find(kernel);
+  return found == compilation.symbols.end() ? kernel : found->second;
+}
+
+Node linked(Node plan, const Compilation& compilation) {
+  if (plan.is("when") && plan[0].op == Op::literal && !is_true(plan[0].value)) return plan;
+  if (!plan.is("launch")) {
+    for (Node& child : plan.children) child = linked(std::move(child), compilation);
+    return plan;
+  }
+  const std::string symbol = symbol_of(as_word(plan[0].value), compilation);
+  if (const auto parameters = read_parameters(compilation.log, symbol)) {
+    check_arguments(plan, *parameters);
+  }
+  plan.children[0].value = symbol;
+  return plan;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,137 @@
+#include "tuner/catalog/catalog.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "runtime/notation.hpp"
+#include "runtime/plan.hpp"
+#include "tuner/catalog/confinement.hpp"
+
+namespace tilesmith {
+
+// The user's files may have moved, been copied and then edited, or be hidden by a new header. The
+// family of the same name shows what counts now.
+DriftReport drift_of(const db::Source& source, const Operation* current) {
+  DriftReport report = find_drift(source.files);
+  if (report.drift == Drift::user_file_edited || current == nullptr) return report;
+  // Another operation's family is no other version of this one's.
+  if (report.drift == Drift::none && source.contract != user_hash(current->files)) return report;
+  const auto family = std::ranges::find(current->families, source.family, &Family::name);
+  if (family == current->families.end()) return report;
+  if (family->hash == source.hash) return {};
+  if (user_hash(family->files) == user_hash(source.files)) return {Drift::builtin_changed, ""};
+  return {Drift::user_file_edited, "a file of the family " + source.family};
+}
+
+Signature stored_signature(const db::Connection& database, const std::string& operation) {
+  return runtime::read_signature(runtime::read_tree(db::latest_signature(database, operation)));
+}
+
+Catalog::Catalog(const db::Connection& database, const std::string& operation,
+                 const Operation* current)
+    : signature(stored_signature(database, operation)) {
+  struct Version {
+    DriftReport drift;
+    bool is_users = false;
+  };
+  std::map<std::string, Version> versions;
+  std::map<std::string, std::string> contracts;
+  for (db::Shipped& each : db::contenders(database, operation)) {
+    const std::optional<Scope> problem = try_problem_from_key(signature, each.trial.problem.key);
+    if (!problem) continue;
+    const std::string hash = each.trial.source_hash;
+    if (!versions.contains(hash)) {
+      const db::Source source = db::source(database, hash);
+      versions[hash] = {drift_of(source, current), user_hash(source.files) != user_hash({})};
+      contracts[hash] = source.contract;
+    }
+    const auto& [drift, is_users] = versions[hash];
+    if (each.replaced && drift.drift != Drift::none) continue;
+    const bool needs_audit = is_users && each.conditions.audit_version < db::current_audit_version;
+    entries.push_back({std::move(each), *problem, drift, needs_audit});
+  }
+  if (entries.empty()) return;
+  mark_other_contracts(contracts, current);
+  keep_best_of_each();
+  confine_entries(database, operation);
+}
+
+// Two operations may share a name, and must not share a header. `contracts` are by source hash.
+void Catalog::mark_other_contracts(const std::map<std::string, std::string>& contracts,
+                                   const Operation* current) {
+  const Entry& latest = *std::ranges::max_element(
+      entries, {}, [](const Entry& entry) { return std::pair(!entry.withdrawn(), entry.id); });
+  const std::string contract =
+      current != nullptr ? user_hash(current->files) : contracts.at(latest.trial.source_hash);
+  for (Entry& entry : entries) {
+    if (!entry.withdrawn() && contracts.at(entry.trial.source_hash) != contract)
+      entry.drift = {Drift::other_contract, ""};
+  }
+}
+
+// The database's order holds among those that are equally current. When the operation gains a
+// field, one problem comes to have two keys, and then the later result counts.
+void Catalog::keep_best_of_each() {
+  const auto contest = [&](const Entry& entry) {
+    const db::Conditions& conditions = entry.conditions;
+    return std::tuple(conditions.device.name, entry.architecture(), conditions.device.sm_count,
+                      entry.general() ? attribute_key(signature, entry.problem)
+                                      : problem_key(signature, entry.problem) + " " +
+                                            conditions.timing + " " + conditions.objective);
+  };
+  const auto rank = [](const Entry& entry) {
+    return std::tuple(entry.drift.drift, entry.place, -entry.id);
+  };
+  std::map<decltype(contest(entries[0])), const Entry*> best;
+  for (const Entry& entry : entries) {
+    const Entry*& leader = best[contest(entry)];
+    if (leader == nullptr || rank(entry) < rank(*leader)) leader = &entry;
+  }
+  std::set<std::int64_t> kept;
+  for (const auto& each : best) kept.insert(each.second->id);
+  std::erase_if(entries, [&](const Entry& entry) { return !kept.contains(entry.id); });
+}
+
+void Catalog::confine_entries(const db::Connection& database, const std::string& operation) {
+  std::map<std::int64_t, std::set<std::string>> failed;
+  for (const db::KernelFailure& each : db::kernel_failures(database, operation)) {
+    failed[each.kernel.id].insert(each.failure.problem);
+  }
+  for (Entry& entry : entries) {
+    if (!failed.contains(entry.id)) continue;
+    Node plan = runtime::read_tree(entry.kernel.plan);
+    for (const std::string& key : failed[entry.id]) {
+      if (const std::optional<Scope> problem = try_problem_from_key(signature, key)) {
+        confine(plan, signature, entry.problem, *problem);
+      }
+    }
+    entry.kernel.plan = to_notation(plan);
+  }
+}
+
+const Catalog::Entry* Catalog::choose(const Scope& problem, const db::Device& device,
+                                      const std::string& timing) const {
+  // Reading thousands of plans would take most of a query's time, and ranking needs only traits.
+  for (const Entry& entry : std::span(entries).subspan(offers_.size())) {
+    Node traits = form("plan", {});
+    const std::string& plan = entry.kernel.plan;
+    for (std::size_t at = 0; (at = plan.find("(trait ", at + 1)) != std::string::npos;) {
+      traits.children.push_back(runtime::read_tree(plan.substr(at)));
+    }
+    offers_.push_back({entry.conditions.device.name, entry.architecture(), entry.problem,
+                       entry.general(), std::move(traits)});
+  }
+  Scope call = runtime::with_buffers_at(signature, problem, runtime::aligned_address);
+  call["sm_count"] = device.sm_count;
+  for (const std::size_t index : runtime::rank(
+           signature, offers_, {device.name, device.architecture, device.sm_count}, call)) {
+    const Entry& entry = entries[index];
+    if (entry.withdrawn() || (!entry.general() && entry.conditions.timing != timing)) continue;
+    if (runtime::schedule(runtime::read_tree(entry.kernel.plan), call, 0)) return &entry;
+  }
+  return nullptr;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,18 @@
+// A failure on a problem that no variant has passed may be the problem's fault, so it bars nothing.
+// It may be the variant's all the same, so the variant's kernels are kept from calls like it.
+#pragma once
+
+#include <string>
+
+#include "generator/manifest/problem.hpp"
+
+namespace tilesmith {
+
+// Adds guards to the plan of a kernel that passed the problem `passed`, whose variant failed the
+// problem `failed`. The plan still admits the first, and no longer the second.
+void confine(Node& plan, const Signature& signature, const Scope& passed, const Scope& failed);
+
+// `problem` with each argument at its default.
+Scope with_default_arguments(const Signature& signature, Scope problem);
+
+}  // namespace tilesmith

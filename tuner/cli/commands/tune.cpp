@@ -1,0 +1,168 @@
+#include "tuner/campaign/tune.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <sstream>
+
+#include "db/schema.hpp"
+#include "tuner/cli/results.hpp"
+#include "tuner/cli/slurm/array.hpp"
+#include "tuner/cli/slurm/shard.hpp"
+#include "tuner/search/strategy.hpp"
+
+namespace tilesmith {
+namespace {
+
+struct Options {
+  CampaignOptions campaign;
+  std::string database;
+  Format format = Format::table;
+  int cores = 1;  // For want of --jobs. A shard counts those of its own node.
+  std::optional<std::string> slurm;
+  int shards = 0;
+  bool dry_run = false;
+  bool retry = false;
+  std::vector<std::string> assigned;
+};
+
+// "cuda:0,cuda:2", or "cuda:0,2". Only `host` may come twice, for a second core.
+std::vector<DeviceName> read_device_list(const std::string& text) {
+  std::vector<DeviceName> names;
+  std::set<std::string> seen;
+  std::istringstream list(text + ",");
+  for (std::string word; std::getline(list, word, ',');) {
+    const bool bare_number = !names.empty() && word.find_first_of("0123456789") == 0;
+    names.push_back(read_device_name(bare_number ? names.back().backend + ":" + word : word));
+    const DeviceName& name = names.back();
+    if (name.backend != "host" && !seen.insert(name.text()).second) {
+      throw InputError({"--device"},
+                       name.text() + " is named twice; its workers would spoil each other's times");
+    }
+  }
+  return names;
+}
+
+bool names_devices(const std::string& text) { return !text.empty() && text != "all"; }
+
+std::vector<DeviceName> chosen_devices(const std::string& text) {
+  if (names_devices(text)) return read_device_list(text);
+  std::vector<DeviceName> gpus = text == "all" ? all_gpus() : std::vector<DeviceName>();
+  if (gpus.empty()) gpus.push_back(default_device());
+  return gpus;
+}
+
+// A shard is told only what the user gave, since its node has its own defaults.
+slurm::Submission submission(const Options& options) {
+  const CampaignOptions& given = options.campaign;
+  if (options.slurm->find_first_of("\r\n") != std::string::npos) {
+    throw InputError({"--slurm"}, "the options must be on one line");
+  }
+  if (names_devices(given.device)) read_device_list(given.device);
+  std::vector<std::string> words = given.words();
+  if (given.jobs > 0) words.push_back(fmt::format("--jobs={}", given.jobs));
+  if (given.seed > 0) words.push_back(fmt::format("--seed={}", given.seed));
+  if (options.retry) words.emplace_back("--retry");
+  return {*options.slurm, std::max(options.shards, 1), words, options.database};
+}
+
+std::set<std::string> notices(const Campaign& campaign, const std::string& database) {
+  if (!std::filesystem::exists(database)) return {};
+  return failure_notices(db::open_or_create(database), campaign.operation->name(), true);
+}
+
+// Runs `work`, says what it has withdrawn, and prints the winners in the campaign's order.
+int tune_and_print(const Campaign& campaign, const Options& options,
+                   const std::function<TuneResult()>& work) {
+  const std::set<std::string> earlier = notices(campaign, options.database);
+  TuneResult result = work();
+  for (const std::string& notice : notices(campaign, options.database)) {
+    if (!earlier.contains(notice)) warn(notice);
+  }
+  std::vector<Row> rows;
+  if (!result.won.empty()) {
+    const Catalog catalog(db::open_existing(options.database), campaign.operation->name(),
+                          campaign.operation.get());
+    std::ranges::sort(result.won, {}, [](const Assignment& each) {
+      return std::tie(each.problem, each.model.name);
+    });
+    const bool several_models = std::ranges::any_of(
+        result.won, [&](const Assignment& each) { return each.model != result.won[0].model; });
+    for (const Assignment& win : result.won) {
+      const std::string key = campaign.key(win.problem);
+      const auto winner = std::ranges::find_if(catalog.entries, [&](const Catalog::Entry& each) {
+        return each.trial.problem.key == key && each.conditions.device == win.model &&
+               each.conditions.timing == campaign.measure.timing() && !each.general();
+      });
+      if (winner == catalog.entries.end()) continue;
+      rows.push_back(winner_row(catalog.signature, *winner, winner->problem, several_models));
+    }
+  }
+  print(rows, options.format);
+  if (result.won.size() >= result.wanted) return 0;
+  throw JobError(fmt::format("{} of {} problem(s) got no winner", result.wanted - result.won.size(),
+                             result.wanted));
+}
+
+int run_tune(const Options& options) {
+  const CampaignOptions& given = options.campaign;
+  Campaign campaign = read_campaign(given.target, given.fields, given.overrides);
+  campaign.measure.jobs = given.jobs > 0 ? given.jobs : options.cores;
+  campaign.measure.seed = given.seed;
+  campaign.retry = options.retry;
+  if (options.slurm) {
+    if (!options.dry_run) {
+      return tune_and_print(campaign, options,
+                            [&] { return slurm::tune_on_slurm(campaign, submission(options)); });
+    }
+    fmt::print("{}", slurm::dry_run(campaign, submission(options)));
+    return 0;
+  }
+  if (options.dry_run || options.shards > 0) {
+    throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
+  }
+  const std::vector<DeviceName> devices = chosen_devices(given.device);
+  if (options.assigned.empty()) {
+    return tune_and_print(campaign, options,
+                          [&] { return tune(campaign, devices, options.database); });
+  }
+  const TuneResult result = slurm::run_shard(campaign, options.assigned, devices, options.database);
+  return result.won.size() < result.wanted ? 1 : 0;
+}
+
+}  // namespace
+
+void tune_command(Command& command) {
+  Options& options = command.runs(run_tune);
+  command.about(
+      "Search for the fastest right variant of each problem",
+      {"tilesmith tune configs/gemm-splitk.yaml",
+       "tilesmith tune gemm m=16 n=2048 k=8192 dtype=f16 --budget 30s",
+       "tilesmith tune gemm m=64 n=64 k=64 dtype=f32 split_k=4 --device host --trials 20",
+       "tilesmith tune configs/gemm-llm.yaml --device all",
+       "tilesmith tune configs/gemm-llm.yaml --slurm \"-p nvidia --gres=gpu:1 -c 16\" --shards 8"});
+  CampaignOptions& campaign = options.campaign;
+  campaign.add_problems(command);
+  campaign.add_key(command, "--budget", "budget", "TIME",
+                   "Search time for each problem, earlier runs included (10s)");
+  campaign.add_key(command, "--trials", "trials", "N",
+                   "Variants to try for each problem, earlier runs included");
+  campaign.add_key(command, "--strategy", "strategy", "NAME",
+                   fmt::format("{} ({})", fmt::join(strategy_names(), ", "), strategy_names()[0]));
+  campaign.add_families(command);
+  campaign.add_measuring(command);
+  add_database(command, options.database);
+  options.cores = std::exchange(campaign.jobs, 0);
+  add_format(command, options.format);
+  command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")
+      .option("--slurm", "OPTIONS", "Run as a Slurm job array, with these options for sbatch",
+              [&options](const std::string& text) { options.slurm = text; })
+      .number("--shards", options.shards, 1, 1000, "Tasks in the job array (1)")
+      .flag("--dry-run", options.dry_run, "Print the job's script, and submit nothing")
+      .repeated("--assigned", "PROBLEM", "For the job's script: one of a shard's problems",
+                [&options](const std::string& key) { options.assigned.push_back(key); });
+}
+
+}  // namespace tilesmith

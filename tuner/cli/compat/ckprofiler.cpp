@@ -1,0 +1,174 @@
+// The command line and the result lines of Composable Kernel's `ckProfiler gemm_splitk`.
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "db/schema.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/cli/compat/adapter.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::array argument_names{"dtype",   "layout",  "verify", "init",   "log",
+                                    "time",    "M",       "N",      "K",      "StrideA",
+                                    "StrideB", "StrideC", "KBatch", "warmup", "iters"};
+constexpr const char* usage =
+    "gemm_splitk dtype layout verify init log time M N K StrideA StrideB StrideC KBatch "
+    "[warmup iters]";
+
+using Arguments = std::map<std::string, Integer>;
+
+Arguments read_arguments(const std::vector<std::string>& words) {
+  const std::size_t count = words.size() - 1;
+  if (count != argument_names.size() && count != argument_names.size() - 2) {
+    throw InputError({}, fmt::format("expected {}; found {} number(s)", usage, count));
+  }
+  Arguments arguments;
+  for (std::size_t i = 0; i < count; ++i) {
+    arguments[argument_names.at(i)] = plain_number<Integer>(argument_names.at(i), words[i + 1]);
+  }
+  return arguments;
+}
+
+std::string dtype_of(Integer code) {
+  static const std::map<Integer, std::string> types{
+      {0, "f32"}, {1, "f16"}, {2, "bf16"}, {4, "e4m3_f16"}, {5, "f16_e4m3"}};
+  if (types.contains(code)) return types.at(code);
+  const char* name = code == 3 ? " (int8)" : code == 6 ? " (f16, computed in f8)" : "";
+  throw InputError({"dtype"}, fmt::format("{}{} is not supported; 0 is f32, 1 f16, 2 bf16, "
+                                          "4 f8 x f16 and 5 f16 x f8",
+                                          code, name));
+}
+
+std::vector<std::string> fields_of(const Arguments& arguments) {
+  const Integer layout = arguments.at("layout");
+  if (layout < 0 || layout > 3) throw InputError({"layout"}, "expected 0, 1, 2 or 3");
+  std::vector<std::string> fields{"dtype=" + dtype_of(arguments.at("dtype")),
+                                  layout < 2 ? "a=row" : "a=col",
+                                  layout % 2 == 0 ? "b=row" : "b=col"};
+  const auto add = [&](const char* field, const char* argument) {
+    fields.push_back(fmt::format("{}={}", field, arguments.at(argument)));
+  };
+  add("m", "M");
+  add("n", "N");
+  add("k", "K");
+  if (arguments.at("StrideA") >= 0) add("lda", "StrideA");
+  if (arguments.at("StrideB") >= 0) add("ldb", "StrideB");
+  if (arguments.at("StrideC") >= 0) add("ldc", "StrideC");
+  return fields;
+}
+
+// A sweep gives every shape the same split, so it must run even where the families would not try
+// it: a value that they do not list, more blocks than the card can use, or much scratch.
+void pin_split(Campaign& campaign, Integer split) {
+  if (split > 1024) throw InputError({"KBatch"}, "expected at most 1024");
+  campaign.pinned["split_k"] = split;
+  if (split == 1) return;
+  const Expression partial_sums{
+      parse_expression(fmt::format("{} * round_up(m, 256) * round_up(n, 256) * 4", split)),
+      "the bytes of the partial sums"};
+  campaign.measure.max_workspace = std::max(campaign.measure.max_workspace,
+                                            partial_sums.integer(campaign.problems[0]) + (1 << 20));
+  for (Family& family : campaign.operation->families) {
+    const auto parameter = std::ranges::find(family.parameters, "split_k", &Parameter::name);
+    if (parameter == family.parameters.end()) continue;
+    if (std::ranges::count(parameter->values, Value(split)) == 0) {
+      parameter->values.emplace_back(split);
+    }
+    std::erase_if(family.constraints, [](const Expression& constraint) {
+      const std::set<std::string> names = names_in(constraint.tree);
+      return names.contains("split_k") && names.contains("sm_count");
+    });
+  }
+}
+
+Integer split_of(const db::Trial& trial) {
+  for (const Setting& setting : split_key(trial.parameters)) {
+    if (setting.name == "split_k") return std::stoll(setting.text);
+  }
+  return 1;
+}
+
+// The latest time of each variant that the campaign covers, and that may win, in the order tried.
+std::vector<db::Trial> standings(const db::Connection& database, const Campaign& campaign,
+                                 const db::Shipped& winner) {
+  const db::Conditions& now = winner.conditions;
+  const db::Refutations refuted =
+      db::refuted(database, winner.trial.problem.attributes, now.device.architecture, now.compiler);
+  const auto pin = campaign.pinned.find("split_k");
+  std::vector<db::Trial> trials;
+  std::map<std::string, std::size_t> places;
+  for (const auto& [conditions, trial] : db::trials(database, winner.trial.problem)) {
+    const bool comparable = conditions.device == now.device && conditions.timing == now.timing &&
+                            conditions.compiler == now.compiler;
+    const bool covered =
+        std::ranges::count(campaign.families, trial.source_hash, &Family::hash) > 0 &&
+        (pin == campaign.pinned.end() || pin->second == Value(split_of(trial)));
+    if (!trial.ms || !comparable || !covered ||
+        refuted.contains({trial.source_hash, trial.parameters}))
+      continue;
+    const auto [place, fresh] = places.try_emplace(trial.variant(), trials.size());
+    if (fresh) trials.emplace_back();
+    trials[place->second] = trial;
+  }
+  return trials;
+}
+
+std::string figures(const db::Trial& trial, const db::Kernel& work, int width) {
+  std::string parameters = trial.parameters;
+  std::ranges::replace(parameters, ' ', ';');  // Scripts split a line at spaces and at commas.
+  return fmt::format("{:{}g} ms, {:g} TFlops, {:g} GB/s, {}<{}>", *trial.ms, width,
+                     work.flops / *trial.ms / 1e9, work.bytes / *trial.ms / 1e6, trial.family,
+                     parameters);
+}
+
+void print_best(const Scope& problem, const db::Trial& best, const db::Kernel& work) {
+  const auto field = [&](const char* name) { return to_text(problem.at(name)); };
+  const auto layout = [&](const char* name) {
+    return field(name) == "row" ? "RowMajor" : "ColumnMajor";
+  };
+  fmt::print(
+      "Best Perf for datatype = {} ALayout =  {} BLayout =  {} M = {} N = {} K = {} StrideA = {} "
+      "StrideB = {} StrideC = {} KBatch = {} : {}\n",
+      field("dtype").find('_') == std::string::npos ? field("dtype") : "f16", layout("a"),
+      layout("b"), field("m"), field("n"), field("k"), field("lda"), field("ldb"), field("ldc"),
+      split_of(best), figures(best, work, 1));
+}
+
+int run_ckprofiler(const AdapterOptions& options) {
+  options.require_routine("gemm_splitk");
+  const Arguments arguments = read_arguments(options.words);
+  Campaign campaign = options.gemm_campaign(fields_of(arguments));
+  if (arguments.at("KBatch") > 0) pin_split(campaign, arguments.at("KBatch"));
+  if (arguments.at("log") != 0) warn("log is ignored: the matrices are not printed");
+  const db::Device device = options.tune_all(campaign);
+
+  const db::Connection database = db::open_existing(options.database);
+  const Catalog catalog(database, "gemm", campaign.operation.get());
+  const Scope& problem = campaign.problems[0];
+  const Catalog::Entry* winner = catalog.choose(problem, device, campaign.measure.timing());
+  const std::vector<db::Trial> trials =
+      winner != nullptr ? standings(database, campaign, *winner) : std::vector<db::Trial>();
+  if (trials.empty()) throw JobError("no variant with these settings passed");
+  for (const db::Trial& trial : trials) {
+    fmt::print("Perf: {}, KBatch {}\n", figures(trial, winner->kernel, 10), split_of(trial));
+  }
+  // An earlier run's winner keeps its place even if it has another split than this run asks for.
+  const auto won = std::ranges::find(trials, winner->trial.variant(), &db::Trial::variant);
+  print_best(problem, won != trials.end() ? *won : std::ranges::min(trials, {}, &db::Trial::ms),
+             winner->kernel);
+  return 0;
+}
+
+}  // namespace
+
+void ckprofiler_command(Command& command) {
+  command.about(
+      "Tune gemm with ckProfiler's arguments, and print its result lines",
+      {"tilesmith ckprofiler gemm_splitk 1 1 1 2 0 1 16 2048 8192 -1 -1 -1 4",
+       "tilesmith ckprofiler --budget 30s gemm_splitk 1 0 1 2 0 1 2048 2048 1024 -1 -1 -1 -1"});
+  command.runs(run_ckprofiler).add(command, usage);
+}
+
+}  // namespace tilesmith

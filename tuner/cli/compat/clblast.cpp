@@ -1,0 +1,171 @@
+// The table of CLBlast's gemm client, with our kernel in CLBlast's columns.
+#include <algorithm>
+
+#include "db/schema.hpp"
+#include "runtime/notation.hpp"
+#include "tuner/baselines/cpu_blas.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/cli/compat/adapter.hpp"
+#include "tuner/cli/compat/clblast_flags.hpp"
+#include "tuner/cli/signals.hpp"
+#include "tuner/measure/examiner.hpp"
+#include "tuner/measure/race.hpp"
+#include "tuner/measure/statistics.hpp"
+
+namespace tilesmith {
+namespace {
+
+// CLBlast's numbers for the libraries. Times are kept by them, in the order of the columns.
+enum Library { ours = 1, cpu_blas = 3, cublas = 4 };
+using Times = std::map<Library, double>;
+
+// A client compares with each library that it was built with, unless it is told not to.
+std::optional<CpuBlas> wanted_cpu_blas(const ClblastFlags& flags) {
+  if (flags["cblas"] == 0) return std::nullopt;
+  if (flags["precision"] == 16) {
+    if (flags.given("cblas")) warn("CPU BLAS is left out: it has no half precision");
+    return std::nullopt;
+  }
+  try {
+    return CpuBlas();
+  } catch (const runtime::Unavailable& error) {
+    if (flags.given("cblas")) throw JobError(fmt::format("-cblas needs a BLAS: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+// Offsets are no part of a problem, so the winner's guards may not admit them.
+const Catalog::Entry& kernel_for(const Catalog& catalog, const TestCase& test,
+                                 const Laboratory& laboratory) {
+  const db::Device& device = laboratory.device().identity;
+  const auto admitted = [&](const Catalog::Entry& entry) {
+    return admits(runtime::read_tree(entry.kernel.plan), test, device.sm_count);
+  };
+  const Catalog::Entry* winner = catalog.choose(test.call, device, laboratory.settings.timing());
+  if (winner != nullptr && admitted(*winner)) return *winner;
+  for (const Catalog::Entry& entry : catalog.entries) {
+    if (entry.general() && !entry.withdrawn() && entry.conditions.device == device &&
+        entry.trial.problem.attributes == attribute_key(catalog.signature, test.call) &&
+        admitted(entry)) {
+      warn("the winner does not take these offsets, so the general variant is timed");
+      return entry;
+    }
+  }
+  throw JobError("no kernel takes these offsets");
+}
+
+Times time_in_turns(Laboratory& laboratory, const Scenario& scenario, const Contender& kernel,
+                    bool with_cublas, int runs) {
+  Worker& worker = laboratory.worker;
+  const Seconds limit = laboratory.settings.timeout.value_or(Seconds(600));
+  const auto ms_of = [](const Verdict& verdict) {
+    if (verdict.ok()) return verdict.ms;
+    throw JobError(fmt::format("{}: {}", db::name(verdict.outcome), verdict.reason));
+  };
+  ms_of(worker.check(kernel, scenario, {}, limit));
+  std::vector<Contender> field{kernel};
+  if (with_cublas) {
+    field.push_back({Contender::Kind::baseline, {}, "gemm", 0, laboratory.settings.max_workspace});
+  }
+  SampleOptions options{.cold = laboratory.settings.cold};
+  options.calls = calls_per_sample(ms_of(worker.sample(kernel, scenario, options, limit)));
+  const std::vector<Lane> lanes = take_turns(
+      field.size(),
+      [&](std::size_t lane) { return ms_of(worker.sample(field[lane], scenario, options, limit)); },
+      {runs, runs});
+  Times times{{ours, estimate(lanes[0].samples).median}};
+  if (with_cublas) times[cublas] = estimate(lanes[1].samples).median;
+  return times;
+}
+
+void print_heading(const Times& times, bool quiet) {
+  static const std::map<Library, const char*> names{
+      {ours, "tilesmith"}, {cpu_blas, "CPU BLAS"}, {cublas, "cuBLAS"}};
+  std::string banner(10 * (ClblastFlags::columns.size() + 2), ' ');
+  std::string line =
+      fmt::format("{:>9};{:>9};{:>9}", fmt::join(ClblastFlags::columns, ";"), "alpha", "beta");
+  for (const auto& entry : times) {
+    banner += fmt::format(" | <--{:^21}-->", names.at(entry.first));
+    for (const char* name : {"ms_", "GFLOPS_", "GBs_"})
+      line += fmt::format(";{:>8}{}", name, +entry.first);
+  }
+  if (!quiet) fmt::print("{} |\n", banner);
+  fmt::print("{}\n", line);
+}
+
+std::string abbreviated(Integer value) {
+  if (value == 0 || value % 1024 != 0) return std::to_string(value);
+  return value % (1 << 20) == 0 ? fmt::format("{}M", value >> 20) : fmt::format("{}K", value >> 10);
+}
+
+void print_row(const ClblastFlags& flags, const Times& times) {
+  for (const char* name : ClblastFlags::columns) {
+    fmt::print("{:>9};",
+               flags.given("no_abbrv") ? std::to_string(flags[name]) : abbreviated(flags[name]));
+  }
+  fmt::print("{:9.2f};{:9.2f}", flags.alpha, flags.beta);
+  // CLBlast counts C twice, whatever beta is.
+  const double m = as_real(flags["m"]), n = as_real(flags["n"]), k = as_real(flags["k"]);
+  const double bytes = (m * k + k * n + 2 * m * n) * as_real(flags["precision"]) / 8;
+  for (const auto& [library, ms] : times) {
+    fmt::print(";{:9.2f};{:9.1f};{:9.1f}", ms, 2 * m * n * k / ms / 1e6, bytes / ms / 1e6);
+  }
+  fmt::print("\n");
+  std::fflush(stdout);
+}
+
+int run_clblast(const AdapterOptions& options) {
+  options.require_routine("gemm");
+  const ClblastFlags flags({options.words.begin() + 1, options.words.end()});
+  const std::vector<ClblastFlags> steps = flags.steps();
+  Campaign campaign = options.gemm_campaign(flags.fields());
+  const Operation& gemm = *campaign.operation;
+  for (std::size_t step = 1; step < steps.size() && flags["step"] > 0; ++step) {
+    campaign.problems.push_back(
+        read_problem(gemm.signature, read_settings(steps[step].fields()), {}));
+  }
+  DeviceName& device = campaign.measure.device;
+  if (flags.given("device")) device.index = static_cast<int>(flags["device"]);
+  const bool with_cublas = flags["cublas"] != 0 && device.backend == "cuda";
+  if (flags.given("cublas") && flags["cublas"] != 0 && !with_cublas) {
+    throw InputError({"-cublas"}, "cuBLAS does not run on " + device.text());
+  }
+  const std::optional<CpuBlas> cpu = wanted_cpu_blas(flags);
+  options.tune_all(campaign);
+
+  const db::Connection database = db::open_existing(options.database);
+  const Catalog catalog(database, "gemm", &gemm);
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    Laboratory laboratory(campaign.measure, throw_if_interrupted);
+    const Scope& problem = campaign.problems[flags["step"] > 0 ? step : 0];
+    TestCase test = problem_cases(gemm, problem, campaign.measure.seed)[0];
+    for (BufferCase& buffer : test.buffers) buffer.offset = flags.offset(buffer.name);
+    const db::Kernel& kernel = kernel_for(catalog, test, laboratory).kernel;
+    const Executable reference =
+        laboratory.build(gemm.reference, laboratory.situation(gemm, test.call), "reference");
+    Times times =
+        time_in_turns(laboratory, {test, reference},
+                      {.executable = {kernel.plan, db::binary(database, kernel.binary_hash)}},
+                      with_cublas, static_cast<int>(flags["runs"]));
+    if (cpu) times[cpu_blas] = cpu->gemm_ms(problem, flags["runs"]);
+    if (step == 0) print_heading(times, flags.given("q"));
+    print_row(steps[step], times);
+  }
+  return 0;
+}
+
+}  // namespace
+
+void clblast_command(Command& command) {
+  command.about(
+      "Tune gemm with the flags of CLBlast's client, and print its table",
+      {"tilesmith clblast gemm -m 1024 -n 1024 -k 1024 -precision 32 -cublas 1",
+       "tilesmith clblast --budget 5s gemm -m 128 -n 128 -k 128 -step 128 -num_steps 4 -q"});
+  command.runs(run_clblast)
+      .add(command,
+           "gemm [-m -n -k -layout -transA -transB -lda -ldb -ldc -offa -offb -offc -alpha -beta\n"
+           "        -precision -step -num_steps -runs -cublas -cblas -device, each with a value]\n"
+           "       [-q] [-no_abbrv] [-warm_up]");
+}
+
+}  // namespace tilesmith

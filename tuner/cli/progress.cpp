@@ -1,0 +1,106 @@
+#include "tuner/cli/progress.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "support/printable.hpp"
+#include "support/units.hpp"
+
+namespace tilesmith {
+namespace {
+
+// A line that wrapped could not be erased. The subject loses whole words from its end, since half
+// of a size would pass for another size.
+std::string fitted(const std::string& subject, const std::string& tail) {
+  winsize size{};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  const std::size_t width = (size.ws_col > 0 ? size.ws_col : 80) - 1;
+  const std::size_t room = width - std::min(width, tail.size());
+  const std::size_t end = subject.size() <= room ? room : subject.rfind(' ', room);
+  return printable(subject.substr(0, end) + tail).substr(0, width);
+}
+
+// Writes `above`, and below it the passing lines, of which `label` now has `line`. The cursor rests
+// at their start, so that it finds them again even after a kernel has printed something.
+void redraw(const std::string& above, const std::string& label, const std::string& line) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> lines;
+  const std::lock_guard lock(mutex);
+  lines[label] = line;
+  if (line.empty()) lines.erase(label);
+  std::string text = "\r\x1b[J" + above;
+  for (const auto& entry : lines) text += entry.second + "\n";
+  if (!lines.empty()) text += fmt::format("\x1b[{}A", lines.size());
+  std::fputs(text.c_str(), stderr);
+}
+
+}  // namespace
+
+std::string Progress::State::tally() const {
+  return fmt::format("{} trial{}{}", trials, trials == 1 ? "" : "s",
+                     failures > 0 ? fmt::format(" ({} failed)", failures) : "");
+}
+
+Progress::Progress(std::string label)
+    : label_(std::move(label)), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() {
+  if (terminal_) redraw("", label_, "");
+}
+
+void Progress::refresh() {
+  {
+    const std::lock_guard lock(mutex_);
+    refreshed_ = state;
+  }
+  if (state.problem.empty()) return;
+  std::string status = fmt::format("{}, {}", state.stage, state.tally());
+  if (state.best_ms) status += ", best " + format_time(*state.best_ms);
+  if (state.left) {
+    const auto seconds = static_cast<long>(std::max(0.0, state.left->count()));
+    status += fmt::format(", {}:{:02} left", seconds / 60, seconds % 60);
+  }
+  show(state.problem, status);
+}
+
+void Progress::show(const std::string& subject, const std::string& status) {
+  if (Clock::now() - shown_ < Seconds(terminal_ ? 0.1 : 15)) return;
+  if (!terminal_) return say(subject + ": " + status);
+  redraw("", label_, fitted(label_ + subject, ": " + status));
+  shown_ = Clock::now();
+}
+
+void Progress::say(const std::string& line) {
+  print(line);
+  shown_ = Clock::now();
+}
+
+void Progress::say_stopped(bool all_stored) {
+  const std::lock_guard lock(mutex_);
+  if (refreshed_.problem.empty() || std::exchange(stopped_, true)) return;
+  std::string line = refreshed_.problem + ": stopped after " + refreshed_.tally();
+  if (refreshed_.best_ms) {
+    line += fmt::format(", best {}: {}", format_time(*refreshed_.best_ms), refreshed_.best_variant);
+  }
+  if (!all_stored) line += ". The last second's results could not be stored";
+  print(line + ". The same command resumes.");
+}
+
+// A log that cannot be written must not end the campaign, as fmt::print would.
+void Progress::print(const std::string& line) const {
+  std::string text = label_;
+  for (const char c : printable(line)) {
+    text += c;
+    if (c == '\n') text += label_;
+  }
+  text += '\n';
+  if (terminal_) return redraw(text, label_, "");
+  std::fputs(text.c_str(), stderr);
+}
+
+}  // namespace tilesmith
