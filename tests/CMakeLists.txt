@@ -23,7 +23,7 @@ add_executable(tilesmith_sanitized_tests EXCLUDE_FROM_ALL ${checked}
 string(JOIN | unit_tests common/ support/arrays_ db/ fuzz/
   "generator/(expression/|export/dispatch|space/|t1/values|workbench)"
   "generator/manifest/(manifest|single_file|sources)"
-  "tuner/search/(allotment|generated|strategy)"
+  "tuner/search/(family_budget|generated|strategy)"
   tuner/formats/formats_ tuner/cli/table_ tuner/campaign/campaign_ tuner/measure/race_)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 target_link_libraries(tilesmith_sanitized_tests PRIVATE ${sanitizers}

@@ -42,12 +42,12 @@ std::string member_value(const runtime::Field& field, const Value& value) {
   return fmt::format("Problem::{}::{}", enumeration_name(field), cpp_name(as_word(value)));
 }
 
-std::string banner(const Shipment& shipment, const Signature& signature) {
+std::string banner(const ExportBundle& bundle, const Signature& signature) {
   std::string text =
       fmt::format("// Tuned kernels for {}, written by `tilesmith export`. Edits will be lost.\n",
                   signature.name);
   std::string device;
-  for (const ExportedKernel& kernel : shipment.kernels) {
+  for (const ExportedKernel& kernel : bundle.kernels) {
     const std::string heading = cpp_string(kernel.device + ", " + kernel.architecture);
     const char* note =
         kernel.architecture.starts_with("compute_") ? ": PTX for newer cards, untuned" : "";
@@ -61,9 +61,9 @@ std::string banner(const Shipment& shipment, const Signature& signature) {
   return text;
 }
 
-std::string edition(const Shipment& shipment, const std::string& code) {
-  std::string text = code + shipment.signature;
-  for (const ExportedKernel& kernel : shipment.kernels) {
+std::string edition(const ExportBundle& bundle, const std::string& code) {
+  std::string text = code + bundle.signature;
+  for (const ExportedKernel& kernel : bundle.kernels) {
     text += fmt::format("\n{} {} {} {} {} {} {} {}", kernel.device, kernel.architecture,
                         kernel.problem, kernel.general, kernel.family, kernel.parameters,
                         kernel.plan, content_hash(kernel.image));

@@ -8,10 +8,10 @@
 namespace tilesmith {
 
 // The opening comment, with a line for each kernel.
-std::string banner(const Shipment& shipment, const Signature& signature);
+std::string banner(const ExportBundle& bundle, const Signature& signature);
 
 // A name that differs between headers whose kernels or `code` differ.
-std::string edition(const Shipment& shipment, const std::string& code);
+std::string edition(const ExportBundle& bundle, const std::string& code);
 
 // `struct Problem`: a member for each field. Arguments whose default varies are std::optional.
 std::string problem_struct(const Signature& signature);

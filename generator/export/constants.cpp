@@ -7,7 +7,7 @@
 #include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
 #include "generator/manifest/cpp_text.hpp"
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 #include "generator/space/scratch.hpp"
 #include "runtime/notation.hpp"
 
@@ -228,12 +228,12 @@ Scope parameter_values(const ExportedKernel& kernel) {
 
 }  // namespace
 
-std::string constants_header(const Shipment& shipment) {
-  const Signature signature = runtime::read_signature(runtime::read_tree(shipment.signature));
+std::string constants_header(const ExportBundle& bundle) {
+  const Signature signature = runtime::read_signature(runtime::read_tree(bundle.signature));
 
   // Each parameter's column has the widest kind of value that any family gives it.
   std::map<std::string, std::size_t> kinds;
-  for (const ExportedKernel& kernel : shipment.kernels) {
+  for (const ExportedKernel& kernel : bundle.kernels) {
     for (const auto& [name, value] : parameter_values(kernel)) {
       kinds[name] = std::max(kinds[name], value.index());
     }
@@ -245,7 +245,7 @@ std::string constants_header(const Shipment& shipment) {
 
   Functions functions;
   std::string configs;
-  for (const ExportedKernel& kernel : shipment.kernels) {
+  for (const ExportedKernel& kernel : bundle.kernels) {
     const Node plan = runtime::read_tree(kernel.plan);
     const std::string admits = functions.add("bool", "admits", guard_body(plan, signature));
     const std::string traits = functions.add("double", "traits", trait_body(plan, signature));
@@ -290,11 +290,11 @@ std::string constants_header(const Shipment& shipment) {
 
   using fmt::arg;
   return fmt::format(
-      fmt::runtime(layout), arg("banner", banner(shipment, signature)),
-      arg("name", shipment.cpp_namespace), arg("edition", edition(shipment, amalgam.text)),
+      fmt::runtime(layout), arg("banner", banner(bundle, signature)),
+      arg("name", bundle.cpp_namespace), arg("edition", edition(bundle, amalgam.text)),
       arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
       arg("type_sizes", type_sizes), arg("defaults", default_functions(signature)),
-      arg("sm_count", shipment.sm_count), arg("members", members), arg("functions", functions.text),
+      arg("sm_count", bundle.sm_count), arg("members", members), arg("functions", functions.text),
       arg("configs", configs), arg("distance", distance), arg("other_arguments", other_arguments),
       arg("same_attributes", same_attributes));
 }

@@ -1,4 +1,4 @@
-// Writes winners as a C++17 header. The same shipment always gives the same bytes.
+// Writes winners as a C++17 header. The same bundle always gives the same bytes.
 #pragma once
 
 #include <string>
@@ -19,7 +19,7 @@ struct ExportedKernel {
   std::string image;
 };
 
-struct Shipment {
+struct ExportBundle {
   std::string cpp_namespace;
   std::string backend;
   std::string signature;  // In notation.
@@ -28,9 +28,9 @@ struct Shipment {
 };
 
 // Holds the binaries, and launches them.
-std::string launcher_header(const Shipment& shipment);
+std::string launcher_header(const ExportBundle& bundle);
 
 // Holds the parameters alone, as a constexpr table with a selector.
-std::string constants_header(const Shipment& shipment);
+std::string constants_header(const ExportBundle& bundle);
 
 }  // namespace tilesmith

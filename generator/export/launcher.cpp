@@ -128,16 +128,16 @@ std::string macro_name(const std::string& cpp_namespace) {
 
 }  // namespace
 
-std::string launcher_header(const Shipment& shipment) {
-  const Signature signature = runtime::read_signature(runtime::read_tree(shipment.signature));
+std::string launcher_header(const ExportBundle& bundle) {
+  const Signature signature = runtime::read_signature(runtime::read_tree(bundle.signature));
   Amalgam amalgam;
   amalgam.add("runtime/dispatcher.hpp");
-  amalgam.add("runtime/" + shipment.backend + "_module.hpp");
+  amalgam.add("runtime/" + bundle.backend + "_module.hpp");
 
   std::map<std::string_view, std::string> image_names;
   std::string images;
   std::string kernels;
-  for (const ExportedKernel& kernel : shipment.kernels) {
+  for (const ExportedKernel& kernel : bundle.kernels) {
     const auto [entry, fresh] =
         image_names.emplace(kernel.image, fmt::format("binary_{}", image_names.size()));
     if (fresh) {
@@ -171,14 +171,13 @@ std::string launcher_header(const Shipment& shipment) {
 
   using fmt::arg;
   return fmt::format(
-      fmt::runtime(layout), arg("banner", banner(shipment, signature)),
-      arg("includes", fmt::join(amalgam.includes, "")), arg("name", shipment.cpp_namespace),
-      arg("edition", edition(shipment, amalgam.text)),
-      arg("macro", macro_name(shipment.cpp_namespace)),
-      arg("on_host", shipment.backend == "host" ? 1 : 0),
-      arg("on_hip", shipment.backend == "hip" ? 1 : 0), arg("problem", problem_struct(signature)),
-      arg("runtime", amalgam.text), arg("images", images), arg("backend", shipment.backend),
-      arg("signature", cpp_string(shipment.signature, 92)), arg("kernels", kernels),
+      fmt::runtime(layout), arg("banner", banner(bundle, signature)),
+      arg("includes", fmt::join(amalgam.includes, "")), arg("name", bundle.cpp_namespace),
+      arg("edition", edition(bundle, amalgam.text)), arg("macro", macro_name(bundle.cpp_namespace)),
+      arg("on_host", bundle.backend == "host" ? 1 : 0),
+      arg("on_hip", bundle.backend == "hip" ? 1 : 0), arg("problem", problem_struct(signature)),
+      arg("runtime", amalgam.text), arg("images", images), arg("backend", bundle.backend),
+      arg("signature", cpp_string(bundle.signature, 92)), arg("kernels", kernels),
       arg("fields", fields), arg("parameters", fmt::join(parameters, ", ")),
       arg("key", fmt::join(key, ",\n                       ")), arg("addresses", addresses));
 }

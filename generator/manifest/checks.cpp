@@ -68,23 +68,23 @@ Distribution usual_distribution(const Expression& type) {
 }
 
 // The top of u64's range is beyond an expression's integers, and is read as a real.
-Expression read_bound(const Yaml& yaml, const Vocabulary& vocabulary) {
+Expression read_bound(const Yaml& yaml, const SymbolTable& symbols) {
   static const std::set<std::string> spellings{
       "18446744073709551615", "0xffffffffffffffff", "0xFFFFFFFFFFFFFFFF",
       "2 ** 64 - 1",          "2**64 - 1",          "2**64-1"};
-  return spellings.contains(yaml.text()) ? vocabulary.read("2.0 ** 64", yaml.where())
-                                         : vocabulary.read(yaml);
+  return spellings.contains(yaml.text()) ? symbols.read("2.0 ** 64", yaml.where())
+                                         : symbols.read(yaml);
 }
 
 Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
-                               const Vocabulary& vocabulary, Operation& operation) {
+                               const SymbolTable& symbols, Operation& operation) {
   const char* const forms =
       "expected {uniform: [LOW, HIGH]}, {integers: [LOW, HIGH]}, {file: NAME.npy}, random or a "
       "value";
   if (yaml.is_list() || (!yaml.is_map() && yaml.text().ends_with(".npy"))) throw yaml.error(forms);
   if (!yaml.is_map()) {
     if (yaml.text() == "random") return usual_distribution(buffer.type);
-    return {false, read_bound(yaml, vocabulary), read_bound(yaml, vocabulary)};
+    return {false, read_bound(yaml, symbols), read_bound(yaml, symbols)};
   }
   const auto entries = yaml.allow({"uniform", "integers", "file"}).entries();
   if (entries.size() != 1) throw yaml.error(forms);
@@ -96,8 +96,8 @@ Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
   }
   const std::vector<Yaml> bounds = details.items();
   if (bounds.size() != 2) throw yaml.error(forms);
-  const Expression low = read_bound(bounds[0], vocabulary);
-  const Expression high = read_bound(bounds[1], vocabulary);
+  const Expression low = read_bound(bounds[0], symbols);
+  const Expression high = read_bound(bounds[1], symbols);
   return {kind == "integers", low, high};
 }
 
@@ -108,28 +108,28 @@ bool mentions(const Program& program, const std::string& name) {
 }
 
 Program read_preparation(const Yaml& yaml, Operation& operation) {
-  Vocabulary vocabulary = operation.vocabulary;
-  vocabulary.declare("seed", yaml.where()).type = literal("u64");
-  vocabulary.derive_all(yaml.allow(program_keys({"derived"})));
-  return read_program(yaml, vocabulary, operation.files);
+  SymbolTable symbols = operation.symbols;
+  symbols.declare("seed", yaml.where()).type = literal("u64");
+  symbols.derive_all(yaml.allow(program_keys({"derived"})));
+  return read_program(yaml, symbols, operation.files);
 }
 
-Tolerance read_tolerance(const Yaml& yaml, const Vocabulary& vocabulary) {
+Tolerance read_tolerance(const Yaml& yaml, const SymbolTable& symbols) {
   if (!yaml.is_map() && yaml.text() != "exact") {
     throw yaml.error("expected 'exact' or {relative: ..., absolute: ..., peak: ...}");
   }
   const Yaml terms = yaml.is_map() ? yaml : Yaml::map({}, yaml.where());
   terms.allow({"relative", "absolute", "peak"});
-  return {vocabulary.read_or(terms, "relative", "0"), vocabulary.read_or(terms, "absolute", "0"),
-          vocabulary.read_or(terms, "peak", "0")};
+  return {symbols.read_or(terms, "relative", "0"), symbols.read_or(terms, "absolute", "0"),
+          symbols.read_or(terms, "peak", "0")};
 }
 
-// `vocabulary` lacks what only programs see.
-Check read_check(const Yaml& yaml, const Vocabulary& vocabulary, Operation& operation) {
+// `symbols` lacks what only programs see.
+Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operation) {
   Check check{yaml.allow({"name", "with", "fill", "prepare", "tolerance"}).at("name").text()};
   if (const auto with = yaml.find("with")) with->allow(field_names(operation.signature, false));
   for (const auto& [name, value] : yaml.entries("with")) {
-    check.overrides.emplace_back(name, vocabulary.read(value));
+    check.overrides.emplace_back(name, symbols.read(value));
   }
   if (const auto prepare = yaml.find("prepare"))
     check.prepare = read_preparation(*prepare, operation);
@@ -138,13 +138,13 @@ Check read_check(const Yaml& yaml, const Vocabulary& vocabulary, Operation& oper
   for (const BufferLayout& buffer : operation.buffers) {
     if (buffer.input.tree.op == Op::literal && !buffer.input.holds({})) continue;
     if (const auto distribution = fill.find(buffer.name)) {
-      check.fills[buffer.name] = read_distribution(*distribution, buffer, vocabulary, operation);
+      check.fills[buffer.name] = read_distribution(*distribution, buffer, symbols, operation);
     } else if (!check.prepare || !mentions(*check.prepare, buffer.name)) {
       throw fill.error(fmt::format("the input {} has no fill", buffer.name));
     }
   }
   if (const auto tolerance = yaml.find("tolerance")) {
-    check.tolerance = read_tolerance(*tolerance, vocabulary);
+    check.tolerance = read_tolerance(*tolerance, symbols);
   }
   return check;
 }
@@ -155,11 +155,11 @@ AwkwardCall read_awkward_call(const Yaml& yaml, const Operation& operation) {
   AwkwardCall call{{}, {}, yaml.where()};
   for (const auto& [name, value] : yaml.allow(keys).entries()) {
     if (name != "offsets") {
-      call.overrides.emplace_back(name, operation.vocabulary.read(value));
+      call.overrides.emplace_back(name, operation.symbols.read(value));
       continue;
     }
     for (const auto& [buffer, offset] : value.allow(buffer_names(operation)).entries()) {
-      call.offsets[buffer] = operation.vocabulary.read(offset).integer({});
+      call.offsets[buffer] = operation.symbols.read(offset).integer({});
       if (call.offsets[buffer] < 0) throw offset.error("an offset cannot be negative");
     }
   }
@@ -185,7 +185,7 @@ void read_answer_files(const Yaml& yaml, Operation& operation) {
 
 }  // namespace
 
-void read_checks(const Yaml& yaml, const Vocabulary& of_calls, Operation& operation) {
+void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& operation) {
   for (const Yaml& check : yaml.at("checks").items()) {
     operation.checks.push_back(read_check(check, of_calls, operation));
   }
@@ -202,13 +202,13 @@ void read_awkward_calls(const Yaml& yaml, Operation& operation) {
   }
 }
 
-Vocabulary reference_vocabulary(const Operation& operation, const Location& where) {
-  Vocabulary vocabulary = operation.vocabulary;
+SymbolTable reference_symbols(const Operation& operation, const Location& where) {
+  SymbolTable symbols = operation.symbols;
   for (const BufferLayout& buffer : operation.buffers) {
     if (!buffer.output) continue;
-    declare_buffer(vocabulary, "expected_" + buffer.name, vocabulary.read("f64", where));
+    declare_buffer(symbols, "expected_" + buffer.name, symbols.read("f64", where));
   }
-  return vocabulary;
+  return symbols;
 }
 
 void set_reference(Program program, Operation& operation) {
@@ -221,7 +221,7 @@ void set_reference(Program program, Operation& operation) {
 void read_reference(const Yaml& yaml, Operation& operation) {
   if (yaml.find("files")) return read_answer_files(yaml.allow({"files"}).at("files"), operation);
   set_reference(read_program(yaml.allow(program_keys({"files"})),
-                             reference_vocabulary(operation, yaml.where()), operation.files),
+                             reference_symbols(operation, yaml.where()), operation.files),
                 operation);
 }
 

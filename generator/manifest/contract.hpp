@@ -9,17 +9,17 @@ namespace tilesmith {
 Operation read_contract(const Yaml& yaml, SourceFiles files);
 
 // `of_calls` lacks the names that only programs see.
-void read_checks(const Yaml& yaml, const Vocabulary& of_calls, Operation& operation);
+void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& operation);
 void read_awkward_calls(const Yaml& yaml, Operation& operation);
 
 // A program, or `{files: ...}`.
 void read_reference(const Yaml& yaml, Operation& operation);
 
-// The operation's vocabulary, with expected_X for each output X.
-Vocabulary reference_vocabulary(const Operation& operation, const Location& where);
+// The operation's symbols, with expected_X for each output X.
+SymbolTable reference_symbols(const Operation& operation, const Location& where);
 void set_reference(Program program, Operation& operation);
 
-void declare_buffer(Vocabulary& vocabulary, const std::string& name, const Expression& type);
+void declare_buffer(SymbolTable& symbols, const std::string& name, const Expression& type);
 
 // Narrows the calls that are legal.
 void require(const std::string& text, const Node& holds, Operation& operation);

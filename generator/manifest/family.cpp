@@ -28,44 +28,44 @@ Choice read_choice(const Yaml& yaml, const std::vector<Parameter>& parameters) {
 
 }  // namespace
 
-Family load_family(const std::string& path, const Location& named_at, Vocabulary vocabulary,
+Family load_family(const std::string& path, const Location& named_at, SymbolTable symbols,
                    SourceFiles files) {
   const Yaml yaml = load_manifest(path, named_at, files);
-  Family family = read_family(yaml, vocabulary, std::move(files));
+  Family family = read_family(yaml, symbols, std::move(files));
   // A template without its kernels has a graver fault, which the compiler will name.
   if (!is_builtin(path) && has_kernels(family.program))
-    require_effective_parameters(yaml, family, std::move(vocabulary));
+    require_effective_parameters(yaml, family, std::move(symbols));
   return family;
 }
 
-Family read_family(const Yaml& yaml, Vocabulary vocabulary, SourceFiles files) {
+Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   yaml.allow(program_keys({"family", "include", "requires", "parameters", "derived", "constraints",
                            "atomics", "general"}));
   Family family;
   family.name = read_name(yaml.at("family"));
-  family.requirements = vocabulary.read_all(yaml.items("requires"));
+  family.requirements = symbols.read_all(yaml.items("requires"));
   for (const auto& [name, values] : yaml.entries("parameters")) {
     if (family.parameters.size() == most_parameters) {
       throw values.error(fmt::format("the family has more than {} parameters", most_parameters));
     }
     const std::vector<Value> choices = read_choices(values);
-    Vocabulary::Entry& entry = vocabulary.declare(name, values.where());
+    SymbolTable::Entry& entry = symbols.declare(name, values.where());
     entry.choices = choices;
     if (std::ranges::all_of(choices, runtime::is_integer)) entry.type = literal("i32");
     family.parameters.push_back({name, choices});
   }
-  vocabulary.derive_all(yaml);
+  symbols.derive_all(yaml);
   std::vector<Yaml> includes;
   for (const Yaml& name : yaml.items("include")) {
     includes.push_back(load_manifest(beside(yaml.where().file, name.text()), name.where(), files));
-    vocabulary.derive_all(includes.back().allow({"derived", "scratch", "steps"}));
+    symbols.derive_all(includes.back().allow({"derived", "scratch", "steps"}));
   }
-  family.constraints = vocabulary.read_all(yaml.items("constraints"));
-  family.atomics = vocabulary.read_or(yaml, "atomics", "false");
+  family.constraints = symbols.read_all(yaml.items("constraints"));
+  family.atomics = symbols.read_or(yaml, "atomics", "false");
   if (const auto general = yaml.find("general")) {
     family.general = read_choice(*general, family.parameters);
   }
-  family.program = read_program(yaml, vocabulary, files, includes);
+  family.program = read_program(yaml, symbols, files, includes);
   // A requirement that mentions a size holds for every call, not only for the tuned one.
   std::ranges::copy(family.requirements, std::back_inserter(family.program.guards));
   family.hash = combined_hash(files);
@@ -110,25 +110,25 @@ std::string Variant::parameters() const {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-Source Variant::source(const Situation& situation) const {
-  return expand(family->program, merged(values(), situation.known()));
+Source Variant::source(const BuildContext& context) const {
+  return expand(family->program, merged(values(), context.known()));
 }
 
-Scope Situation::known() const {
+Scope BuildContext::known() const {
   return runtime::with_buffers_at(*signature, merged(problem, facts(target)),
                                   runtime::aligned_address);
 }
 
-Instance instantiate(const Program& program, const Scope& parameters, const Situation& situation) {
-  Scope fixed = merged(parameters, facts(situation.target));
-  Scope open = runtime::with_buffers_at(*situation.signature, {}, runtime::aligned_address);
+Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context) {
+  Scope fixed = merged(parameters, facts(context.target));
+  Scope open = runtime::with_buffers_at(*context.signature, {}, runtime::aligned_address);
   // Cards of one architecture differ in this, and share plans.
   open.insert(fixed.extract("sm_count"));
-  for (const runtime::Field& field : situation.signature->fields) {
-    (field.role == Role::attribute ? fixed : open)[field.name] = situation.problem.at(field.name);
+  for (const runtime::Field& field : context.signature->fields) {
+    (field.role == Role::attribute ? fixed : open)[field.name] = context.problem.at(field.name);
   }
   return {expand(program, merged(fixed, open)),
-          make_plan(program, fixed, open, situation.max_workspace)};
+          make_plan(program, fixed, open, context.max_workspace)};
 }
 
 }  // namespace tilesmith

@@ -32,10 +32,10 @@ struct Family {
   std::string hash;
 };
 
-// `vocabulary` and `files` are the operation's.
-Family load_family(const std::string& path, const Location& named_at, Vocabulary vocabulary,
+// `symbols` and `files` are the operation's.
+Family load_family(const std::string& path, const Location& named_at, SymbolTable symbols,
                    SourceFiles files);
-Family read_family(const Yaml& yaml, Vocabulary vocabulary, SourceFiles files);
+Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files);
 
 // The first requirement that fails, or null.
 const Expression* unmet_requirement(const Family& family, const Scope& problem_and_facts);
@@ -43,7 +43,7 @@ const Expression* unmet_requirement(const Family& family, const Scope& problem_a
 // The inverse of Variant::parameters(), if the family still has such a variant.
 std::optional<Choice> find_choice(const Family& family, const std::string& parameters);
 
-struct Situation;
+struct BuildContext;
 
 struct Variant {
   const Family* family = nullptr;
@@ -54,11 +54,11 @@ struct Variant {
   std::string name() const { return family->name + " " + parameters(); }
 
   // What instantiate() gives, without the cost of a plan.
-  Source source(const Situation& situation) const;
+  Source source(const BuildContext& context) const;
 };
 
 // Where a variant is to run.
-struct Situation {
+struct BuildContext {
   const Signature* signature = nullptr;
   Scope problem;
   Target target;
@@ -74,6 +74,6 @@ struct Instance {
   Node plan;
 };
 
-Instance instantiate(const Program& program, const Scope& parameters, const Situation& situation);
+Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context);
 
 }  // namespace tilesmith

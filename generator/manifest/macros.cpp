@@ -19,16 +19,15 @@ using Names = std::set<std::string>;
 constexpr std::string_view value_prefix = "TILESMITH_VALUE_OF_";
 
 // A list of names that stand for themselves, or a map.
-Named<Expression> read_macros(const Yaml& yaml, const Vocabulary& vocabulary) {
+Named<Expression> read_macros(const Yaml& yaml, const SymbolTable& symbols) {
   Named<Expression> macros;
   if (!yaml.is_map()) {
-    for (const Yaml& name : yaml.items())
-      macros.emplace_back(read_name(name), vocabulary.read(name));
+    for (const Yaml& name : yaml.items()) macros.emplace_back(read_name(name), symbols.read(name));
     return macros;
   }
   for (const auto& [name, value] : yaml.entries()) {
     if (!is_name(name)) throw value.error(fmt::format("'{}' cannot name a macro", name));
-    macros.emplace_back(name, vocabulary.read(value));
+    macros.emplace_back(name, symbols.read(value));
   }
   return macros;
 }
@@ -39,20 +38,20 @@ std::string plain_name(const std::string& kernel) {
   return name.substr(name.rfind(':') + 1);
 }
 
-std::vector<Value> choices_of(const std::string& name, const Vocabulary& vocabulary) {
-  const Vocabulary::Entry* entry = vocabulary.find(name);
+std::vector<Value> choices_of(const std::string& name, const SymbolTable& symbols) {
+  const SymbolTable::Entry* entry = symbols.find(name);
   return entry != nullptr ? entry->choices : std::vector<Value>{};
 }
 
 // What the launched kernels can reach of `code`.
-std::string kernel_code(const std::string& code, const Program& program,
-                        const Vocabulary& vocabulary, Names roots) {
+std::string kernel_code(const std::string& code, const Program& program, const SymbolTable& symbols,
+                        Names roots) {
   if (!has_kernels(program)) return code;
   // A parameter's value may name a function or a macro.
   Names given = identifiers_in(code);
   for (const auto& each : compiled_in(program)) given.merge(names_in(each.second.tree));
   for (const std::string& name : given) {
-    for (const Value& value : choices_of(name, vocabulary)) roots.insert(to_text(value));
+    for (const Value& value : choices_of(name, symbols)) roots.insert(to_text(value));
   }
   for (const std::string& kernel : program.steps.kernels) {
     roots.insert(plain_name(kernel));
@@ -67,15 +66,15 @@ std::string kernel_code(const std::string& code, const Program& program,
 
 class Binder {
  public:
-  Binder(const Yaml& manifest, const Vocabulary& vocabulary, const LibraryHeaders& headers,
+  Binder(const Yaml& manifest, const SymbolTable& symbols, const LibraryHeaders& headers,
          Program& program)
       : manifest_(manifest),
-        vocabulary_(vocabulary),
+        symbols_(symbols),
         program_(program),
         code_(code_in(program.text)),
         library_(code_in(headers.text)),
         roots_(identifiers_in(library_)) {
-    reachable_ = kernel_code(code_, program, vocabulary, roots_);
+    reachable_ = kernel_code(code_, program, symbols, roots_);
     for (const auto* list : {&program.constants, &program.types}) {
       for (const auto& each : *list) passed_.insert(each.first);
     }
@@ -93,7 +92,7 @@ class Binder {
     const bool is_undeclared = (use.is_read || use.is_tested) && !use.is_declared && !use.is_member;
     if (use.is_macro || !use.constants.empty() || is_library_setting(name) ||
         (is_undeclared && !passed_.contains(name))) {
-      bind(name, vocabulary_.read(name, where), use);
+      bind(name, symbols_.read(name, where), use);
     }
   }
 
@@ -102,7 +101,7 @@ class Binder {
   void bind_fields(bool may_guess) {
     const Scope device = facts(typical_target("sm_80", {}));
     for (const std::string& name : identifiers_in(code_ + library_)) {
-      const Vocabulary::Entry* entry = vocabulary_.find(name);
+      const SymbolTable::Entry* entry = symbols_.find(name);
       const bool is_field = entry != nullptr && !entry->is_buffer && !device.contains(name) &&
                             entry->definition.op == Op::name &&
                             as_word(entry->definition.value) == name && !is_parameter(name);
@@ -160,7 +159,7 @@ class Binder {
     if (!is_set && !use.is_declared && !is_passed) require_no_library_constant(name, where);
     if ((is_set && is_read) || is_library_setting(name) ||
         (is_undeclared && !roots_.contains(name) && (may_guess || is_in_condition(name)))) {
-      bind(name, vocabulary_.read(name, where), use);
+      bind(name, symbols_.read(name, where), use);
     }
   }
 
@@ -198,7 +197,7 @@ class Binder {
   }
 
   const Yaml& manifest_;
-  const Vocabulary& vocabulary_;
+  const SymbolTable& symbols_;
   Program& program_;
   const std::string code_;
   const std::string library_;
@@ -223,7 +222,7 @@ Names builtin_names(const std::string& text) {
 }
 
 // The entries of compiled_in() that no kernel reads.
-Names unread_names(const Program& program, const Vocabulary& vocabulary) {
+Names unread_names(const Program& program, const SymbolTable& symbols) {
   const LibraryHeaders headers = headers_of(program);
   Names elsewhere = identifiers_in(code_in(headers.text));
   elsewhere.merge(builtin_names(program.text));
@@ -231,15 +230,14 @@ Names unread_names(const Program& program, const Vocabulary& vocabulary) {
   for (const std::string& name : headers.macros) given[name];
   Names replaced;
   for (const auto& [name, macro] : program.macros) {
-    given[name] =
-        choices_of(macro.tree.op == Op::name ? as_word(macro.tree.value) : "", vocabulary);
+    given[name] = choices_of(macro.tree.op == Op::name ? as_word(macro.tree.value) : "", symbols);
     if (name.starts_with(value_prefix)) replaced.insert(name.substr(value_prefix.size()));
   }
   const std::string code = replace_identifiers(code_in(program.text), [](const std::string& name) {
     return name.starts_with(value_prefix) ? "0" : name;
   });
   const std::string live =
-      kernel_code(without_dead_branches(code, given), program, vocabulary, elsewhere);
+      kernel_code(without_dead_branches(code, given), program, symbols, elsewhere);
   if (live.find("##") != std::string::npos) return {};
   Names unread;
   for (const auto& [written, value] : compiled_in(program)) {
@@ -280,12 +278,12 @@ LibraryHeaders headers_of(const Program& program) {
   return find_library_headers(program.text, flags);
 }
 
-void add_macros(const Yaml& manifest, const Vocabulary& vocabulary, const LibraryHeaders& headers,
+void add_macros(const Yaml& manifest, const SymbolTable& symbols, const LibraryHeaders& headers,
                 Program& program) {
   const std::optional<Yaml> written = manifest.find("macros");
-  if (written) program.macros = read_macros(*written, vocabulary);
+  if (written) program.macros = read_macros(*written, symbols);
   if (!written && is_builtin(manifest.where().file)) return;
-  Binder binder(manifest, vocabulary, headers, program);
+  Binder binder(manifest, symbols, headers, program);
   binder.bind_written();
   const bool may_guess = !written || written->is_map();
   for (const auto& [name, values] : manifest.entries("parameters")) {
@@ -301,12 +299,11 @@ bool has_kernels(const Program& program) {
   });
 }
 
-void require_effective_parameters(const Yaml& manifest, const Family& family,
-                                  Vocabulary vocabulary) {
+void require_effective_parameters(const Yaml& manifest, const Family& family, SymbolTable symbols) {
   const Program& program = family.program;
   for (const auto& [name, values] : family.parameters)
-    vocabulary.declare(name, manifest.where()).choices = values;
-  const Names unread = unread_names(program, vocabulary);
+    symbols.declare(name, manifest.where()).choices = values;
+  const Names unread = unread_names(program, symbols);
   Names effective = names_in_plan(program);
   Names named;
   for (const auto& [name, value] : compiled_in(program)) {

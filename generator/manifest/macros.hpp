@@ -12,15 +12,14 @@ LibraryHeaders headers_of(const Program& program);
 
 // Gives a program that has all else the manifest's `macros` and the automatic ones, in place of the
 // source's own values.
-void add_macros(const Yaml& manifest, const Vocabulary& vocabulary, const LibraryHeaders& headers,
+void add_macros(const Yaml& manifest, const SymbolTable& symbols, const LibraryHeaders& headers,
                 Program& program);
 
 // Whether the source names each kernel that the steps launch.
 bool has_kernels(const Program& program);
 
 // Throws InputError for a parameter that can change neither a binary nor a plan, whatever the
-// problem, the device and the other parameters are. `vocabulary` is the operation's.
-void require_effective_parameters(const Yaml& manifest, const Family& family,
-                                  Vocabulary vocabulary);
+// problem, the device and the other parameters are. `symbols` is the operation's.
+void require_effective_parameters(const Yaml& manifest, const Family& family, SymbolTable symbols);
 
 }  // namespace tilesmith

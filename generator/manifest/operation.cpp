@@ -25,9 +25,9 @@ void read_usual_sizes(const Yaml& sizes, Signature& signature) {
   }
 }
 
-void read_fields(const Yaml& yaml, Vocabulary& vocabulary, std::vector<Node>& entries) {
+void read_fields(const Yaml& yaml, SymbolTable& symbols, std::vector<Node>& entries) {
   const auto add_size = [&](const std::string& name, const Location& where) {
-    vocabulary.declare(name, where).type = literal("i64");
+    symbols.declare(name, where).type = literal("i64");
     entries.push_back(form("size", {literal(name)}));
   };
   if (has_usual_sizes(yaml)) {
@@ -36,45 +36,45 @@ void read_fields(const Yaml& yaml, Vocabulary& vocabulary, std::vector<Node>& en
     for (const Yaml& size : yaml.items("sizes")) add_size(size.text(), size.where());
   }
   for (const auto& [name, values] : yaml.entries("attributes")) {
-    const auto& choices = vocabulary.declare(name, values.where()).choices = read_choices(values);
+    const auto& choices = symbols.declare(name, values.where()).choices = read_choices(values);
     Node list = form("choices", {});
     for (const Value& choice : choices) list.children.push_back(literal(choice));
     entries.push_back(form("attribute", {literal(name), list}));
   }
   const auto arguments = yaml.entries("arguments");
   for (const auto& [name, argument] : arguments) {
-    const Expression type = vocabulary.read(argument.allow({"type", "default"}).at("type"));
+    const Expression type = symbols.read(argument.allow({"type", "default"}).at("type"));
     if (cpp_type(type.type({})) == "void") throw type.failure("an argument cannot have this type");
-    vocabulary.declare(name, argument.where()).type = type.tree;
+    symbols.declare(name, argument.where()).type = type.tree;
   }
-  vocabulary.derive_all(yaml);
+  symbols.derive_all(yaml);
   for (const auto& [name, argument] : arguments) {
-    entries.push_back(form("argument", {literal(name), *vocabulary.find(name)->type,
-                                        vocabulary.read(argument.at("default")).tree}));
+    entries.push_back(form("argument", {literal(name), *symbols.find(name)->type,
+                                        symbols.read(argument.at("default")).tree}));
   }
 }
 
-BufferLayout read_buffer(const std::string& name, const Yaml& yaml, const Vocabulary& vocabulary) {
+BufferLayout read_buffer(const std::string& name, const Yaml& yaml, const SymbolTable& symbols) {
   yaml.allow({"type", "rows", "columns", "pitch", "input", "output"});
-  const bool output = vocabulary.read_or(yaml, "output", "false").holds({});
+  const bool output = symbols.read_or(yaml, "output", "false").holds({});
   return {name,
-          vocabulary.read(yaml.at("type")),
-          vocabulary.read_or(yaml, "rows", "1"),
-          vocabulary.read(yaml.at("columns")),
-          vocabulary.read_or(yaml, "pitch", yaml.at("columns").text()),
-          vocabulary.read_or(yaml, "input", output ? "false" : "true"),
+          symbols.read(yaml.at("type")),
+          symbols.read_or(yaml, "rows", "1"),
+          symbols.read(yaml.at("columns")),
+          symbols.read_or(yaml, "pitch", yaml.at("columns").text()),
+          symbols.read_or(yaml, "input", output ? "false" : "true"),
           output};
 }
 
 void read_signature(const Yaml& yaml, Operation& result) {
-  Vocabulary& vocabulary = result.vocabulary;
+  SymbolTable& symbols = result.symbols;
   Node tree = form("signature", {literal(read_name(yaml.at("name")))});
-  read_fields(yaml, vocabulary, tree.children);
-  for (const Expression& requirement : vocabulary.read_all(yaml.items("requires"))) {
+  read_fields(yaml, symbols, tree.children);
+  for (const Expression& requirement : symbols.read_all(yaml.items("requires"))) {
     tree.children.push_back(form("require", {literal(requirement.text), requirement.tree}));
   }
   for (const auto& [name, description] : yaml.at("buffers").entries()) {
-    const BufferLayout buffer = read_buffer(name, description, vocabulary);
+    const BufferLayout buffer = read_buffer(name, description, symbols);
     const Node elements = operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree});
     tree.children.push_back(form("buffer", {literal(name), buffer.type.tree, elements,
                                             literal(Integer{buffer.output ? 1 : 0}),
@@ -97,16 +97,16 @@ Named<Expression> read_screening(const Yaml& yaml, const Operation& operation) {
   Named<Expression> screening;
   for (const auto& [name, size] : yaml.entries("screening")) {
     require_known(size.where(), "size", name, sizes);
-    screening.emplace_back(name, operation.vocabulary.read(size));
+    screening.emplace_back(name, operation.symbols.read(size));
   }
   return screening;
 }
 
-Ceiling read_ceiling(const Yaml& yaml, Vocabulary vocabulary) {
+Ceiling read_ceiling(const Yaml& yaml, SymbolTable symbols) {
   yaml.allow(program_keys({"derived", "flops"}));
-  vocabulary.derive_all(yaml);
+  symbols.derive_all(yaml);
   SourceFiles irrelevant_to_results;
-  return {read_program(yaml, vocabulary, irrelevant_to_results), vocabulary.read(yaml.at("flops"))};
+  return {read_program(yaml, symbols, irrelevant_to_results), symbols.read(yaml.at("flops"))};
 }
 
 std::string path_from(const Location& where, const std::string& path) {
@@ -114,7 +114,7 @@ std::string path_from(const Location& where, const std::string& path) {
 }
 
 void add_family(Operation& operation, const std::string& path, const Location& where) {
-  Family family = load_family(path_from(where, path), where, operation.vocabulary, operation.files);
+  Family family = load_family(path_from(where, path), where, operation.symbols, operation.files);
   if (std::ranges::count(operation.families, family.name, &Family::name) > 0) {
     throw InputError(where, fmt::format("{} already has a family named '{}'; rename the one in {}",
                                         operation.name(), family.name, path));
@@ -124,8 +124,8 @@ void add_family(Operation& operation, const std::string& path, const Location& w
 
 }  // namespace
 
-void declare_buffer(Vocabulary& vocabulary, const std::string& name, const Expression& type) {
-  Vocabulary::Entry& entry = vocabulary.declare(name, type.where);
+void declare_buffer(SymbolTable& symbols, const std::string& name, const Expression& type) {
+  SymbolTable::Entry& entry = symbols.declare(name, type.where);
   entry.is_buffer = true;
   entry.type = type.tree;
 }
@@ -167,19 +167,19 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
   yaml.allow({"name", "sizes", "attributes", "arguments", "derived", "requires", "buffers", "flops",
               "bytes", "reference", "ceiling", "checks", "awkward_calls", "screening", "families"});
   read_signature(yaml, operation);
-  operation.flops = operation.vocabulary.read(yaml.at("flops"));
-  operation.bytes = operation.vocabulary.read(yaml.at("bytes"));
+  operation.flops = operation.symbols.read(yaml.at("flops"));
+  operation.bytes = operation.symbols.read(yaml.at("bytes"));
   operation.screening = read_screening(yaml, operation);
   read_awkward_calls(yaml, operation);
 
   // Only programs see the device and the buffers' addresses.
-  const Vocabulary of_calls = operation.vocabulary;
-  declare_facts(operation.vocabulary, yaml.where());
+  const SymbolTable of_calls = operation.symbols;
+  declare_facts(operation.symbols, yaml.where());
   if (const auto ceiling = yaml.find("ceiling")) {
-    operation.ceiling = read_ceiling(*ceiling, operation.vocabulary);
+    operation.ceiling = read_ceiling(*ceiling, operation.symbols);
   }
   for (const BufferLayout& buffer : operation.buffers) {
-    declare_buffer(operation.vocabulary, buffer.name, buffer.type);
+    declare_buffer(operation.symbols, buffer.name, buffer.type);
   }
   read_checks(yaml, of_calls, operation);
   return operation;

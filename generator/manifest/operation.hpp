@@ -72,7 +72,7 @@ struct Operation {
   std::optional<std::vector<AwkwardCall>> awkward_calls;  // If the author lists any.
   bool is_builtin = false;
   std::vector<Family> families;
-  Vocabulary vocabulary;
+  SymbolTable symbols;
   SourceFiles files;
 
   const std::string& name() const { return signature.name; }

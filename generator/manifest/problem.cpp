@@ -6,7 +6,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 
 namespace tilesmith {
 namespace {

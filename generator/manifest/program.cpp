@@ -47,18 +47,18 @@ void append_live(Node step, std::vector<Node>& steps) {
   steps.push_back(std::move(step));
 }
 
-CompilerOption read_option(const Yaml& yaml, const Vocabulary& vocabulary) {
+CompilerOption read_option(const Yaml& yaml, const SymbolTable& symbols) {
   const Yaml flag = yaml.is_map() ? yaml.allow({"flag", "value", "when"}).at("flag") : yaml;
   if (!flag.text().starts_with('-')) {
     throw flag.error(
         fmt::format("'{}' is no option: write each as one word, as in --flag=value", flag.text()));
   }
-  CompilerOption option{flag.text(), {}, vocabulary.read("true", yaml.where())};
+  CompilerOption option{flag.text(), {}, symbols.read("true", yaml.where())};
   if (const auto when = yaml.is_map() ? yaml.find("when") : std::nullopt) {
-    option.when = vocabulary.read(*when);
+    option.when = symbols.read(*when);
   }
   if (const auto value = yaml.is_map() ? yaml.find("value") : std::nullopt) {
-    option.value = vocabulary.read(*value);
+    option.value = symbols.read(*value);
   }
   return option;
 }
@@ -101,7 +101,7 @@ std::vector<std::string> program_keys(std::vector<std::string> others) {
   return others;
 }
 
-Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files,
+Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
                      const std::vector<Yaml>& includes) {
   Program program;
   const Yaml name = yaml.at("template");
@@ -113,20 +113,20 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     if (compiler->text() != "nvrtc") program.compiler = compiler->text();
   }
   for (const Yaml& constant : yaml.items("constants")) {
-    program.constants.emplace_back(read_name(constant), vocabulary.read(constant));
+    program.constants.emplace_back(read_name(constant), symbols.read(constant));
   }
   for (const auto& [alias, type] : yaml.entries("types")) {
     if (!is_name(alias)) throw type.error(fmt::format("'{}' cannot name a type", alias));
-    program.types.emplace_back(alias, vocabulary.read(type));
+    program.types.emplace_back(alias, symbols.read(type));
   }
   for (const Yaml& option : yaml.items("options")) {
-    program.options.push_back(read_option(option, vocabulary));
+    program.options.push_back(read_option(option, symbols));
   }
   const LibraryHeaders headers = headers_of(program);
   files.insert(headers.files.begin(), headers.files.end());
   program.text += headers_comment(headers.files);
-  program.guards = vocabulary.read_all(yaml.items("guards"));
-  program.traits = vocabulary.read_all(yaml.items("traits"));
+  program.guards = symbols.read_all(yaml.items("guards"));
+  program.traits = symbols.read_all(yaml.items("traits"));
   Named<Yaml> scratches = yaml.entries("scratch");
   std::vector<Yaml> steps = yaml.at("steps").items();
   for (const Yaml& included : includes) {
@@ -134,17 +134,17 @@ Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files
     std::ranges::copy(included.items("steps"), std::back_inserter(steps));
   }
   for (const auto& [buffer, scratch] : scratches) {
-    const Node type = vocabulary.read(scratch.allow({"type", "count"}).at("type")).tree;
-    Expression bytes = vocabulary.read(scratch.at("count"));
+    const Node type = symbols.read(scratch.allow({"type", "count"}).at("type")).tree;
+    Expression bytes = symbols.read(scratch.at("count"));
     bytes.tree = bytes_of(bytes.tree, type);
     program.scratch_bytes.emplace_back(buffer, bytes);
-    Vocabulary::Entry& entry = vocabulary.declare(buffer, scratch.where());
+    SymbolTable::Entry& entry = symbols.declare(buffer, scratch.where());
     entry.is_buffer = true;
     entry.type = type;
   }
-  program.steps = read_steps(steps, vocabulary);
+  program.steps = read_steps(steps, symbols);
   if (program.steps.kernels.empty()) throw yaml.at("steps").error("the steps launch no kernel");
-  add_macros(yaml, vocabulary, headers, program);
+  add_macros(yaml, symbols, headers, program);
   return program;
 }
 

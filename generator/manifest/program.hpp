@@ -54,7 +54,7 @@ struct Executable {
 std::vector<std::string> program_keys(std::vector<std::string> others);
 
 // Each of `includes` adds its scratch, and its steps after those of `yaml`.
-Program read_program(const Yaml& yaml, Vocabulary vocabulary, SourceFiles& files,
+Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
                      const std::vector<Yaml>& includes = {});
 
 // Everything whose value decides the source.

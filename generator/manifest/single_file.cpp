@@ -118,7 +118,7 @@ Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Operat
       entries_without(manifest, {"steps", "scratch", "guards", "traits", "requires"});
   std::ranges::copy(reference.entries(), std::back_inserter(entries));
   return read_family(Yaml::map(entries, reference.where()),
-                     reference_vocabulary(operation, reference.where()), {})
+                     reference_symbols(operation, reference.where()), {})
       .program;
 }
 
@@ -178,9 +178,9 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   // Read without macros, the source still has its own definitions.
   Named<Yaml> bare = entries_without(Yaml::map(manifest, yaml.where()), {"macros"});
   bare.emplace_back("macros", Yaml::list({}, yaml.where()));
-  const Family as_written = read_family(Yaml::map(bare, yaml.where()), operation.vocabulary, {});
+  const Family as_written = read_family(Yaml::map(bare, yaml.where()), operation.symbols, {});
   const Yaml whole = Yaml::map(manifest, yaml.where());
-  Family family = read_family(whole, operation.vocabulary, operation.files);
+  Family family = read_family(whole, operation.symbols, operation.files);
   operation.files = family.files;
 
   const Yaml nothing = Yaml::map({}, yaml.where());
@@ -221,7 +221,7 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
 
 Operation read_single_file(const Yaml& yaml, SourceFiles files) {
   Operation operation = read_translated_file(yaml, std::move(files));
-  require_effective_parameters(yaml, operation.families[0], operation.vocabulary);
+  require_effective_parameters(yaml, operation.families[0], operation.symbols);
   return operation;
 }
 

@@ -17,7 +17,7 @@ struct Pointer {
 
 class StepReader {
  public:
-  StepReader(const Vocabulary& vocabulary, Steps& steps) : vocabulary_(vocabulary), steps_(steps) {}
+  StepReader(const SymbolTable& symbols, Steps& steps) : symbols_(symbols), steps_(steps) {}
 
   Node step(const Yaml& yaml) const {
     const std::optional<Yaml> when = yaml.find("when");
@@ -29,10 +29,10 @@ class StepReader {
   }
 
  private:
-  Node tree(const Yaml& yaml) const { return vocabulary_.read(yaml).tree; }
+  Node tree(const Yaml& yaml) const { return symbols_.read(yaml).tree; }
 
   Node tree_or(const Yaml& map, const std::string& key, const std::string& fallback) const {
-    return vocabulary_.read_or(map, key, fallback).tree;
+    return symbols_.read_or(map, key, fallback).tree;
   }
 
   Node list(const std::string& head, const std::vector<Yaml>& items) const {
@@ -44,7 +44,7 @@ class StepReader {
   // The buffer that `map[key]` names, moved on by `map.offset` elements.
   Pointer pointer(const Yaml& map, const std::string& key) const {
     const Node base = tree(map.at(key));
-    const Vocabulary::Entry* buffer = vocabulary_.buffer_in(base);
+    const SymbolTable::Entry* buffer = symbols_.buffer_in(base);
     if (buffer == nullptr) throw map.error(fmt::format("'{}' is no buffer", map.at(key).text()));
     const Node type = map.find("type") ? tree(map.at("type")) : *buffer->type;
     const std::optional<Yaml> offset = map.find("offset");
@@ -69,7 +69,7 @@ class StepReader {
     yaml.allow({"repeat", "index", "steps", "when"});
     const std::string index = read_name(yaml.at("index"));
     Node result = form("repeat", {literal(index), tree(yaml.at("repeat"))});
-    Vocabulary with_index = vocabulary_;
+    SymbolTable with_index = symbols_;
     with_index.declare(index, yaml.at("index").where()).type = literal("i32");
     StepReader inner(with_index, steps_);
     inner.reached_ = reached_;
@@ -103,8 +103,8 @@ class StepReader {
                       name));
     }
     for (const std::string& each : identifiers_in(name.substr(bracket))) {
-      if (vocabulary_.find(each) == nullptr) continue;
-      steps_.template_arguments.push_back(vocabulary_.read(each, yaml.where()));
+      if (symbols_.find(each) == nullptr) continue;
+      steps_.template_arguments.push_back(symbols_.read(each, yaml.where()));
     }
     steps_.kernels.insert(name);
     return name;
@@ -132,8 +132,8 @@ class StepReader {
   Node argument(const Yaml& yaml) const {
     if (!yaml.is_map()) {
       const Node value = tree(yaml);
-      if (vocabulary_.buffer_in(value) != nullptr) return form("address", {value});
-      const Vocabulary::Entry* entry = vocabulary_.find(yaml.text());
+      if (symbols_.buffer_in(value) != nullptr) return form("address", {value});
+      const SymbolTable::Entry* entry = symbols_.find(yaml.text());
       if (entry != nullptr && entry->type) return form("scalar", {value, *entry->type});
       throw yaml.error(fmt::format("give the argument a type, as in {{i32: {}}}", yaml.text()));
     }
@@ -154,7 +154,7 @@ class StepReader {
           "has a comma)");
     }
     return form("scalar",
-                {tree(entries[0].second), vocabulary_.read(entries[0].first, yaml.where()).tree});
+                {tree(entries[0].second), symbols_.read(entries[0].first, yaml.where()).tree});
   }
 
   Node tensor_map(const Yaml& yaml) const {
@@ -203,7 +203,7 @@ class StepReader {
     }
   }
 
-  const Vocabulary& vocabulary_;
+  const SymbolTable& symbols_;
   Steps& steps_;
   Node reached_ = literal(Integer{1});  // The conditions of the enclosing steps.
   std::vector<std::string> indices_;    // Of the enclosing repeats.
@@ -215,9 +215,9 @@ Node bytes_of(Node count, Node type) {
   return operation(Op::multiply, {std::move(count), operation(Op::size_of, {std::move(type)})});
 }
 
-Steps read_steps(const std::vector<Yaml>& list, const Vocabulary& vocabulary) {
+Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols) {
   Steps steps;
-  const StepReader reader(vocabulary, steps);
+  const StepReader reader(symbols, steps);
   for (const Yaml& step : list) {
     steps.forms.push_back({reader.step(step), "this step", step.where()});
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 
 namespace tilesmith {
 
@@ -16,7 +16,7 @@ struct Steps {
   std::vector<Expression> template_arguments;  // The names in those that stand for values.
 };
 
-Steps read_steps(const std::vector<Yaml>& list, const Vocabulary& vocabulary);
+Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols);
 
 // The bytes that `count` elements of `type` take.
 Node bytes_of(Node count, Node type);

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 #include "runtime/choice.hpp"
 
 namespace tilesmith {
@@ -117,14 +117,14 @@ Scope facts(const Target& target) {
           {"has_textures", Integer{chip.has_textures}}};
 }
 
-void declare_facts(Vocabulary& vocabulary, const Location& where) {
-  vocabulary.declare("backend", where).choices = {"cuda", "hip", "host"};
-  std::vector<Value>& chips = vocabulary.declare("gfx", where).choices = {"none"};
+void declare_facts(SymbolTable& symbols, const Location& where) {
+  symbols.declare("backend", where).choices = {"cuda", "hip", "host"};
+  std::vector<Value>& chips = symbols.declare("gfx", where).choices = {"none"};
   for (const Architecture& each : architectures) {
     if (each.is_amd()) chips.emplace_back(each.name);
   }
   for (const char* name : {"arch", "sm_count", "warp_size", "max_shared_bytes", "has_textures"}) {
-    vocabulary.declare(name, where).type = literal("i32");
+    symbols.declare(name, where).type = literal("i32");
   }
 }
 

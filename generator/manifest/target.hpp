@@ -10,7 +10,7 @@
 
 namespace tilesmith {
 
-class Vocabulary;
+class SymbolTable;
 
 struct Target {
   std::string backend;       // cuda, hip or host
@@ -35,6 +35,6 @@ std::optional<Integer> infinity_cache_bytes(const std::string& architecture);
 // backend, arch, gfx, sm_count, warp_size, max_shared_bytes, has_textures. PTX has as much shared
 // memory as the least of the cards that may run it.
 Scope facts(const Target& target);
-void declare_facts(Vocabulary& vocabulary, const Location& where);
+void declare_facts(SymbolTable& symbols, const Location& where);
 
 }  // namespace tilesmith

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <random>
 
+#include "generator/space/constraint_filter.hpp"
 #include "generator/space/scratch.hpp"
-#include "generator/space/sieve.hpp"
 
 namespace tilesmith {
 namespace {
@@ -17,31 +17,32 @@ constexpr double most_combinations = 5e8;  // Up to this many are walked, whatev
 constexpr std::size_t most_listed = 1'000'000;
 constexpr std::size_t sample_size = 20'000;
 
-std::vector<Expression> all_rules(const Family& family, const Situation& situation) {
+std::vector<Expression> all_rules(const Family& family, const BuildContext& context) {
   const Program& program = family.program;
   std::vector<Expression> rules = family.constraints;
   rules.insert(rules.end(), program.guards.begin(), program.guards.end());
   rules.insert(rules.end(), program.steps.limits.begin(), program.steps.limits.end());
-  if (situation.deterministic) {
+  if (context.deterministic) {
     rules.push_back({operation(Op::negation, {family.atomics.tree}),
                      "no atomics in a deterministic campaign", family.atomics.where});
   }
-  if (situation.max_workspace && !program.scratch_bytes.empty()) {
+  if (context.max_workspace && !program.scratch_bytes.empty()) {
     std::vector<Node> sizes;
     for (const auto& scratch : program.scratch_bytes) sizes.push_back(scratch.second.tree);
     const Node total = scratch_span(sizes);
-    rules.push_back({operation(Op::less_equal, {total, literal(*situation.max_workspace)}),
+    rules.push_back({operation(Op::less_equal, {total, literal(*context.max_workspace)}),
                      "scratch <= max_workspace", program.scratch_bytes[0].second.where});
   }
   return rules;
 }
 
-Sieve make_sieve(const Family& family, const Situation& situation, const Scope& pinned) {
-  Scope known = situation.known();
+ConstraintFilter make_filter(const Family& family, const BuildContext& context,
+                             const Scope& pinned) {
+  Scope known = context.known();
   for (const auto& scratch : family.program.scratch_bytes) {
     known[scratch.first] = runtime::aligned_address;
   }
-  return {family, all_rules(family, situation), std::move(known), pinned};
+  return {family, all_rules(family, context), std::move(known), pinned};
 }
 
 // Choices in order, each as no more than what follows the start that it shares with the last. That
@@ -77,68 +78,69 @@ class Listing {
   std::size_t size_ = 0;
 };
 
-const Choice& accepted(const Sieve& sieve, const Sieve::Mistake& mistake) {
+const Choice& accepted(const ConstraintFilter& filter, const ConstraintFilter::Mistake& mistake) {
   if (mistake) throw InputError(*mistake);
-  return sieve.choice();
+  return filter.choice();
 }
 
-std::size_t step_limit(const Sieve& sieve) {
+std::size_t step_limit(const ConstraintFilter& filter) {
   double combinations = 1;
-  for (std::size_t i = 0; i < sieve.choice().size(); ++i) combinations *= sieve.options(i).size();
+  for (std::size_t i = 0; i < filter.choice().size(); ++i) combinations *= filter.options(i).size();
   return combinations <= most_combinations ? SIZE_MAX : most_steps;
 }
 
 // Returns false once the space has proved too large.
-bool enumerate(Sieve& sieve, std::size_t parameter, const Sieve::Mistake& earlier,
-               std::size_t last_step, Listing& listing) {
-  if (parameter == sieve.choice().size()) {
-    listing.add(accepted(sieve, earlier));
+bool enumerate(ConstraintFilter& filter, std::size_t parameter,
+               const ConstraintFilter::Mistake& earlier, std::size_t last_step, Listing& listing) {
+  if (parameter == filter.choice().size()) {
+    listing.add(accepted(filter, earlier));
     return listing.size() <= most_listed;
   }
-  for (const std::uint16_t index : sieve.options(parameter)) {
-    Sieve::Mistake mistake = earlier;
-    if (!sieve.set(parameter, index, mistake)) continue;
-    if (!enumerate(sieve, parameter + 1, mistake, last_step, listing)) return false;
+  for (const std::uint16_t index : filter.options(parameter)) {
+    ConstraintFilter::Mistake mistake = earlier;
+    if (!filter.set(parameter, index, mistake)) continue;
+    if (!enumerate(filter, parameter + 1, mistake, last_step, listing)) return false;
   }
-  return sieve.steps() <= last_step;
+  return filter.steps() <= last_step;
 }
 
 // Gives each parameter in turn a random one of the values that are still valid. Returns the inverse
 // of that variant's chance, or 0 for a dead end: on average, the size of the space (Knuth, 1975).
-double draw(Sieve& sieve, std::mt19937_64& random, std::vector<Choice>& choices) {
-  Sieve::Mistake mistake;
-  sieve.begin(mistake);
+double draw(ConstraintFilter& filter, std::mt19937_64& random, std::vector<Choice>& choices) {
+  ConstraintFilter::Mistake mistake;
+  filter.begin(mistake);
   double weight = 1;
   std::vector<std::uint16_t> valid;
-  for (std::size_t parameter = 0; parameter < sieve.choice().size(); ++parameter) {
+  for (std::size_t parameter = 0; parameter < filter.choice().size(); ++parameter) {
     valid.clear();
-    for (const std::uint16_t index : sieve.options(parameter)) {
-      if (Sieve::Mistake ignored; sieve.set(parameter, index, ignored)) valid.push_back(index);
+    for (const std::uint16_t index : filter.options(parameter)) {
+      if (ConstraintFilter::Mistake ignored; filter.set(parameter, index, ignored))
+        valid.push_back(index);
     }
     if (valid.empty()) return 0;
-    sieve.set(parameter, valid[random() % valid.size()], mistake);
+    filter.set(parameter, valid[random() % valid.size()], mistake);
     weight *= static_cast<double>(valid.size());
   }
-  choices.push_back(accepted(sieve, mistake));
+  choices.push_back(accepted(filter, mistake));
   return weight;
 }
 
 // Where valid variants are too rare for the draws to fill the sample, those that were `met` do.
-Space sample(Sieve& sieve, const Listing& met, std::uint64_t seed) {
+Space sample(ConstraintFilter& filter, const Listing& met, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   std::vector<Choice> choices;
   double weights = 0;
   std::size_t draws = 0;
-  for (const std::size_t end = sieve.steps() + most_steps;
-       choices.size() < sample_size && sieve.steps() < end; ++draws) {
-    weights += draw(sieve, random, choices);
+  for (const std::size_t end = filter.steps() + most_steps;
+       choices.size() < sample_size && filter.steps() < end; ++draws) {
+    weights += draw(filter, random, choices);
   }
   std::ranges::move(met.choices(sample_size - choices.size()), std::back_inserter(choices));
   if (choices.empty()) {
     return {{},
             fmt::format("it is too large to list, and none of {} random variants meets {}; list "
                         "first the parameters that constraints mention",
-                        draws, sieve.last_obstacle())};
+                        draws, filter.deepest_rejection())};
   }
   std::ranges::sort(choices);
   choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
@@ -148,9 +150,9 @@ Space sample(Sieve& sieve, const Listing& met, std::uint64_t seed) {
 
 }  // namespace
 
-Space list_space(const Family& family, const Situation& situation, const Scope& pinned,
+Space list_space(const Family& family, const BuildContext& context, const Scope& pinned,
                  std::uint64_t seed) {
-  if (const Expression* unmet = unmet_requirement(family, situation.known())) {
+  if (const Expression* unmet = unmet_requirement(family, context.known())) {
     return {{}, "it requires " + unmet->text};
   }
   for (const auto& pin : pinned) {
@@ -163,25 +165,25 @@ Space list_space(const Family& family, const Situation& situation, const Scope& 
       return {{}, fmt::format("its {} is never {}", pin.first, to_text(pin.second))};
     }
   }
-  Sieve sieve = make_sieve(family, situation, pinned);
+  ConstraintFilter filter = make_filter(family, context, pinned);
   Listing listing;
-  if (Sieve::Mistake mistake;
-      sieve.begin(mistake) && !enumerate(sieve, 0, mistake, step_limit(sieve), listing)) {
-    return sample(sieve, listing, seed);
+  if (ConstraintFilter::Mistake mistake;
+      filter.begin(mistake) && !enumerate(filter, 0, mistake, step_limit(filter), listing)) {
+    return sample(filter, listing, seed);
   }
-  if (listing.size() == 0) return {{}, "no variant meets " + sieve.last_obstacle()};
+  if (listing.size() == 0) return {{}, "no variant meets " + filter.deepest_rejection()};
   return {listing.choices(most_listed)};
 }
 
 std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
-                                const Situation& situation, const Scope& pinned) {
-  Sieve sieve = make_sieve(family, situation, pinned);
+                                const BuildContext& context, const Scope& pinned) {
+  ConstraintFilter filter = make_filter(family, context, pinned);
   std::erase_if(choices, [&](const Choice& choice) {
-    Sieve::Mistake mistake;
-    bool valid = sieve.begin(mistake);
+    ConstraintFilter::Mistake mistake;
+    bool valid = filter.begin(mistake);
     for (std::size_t i = 0; valid && i < choice.size(); ++i) {
       valid =
-          std::ranges::count(sieve.options(i), choice[i]) > 0 && sieve.set(i, choice[i], mistake);
+          std::ranges::count(filter.options(i), choice[i]) > 0 && filter.set(i, choice[i], mistake);
     }
     return !valid || mistake;
   });

@@ -18,12 +18,12 @@ struct Space {
 // Applies the family's constraints and guards, the device's limits, max_workspace and
 // `deterministic`, each as soon as the parameters that it mentions have values. A parameter that
 // `pinned` names takes only that value. A space too large to list is sampled, by `seed`.
-Space list_space(const Family& family, const Situation& situation, const Scope& pinned = {},
+Space list_space(const Family& family, const BuildContext& context, const Scope& pinned = {},
                  std::uint64_t seed = 0);
 
 // Those of `choices` that the whole space has. The family must meet its requirements.
 std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
-                                const Situation& situation, const Scope& pinned);
+                                const BuildContext& context, const Scope& pinned);
 
 // Separates the settings that name a parameter of one of `families` from the rest.
 Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families);

@@ -108,7 +108,7 @@ Yaml read_fill(Specification& file, const Yaml& argument, const Buffer& buffer) 
 }
 
 // T1 needs no names, and allows any.
-std::string take_name(const Yaml& argument, std::size_t index, Vocabulary& taken) {
+std::string take_name(const Yaml& argument, std::size_t index, SymbolTable& taken) {
   const std::optional<Yaml> given = argument.find("Name");
   const bool usable = given && is_name(given->text()) && taken.find(given->text()) == nullptr;
   const std::string name = usable ? given->text() : fmt::format("argument_{}", index + 1);
@@ -183,10 +183,10 @@ TranslatedArguments translate_arguments(Specification& file) {
   const Yaml kernel = file.kernel();
   require_targets(kernel);
   const std::optional<Yaml> tolerance = read_tolerance(kernel.items("ReferenceArguments"));
-  Vocabulary taken = file.vocabulary;
+  SymbolTable taken = file.symbols;
   std::vector<Yaml> passed;
   Named<Yaml> buffers;
-  Named<Yaml> symbols;
+  Named<Yaml> constant_memory;
   Named<Yaml> answers;
   bool has_output = false;
   const std::vector<Yaml> arguments = kernel.at("Arguments").items();
@@ -218,7 +218,7 @@ TranslatedArguments translate_arguments(Specification& file) {
                                    where));
     if (memory == "Vector") passed.push_back(scalar(buffer.name, where));
     if (constant) {
-      symbols.emplace_back(
+      constant_memory.emplace_back(
           read_name(argument.at("Name")),
           Yaml::parse(fmt::format("{{buffer: '{}', count: {}}}", buffer.name, buffer.count),
                       where));
@@ -234,7 +234,8 @@ TranslatedArguments translate_arguments(Specification& file) {
 
   TranslatedArguments result{{{"buffers", Yaml::map(buffers, where)}},
                              {{"arguments", Yaml::list(passed, where)}}};
-  if (!symbols.empty()) result.launch.emplace_back("constant_memory", Yaml::map(symbols, where));
+  if (!constant_memory.empty())
+    result.launch.emplace_back("constant_memory", Yaml::map(constant_memory, where));
   if (!answers.empty()) {
     result.operation.emplace_back("reference",
                                   Yaml::map({{"files", Yaml::map(answers, where)}}, where));

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "generator/manifest/library_headers.hpp"
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 #include "support/files.hpp"
 #include "support/npy.hpp"
 #include "tuner/compile/cache.hpp"
@@ -49,9 +49,9 @@ std::string generated_file(const Yaml& formula, const ElementType& type, Integer
     throw formula.error(
         fmt::format("a Generator may make {} elements, not {}", most_generated, count));
   }
-  Vocabulary vocabulary;
-  vocabulary.declare("i", formula.where());
-  const Expression element = vocabulary.read(formula);
+  SymbolTable symbols;
+  symbols.declare("i", formula.where());
+  const Expression element = symbols.read(formula);
   const std::string origin = fmt::format("{}:{}", formula.where().file, formula.where().line);
   return cached_file(to_notation(element.tree), type, count, [&] {
     std::string bytes(count * type.bytes, '\0');

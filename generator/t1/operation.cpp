@@ -164,7 +164,7 @@ void add_macros(const Specification& file, const Geometry& geometry, Named<Yaml>
     }
   }
   const auto define = [&](const std::string& name, const Yaml& value) {
-    if (is_kernel_tuners(kernel) && file.vocabulary.find(name) == nullptr)
+    if (is_kernel_tuners(kernel) && file.symbols.find(name) == nullptr)
       macros.emplace_back(name, value);
   };
   define("kernel_tuner", scalar("1", kernel.where()));

@@ -88,19 +88,19 @@ std::vector<Value> read_values(const Yaml& parameter) {
 Specification::Specification(const std::string& path)
     : root(load_json(path, files)), name(operation_name(path)) {
   root.at("ConfigurationSpace").allow({"TuningParameters", "Conditions"});
-  declare_facts(vocabulary, root.where());
+  declare_facts(symbols, root.where());
   family.name = name;
   for (const Yaml& parameter : parameters()) {
     if (family.parameters.size() == most_parameters) {
       throw parameter.error(fmt::format("there are more than {} parameters", most_parameters));
     }
     const Yaml named = parameter.at("Name");
-    const std::vector<Value>& values = vocabulary.declare(named.text(), named.where()).choices =
+    const std::vector<Value>& values = symbols.declare(named.text(), named.where()).choices =
         read_values(parameter);
     family.parameters.push_back({named.text(), values});
   }
-  family.constraints = vocabulary.read_all(conditions());
-  family.atomics = vocabulary.read("false", root.where());
+  family.constraints = symbols.read_all(conditions());
+  family.atomics = symbols.read("false", root.where());
 }
 
 std::vector<Yaml> Specification::parameters() const {
@@ -137,7 +137,7 @@ Expression Specification::size(const Yaml& written) const {
         if (axis >= std::ssize(axes) || (!indexed && axes.size() > 1)) {
           throw FormulaError(fmt::format("ProblemSize has {} value(s)", axes.size()));
         }
-        text += fmt::format("({}) ", vocabulary.read(axes[axis]).text);
+        text += fmt::format("({}) ", symbols.read(axes[axis]).text);
         if (indexed) i += 3;
       } else if ((first == "max" || first == "min") && applied("(", ")")) {
         const auto parameter =
@@ -157,7 +157,7 @@ Expression Specification::size(const Yaml& written) const {
     throw Expression{{}, written.text(), written.where()}.failure(error.what());
   }
   if (!text.empty()) text.pop_back();
-  return vocabulary.read(text, written.where());
+  return symbols.read(text, written.where());
 }
 
 Yaml scalar(const std::string& text, const Location& where) {
@@ -180,6 +180,6 @@ std::string word(const Yaml& map, const std::string& key,
                                  fmt::join(supported, ", ")));
 }
 
-double number(const Yaml& yaml) { return Vocabulary().read(yaml).real({}); }
+double number(const Yaml& yaml) { return SymbolTable().read(yaml).real({}); }
 
 }  // namespace tilesmith::t1

@@ -15,9 +15,9 @@ struct Specification {
 
   SourceFiles files;
   Yaml root;
-  std::string name;       // Of the operation.
-  Vocabulary vocabulary;  // The parameters, and the names that tilesmith keeps for itself.
-  Family family;          // Only its parameters and constraints.
+  std::string name;     // Of the operation.
+  SymbolTable symbols;  // The parameters, and the names that tilesmith keeps for itself.
+  Family family;        // Only its parameters and constraints.
 
   Yaml kernel() const { return root.at("KernelSpecification"); }
   std::vector<Yaml> parameters() const;

@@ -72,7 +72,7 @@ steps:
     INFO(text);
     const std::string complaint = bench.complaint([&] {
       const Family& read = bench.load(text);
-      list_space(read, bench.situation("n=16"));
+      list_space(read, bench.context("n=16"));
       bench.first_variant("n=16");
       ++taken;
     });

@@ -34,7 +34,7 @@ const Family& Workbench::load(const std::string& body) {
   return operation.families.at(0);
 }
 
-Situation Workbench::situation(const std::string& problem, const std::string& architecture) const {
+BuildContext Workbench::context(const std::string& problem, const std::string& architecture) const {
   return {&operation.signature, problem_from_key(operation.signature, problem),
           typical_target(architecture, "x86_64")};
 }
@@ -42,7 +42,7 @@ Situation Workbench::situation(const std::string& problem, const std::string& ar
 Instance Workbench::first_variant(const std::string& problem) const {
   const Family& family = operation.families.at(0);
   const Variant variant{&family, Choice(family.parameters.size())};
-  return instantiate(family.program, variant.values(), situation(problem));
+  return instantiate(family.program, variant.values(), context(problem));
 }
 
 std::string Workbench::complaint(const std::function<void()>& action) const {

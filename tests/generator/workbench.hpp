@@ -21,7 +21,8 @@ struct Workbench {
   // Writes family.yaml, with `body` from its third line on, and loads the operation.
   const Family& load(const std::string& body);
 
-  Situation situation(const std::string& problem, const std::string& architecture = "sm_90a") const;
+  BuildContext context(const std::string& problem,
+                       const std::string& architecture = "sm_90a") const;
 
   // Of the variant that has the first value of each parameter.
   Instance first_variant(const std::string& problem) const;

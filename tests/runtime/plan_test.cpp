@@ -55,10 +55,10 @@ class StoredPlan {
  public:
   explicit StoredPlan(const std::string& manifest, std::optional<Integer> max_workspace = {}) {
     const Family& family = bench_.load(manifest);
-    Situation situation = bench_.situation("n=8");
-    situation.max_workspace = max_workspace;
+    BuildContext context = bench_.context("n=8");
+    context.max_workspace = max_workspace;
     const Variant variant{&family, Choice(family.parameters.size())};
-    plan_ = read_tree(to_notation(instantiate(family.program, variant.values(), situation).plan));
+    plan_ = read_tree(to_notation(instantiate(family.program, variant.values(), context).plan));
   }
 
   // The commands for a call, or why there are none.

@@ -43,8 +43,9 @@ TEST_CASE("stream-K's owners and helpers do each step of each tile once") {
 TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
   const Operation gemm = load_operation("gemm");
   const Family& family = *std::ranges::find(gemm.families, "persistent", &Family::name);
-  const Situation situation{&gemm.signature, problem_from_key(gemm.signature, "m=128 n=512 k=8192"),
-                            typical_target("sm_90a", "x86_64")};
+  const BuildContext context{&gemm.signature,
+                             problem_from_key(gemm.signature, "m=128 n=512 k=8192"),
+                             typical_target("sm_90a", "x86_64")};
   for (const char* split : {"split_k=8 stream_k=0", "split_k=1 stream_k=1"}) {
     const auto choice = find_choice(
         family,
@@ -53,9 +54,9 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
                     split));
     REQUIRE(choice);
     const Node plan =
-        instantiate(family.program, Variant{&family, choice.value_or(Choice{})}.values(), situation)
+        instantiate(family.program, Variant{&family, choice.value_or(Choice{})}.values(), context)
             .plan;
-    Scope call = situation.known();
+    Scope call = context.known();
     for (Integer tiles = 1; tiles <= 400; ++tiles) {
       call["n"] = call["ldc"] = 256 * tiles;
       std::string why;

@@ -18,9 +18,9 @@ std::optional<Variant> stored_variant(const Operation& operation, const std::str
 
 Attempt::Attempt(const Run& campaign_run, const Scope& problem)
     : run(campaign_run),
-      situation(run.laboratory.situation(*run.campaign.operation, problem)),
-      key{situation.signature->name, problem_key(*situation.signature, problem),
-          attribute_key(*situation.signature, problem)},
+      context(run.laboratory.context(*run.campaign.operation, problem)),
+      key{context.signature->name, problem_key(*context.signature, problem),
+          attribute_key(*context.signature, problem)},
       examiner(run.laboratory, *run.campaign.operation, problem),
       conditions_(run.laboratory.conditions(*run.campaign.operation)) {
   read_refutations();
@@ -28,12 +28,12 @@ Attempt::Attempt(const Run& campaign_run, const Scope& problem)
 
 void Attempt::read_refutations() {
   run.store.flush();
-  refuted_ = db::refuted(run.database, key.attributes, situation.target.architecture,
+  refuted_ = db::refuted(run.database, key.attributes, context.target.architecture,
                          conditions_.compiler, key.key);
 }
 
 Order Attempt::order(const Variant& variant, bool limit_workspace) const {
-  Situation where = situation;
+  BuildContext where = context;
   if (!limit_workspace) where.max_workspace.reset();
   Instance instance = instantiate(variant.family->program, variant.values(), where);
   return {variant, std::move(instance.plan),
@@ -47,13 +47,13 @@ Candidate Attempt::receive(const Order& order, db::Stage stage) const {
   Candidate candidate{{{}, key, family.hash, family.name, order.variant.parameters(), stage},
                       {.executable = {to_notation(plan), compilation.image}}};
   candidate.trial.resources = compilation.resources;
-  candidate.trial.resources.occupancy = plan_occupancy(plan, compilation.log, situation);
+  candidate.trial.resources.occupancy = plan_occupancy(plan, compilation.log, context);
   candidate.atomics = family.atomics.holds(
-      merged(order.variant.values(), merged(situation.problem, facts(situation.target))));
+      merged(order.variant.values(), merged(context.problem, facts(context.target))));
   if (!compilation.ok()) {
     candidate.trial.outcome = Outcome::compile_error;
     candidate.trial.reason = failure_reason(compilation);
-  } else if (std::string why = launch_obstacle(plan, compilation.log, situation); !why.empty()) {
+  } else if (std::string why = launch_obstacle(plan, compilation.log, context); !why.empty()) {
     candidate.trial.outcome = Outcome::launch_refused;
     candidate.trial.reason = std::move(why);
   }

@@ -69,7 +69,7 @@ class Attempt {
   bool comparable(const db::Conditions& other) const;
 
   const Run& run;
-  const Situation situation;
+  const BuildContext context;
   const db::Problem key;
   Examiner examiner;
   std::vector<db::Trial> failures;  // For the message, should nothing win.

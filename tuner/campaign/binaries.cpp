@@ -5,7 +5,7 @@
 #include <set>
 
 #include "generator/space/space.hpp"
-#include "tuner/search/untried.hpp"
+#include "tuner/search/candidates.hpp"
 
 namespace tilesmith {
 namespace {
@@ -21,36 +21,36 @@ std::vector<bool> parameters_in_source(const Family& family) {
   return result;
 }
 
-std::optional<Situation> next_use(const Attempt& attempt, const Family& family) {
+std::optional<BuildContext> next_use(const Attempt& attempt, const Family& family) {
   const std::vector<Scope>& problems = attempt.run.campaign.problems;
-  const Scope device = facts(attempt.situation.target);
+  const Scope device = facts(attempt.context.target);
   const auto next = std::find_if(
-      std::ranges::next(std::ranges::find(problems, attempt.situation.problem), 1, problems.end()),
+      std::ranges::next(std::ranges::find(problems, attempt.context.problem), 1, problems.end()),
       problems.end(), [&](const Scope& each) {
         return unmet_requirement(family, merged(each, device)) == nullptr;
       });
   if (next == problems.end()) return std::nullopt;
-  return attempt.run.laboratory.situation(*attempt.run.campaign.operation, *next);
+  return attempt.run.laboratory.context(*attempt.run.campaign.operation, *next);
 }
 
 // Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.
-void add_sources(const Campaign& campaign, const CompilePool& compilers, const Situation& situation,
-                 const Family& family, const Choice* best, std::size_t each_job,
-                 std::vector<Source>& sources) {
-  std::vector<Choice> choices = list_space(family, situation, campaign.pinned).choices;
+void add_sources(const Campaign& campaign, const CompilePool& compilers,
+                 const BuildContext& context, const Family& family, const Choice* best,
+                 std::size_t each_job, std::vector<Source>& sources) {
+  std::vector<Choice> choices = list_space(family, context, campaign.pinned).choices;
   std::ranges::shuffle(choices, std::mt19937_64(campaign.measure.seed));
   if (best != nullptr) {
     std::ranges::stable_sort(choices, {},
                              [&](const Choice& each) { return differing_parameters(each, *best); });
   }
-  Binaries binaries(compilers, situation);
+  Binaries binaries(compilers, context);
   const std::size_t full = sources.size() + each_job * static_cast<std::size_t>(compilers.jobs());
   std::set<Choice> seen;
   for (Choice& choice : choices) {
     if (sources.size() == full || seen.size() == most_looked_at) break;
     const Variant variant{&family, std::move(choice)};
     if (!seen.insert(binaries.compiled_part(variant)).second) continue;
-    if (!binaries.is_compiled(variant)) sources.push_back(variant.source(situation));
+    if (!binaries.is_compiled(variant)) sources.push_back(variant.source(context));
   }
 }
 
@@ -69,13 +69,13 @@ Choice Binaries::compiled_part(const Variant& variant) {
 bool Binaries::is_compiled(const Variant& variant) {
   Entry& entry = entries_[{variant.family, compiled_part(variant)}];
   if (entry.compiled) return true;
-  if (entry.key.empty()) entry.key = compilers_.key_of(variant.source(situation_));
+  if (entry.key.empty()) entry.key = compilers_.key_of(variant.source(context_));
   const int finished = compilers_.load().finished;
   if (std::exchange(entry.checked_after, finished) == finished) return false;
   return entry.compiled = compilers_.has_binary(entry.key);
 }
 
-void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Situation& first) {
+void compile_at_start(const Campaign& campaign, CompilePool& compilers, const BuildContext& first) {
   if (campaign.strategy != "exhaustive" || campaign.budget.trials) return;
   std::vector<Source> sources;
   for (const Family* family : campaign.families) {
@@ -93,9 +93,9 @@ void compile_ahead(const Attempt& attempt, const std::vector<Screened>& fastest_
     const bool has_time = best != fastest_first.end();
     if (has_time && best->ms > contending * fastest_first[0].ms) continue;
     try {
-      const std::optional<Situation> situation = next_use(attempt, *family);
-      if (!situation) continue;
-      add_sources(attempt.run.campaign, compilers, *situation, *family,
+      const std::optional<BuildContext> context = next_use(attempt, *family);
+      if (!context) continue;
+      add_sources(attempt.run.campaign, compilers, *context, *family,
                   has_time ? &best->variant.choice : nullptr, 2, sources);
     } catch (const InputError&) {
       // A mistake that only a later problem shows is reported in that problem's turn.

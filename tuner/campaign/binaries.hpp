@@ -11,8 +11,8 @@ namespace tilesmith {
 // Answers for one problem, quickly enough to be asked about a strategy's every candidate.
 class Binaries {
  public:
-  Binaries(const CompilePool& compilers, Situation situation)
-      : compilers_(compilers), situation_(std::move(situation)) {}
+  Binaries(const CompilePool& compilers, BuildContext context)
+      : compilers_(compilers), context_(std::move(context)) {}
 
   // `variant` with 0 for each parameter that only its launches use.
   Choice compiled_part(const Variant& variant);
@@ -27,14 +27,14 @@ class Binaries {
   };
 
   const CompilePool& compilers_;
-  Situation situation_;
+  BuildContext context_;
   std::map<const Family*, std::vector<bool>> is_in_source_;  // For each parameter.
   std::map<std::pair<const Family*, Choice>, Entry> entries_;
 };
 
 // A search that will try every variant need not wait for the tuner's own kernels, the references
 // and the floor before its compilers begin.
-void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Situation& first);
+void compile_at_start(const Campaign& campaign, CompilePool& compilers, const BuildContext& first);
 
 // Gives idle compilers what the problems after this one are likely to want: variants near the best
 // of each family that did well here, and any of a family that had no chance to.

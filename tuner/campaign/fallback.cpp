@@ -12,8 +12,8 @@
 namespace tilesmith {
 namespace {
 
-std::vector<Variant> general_variants(const Operation& operation, const Situation& situation) {
-  const Scope known = merged(situation.problem, facts(situation.target));
+std::vector<Variant> general_variants(const Operation& operation, const BuildContext& context) {
+  const Scope known = merged(context.problem, facts(context.target));
   std::vector<Variant> variants;
   for (const Family& family : operation.families) {
     if (family.general && unmet_requirement(family, known) == nullptr) {
@@ -29,7 +29,7 @@ bool is_refuted(const Attempt& attempt, const Variant& variant) {
 
 bool ship_if_right(Attempt& attempt, const Order& order, db::Stage stage) {
   Candidate candidate = attempt.receive(order, stage);
-  if (candidate.atomics && attempt.situation.deterministic) return false;
+  if (candidate.atomics && attempt.context.deterministic) return false;
   Measurement result;
   if (candidate.trial.outcome == Outcome::ok) {
     result.verdict = attempt.examiner.audit_general(candidate.contender, !candidate.atomics);
@@ -51,13 +51,13 @@ bool is_provided(const Attempt& attempt, db::Stage stage) {
   if (stored.empty()) return false;
   const db::Shipped& first = *std::ranges::min_element(stored, {}, &db::Shipped::place);
   return !first.replaced && attempt.is_sound(first) &&
-         !(first.kernel.atomics && attempt.situation.deterministic);
+         !(first.kernel.atomics && attempt.context.deterministic);
 }
 
 // The driver compiles the PTX for this card, so what is audited is what ships. That also catches a
 // template whose branch for other architectures is wrong or empty.
 void provide_ptx(Attempt& attempt) {
-  Situation ptx = attempt.situation;
+  BuildContext ptx = attempt.context;
   ptx.target.architecture = ptx_architecture(ptx.target.architecture);
   ptx.max_workspace.reset();
   for (const Variant& variant : variants_for_ptx(*attempt.run.campaign.operation, ptx)) {
@@ -111,7 +111,7 @@ void check_sizes_alone(const Run& run, const Scope& problem) {
   check_stand_in(attempt);
 }
 
-std::vector<Variant> variants_for_ptx(const Operation& operation, const Situation& ptx) {
+std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildContext& ptx) {
   const std::vector<Target> cards = targets_of_ptx(ptx.target.architecture);
   std::vector<Variant> variants = general_variants(operation, ptx);
   std::erase_if(variants, [&](const Variant& variant) {
@@ -129,11 +129,11 @@ void provide_general_variant(Attempt& attempt) {
   const Operation& operation = *attempt.run.campaign.operation;
   const bool has_binary =
       is_provided(attempt, db::Stage::general) ||
-      std::ranges::any_of(general_variants(operation, attempt.situation), [&](const Variant& each) {
+      std::ranges::any_of(general_variants(operation, attempt.context), [&](const Variant& each) {
         return !is_refuted(attempt, each) &&
                ship_if_right(attempt, attempt.order(each, false), db::Stage::general);
       });
-  if (has_binary && attempt.situation.target.backend == "cuda" &&
+  if (has_binary && attempt.context.target.backend == "cuda" &&
       !is_provided(attempt, db::Stage::ptx)) {
     provide_ptx(attempt);
   }

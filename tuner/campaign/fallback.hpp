@@ -20,6 +20,6 @@ void provide_general_variant(Attempt& attempt);
 // The general variants that may ship as PTX, in the order of their families: those whose
 // requirements and shared memory suit every card that could be given it. `ptx` has a virtual
 // architecture.
-std::vector<Variant> variants_for_ptx(const Operation& operation, const Situation& ptx);
+std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildContext& ptx);
 
 }  // namespace tilesmith

@@ -43,14 +43,14 @@ std::optional<Candidate> rebuilt(Attempt& attempt, const db::Trial& won) {
 
 // It runs from its stored binary and plan if it can, under this campaign's workspace limit.
 std::optional<Candidate> previous_winner(Attempt& attempt, const db::Shipped& winner) {
-  if (winner.kernel.atomics && attempt.situation.deterministic) return std::nullopt;
+  if (winner.kernel.atomics && attempt.context.deterministic) return std::nullopt;
   Node plan = runtime::read_tree(winner.kernel.plan);
   for (Node& part : plan.children) {
-    if (part.is("max_workspace")) part.children = {literal(*attempt.situation.max_workspace)};
+    if (part.is("max_workspace")) part.children = {literal(*attempt.context.max_workspace)};
   }
   const TestCase call =
-      problem_cases(*attempt.run.campaign.operation, attempt.situation.problem, 0)[0];
-  if (std::string why; !admits(plan, call, attempt.situation.target.sm_count, &why)) {
+      problem_cases(*attempt.run.campaign.operation, attempt.context.problem, 0)[0];
+  if (std::string why; !admits(plan, call, attempt.context.target.sm_count, &why)) {
     attempt.run.progress.say("warning: the previous winner is left out: " + why);
     return std::nullopt;
   }

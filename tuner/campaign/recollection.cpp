@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t nearby_problems = 4;
 constexpr std::size_t least_history = 8;
 
-// The problem's own history knows more than other problems' winners, so they leave it some openers.
+// The problem's own history knows more than other problems' winners, so they leave it some of the
+// first trials.
 constexpr std::size_t hints_beside_own_history = 4;
 
 // A parameter that the family has gained since the trial takes its first value.
@@ -31,10 +32,10 @@ std::optional<Variant> variant_of(const Attempt& attempt, const db::Trial& trial
 // The problem itself comes before any other. One that can no longer be read has no distance.
 std::optional<double> distance(const Attempt& attempt, const db::Problem& other) {
   if (other.key == attempt.key.key) return -1;
-  const Signature& signature = *attempt.situation.signature;
+  const Signature& signature = *attempt.context.signature;
   const std::optional<Scope> problem = try_problem_from_key(signature, other.key);
   if (!problem) return std::nullopt;
-  return runtime::squared_log_distance(signature, *problem, attempt.situation.problem) +
+  return runtime::squared_log_distance(signature, *problem, attempt.context.problem) +
          (other.attributes == attempt.key.attributes ? 0 : 1);
 }
 
@@ -106,11 +107,11 @@ Recollection recollect(const Attempt& attempt) {
   return past;
 }
 
-Outlook outlook_from(const Recollection& past, const SearchSpace& space) {
-  Outlook outlook;
+SearchPrior prior_from(const Recollection& past, const SearchSpace& space) {
+  SearchPrior prior;
   for (const Variant& winner : past.winners) {
     const std::optional<std::size_t> point = space.find(winner);
-    if (point && std::ranges::count(outlook.hints, *point) == 0) outlook.hints.push_back(*point);
+    if (point && std::ranges::count(prior.hints, *point) == 0) prior.hints.push_back(*point);
   }
   for (const std::vector<PastTrial>& search : past.related) {
     std::map<std::size_t, std::optional<double>> latest;
@@ -119,13 +120,13 @@ Outlook outlook_from(const Recollection& past, const SearchSpace& space) {
     }
     const auto passed = [](const auto& entry) { return entry.second.has_value(); };
     if (std::cmp_less(std::ranges::count_if(latest, passed), least_history)) continue;
-    for (const auto& [point, ms] : latest) outlook.history.push_back({point, ms});
+    for (const auto& [point, ms] : latest) prior.history.push_back({point, ms});
     if (search[0].trial.problem.key == past.problem_key) {
-      outlook.hints.resize(std::min(outlook.hints.size(), hints_beside_own_history));
+      prior.hints.resize(std::min(prior.hints.size(), hints_beside_own_history));
     }
     break;
   }
-  return outlook;
+  return prior;
 }
 
 }  // namespace tilesmith

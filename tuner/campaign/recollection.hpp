@@ -26,6 +26,6 @@ struct Recollection {
 Recollection recollect(const Attempt& attempt);
 
 // The winners as hints, and as history the first related search that says enough about `space`.
-Outlook outlook_from(const Recollection& past, const SearchSpace& space);
+SearchPrior prior_from(const Recollection& past, const SearchSpace& space);
 
 }  // namespace tilesmith

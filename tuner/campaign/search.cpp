@@ -36,17 +36,17 @@ class Search {
         laboratory_(attempt.run.laboratory),
         state_(attempt.run.progress.state),
         later_problems_(later_problems),
-        binaries_(laboratory_.compilers, attempt.situation),
+        binaries_(laboratory_.compilers, attempt.context),
         floor_watch_(attempt.examiner.floor_ms()) {
     choosing([&] {
       past_ = recollect(attempt);
-      space_ = search_space(campaign_.families, attempt.situation, campaign_.pinned,
+      space_ = search_space(campaign_.families, attempt.context, campaign_.pinned,
                             campaign_.measure.seed);
       if (space_.is_sampled()) {
         attempt.run.progress.say(
             fmt::format("{}: too many variants to list, so taking a sample of {}", state_.problem,
                         space_.points.size()));
-        space_.include(past_.variants(), attempt.situation, campaign_.pinned);
+        space_.include(past_.variants(), attempt.context, campaign_.pinned);
       }
       resume();
       start_strategy();
@@ -141,19 +141,19 @@ class Search {
       std::for_each_n(passed_.begin(), std::min(passed_.size(), leader_count),
                       [&](const Screened& each) { leaders.push_back(each.variant); });
       space_.include(surroundings(leaders, campaign_.measure.seed + state_.trials),
-                     attempt_.situation, campaign_.pinned);
+                     attempt_.context, campaign_.pinned);
       next_growth_ = state_.trials + std::max(growth_trials, state_.trials / 4);
     }
-    Outlook outlook = outlook_from(past_, space_);
-    outlook.seed = campaign_.measure.seed;
+    SearchPrior prior = prior_from(past_, space_);
+    prior.seed = campaign_.measure.seed;
     // Where trials are what is counted, a compiled variant is no cheaper than another.
     if (campaign_.budget.time) {
-      outlook.is_compiled = [this](std::size_t point) {
+      prior.is_compiled = [this](std::size_t point) {
         return binaries_.is_compiled(space_.variant(point));
       };
     }
     const bool replaced = campaign_.strategy == "guided" && !is_guided();
-    strategy_ = make_strategy(replaced ? "exhaustive" : campaign_.strategy, space_, outlook);
+    strategy_ = make_strategy(replaced ? "exhaustive" : campaign_.strategy, space_, prior);
     told_ = 0;
     tell_strategy();
   }

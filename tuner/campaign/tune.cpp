@@ -87,7 +87,7 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
 void rehearse(const Campaign& campaign, Laboratory& laboratory) {
   const Operation& operation = *campaign.operation;
   for (const Scope& problem : campaign.problems) awkward_cases(operation, problem, 0);
-  const Situation first = laboratory.situation(operation, campaign.problems[0]);
+  const BuildContext first = laboratory.context(operation, campaign.problems[0]);
   compile_at_start(campaign, laboratory.compilers, first);
   laboratory.build(operation.reference, first,
                    operation.caveat.empty() ? "reference" : "default variant");

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "generator/manifest/problem.hpp"
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 #include "support/printable.hpp"
 
 namespace tilesmith {

@@ -39,9 +39,9 @@ std::string obstacle(const runtime::Launch& launch, const db::Resources& needs,
 
 }  // namespace
 
-std::string launch_obstacle(const Node& plan, const std::string& log, const Situation& situation) {
-  if (situation.target.backend != "cuda") return "";
-  const Scope call = situation.known();
+std::string launch_obstacle(const Node& plan, const std::string& log, const BuildContext& context) {
+  if (context.target.backend != "cuda") return "";
+  const Scope call = context.known();
   std::string why;
   const auto schedule = runtime::schedule(plan, call, runtime::aligned_address, &why);
   if (!schedule) return why;
@@ -56,9 +56,9 @@ std::string launch_obstacle(const Node& plan, const std::string& log, const Situ
 }
 
 std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
-                                     const Situation& situation) {
-  if (situation.target.backend != "cuda") return std::nullopt;
-  const auto schedule = runtime::schedule(plan, situation.known(), runtime::aligned_address);
+                                     const BuildContext& context) {
+  if (context.target.backend != "cuda") return std::nullopt;
+  const auto schedule = runtime::schedule(plan, context.known(), runtime::aligned_address);
   if (!schedule) return std::nullopt;
   const std::optional<Integer> most = read_ptxas_report(log).registers;
   std::optional<double> first;  // Should this problem not launch that kernel.
@@ -66,8 +66,8 @@ std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
     const auto* launch = std::get_if<runtime::Launch>(&command);
     if (launch == nullptr) continue;
     const db::Resources needs = kernel_resources(log, launch->kernel);
-    if (needs.registers == most) return occupancy(*launch, needs, situation.target);
-    if (!first) first = occupancy(*launch, needs, situation.target);
+    if (needs.registers == most) return occupancy(*launch, needs, context.target);
+    if (!first) first = occupancy(*launch, needs, context.target);
   }
   return first;
 }

@@ -7,12 +7,12 @@
 
 namespace tilesmith {
 
-// Why a kernel of `plan` cannot be launched on the situation's problem. Empty if nothing in the
+// Why a kernel of `plan` cannot be launched on the context's problem. Empty if nothing in the
 // compiler's `log` stands in its way.
-std::string launch_obstacle(const Node& plan, const std::string& log, const Situation& situation);
+std::string launch_obstacle(const Node& plan, const std::string& log, const BuildContext& context);
 
 // That of the launch whose kernel has the most registers. Nothing but on NVIDIA's GPUs.
 std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
-                                     const Situation& situation);
+                                     const BuildContext& context);
 
 }  // namespace tilesmith

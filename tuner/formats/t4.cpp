@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/manifest/problem.hpp"
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 
 namespace tilesmith {
 namespace {

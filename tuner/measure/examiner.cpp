@@ -110,10 +110,10 @@ double Examiner::measure_floor() {
   if (!operation_.ceiling) return memory_ms;
   double& rate = laboratory_.peak_flops_per_ms[attribute_key(operation_.signature, problem_)];
   if (rate == 0) {
-    const Situation situation = laboratory_.situation(operation_, problem_);
-    const Contender ceiling{
-        .executable = laboratory_.build(operation_.ceiling->program, situation, "ceiling")};
-    rate = operation_.ceiling->flops.real(merged(problem_, facts(situation.target))) /
+    const BuildContext context = laboratory_.context(operation_, problem_);
+    const Contender ceiling{.executable =
+                                laboratory_.build(operation_.ceiling->program, context, "ceiling")};
+    rate = operation_.ceiling->flops.real(merged(problem_, facts(context.target))) /
            trusted_time(ceiling, "ceiling");
   }
   return std::max(memory_ms, flops() / rate);

@@ -17,14 +17,14 @@ namespace {
 
 constexpr Seconds longest_rest{0.2};
 
-Instance unlimited_instance(const Program& program, Situation situation) {
-  situation.max_workspace.reset();
-  return instantiate(program, {}, situation);
+Instance unlimited_instance(const Program& program, BuildContext context) {
+  context.max_workspace.reset();
+  return instantiate(program, {}, context);
 }
 
-Integer scratch_bytes(const Executable& executable, const Situation& situation) {
+Integer scratch_bytes(const Executable& executable, const BuildContext& context) {
   if (executable.plan.empty()) return 0;
-  Scope call = situation.known();
+  Scope call = context.known();
   return runtime::planning::place_scratch(runtime::read_tree(executable.plan), call, 0);
 }
 
@@ -68,18 +68,18 @@ db::Conditions Laboratory::conditions(const Operation& operation) const {
           settings.timing()};
 }
 
-Situation Laboratory::situation(const Operation& operation, const Scope& problem) const {
+BuildContext Laboratory::context(const Operation& operation, const Scope& problem) const {
   return {&operation.signature, problem, device().target(), settings.max_workspace,
           settings.deterministic};
 }
 
-Executable Laboratory::build(const Program& program, const Situation& situation,
+Executable Laboratory::build(const Program& program, const BuildContext& context,
                              const std::string& what) {
   if (program.steps.kernels.empty()) {  // Files have replaced the reference.
     equip();
     return {};
   }
-  const Instance instance = unlimited_instance(program, situation);
+  const Instance instance = unlimited_instance(program, context);
   const PendingCompilation pending = compilers.submit(instance.source);
   equip();
   const Compilation& compilation = wait_for(pending);
@@ -91,7 +91,7 @@ Executable Laboratory::build(const Program& program, const Situation& situation,
 }
 
 Scenario Laboratory::scenario(const Operation& operation, TestCase test) {
-  const Situation where = situation(operation, test.call);
+  const BuildContext where = context(operation, test.call);
   Scenario result{std::move(test), build(operation.reference, where, "reference")};
   result.spare_bytes = scratch_bytes(result.reference, where);
   if (const auto& prepare = operation.checks.at(result.test.check).prepare) {
@@ -125,7 +125,7 @@ std::vector<Scenario> Laboratory::stage(const Operation& operation,
                                         const std::vector<TestCase>& cases) {
   // A reference that has the sizes compiled in needs many binaries, which are best made at once.
   for (const TestCase& test : cases) {
-    const Situation where = situation(operation, test.call);
+    const BuildContext where = context(operation, test.call);
     if (operation.answer_files.empty()) {
       compilers.submit(unlimited_instance(operation.reference, where).source);
     }

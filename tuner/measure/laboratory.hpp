@@ -35,10 +35,10 @@ class Laboratory {
 
   const DeviceInfo& device() const { return worker.info(); }
   db::Conditions conditions(const Operation& operation) const;
-  Situation situation(const Operation& operation, const Scope& problem) const;
+  BuildContext context(const Operation& operation, const Scope& problem) const;
 
   // For a program that must compile, such as a reference. Throws InputError if it does not.
-  Executable build(const Program& program, const Situation& situation, const std::string& what);
+  Executable build(const Program& program, const BuildContext& context, const std::string& what);
 
   // A case with its reference and its preparation compiled.
   Scenario scenario(const Operation& operation, TestCase test);

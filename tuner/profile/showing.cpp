@@ -33,16 +33,16 @@ Executable Showing::build(const Instance& instance, const std::string& what) {
   return {to_notation(linked(instance.plan, compilation)), compilation.image};
 }
 
-Executable Showing::build(const Variant& variant, const Situation& situation) {
-  return build(instantiate(variant.family->program, variant.values(), situation), variant.name());
+Executable Showing::build(const Variant& variant, const BuildContext& context) {
+  return build(instantiate(variant.family->program, variant.values(), context), variant.name());
 }
 
 void Showing::run(const Executable& executable, const Operation& operation, const Scope& problem,
                   int calls) {
   TestCase test = problem_cases(operation, problem, 0)[0];
   if (const auto& prepare = operation.checks[0].prepare) {
-    const Situation situation{&operation.signature, test.call, device_->info().target()};
-    test.preparation = build(instantiate(*prepare, {}, situation), "the check's `prepare`");
+    const BuildContext context{&operation.signature, test.call, device_->info().target()};
+    test.preparation = build(instantiate(*prepare, {}, context), "the check's `prepare`");
   }
   const Harness harness(*device_, build({harness_source(), form("plan", {})}, "the harness").image);
   const Fixture fixture(harness, test);

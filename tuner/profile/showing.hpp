@@ -17,7 +17,7 @@ class Showing {
 
   const DeviceInfo& device() const { return device_->info(); }
   bool marks_ranges() const { return ranges_.available(); }
-  Executable build(const Variant& variant, const Situation& situation);
+  Executable build(const Variant& variant, const BuildContext& context);
 
   // After one call to warm up.
   void run(const Executable& executable, const Operation& operation, const Scope& problem,

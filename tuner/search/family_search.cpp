@@ -46,15 +46,16 @@ std::size_t pick(std::span<const std::size_t> candidates, std::span<const double
 }  // namespace
 
 FamilySearch::FamilySearch(const SearchSpace& space, const std::vector<std::size_t>& points,
-                           const Outlook& outlook)
+                           const SearchPrior& prior)
     : space_(&space),
       family_(space.points[points[0]].family),
-      is_compiled_(outlook.is_compiled),
-      untried_(space, points),
+      is_compiled_(prior.is_compiled),
+      candidates_(space, points),
       model_(features_of(space, points)),
       history_model_(model_) {
-  std::vector<Observation> history = outlook.history;
-  std::erase_if(history, [&](const Observation& each) { return !untried_.contains(each.point); });
+  std::vector<Observation> history = prior.history;
+  std::erase_if(history,
+                [&](const Observation& each) { return !candidates_.contains(each.point); });
   if (history.size() < least_results) return;
   for (const auto& [point, score] : thinned(ranked(std::move(history)), most_results)) {
     history_.sites.push_back({&space.points[point].choice});
@@ -65,12 +66,12 @@ FamilySearch::FamilySearch(const SearchSpace& space, const std::vector<std::size
   model_ = history_model_;
 }
 
-Standing FamilySearch::standing() const {
-  Standing standing{results_.size() + pending_.size() - spares_, untried_.size()};
+FamilyProgress FamilySearch::progress() const {
+  FamilyProgress progress{results_.size() + pending_.size() - spares_, candidates_.size()};
   for (const Observation& result : results_) {
-    if (result.ms) standing.best_ms = std::min(*result.ms, standing.best_ms.value_or(HUGE_VAL));
+    if (result.ms) progress.best_ms = std::min(*result.ms, progress.best_ms.value_or(HUGE_VAL));
   }
-  return standing;
+  return progress;
 }
 
 std::vector<Ranked> FamilySearch::ranking() const {
@@ -78,8 +79,8 @@ std::vector<Ranked> FamilySearch::ranking() const {
 }
 
 bool FamilySearch::claim(std::size_t point) {
-  if (!untried_.contains(point)) return false;
-  untried_.remove(point);
+  if (!candidates_.contains(point)) return false;
+  candidates_.remove(point);
   pending_.push_back(point);
   return true;
 }
@@ -91,7 +92,7 @@ std::vector<std::size_t> FamilySearch::propose(std::size_t count, const SharedEf
   std::vector<std::size_t> points;
   while (points.size() < count && needs_random()) claim(points.emplace_back(draw()));
   if (points.size() == count) return points;
-  const std::vector<std::size_t> candidates = untried_.candidates(leaders(), runners_up_);
+  const std::vector<std::size_t> candidates = candidates_.shortlist(leaders(), runners_up_);
   for (const std::size_t point : choose(candidates, count - points.size(), shared)) {
     claim(points.emplace_back(point));
   }
@@ -100,8 +101,8 @@ std::vector<std::size_t> FamilySearch::propose(std::size_t count, const SharedEf
 
 std::vector<std::size_t> FamilySearch::propose_compiled(std::size_t count,
                                                         const SharedEffects& shared) {
-  if (!is_compiled_ || !standing().best_ms) return {};
-  std::vector<std::size_t> points = untried_.near(leaders());
+  if (!is_compiled_ || !progress().best_ms) return {};
+  std::vector<std::size_t> points = candidates_.near(leaders());
   std::erase_if(points, std::not_fn(std::cref(is_compiled_)));
   if (points.size() > count && results_.size() >= least_results) {
     points = choose(points, count, shared);
@@ -114,10 +115,10 @@ std::vector<std::size_t> FamilySearch::propose_compiled(std::size_t count,
 
 // One random point promises as much as another, so a compiled one is taken if it turns up soon.
 std::size_t FamilySearch::draw() {
-  std::size_t point = untried_.draw();
+  std::size_t point = candidates_.draw();
   for (std::size_t tries = 1; is_compiled_ && tries < rival_count && !is_compiled_(point);
        ++tries) {
-    point = untried_.draw();
+    point = candidates_.draw();
   }
   return point;
 }
@@ -130,7 +131,7 @@ std::vector<std::size_t> FamilySearch::leaders() const {
 }
 
 void FamilySearch::observe(const Observation& result) {
-  untried_.remove(result.point);
+  candidates_.remove(result.point);
   std::erase(pending_, result.point);
   results_.push_back(result);
 }

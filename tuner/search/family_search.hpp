@@ -3,11 +3,11 @@
 
 #include <unordered_map>
 
-#include "tuner/search/allotment.hpp"
+#include "tuner/search/candidates.hpp"
+#include "tuner/search/family_budget.hpp"
 #include "tuner/search/gaussian_process.hpp"
 #include "tuner/search/ranking.hpp"
 #include "tuner/search/shared_effects.hpp"
-#include "tuner/search/untried.hpp"
 
 namespace tilesmith {
 
@@ -15,10 +15,10 @@ class FamilySearch {
  public:
   // `points` are all of the family's, in random order; there must be some.
   FamilySearch(const SearchSpace& space, const std::vector<std::size_t>& points,
-               const Outlook& outlook);
+               const SearchPrior& prior);
 
   std::size_t family() const { return family_; }
-  Standing standing() const;
+  FamilyProgress progress() const;
   std::vector<Ranked> ranking() const;
 
   // Takes a point as proposed, unless it was proposed or observed before.
@@ -43,7 +43,7 @@ class FamilySearch {
   const SearchSpace* space_;
   std::size_t family_;
   std::function<bool(std::size_t)> is_compiled_;
-  Untried untried_;
+  CandidatePool candidates_;
   std::vector<std::size_t> pending_;
   std::vector<Observation> results_;
   std::vector<std::size_t> runners_up_;  // Of the last choice.

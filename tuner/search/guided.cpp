@@ -9,18 +9,18 @@
 namespace tilesmith {
 namespace {
 
-constexpr std::size_t opener_count = 8;
+constexpr std::size_t initial_point_count = 8;
 constexpr std::size_t largest_batch = 32;  // A larger one is chosen from several samples.
 
 // The first hints, and in the places that they leave the history's best. Those must differ in two
 // parameters or more, since a search ends with many near copies of its winner.
-std::deque<std::size_t> openers(const SearchSpace& space, const Outlook& outlook) {
-  std::deque<std::size_t> points(outlook.hints.begin(), outlook.hints.end());
-  points.resize(std::min(points.size(), opener_count));
-  std::vector<Observation> passed = outlook.history;
+std::deque<std::size_t> initial_points(const SearchSpace& space, const SearchPrior& prior) {
+  std::deque<std::size_t> points(prior.hints.begin(), prior.hints.end());
+  points.resize(std::min(points.size(), initial_point_count));
+  std::vector<Observation> passed = prior.history;
   std::erase_if(passed, [](const Observation& each) { return !each.ms; });
   for (const Ranked& each : ranked(std::move(passed))) {
-    if (points.size() == opener_count) break;
+    if (points.size() == initial_point_count) break;
     const auto is_alike = [&](std::size_t other) {
       const SearchSpace::Point& a = space.points[each.point];
       const SearchSpace::Point& b = space.points[other];
@@ -33,21 +33,21 @@ std::deque<std::size_t> openers(const SearchSpace& space, const Outlook& outlook
 
 }  // namespace
 
-Guided::Guided(const SearchSpace& space, const Outlook& outlook)
-    : space_(&space), openers_(openers(space, outlook)) {
+Guided::Guided(const SearchSpace& space, const SearchPrior& prior)
+    : space_(&space), initial_points_(initial_points(space, prior)) {
   std::vector<std::size_t> order = listed_order(space);
-  std::ranges::shuffle(order, std::mt19937_64(outlook.seed));
+  std::ranges::shuffle(order, std::mt19937_64(prior.seed));
   std::vector<std::vector<std::size_t>> by_family(space.families.size());
   for (const std::size_t point : order) by_family[space.points[point].family].push_back(point);
   for (const std::vector<std::size_t>& points : by_family) {
-    if (!points.empty()) searches_.emplace_back(space, points, outlook);
+    if (!points.empty()) searches_.emplace_back(space, points, prior);
   }
 }
 
 std::vector<std::size_t> Guided::propose(std::size_t count) {
   std::vector<std::size_t> points;
-  for (; points.size() < count && !openers_.empty(); openers_.pop_front()) {
-    const std::size_t point = openers_.front();
+  for (; points.size() < count && !initial_points_.empty(); initial_points_.pop_front()) {
+    const std::size_t point = initial_points_.front();
     if (search_of(point).claim(point)) points.push_back(point);
   }
   while (points.size() < count) {
@@ -60,7 +60,7 @@ std::vector<std::size_t> Guided::propose(std::size_t count) {
 
 std::vector<std::size_t> Guided::propose_compiled(std::size_t count) {
   FamilySearch& leader = *std::ranges::min_element(searches_, {}, [](const FamilySearch& each) {
-    return each.standing().best_ms.value_or(HUGE_VAL);
+    return each.progress().best_ms.value_or(HUGE_VAL);
   });
   return leader.propose_compiled(count, SharedEffects(*space_, leader.family(), rankings()));
 }
@@ -80,16 +80,16 @@ std::vector<std::vector<Ranked>> Guided::rankings() const {
 }
 
 std::vector<std::size_t> Guided::propose_batch(std::size_t count) {
-  std::vector<Standing> standings;
-  for (const FamilySearch& search : searches_) standings.push_back(search.standing());
+  std::vector<FamilyProgress> progress;
+  for (const FamilySearch& search : searches_) progress.push_back(search.progress());
   const std::vector<std::vector<Ranked>> all_ranked = rankings();
   std::vector<std::size_t> turns;
   while (turns.size() < count) {
-    const std::optional<std::size_t> next = next_family(standings);
+    const std::optional<std::size_t> next = next_family(progress);
     if (!next) break;
     turns.push_back(*next);
-    ++standings[*next].tried;
-    --standings[*next].untried;
+    ++progress[*next].tried;
+    --progress[*next].untried;
   }
   // Points keep their families' turns, since a budget may end in the middle of a batch.
   std::vector<std::size_t> points(turns.size());

@@ -11,7 +11,7 @@ namespace tilesmith {
 
 class Guided final : public Strategy {
  public:
-  Guided(const SearchSpace& space, const Outlook& outlook);
+  Guided(const SearchSpace& space, const SearchPrior& prior);
 
   std::vector<std::size_t> propose(std::size_t count) override;
   std::vector<std::size_t> propose_compiled(std::size_t count) override;
@@ -24,7 +24,7 @@ class Guided final : public Strategy {
 
   const SearchSpace* space_;
   std::vector<FamilySearch> searches_;  // Of the families that have points.
-  std::deque<std::size_t> openers_;
+  std::deque<std::size_t> initial_points_;
 };
 
 }  // namespace tilesmith

@@ -7,16 +7,16 @@
 namespace tilesmith {
 
 ReplayResult replay(const RecordedSpace& recorded, const ReplaySettings& settings,
-                    const Outlook& outlook) {
+                    const SearchPrior& prior) {
   using Clock = std::chrono::steady_clock;
   constexpr std::size_t batch_size = 8;
-  std::mt19937_64 random(~outlook.seed);  // Not the stream that the strategy draws from.
+  std::mt19937_64 random(~prior.seed);  // Not the stream that the strategy draws from.
   std::normal_distribution<double> normal;
   double fastest_seen = HUGE_VAL;
   ReplayResult result;
 
   const Clock::time_point start = Clock::now();
-  const auto strategy = make_strategy(settings.strategy, recorded.space, outlook);
+  const auto strategy = make_strategy(settings.strategy, recorded.space, prior);
   result.set_up = Clock::now() - start;
   while (result.trials.size() < settings.trials) {
     const std::vector<std::size_t> batch =

@@ -25,6 +25,6 @@ struct ReplayResult {
 
 // In batches of 8.
 ReplayResult replay(const RecordedSpace& recorded, const ReplaySettings& settings,
-                    const Outlook& outlook);
+                    const SearchPrior& prior);
 
 }  // namespace tilesmith

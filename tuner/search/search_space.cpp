@@ -23,14 +23,14 @@ std::optional<std::size_t> SearchSpace::find(const Variant& variant) const {
   return found - points.begin();
 }
 
-void SearchSpace::include(const std::vector<Variant>& variants, const Situation& situation,
+void SearchSpace::include(const std::vector<Variant>& variants, const BuildContext& context,
                           const Scope& pinned) {
   for (const std::size_t family : sampled) {
     std::vector<Choice> choices;
     for (const Variant& variant : variants) {
       if (variant.family == origins[family]) choices.push_back(variant.choice);
     }
-    for (Choice& choice : valid_among(std::move(choices), *origins[family], situation, pinned)) {
+    for (Choice& choice : valid_among(std::move(choices), *origins[family], context, pinned)) {
       points.push_back({family, std::move(choice)});
     }
   }
@@ -38,12 +38,12 @@ void SearchSpace::include(const std::vector<Variant>& variants, const Situation&
   points.erase(std::unique(points.begin(), points.end()), points.end());
 }
 
-SearchSpace search_space(const std::vector<const Family*>& families, const Situation& situation,
+SearchSpace search_space(const std::vector<const Family*>& families, const BuildContext& context,
                          const Scope& pinned, std::uint64_t seed) {
   SearchSpace result{.origins = families};
   std::string reasons;
   for (const Family* family : families) {
-    Space space = list_space(*family, situation, pinned, seed);
+    Space space = list_space(*family, context, pinned, seed);
     result.points.reserve(result.points.size() + space.choices.size());
     for (Choice& choice : space.choices) {
       result.points.push_back({result.families.size(), std::move(choice)});

@@ -30,7 +30,7 @@ struct SearchSpace {
   bool is_sampled() const { return !sampled.empty(); }
 
   // Adds those of `variants` that are valid but were not drawn. This renumbers the points.
-  void include(const std::vector<Variant>& variants, const Situation& situation,
+  void include(const std::vector<Variant>& variants, const BuildContext& context,
                const Scope& pinned);
 
   std::vector<const Family*> origins;
@@ -38,7 +38,7 @@ struct SearchSpace {
 };
 
 // Points are in order of family, then of choice. Throws JobError if there are none.
-SearchSpace search_space(const std::vector<const Family*>& families, const Situation& situation,
+SearchSpace search_space(const std::vector<const Family*>& families, const BuildContext& context,
                          const Scope& pinned, std::uint64_t seed = 0);
 
 // Variants, valid or not, that differ from a leader in one parameter, and some that differ in a

@@ -8,10 +8,10 @@ namespace tilesmith {
 std::vector<std::string> strategy_names() { return {"guided", "random", "exhaustive"}; }
 
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchSpace& space,
-                                        const Outlook& outlook) {
+                                        const SearchPrior& prior) {
   require_known({}, "strategy", name, strategy_names());
-  if (name == "guided") return std::make_unique<Guided>(space, outlook);
-  return std::make_unique<FixedOrder>(name == "random" ? random_order(space, outlook.seed)
+  if (name == "guided") return std::make_unique<Guided>(space, prior);
+  return std::make_unique<FixedOrder>(name == "random" ? random_order(space, prior.seed)
                                                        : listed_order(space));
 }
 

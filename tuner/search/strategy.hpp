@@ -19,7 +19,7 @@ struct Observation {
 };
 
 // What is known before a search starts.
-struct Outlook {
+struct SearchPrior {
   std::uint64_t seed = 0;
   std::vector<std::size_t> hints;  // Points that won on nearby problems, the nearest first.
 
@@ -52,6 +52,6 @@ std::vector<std::string> strategy_names();
 
 // `space` must outlive the strategy.
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchSpace& space,
-                                        const Outlook& outlook);
+                                        const SearchPrior& prior);
 
 }  // namespace tilesmith

@@ -115,11 +115,11 @@ TEST_CASE("the constants form admits a call if and only if the guard holds") {
   Workbench bench;
   Random random(2);
   const std::vector<Guarded> kernels = random_kernels(bench, random, 200);
-  Shipment shipment{"tuned", "cuda", bench.operation.signature_notation};
+  ExportBundle bundle{"tuned", "cuda", bench.operation.signature_notation};
   for (const Guarded& kernel : kernels) {
-    shipment.kernels.push_back({"card", "sm_90a", "n=8", false, "plain", "tile=4", kernel.plan});
+    bundle.kernels.push_back({"card", "sm_90a", "n=8", false, "plain", "tile=4", kernel.plan});
   }
-  bench.folder.write("tuned.hpp", constants_header(shipment));
+  bench.folder.write("tuned.hpp", constants_header(bundle));
   bench.folder.write("user.cpp", R"(#include <cstdio>
 #include "tuned.hpp"
 int main() {

@@ -34,9 +34,9 @@ const Sandbox& scale_program() {
 
 // Guards that use every operator, on problems whose distances tie. Most decline m = 5000, which
 // leaves calls for the other card and the general variant.
-Shipment awkward_shipment() {
+ExportBundle awkward_bundle() {
   const runtime::DeviceIdentity here = runtime::host::Platform::device();
-  Shipment shipment{"", "host", R"((signature "fill" (size "m") (size "n")
+  ExportBundle bundle{"", "host", R"((signature "fill" (size "m") (size "n")
       (attribute "layout" (choices "row" "col"))
       (argument "pitch" "u32" (if (== layout "row") n m)) (argument "gain" "f64" 1)
       (buffer "Y" "f32" (* m n) 1)))"};
@@ -44,10 +44,10 @@ Shipment awkward_shipment() {
                        const std::string& rest = R"((guard "" (< m 5000)))") -> ExportedKernel& {
     const std::string plan =
         "(plan (guard \"a \\\\\" " + to_notation(parse_expression(guard)) + ")" + rest + ")";
-    shipment.kernels.push_back({here.name, here.architecture, problem, false, "plain",
-                                "general=1 id=" + std::to_string(shipment.kernels.size()), plan,
-                                "no binary"});
-    return shipment.kernels.back();
+    bundle.kernels.push_back({here.name, here.architecture, problem, false, "plain",
+                              "general=1 id=" + std::to_string(bundle.kernels.size()), plan,
+                              "no binary"});
+    return bundle.kernels.back();
   };
   add("m=16 n=16", "aligned(Y, 16) and pitch % 4 == 0");
   add("m=16 n=16 pitch=40", "pitch - 41 < 0");
@@ -64,15 +64,15 @@ Shipment awkward_shipment() {
   add("m=1 n=1", "1", "").general = true;
   add("m=16 n=16 layout=col", "pitch % 8 == 0");
   add("m=16 n=16 layout=col pitch=40", "n > 7");
-  return shipment;
+  return bundle;
 }
 
 void write_awkward_headers(const Sandbox& folder) {
-  Shipment shipment = awkward_shipment();
-  shipment.cpp_namespace = "launcher";
-  folder.write("launcher.hpp", launcher_header(shipment));
-  shipment.cpp_namespace = "constants";
-  folder.write("constants.hpp", constants_header(shipment));
+  ExportBundle bundle = awkward_bundle();
+  bundle.cpp_namespace = "launcher";
+  folder.write("launcher.hpp", launcher_header(bundle));
+  bundle.cpp_namespace = "constants";
+  folder.write("constants.hpp", constants_header(bundle));
 }
 
 TEST_SUITE_BEGIN("export");

@@ -19,7 +19,7 @@ buffers: {Y: {type: f32, columns: N, output: true}}
 steps: {launch: run, grid: N, block: 1, arguments: [Y]}
 )" + more));
     std::string expanded = first_variant("").source.text;
-    CHECK(instantiate(operation.reference, {}, situation("")).source.text == expanded);
+    CHECK(instantiate(operation.reference, {}, context("")).source.text == expanded);
     return expanded.substr(expanded.find("<constants>"));
   }
 
@@ -74,7 +74,7 @@ TEST_CASE("names reach a family's template, a reference of its own and a library
   bench.folder.write("reference.cu", "#define n 4\nvoid reference(double* y) { *y = n; }");
   bench.load("parameters: {P: [1, 2]}\nsteps: {launch: run, grid: 1, block: P}\n");
   CHECK_CONTAINS(bench.first_variant("n=8").source.text, "#define P 1\n#define n 8\n");
-  CHECK_CONTAINS(instantiate(bench.operation.reference, {}, bench.situation("n=8")).source.text,
+  CHECK_CONTAINS(instantiate(bench.operation.reference, {}, bench.context("n=8")).source.text,
                  "#define n 8\n");
 
   const std::string text = "#include <taps.h>\n" + kernel("*y = taps();");

@@ -144,8 +144,8 @@ TEST_CASE("a faulty operation file is refused with its line") {
   Workbench bench;
   const auto use = [&] {
     bench.load(plain_steps);
-    problem_cases(bench.operation, bench.situation("n=8").problem, 0);
-    awkward_cases(bench.operation, bench.situation("n=8").problem, 0);
+    problem_cases(bench.operation, bench.context("n=8").problem, 0);
+    awkward_cases(bench.operation, bench.context("n=8").problem, 0);
   };
   for (const auto& [old, replacement, message] : cases) {
     bench.folder.write("operation.yaml", with_edit(copy_operation, old, replacement));
@@ -160,7 +160,7 @@ TEST_CASE("a problem's key has its sizes, its attributes and the arguments that 
                      with_edit(copy_operation, "[f32, f64]", "[f32, f64], gain: [0.5, 2.0]"));
   bench.load(plain_steps);
   const auto key = [&](const std::string& text) {
-    return problem_key(bench.operation.signature, bench.situation(text).problem);
+    return problem_key(bench.operation.signature, bench.context(text).problem);
   };
   CHECK(key("stride=8 n=2**3") == "n=8 dtype=f32 gain=0.5");
   CHECK(key("gain=2.0 stride=9 dtype=f64 n=8") == "n=8 dtype=f64 gain=2 stride=9");
@@ -184,7 +184,7 @@ TEST_CASE("an awkward call takes its sizes from the problem, and its arguments f
                                            "  - {n: n + 1, stride: 2 * n, offsets: {X: 3}}\n"
                                            "  - {n: 0}\n");
   bench.load("guards: aligned(X, 8)\n" + plain_steps);
-  const auto cases = awkward_cases(bench.operation, bench.situation("n=8 stride=99").problem, 0);
+  const auto cases = awkward_cases(bench.operation, bench.context("n=8 stride=99").problem, 0);
   REQUIRE(cases.size() == 2);
   CHECK(cases[0].description == "random inputs at n=9 dtype=f32 stride=18 X+3");
   CHECK(cases[0].buffers[0].bytes == 36);
@@ -208,7 +208,7 @@ options:
   CHECK(instance.source.options == std::vector<std::string>{"--std=c++20", "--maxrregcount=128"});
   const auto serves = [&](const std::string& problem) {
     return admits(instance.plan,
-                  problem_cases(bench.operation, bench.situation(problem).problem, 0)[0], 1);
+                  problem_cases(bench.operation, bench.context(problem).problem, 0)[0], 1);
   };
   CHECK(serves("n=100"));
   CHECK_FALSE(serves("n=101"));
@@ -220,7 +220,7 @@ TEST_CASE("an operation may name the sizes to screen on") {
   bench.load(plain_steps);
   REQUIRE(bench.operation.screening.size() == 1);
   CHECK(bench.operation.screening[0].first == "n");
-  CHECK(bench.operation.screening[0].second.integer(bench.situation("n=999").problem) == 64);
+  CHECK(bench.operation.screening[0].second.integer(bench.context("n=999").problem) == 64);
 }
 
 TEST_SUITE_END();

@@ -23,7 +23,7 @@ struct OwnKernel : Workbench {
     return operation.families.at(0);
   }
 
-  Source reference() const { return instantiate(operation.reference, {}, situation("")).source; }
+  Source reference() const { return instantiate(operation.reference, {}, context("")).source; }
 };
 
 TEST_SUITE_BEGIN("generator");
@@ -31,7 +31,7 @@ TEST_SUITE_BEGIN("generator");
 TEST_CASE("one file makes an operation and its family, with defaults for the rest") {
   OwnKernel bench;
   CHECK(bench.read(manifest).name == "my_scale");
-  const Scope problem = bench.situation("").problem;
+  const Scope problem = bench.context("").problem;
   CHECK(bench.operation.bytes.integer(problem) == 96 * 8);
   const TestCase test = problem_cases(bench.operation, problem, 0).at(0);
   CHECK(test.buffers[0].low == -1);
@@ -94,9 +94,9 @@ TEST_CASE("no variant serves a call on which the trusted one may be wrong") {
   OwnKernel bench;
   bench.read(manifest + "default: {BLOCK: 32}\nconstraints: n % BLOCK == 0\n" +
              "guards: aligned(X, BLOCK // 4)\n");
-  CHECK_CONTAINS(bench.complaint([&] { bench.situation("n=48"); }),
+  CHECK_CONTAINS(bench.complaint([&] { bench.context("n=48"); }),
                  "requires n % BLOCK == 0 for the reference (BLOCK=32 unroll=1)");
-  const Scope problem = bench.situation("n=64").problem;
+  const Scope problem = bench.context("n=64").problem;
   const TestCase test = problem_cases(bench.operation, problem, 0).at(0);
   TestCase moved = test;
   moved.buffers[0].offset = 1;  // Enough for this variant's own guard.

@@ -10,8 +10,8 @@ namespace tilesmith::test {
 namespace {
 
 // The variants' parameters, with a semicolon after each.
-std::string listed(const Family& family, const Situation& situation, const Scope& pinned = {}) {
-  const Space space = list_space(family, situation, pinned);
+std::string listed(const Family& family, const BuildContext& context, const Scope& pinned = {}) {
+  const Space space = list_space(family, context, pinned);
   std::string text;
   for (const Choice& choice : space.choices) text += Variant{&family, choice}.parameters() + ";";
   return text + space.why_empty;
@@ -81,7 +81,7 @@ steps: {launch: copy, grid: n, block: threads, shared_bytes: stages * tile * 32}
         }
       }
     }
-    CHECK(listed(family, bench.situation("n=" + std::to_string(n), "sm_86")) == expected);
+    CHECK(listed(family, bench.context("n=" + std::to_string(n), "sm_86")) == expected);
   }
 }
 
@@ -107,7 +107,7 @@ TEST_CASE("random spaces agree with brute force") {
     const Scope pinned =
         round % 4 == 0 ? Scope{{"b", family.parameters[1].values.back()}} : Scope{};
     std::optional<std::vector<Choice>> found;
-    bench.complaint([&] { found = list_space(family, bench.situation("n=12"), pinned).choices; });
+    bench.complaint([&] { found = list_space(family, bench.context("n=12"), pinned).choices; });
     REQUIRE((found == by_brute_force(family, rules, pinned)));
     ++outcomes[!found ? "refused" : found->empty() ? "empty" : "listed"];
   }
@@ -124,7 +124,7 @@ TEST_CASE("a constraint prunes before later parameters are tried") {
   }
   Workbench bench;
   const Family& family = bench.load(parameters + constraints + plain_steps);
-  CHECK(list_space(family, bench.situation("n=8")).choices.size() == 4096);
+  CHECK(list_space(family, bench.context("n=8")).choices.size() == 4096);
 }
 
 TEST_CASE("a space too large to list gives a valid sample and an estimate of its size") {
@@ -134,20 +134,20 @@ TEST_CASE("a space too large to list gives a valid sample and an estimate of its
   }
   Workbench bench;
   const Family& family = bench.load(parameters + "constraints: A < L\n" + plain_steps);
-  const Situation situation = bench.situation("n=8");
-  const Space space = list_space(family, situation);
+  const BuildContext context = bench.context("n=8");
+  const Space space = list_space(family, context);
   CHECK(space.estimated_size.value() == doctest::Approx(0.45e12).epsilon(0.03));
   CHECK(std::ranges::is_sorted(space.choices));
   CHECK(std::ranges::all_of(space.choices, [](const Choice& each) { return each[0] < each[11]; }));
-  CHECK((list_space(family, situation).choices == space.choices));
+  CHECK((list_space(family, context).choices == space.choices));
 
   Choice valid(12, 1);
   valid[0] = 0;
-  CHECK(valid_among({Choice(12, 1), valid}, family, situation, {}) == std::vector<Choice>{valid});
-  CHECK(valid_among({valid}, family, situation, {{"B", Integer{2}}}).empty());
+  CHECK(valid_among({Choice(12, 1), valid}, family, context, {}) == std::vector<Choice>{valid});
+  CHECK(valid_among({valid}, family, context, {{"B", Integer{2}}}).empty());
 
   const Family& needle = bench.load(parameters + "constraints: A + L > 18\n" + plain_steps);
-  CHECK_CONTAINS(list_space(needle, bench.situation("n=8")).why_empty, "too large to list");
+  CHECK_CONTAINS(list_space(needle, bench.context("n=8")).why_empty, "too large to list");
 }
 
 TEST_CASE("few variants among very many combinations are all found, or those that were met") {
@@ -158,7 +158,7 @@ TEST_CASE("few variants among very many combinations are all found, or those tha
     std::string manifest = "constraints: " + constraint + "\nparameters:\n";
     for (const char name : names) manifest += "  " + (name + (": [" + values + "]\n"));
     const Family& family = bench.load(manifest + plain_steps);
-    return list_space(family, bench.situation("n=8"));
+    return list_space(family, bench.context("n=8"));
   };
   // Five factors of 2, each dealt to one of five parameters.
   const Space whole = space("ABCDE", "A * B * C * D * E == 32");
@@ -182,7 +182,7 @@ TEST_CASE("the device's limits apply to the launches that run") {
   const auto space = [&](const std::string& values, const std::string& launch, const char* arch) {
     const Family& family =
         bench.load("parameters: {x: " + values + "}\nsteps: {launch: copy, " + launch + "}\n");
-    return listed(family, bench.situation("n=8", arch));
+    return listed(family, bench.context("n=8", arch));
   };
   const std::string shared = "grid: 1, block: 1, shared_bytes: x * 1024";
   CHECK(space("[163, 164, 227, 228]", shared, "sm_80") == "x=163;");
@@ -202,14 +202,14 @@ scratch:
   first: {type: u8, count: 10}
   second: {type: u8, count: x}
 )" + plain_steps);
-  Situation situation = bench.situation("n=8");
-  CHECK(listed(family, situation) == "x=0;x=1;");
-  situation.deterministic = false;
-  CHECK(listed(family, situation) == "x=0;x=1;x=2;");
-  situation.max_workspace = 257;  // The second buffer starts at 256.
-  CHECK(listed(family, situation) == "x=0;x=1;");
-  situation.max_workspace = 10;
-  CHECK(listed(family, situation) == "x=0;");
+  BuildContext context = bench.context("n=8");
+  CHECK(listed(family, context) == "x=0;x=1;");
+  context.deterministic = false;
+  CHECK(listed(family, context) == "x=0;x=1;x=2;");
+  context.max_workspace = 257;  // The second buffer starts at 256.
+  CHECK(listed(family, context) == "x=0;x=1;");
+  context.max_workspace = 10;
+  CHECK(listed(family, context) == "x=0;");
 }
 
 TEST_CASE("pins narrow a space, and an empty one says why") {
@@ -220,21 +220,21 @@ TEST_CASE("pins narrow a space, and an empty one says why") {
   std::vector<Setting> settings = split_key("n=8 y=1");
   const Scope pins = take_pins(settings, {&family});
   CHECK(settings.size() == 1);
-  CHECK(listed(family, bench.situation("n=8"), pins) == "x=1 y=1;x=2 y=1;");
+  CHECK(listed(family, bench.context("n=8"), pins) == "x=1 y=1;x=2 y=1;");
   CHECK(find_choice(family, "x=2 y=1") == Choice{1, 1});
   CHECK_FALSE(find_choice(family, "x=3 y=1"));
-  CHECK(listed(family, bench.situation("n=3")) == "no variant meets x * 4 <= n");
-  CHECK(listed(family, bench.situation("n=8", "sm_75")) == "it requires arch >= 80");
-  CHECK(listed(family, bench.situation("n=8"), {{"z", Integer{1}}}) == "it has no parameter z");
+  CHECK(listed(family, bench.context("n=3")) == "no variant meets x * 4 <= n");
+  CHECK(listed(family, bench.context("n=8", "sm_75")) == "it requires arch >= 80");
+  CHECK(listed(family, bench.context("n=8"), {{"z", Integer{1}}}) == "it has no parameter z");
 }
 
 TEST_CASE("a division by zero is a mistake only in a variant that nothing else rejects") {
   Workbench bench;
   const std::string start = "parameters: {x: [0, 2], y: [1]}\nconstraints:\n  - ";
   const Family* family = &bench.load(start + "x >= y\n  - n % x == 0\n" + plain_steps);
-  CHECK(listed(*family, bench.situation("n=8")) == "x=2 y=1;");
+  CHECK(listed(*family, bench.context("n=8")) == "x=2 y=1;");
   family = &bench.load(start + "n % x == 0\n" + plain_steps);
-  CHECK(bench.complaint([&] { listed(*family, bench.situation("n=8")); }) ==
+  CHECK(bench.complaint([&] { listed(*family, bench.context("n=8")); }) ==
         "family.yaml:5: in 'n % x == 0': division by zero");
 }
 
@@ -243,16 +243,16 @@ TEST_CASE("the variants in gemm's spaces admit the problem that they are listed 
   int checked = 0;
   for (const char* key :
        {"m=16 n=2048 k=8192", "m=2048 n=2048 k=1024 a=col b=row", "m=131 n=77 k=4099"}) {
-    const Situation situation{&gemm.signature, problem_from_key(gemm.signature, key),
-                              typical_target("sm_90a", ""), Integer{256} << 20};
-    const TestCase call = problem_cases(gemm, situation.problem, 0).at(0);
+    const BuildContext context{&gemm.signature, problem_from_key(gemm.signature, key),
+                               typical_target("sm_90a", ""), Integer{256} << 20};
+    const TestCase call = problem_cases(gemm, context.problem, 0).at(0);
     for (const Family& family : gemm.families) {
-      const std::vector<Choice> choices = list_space(family, situation).choices;
+      const std::vector<Choice> choices = list_space(family, context).choices;
       for (std::size_t i = 0; i < choices.size(); i += choices.size() / 40 + 1, ++checked) {
         const Variant variant{&family, choices[i]};
-        const Node plan = instantiate(family.program, variant.values(), situation).plan;
+        const Node plan = instantiate(family.program, variant.values(), context).plan;
         std::string why;
-        const bool admitted = admits(plan, call, situation.target.sm_count, &why);
+        const bool admitted = admits(plan, call, context.target.sm_count, &why);
         CHECK_MESSAGE(admitted, variant.name(), ": ", why);
       }
     }

@@ -11,9 +11,9 @@ namespace {
 
 bool ships_as_ptx(const Twice& twice, const std::string& architecture) {
   const Operation operation = load_operation(twice.path("twice.yaml"));
-  const Situation ptx{&operation.signature,
-                      {{"n", Integer{64}}, {"dtype", "f32"}},
-                      {"cuda", ptx_architecture(architecture), 132}};
+  const BuildContext ptx{&operation.signature,
+                         {{"n", Integer{64}}, {"dtype", "f32"}},
+                         {"cuda", ptx_architecture(architecture), 132}};
   return !variants_for_ptx(operation, ptx).empty();
 }
 

@@ -137,7 +137,7 @@ extern "C" __global__ void staged(float* x) {
   Workbench bench;
   const auto obstacle = [&](const std::string& report, const std::string& launch) {
     bench.load("steps: {grid: 1, launch: " + launch + "}\n");
-    return launch_obstacle(bench.first_variant("n=8").plan, report, bench.situation("n=8"));
+    return launch_obstacle(bench.first_variant("n=8").plan, report, bench.context("n=8"));
   };
   CHECK(obstacle(log, "lean, block: 1024, shared_bytes: 227 * 1024").empty());
   CHECK(obstacle(log, "staged, block: 1024, shared_bytes: 223 * 1024").empty());

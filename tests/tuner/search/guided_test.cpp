@@ -12,9 +12,9 @@ namespace {
 
 constexpr std::uint64_t seeds = 12;
 
-std::vector<std::size_t> search(const RecordedSpace& recorded, const Outlook& outlook,
+std::vector<std::size_t> search(const RecordedSpace& recorded, const SearchPrior& prior,
                                 std::size_t trials, const std::string& name = "guided") {
-  return drive(*make_strategy(name, recorded.space, outlook), recorded, trials);
+  return drive(*make_strategy(name, recorded.space, prior), recorded, trials);
 }
 
 std::ptrdiff_t share(const RecordedSpace& recorded, const std::vector<std::size_t>& points,
@@ -53,9 +53,9 @@ TEST_CASE("guided search starts well from another card's history") {
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
     const auto here = generated_space({{6, 5000}}, seed, 0);
     const auto there = generated_space({{6, 5000}}, seed, 1);
-    const Outlook outlook{.seed = seed, .history = replay(there, {"guided", 100}, {seed}).trials};
+    const SearchPrior prior{.seed = seed, .history = replay(there, {"guided", 100}, {seed}).trials};
     cold += score(here, search(here, {seed}, 10)) / seeds;
-    warm += score(here, search(here, outlook, 10)) / seeds;
+    warm += score(here, search(here, prior, 10)) / seeds;
   }
   CHECK(warm > 0.8);
   CHECK(cold < 0.7);
@@ -65,11 +65,11 @@ TEST_CASE("guided search recovers from a history that is the reverse of the trut
   double found = 0;
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
     const auto recorded = generated_space({{5, 3000}}, seed);
-    Outlook outlook{seed};
+    SearchPrior prior{seed};
     for (std::size_t point = 0; point < recorded.ms.size(); point += 30) {
-      outlook.history.push_back({point, 1 / recorded.ms[point].value_or(1000)});
+      prior.history.push_back({point, 1 / recorded.ms[point].value_or(1000)});
     }
-    found += score(recorded, search(recorded, outlook, 100)) / seeds;
+    found += score(recorded, search(recorded, prior, 100)) / seeds;
   }
   CHECK(found > 0.92);
 }

@@ -148,30 +148,30 @@ int run_export(const Options& options) {
   check_coverage(catalog.signature, entries);
 
   const bool launcher = options.form == "launcher";
-  Shipment shipment{
+  ExportBundle bundle{
       options.cpp_namespace,
       entries[0]->conditions.device.backend,
       with_layouts(db::latest_signature(database, operation),
                    db::source(database, entries[0]->trial.source_hash).files, options.operation),
       {},
       entries[0]->conditions.device.sm_count};
-  if (launcher && shipment.backend == "cuda") check_ptx(catalog.signature, entries);
-  if (shipment.cpp_namespace.empty()) {
-    shipment.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
+  if (launcher && bundle.backend == "cuda") check_ptx(catalog.signature, entries);
+  if (bundle.cpp_namespace.empty()) {
+    bundle.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
   }
   for (const Entry* entry : entries) {
-    shipment.kernels.push_back({entry->conditions.device.name, entry->architecture(),
-                                entry->trial.problem.key, entry->general(), entry->trial.family,
-                                entry->trial.parameters, entry->kernel.plan,
-                                db::binary(database, entry->kernel.binary_hash)});
+    bundle.kernels.push_back({entry->conditions.device.name, entry->architecture(),
+                              entry->trial.problem.key, entry->general(), entry->trial.family,
+                              entry->trial.parameters, entry->kernel.plan,
+                              db::binary(database, entry->kernel.binary_hash)});
   }
-  const std::string header = launcher ? launcher_header(shipment) : constants_header(shipment);
+  const std::string header = launcher ? launcher_header(bundle) : constants_header(bundle);
   if (options.output.empty() || options.output == "-") {
     fmt::print("{}", header);
   } else {
     replace_file(options.output, header);
     warn(fmt::format("wrote {}, with {} winner(s) for {}", options.output,
-                     std::ranges::count(entries, false, &Entry::general), shipment.backend));
+                     std::ranges::count(entries, false, &Entry::general), bundle.backend));
   }
   return 0;
 }

@@ -26,11 +26,11 @@ bool names_variant(const Options& options, const Campaign& campaign) {
 }
 
 // The one variant that the pins and families leave.
-Variant named_variant(const Campaign& campaign, const Situation& situation) {
+Variant named_variant(const Campaign& campaign, const BuildContext& context) {
   std::vector<Variant> variants;
   std::string reasons;
   for (const Family* family : campaign.families) {
-    const Space space = list_space(*family, situation, campaign.pinned);
+    const Space space = list_space(*family, context, campaign.pinned);
     for (const Choice& choice : space.choices) variants.push_back({family, choice});
     reasons += fmt::format("\n  {}: {}", family->name, space.why_empty);
   }
@@ -63,10 +63,10 @@ std::pair<std::string, Executable> stored_kernel(const db::Connection& database,
 
 std::pair<std::string, Executable> named_kernel(const Scope& problem, const Campaign& campaign,
                                                 Showing& showing) {
-  const Situation situation{&campaign.operation->signature, problem, showing.device().target(),
-                            campaign.measure.max_workspace, campaign.measure.deterministic};
-  const Variant variant = named_variant(campaign, situation);
-  return {variant.name(), showing.build(variant, situation)};
+  const BuildContext context{&campaign.operation->signature, problem, showing.device().target(),
+                             campaign.measure.max_workspace, campaign.measure.deterministic};
+  const Variant variant = named_variant(campaign, context);
+  return {variant.name(), showing.build(variant, context)};
 }
 
 int run_profile(const Options& options) {

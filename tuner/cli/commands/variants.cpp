@@ -53,16 +53,16 @@ Target chosen_target(const Options& options, const Campaign& campaign) {
   }
 }
 
-Situation situation_of(const Campaign& campaign, const Scope& problem, const Target& target) {
+BuildContext context_of(const Campaign& campaign, const Scope& problem, const Target& target) {
   return {&campaign.operation->signature, problem, target, campaign.measure.max_workspace,
           campaign.measure.deterministic};
 }
 
 // Up to `count` of the valid variants, spread evenly over the families.
-std::vector<Variant> sample_variants(const Campaign& campaign, const Situation& situation,
+std::vector<Variant> sample_variants(const Campaign& campaign, const BuildContext& context,
                                      std::size_t count) {
   const SearchSpace space =
-      search_space(campaign.families, situation, campaign.pinned, campaign.measure.seed);
+      search_space(campaign.families, context, campaign.pinned, campaign.measure.seed);
   std::vector<std::size_t> points = random_order(space, campaign.measure.seed);
   points.resize(std::min(count, points.size()));
   std::ranges::sort(points);
@@ -88,9 +88,9 @@ int run_space(const SpaceOptions& options) {
   std::vector<std::pair<const Scope*, Variant>> listed;
   double total = 0;
   for (const Scope& problem : campaign.problems) {
-    const Situation situation = situation_of(campaign, problem, target);
+    const BuildContext context = context_of(campaign, problem, target);
     for (const Family* family : campaign.families) {
-      const Space space = list_space(*family, situation, campaign.pinned);
+      const Space space = list_space(*family, context, campaign.pinned);
       total += space.estimated_size.value_or(space.choices.size());
       if (space.estimated_size) {
         warn(fmt::format("{} has about {:.2g} variants, too many to list; {}", family->name,
@@ -129,10 +129,10 @@ int run_compile(const CompileOptions& options) {
   std::optional<CompilePool> compilers;
   std::vector<std::tuple<Row, Variant, Node, PendingCompilation>> orders;
   for (const Scope& problem : campaign.problems) {
-    const Situation situation = situation_of(campaign, problem, target);
+    const BuildContext context = context_of(campaign, problem, target);
     for (const Variant& variant :
-         sample_variants(campaign, situation, just_one ? 1 : options.sample)) {
-      const Instance instance = instantiate(variant.family->program, variant.values(), situation);
+         sample_variants(campaign, context, just_one ? 1 : options.sample)) {
+      const Instance instance = instantiate(variant.family->program, variant.values(), context);
       if (options.source) {
         const std::string text = fmt::format("// {}, written by `tilesmith compile`.\n{}",
                                              variant.name(), instance.source.text);

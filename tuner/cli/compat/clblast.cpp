@@ -142,7 +142,7 @@ int run_clblast(const AdapterOptions& options) {
     for (BufferCase& buffer : test.buffers) buffer.offset = flags.offset(buffer.name);
     const db::Kernel& kernel = kernel_for(catalog, test, laboratory).kernel;
     const Executable reference =
-        laboratory.build(gemm.reference, laboratory.situation(gemm, test.call), "reference");
+        laboratory.build(gemm.reference, laboratory.context(gemm, test.call), "reference");
     Times times =
         time_in_turns(laboratory, {test, reference},
                       {.executable = {kernel.plan, db::binary(database, kernel.binary_hash)}},

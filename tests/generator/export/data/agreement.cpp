@@ -1,4 +1,4 @@
-// Asks both forms of one shipment about many calls. They must choose alike, and each kernel must be
+// Asks both forms of one bundle about many calls. They must choose alike, and each kernel must be
 // chosen at least once, or its guard would go untested.
 #include <iterator>
 #include <set>
@@ -48,7 +48,7 @@ int main() {
   }
   EXPECT(chosen.size() == std::size(constants::configs));
 
-  // The shipment's binaries are not loadable.
+  // The bundle's binaries are not loadable.
   float data[256] = {};
   EXPECT(launcher::run({16, 16}, data, nullptr, 0) == launcher::Status::launch_failed);
 }

@@ -72,12 +72,12 @@ TEST_CASE("hiprtc compiles every family that suits a chip, and the tuner's own k
             (problem.find("f64") != std::string::npos ? "8192" : "4096"));
     }
 
-    const Situation situation{&gemm.signature, problem_from_key(gemm.signature, key),
-                              typical_target(architecture, "")};
+    const BuildContext context{&gemm.signature, problem_from_key(gemm.signature, key),
+                               typical_target(architecture, "")};
     const std::string own =
         as_family(sandbox, "harness", harness_source()) +
-        as_family(sandbox, "reference", instantiate(gemm.reference, {}, situation).source) +
-        as_family(sandbox, "ceiling", instantiate(gemm.ceiling->program, {}, situation).source);
+        as_family(sandbox, "reference", instantiate(gemm.reference, {}, context).source) +
+        as_family(sandbox, "ceiling", instantiate(gemm.ceiling->program, {}, context).source);
     CHECK(query(sandbox, compile(architecture, problem + own + " --trials 3")).size() == 3);
   }
 }

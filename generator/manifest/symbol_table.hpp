@@ -14,7 +14,7 @@
 
 namespace tilesmith {
 
-class Vocabulary {
+class SymbolTable {
  public:
   struct Entry {
     Node definition;
@@ -24,7 +24,7 @@ class Vocabulary {
   };
 
   // Starts with the type names, each standing for itself.
-  Vocabulary();
+  SymbolTable();
 
   // A name that gets its value later.
   Entry& declare(const std::string& name, const Location& where);

@@ -10,14 +10,15 @@
 
 namespace tilesmith {
 
-class Sieve {
+class ConstraintFilter {
  public:
   // A rule with no value is a mistake only if no other rule rejects the variant. That other may
   // come later, as it waits for all of its parameters, so the mistake is carried along.
   using Mistake = std::optional<InputError>;
 
   // `known` has all that the rules mention, but for the parameters.
-  Sieve(const Family& family, std::vector<Expression> rules, Scope known, const Scope& pinned);
+  ConstraintFilter(const Family& family, std::vector<Expression> rules, Scope known,
+                   const Scope& pinned);
 
   // The indices of the values that a parameter may take.
   std::span<const std::uint16_t> options(std::size_t parameter) const {
@@ -38,7 +39,7 @@ class Sieve {
   std::size_t steps() const { return steps_; }
 
   // The deepest rule that has rejected anything, which is the one that stopped the last survivors.
-  std::string last_obstacle() const;
+  std::string deepest_rejection() const;
 
  private:
   // A parameter, or one operator on literals and on other terms. Names hold the indices of those.

@@ -1,4 +1,4 @@
-#include "tuner/search/untried.hpp"
+#include "tuner/search/candidates.hpp"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ std::size_t differing_parameters(const Choice& a, const Choice& b) {
   return count;
 }
 
-Untried::Untried(const SearchSpace& space, std::vector<std::size_t> points)
+CandidatePool::CandidatePool(const SearchSpace& space, std::vector<std::size_t> points)
     : space_(&space),
       points_(std::move(points)),
       left_(space.points.size()),
@@ -30,19 +30,19 @@ Untried::Untried(const SearchSpace& space, std::vector<std::size_t> points)
   for (const std::size_t point : points_) left_[point] = true;
 }
 
-void Untried::remove(std::size_t point) {
+void CandidatePool::remove(std::size_t point) {
   if (left_[point]) --size_;
   left_[point] = false;
 }
 
-std::size_t Untried::draw() {
+std::size_t CandidatePool::draw() {
   while (true) {
     const std::size_t point = points_[next_++ % points_.size()];
     if (left_[point]) return point;
   }
 }
 
-std::vector<std::size_t> Untried::near(std::span<const std::size_t> leaders) {
+std::vector<std::size_t> CandidatePool::near(std::span<const std::size_t> leaders) {
   std::vector<std::size_t> found;
   for (const std::size_t leader : leaders) {
     std::ranges::copy_if(neighbours(leader), std::back_inserter(found),
@@ -51,8 +51,8 @@ std::vector<std::size_t> Untried::near(std::span<const std::size_t> leaders) {
   return distinct(std::move(found));
 }
 
-std::vector<std::size_t> Untried::candidates(std::span<const std::size_t> leaders,
-                                             std::vector<std::size_t> kept) {
+std::vector<std::size_t> CandidatePool::shortlist(std::span<const std::size_t> leaders,
+                                                  std::vector<std::size_t> kept) {
   std::vector<std::size_t> found = std::move(kept);
   std::erase_if(found, [&](std::size_t point) { return !left_[point]; });
   std::ranges::copy(near(leaders), std::back_inserter(found));
@@ -61,7 +61,7 @@ std::vector<std::size_t> Untried::candidates(std::span<const std::size_t> leader
 }
 
 // Those that differ in one parameter, then in two: constraints often tie a pair together.
-const std::vector<std::size_t>& Untried::neighbours(std::size_t centre) {
+const std::vector<std::size_t>& CandidatePool::neighbours(std::size_t centre) {
   const auto [entry, is_new] = neighbours_.try_emplace(centre);
   std::vector<std::size_t>& found = entry->second;
   if (!is_new) return found;

@@ -11,10 +11,10 @@ namespace tilesmith {
 
 std::size_t differing_parameters(const Choice& a, const Choice& b);
 
-class Untried {
+class CandidatePool {
  public:
   // `points` are in random order.
-  Untried(const SearchSpace& space, std::vector<std::size_t> points);
+  CandidatePool(const SearchSpace& space, std::vector<std::size_t> points);
 
   std::size_t size() const { return size_; }
   bool contains(std::size_t point) const { return left_[point]; }
@@ -27,8 +27,8 @@ class Untried {
   std::vector<std::size_t> near(std::span<const std::size_t> leaders);
 
   // Those of `kept` that are left, the neighbours of `leaders`, and a random sample.
-  std::vector<std::size_t> candidates(std::span<const std::size_t> leaders,
-                                      std::vector<std::size_t> kept);
+  std::vector<std::size_t> shortlist(std::span<const std::size_t> leaders,
+                                     std::vector<std::size_t> kept);
 
  private:
   const std::vector<std::size_t>& neighbours(std::size_t centre);

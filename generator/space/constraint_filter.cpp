@@ -1,4 +1,4 @@
-#include "generator/space/sieve.hpp"
+#include "generator/space/constraint_filter.hpp"
 
 #include <algorithm>
 
@@ -26,7 +26,8 @@ bool apply_quickly(Op op, const Value& first, const Value& second, Value& result
 
 }  // namespace
 
-Sieve::Sieve(const Family& family, std::vector<Expression> rules, Scope known, const Scope& pinned)
+ConstraintFilter::ConstraintFilter(const Family& family, std::vector<Expression> rules, Scope known,
+                                   const Scope& pinned)
     : family_(family),
       rules_(family.parameters.size() + 1),
       set_at_(rules_.size()),
@@ -51,7 +52,7 @@ Sieve::Sieve(const Family& family, std::vector<Expression> rules, Scope known, c
 }
 
 // Derived names were replaced by their definitions, so rules have much in common.
-Node Sieve::intern(Node node, std::map<Shape, std::size_t>& shapes) {
+Node ConstraintFilter::intern(Node node, std::map<Shape, std::size_t>& shapes) {
   if (node.op == Op::literal) return node;
   Shape shape{{node.op, node.value}};
   std::size_t depth = 0;
@@ -65,11 +66,11 @@ Node Sieve::intern(Node node, std::map<Shape, std::size_t>& shapes) {
   return reference_to(entry->second);
 }
 
-std::size_t Sieve::depth_of(const Node& leaf) const {
+std::size_t ConstraintFilter::depth_of(const Node& leaf) const {
   return leaf.op == Op::name ? terms_[as_integer(leaf.value)].depth : 0;
 }
 
-const Value& Sieve::value_of(const Node& leaf) {
+const Value& ConstraintFilter::value_of(const Node& leaf) {
   if (leaf.op == Op::literal) return leaf.value;
   const auto index = static_cast<std::size_t>(std::get<Integer>(leaf.value));
   if (index < choice_.size()) return family_.parameters[index].values[choice_[index]];
@@ -78,7 +79,7 @@ const Value& Sieve::value_of(const Node& leaf) {
   return term.value;
 }
 
-void Sieve::compute(Term& term) {
+void ConstraintFilter::compute(Term& term) {
   const Op op = term.node.op;
   const std::vector<Node>& operands = term.node.children;
   const Value& first = value_of(operands[0]);
@@ -95,7 +96,7 @@ void Sieve::compute(Term& term) {
   term.step = set_at_[term.depth];
 }
 
-bool Sieve::passes(std::size_t depth, Mistake& mistake) {
+bool ConstraintFilter::passes(std::size_t depth, Mistake& mistake) {
   for (Rule& rule : rules_[depth]) {
     try {
       if (is_true(value_of(rule.root))) continue;
@@ -108,7 +109,7 @@ bool Sieve::passes(std::size_t depth, Mistake& mistake) {
   return true;
 }
 
-std::string Sieve::last_obstacle() const {
+std::string ConstraintFilter::deepest_rejection() const {
   std::string text;
   for (const std::vector<Rule>& level : rules_) {
     for (const Rule& rule : level) {

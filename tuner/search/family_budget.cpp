@@ -1,4 +1,4 @@
-#include "tuner/search/allotment.hpp"
+#include "tuner/search/family_budget.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t opening_trials = 3;
 
 // A family that has no time yet counts as slow, but not as hopeless.
-double slowdown(const Standing& family, double leader_ms) {
+double slowdown(const FamilyProgress& family, double leader_ms) {
   if (!family.best_ms) return 4;
   return *family.best_ms > leader_ms ? *family.best_ms / leader_ms : 1;
 }
@@ -18,7 +18,7 @@ double slowdown(const Standing& family, double leader_ms) {
 // optimum lies below its best so far, in log time, is taken to be exponentially distributed, with a
 // mean that shrinks as the family is searched. The mean is generous, because a family that starts
 // from random points must be able to catch up with one that starts from hints.
-double worth(const Standing& family, double leader_ms) {
+double worth(const FamilyProgress& family, double leader_ms) {
   const auto tried = static_cast<double>(family.tried);
   const double headroom = 4 / std::sqrt(tried);
   const double gap = std::log(slowdown(family, leader_ms));
@@ -29,12 +29,12 @@ double worth(const Standing& family, double leader_ms) {
 
 }  // namespace
 
-std::optional<std::size_t> next_family(std::span<const Standing> families) {
+std::optional<std::size_t> next_family(std::span<const FamilyProgress> families) {
   double leader_ms = HUGE_VAL;
-  for (const Standing& family : families) {
+  for (const FamilyProgress& family : families) {
     leader_ms = std::min(leader_ms, family.best_ms.value_or(HUGE_VAL));
   }
-  const auto claim = [&](const Standing& family) {
+  const auto claim = [&](const FamilyProgress& family) {
     const bool opening = family.tried < opening_trials;
     return std::pair(opening,
                      opening ? -static_cast<double>(family.tried) : worth(family, leader_ms));

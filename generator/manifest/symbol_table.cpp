@@ -1,4 +1,4 @@
-#include "generator/manifest/vocabulary.hpp"
+#include "generator/manifest/symbol_table.hpp"
 
 #include <fmt/format.h>
 
@@ -19,9 +19,9 @@ struct Extent {
   std::size_t depth = 1;
 };
 
-Extent extent_of(const Node& node, const Vocabulary* names) {
+Extent extent_of(const Node& node, const SymbolTable* names) {
   if (names != nullptr && node.op == Op::name) {
-    const Vocabulary::Entry* entry = names->find(as_word(node.value));
+    const SymbolTable::Entry* entry = names->find(as_word(node.value));
     if (entry != nullptr) return extent_of(entry->definition, nullptr);
   }
   Extent whole;
@@ -54,13 +54,13 @@ auto find_value(const std::vector<Value>& values, const Value& value) {
 
 }  // namespace
 
-Vocabulary::Vocabulary() {
+SymbolTable::SymbolTable() {
   for (const runtime::ElementType& type : runtime::element_types) {
     entries_[std::string(type.name)].definition = literal(std::string(type.name));
   }
 }
 
-Vocabulary::Entry& Vocabulary::declare(const std::string& name, const Location& where) {
+SymbolTable::Entry& SymbolTable::declare(const std::string& name, const Location& where) {
   require_name(name, where);
   if (entries_.contains(name)) throw InputError(where, fmt::format("the name '{}' is taken", name));
   Entry& entry = entries_[name];
@@ -68,19 +68,19 @@ Vocabulary::Entry& Vocabulary::declare(const std::string& name, const Location& 
   return entry;
 }
 
-void Vocabulary::derive_all(const Yaml& manifest) {
+void SymbolTable::derive_all(const Yaml& manifest) {
   for (const auto& [name, definition] : manifest.entries("derived")) {
     Node tree = read(definition).tree;
     declare(name, definition.where()).definition = std::move(tree);
   }
 }
 
-const Vocabulary::Entry* Vocabulary::find(const std::string& name) const {
+const SymbolTable::Entry* SymbolTable::find(const std::string& name) const {
   const auto found = entries_.find(name);
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-const Vocabulary::Entry* Vocabulary::buffer_in(const Node& node) const {
+const SymbolTable::Entry* SymbolTable::buffer_in(const Node& node) const {
   if (node.op == Op::name) {
     const Entry* entry = find(as_word(node.value));
     return entry != nullptr && entry->is_buffer ? entry : nullptr;
@@ -98,14 +98,14 @@ const Vocabulary::Entry* Vocabulary::buffer_in(const Node& node) const {
 }
 
 // A misspelt word would otherwise make a condition quietly false.
-void Vocabulary::check_compared_word(const Node& name, const Node& word) const {
+void SymbolTable::check_compared_word(const Node& name, const Node& word) const {
   if (name.op != Op::name || word.op != Op::literal || !runtime::is_word(word.value)) return;
   const std::vector<Value>& choices = entries_.at(as_word(name.value)).choices;
   if (choices.empty() || std::ranges::count(choices, word.value) > 0) return;
   throw FormulaError(unknown(as_word(name.value), as_word(word.value), texts(choices)));
 }
 
-Node Vocabulary::resolve(const Node& node) const {
+Node SymbolTable::resolve(const Node& node) const {
   if (node.op == Op::name) {
     if (const Entry* entry = find(as_word(node.value))) return entry->definition;
     std::vector<std::string> known;
@@ -121,7 +121,7 @@ Node Vocabulary::resolve(const Node& node) const {
   return result;
 }
 
-Expression Vocabulary::read(const std::string& text, const Location& where) const {
+Expression SymbolTable::read(const std::string& text, const Location& where) const {
   Expression expression{{}, text, where};
   try {
     const Node written = parse_expression(text);
@@ -138,15 +138,15 @@ Expression Vocabulary::read(const std::string& text, const Location& where) cons
   return expression;
 }
 
-Expression Vocabulary::read(const Yaml& yaml) const { return read(yaml.text(), yaml.where()); }
+Expression SymbolTable::read(const Yaml& yaml) const { return read(yaml.text(), yaml.where()); }
 
-Expression Vocabulary::read_or(const Yaml& map, const std::string& key,
-                               const std::string& fallback) const {
+Expression SymbolTable::read_or(const Yaml& map, const std::string& key,
+                                const std::string& fallback) const {
   const std::optional<Yaml> value = map.find(key);
   return value ? read(*value) : read(fallback, map.where());
 }
 
-std::vector<Expression> Vocabulary::read_all(const std::vector<Yaml>& items) const {
+std::vector<Expression> SymbolTable::read_all(const std::vector<Yaml>& items) const {
   std::vector<Expression> result;
   result.reserve(items.size());
   for (const Yaml& item : items) result.push_back(read(item));

@@ -1,4 +1,4 @@
-#include "tuner/search/allotment.hpp"
+#include "tuner/search/family_budget.hpp"
 
 #include <doctest/doctest.h>
 
@@ -8,7 +8,7 @@ namespace tilesmith {
 namespace {
 
 // How many of `trials` each family gets, if none improves.
-std::vector<std::size_t> shares(std::vector<Standing> families, int trials) {
+std::vector<std::size_t> shares(std::vector<FamilyProgress> families, int trials) {
   std::vector<std::size_t> result(families.size());
   for (int trial = 0; trial < trials; ++trial) {
     const std::optional<std::size_t> next = next_family(families);
