@@ -153,7 +153,8 @@ class Dispatcher {
     std::optional<Integer> least;
     for (const std::size_t index : ranking(unaligned)) {
       const std::optional<Schedule> found = schedule(offers_[index].plan, unaligned, 0);
-      if (found && (!least || found->workspace_bytes < *least) && !obstacle(index, *found)) {
+      if (found && (!least || found->workspace_bytes < *least) &&
+          !why_unlaunchable(index, *found)) {
         least = found->workspace_bytes;
       }
       if (least && *least <= bytes) break;
@@ -275,7 +276,7 @@ class Dispatcher {
   }
 
   // Why this device cannot make a kernel's launches, if it cannot.
-  std::optional<std::string> obstacle(std::size_t index, const Schedule& found) {
+  std::optional<std::string> why_unlaunchable(std::size_t index, const Schedule& found) {
     return refusal_of([&] { module(index).vet(found.commands); });
   }
 
@@ -283,12 +284,12 @@ class Dispatcher {
   // `room`.
   Selection select(const Scope& call, Address workspace = 0, Integer room = unlimited) {
     bool admitted = false;
-    std::optional<std::string> first_obstacle;
+    std::optional<std::string> first_reason;
     for (const std::size_t index : ranking(call)) {
       std::optional<Schedule> found = schedule(offers_[index].plan, call, workspace);
       if (!found) continue;
-      if (std::optional<std::string> why = obstacle(index, *found)) {
-        if (!first_obstacle) first_obstacle = std::move(why);
+      if (std::optional<std::string> why = why_unlaunchable(index, *found)) {
+        if (!first_reason) first_reason = std::move(why);
         continue;
       }
       if (found->workspace_bytes <= room) return {index, std::move(*found)};
@@ -298,7 +299,7 @@ class Dispatcher {
       throw Refusal(Status::workspace_too_small,
                     "these pointers need more workspace: give workspace_size() their alignment");
     }
-    if (first_obstacle) throw DeviceError(*first_obstacle);
+    if (first_reason) throw DeviceError(*first_reason);
     std::string cause = "this header has no " + signature_.name + " kernel for " +
                         device().architecture + " that admits the call";
     const char* separator = " with ";

@@ -174,7 +174,7 @@ TEST_CASE("the default workspace serves unaligned pointers on a kernel that the 
   CHECK(shelf.run(1026, shelf.size()) == "packing");
 }
 
-TEST_CASE("where the card can launch no kernel, the first one's obstacle is named") {
+TEST_CASE("where the card can launch no kernel, the first one's reason is named") {
   CHECK(Shelf({{"corrupt", 2, "0"}, {"b", 2, "0", " (shared 2000)"}}).run(1024, 0) ==
         "a bad image");
 }

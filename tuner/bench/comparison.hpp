@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/measure/examiner.hpp"
+#include "tuner/measure/evaluator.hpp"
 
 namespace tilesmith {
 
@@ -20,9 +20,9 @@ struct Comparison {
 };
 
 // Throws JobError if `ours` fails.
-Comparison compare_with_vendor(Examiner& examiner, const Contender& ours);
+Comparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours);
 
 // The time of each. Throws JobError if any fails.
-std::vector<double> compare_winners(Examiner& examiner, const Named<Contender>& field);
+std::vector<double> compare_winners(Evaluator& evaluator, const Named<Runnable>& runnables);
 
 }  // namespace tilesmith

@@ -3,7 +3,7 @@
 #include "support/files.hpp"
 #include "tuner/backend/symbols.hpp"
 #include "tuner/catalog/catalog.hpp"
-#include "tuner/compile/obstacle.hpp"
+#include "tuner/compile/launch_limits.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
@@ -18,11 +18,11 @@ std::optional<Variant> stored_variant(const Operation& operation, const std::str
 
 Attempt::Attempt(const Run& campaign_run, const Scope& problem)
     : run(campaign_run),
-      context(run.laboratory.context(*run.campaign.operation, problem)),
+      context(run.session.context(*run.campaign.operation, problem)),
       key{context.signature->name, problem_key(*context.signature, problem),
           attribute_key(*context.signature, problem)},
-      examiner(run.laboratory, *run.campaign.operation, problem),
-      conditions_(run.laboratory.conditions(*run.campaign.operation)) {
+      evaluator(run.session, *run.campaign.operation, problem),
+      conditions_(run.session.conditions(*run.campaign.operation)) {
   read_refutations();
 }
 
@@ -37,11 +37,11 @@ Order Attempt::order(const Variant& variant, bool limit_workspace) const {
   if (!limit_workspace) where.max_workspace.reset();
   Instance instance = instantiate(variant.family->program, variant.values(), where);
   return {variant, std::move(instance.plan),
-          run.laboratory.compilers.submit(std::move(instance.source))};
+          run.session.compilers.submit(std::move(instance.source))};
 }
 
 Candidate Attempt::receive(const Order& order, db::Stage stage) const {
-  const Compilation& compilation = run.laboratory.wait_for(order.compilation);
+  const Compilation& compilation = run.session.wait_for(order.compilation);
   const Family& family = *order.variant.family;
   const Node plan = linked(order.plan, compilation);
   Candidate candidate{{{}, key, family.hash, family.name, order.variant.parameters(), stage},
@@ -53,7 +53,8 @@ Candidate Attempt::receive(const Order& order, db::Stage stage) const {
   if (!compilation.ok()) {
     candidate.trial.outcome = Outcome::compile_error;
     candidate.trial.reason = failure_reason(compilation);
-  } else if (std::string why = launch_obstacle(plan, compilation.log, context); !why.empty()) {
+  } else if (std::string why = exceeded_launch_limit(plan, compilation.log, context);
+             !why.empty()) {
     candidate.trial.outcome = Outcome::launch_refused;
     candidate.trial.reason = std::move(why);
   }
@@ -70,7 +71,7 @@ void Attempt::conclude(Candidate& candidate, const Measurement& measurement) con
   trial.ms.reset();
   if (trial.outcome == Outcome::ok && !trial.samples.empty())
     trial.ms = estimate(trial.samples).median;
-  run.laboratory.worker.withdraw(candidate.contender);
+  run.session.worker.unload(candidate.runnable);
 }
 
 void Attempt::record(Candidate& candidate, const Measurement& measurement) {
@@ -78,19 +79,19 @@ void Attempt::record(Candidate& candidate, const Measurement& measurement) {
   const db::Trial& trial = candidate.trial;
   if (trial.outcome != Outcome::ok) failures.push_back(trial);
   // The machine's fault, so it is tried again.
-  if (trial.outcome == Outcome::compile_error && is_passing_fault(trial.reason)) return;
+  if (trial.outcome == Outcome::compile_error && is_transient_fault(trial.reason)) return;
   run.store.add_trial(trial);
 }
 
 void Attempt::ship(Candidate& candidate, const Measurement& measurement,
                    const std::vector<db::Trial>& beaten) {
   conclude(candidate, measurement);
-  const Executable& executable = candidate.contender.executable;
+  const Executable& executable = candidate.runnable.executable;
   const Estimate time = measurement.samples.empty() ? Estimate{} : estimate(measurement.samples);
   run.store.add_kernel(candidate.trial,
-                       {content_hash(executable.image), examiner.guarded_plan(candidate.contender),
-                        candidate.atomics, time.low, time.high, examiner.floor_ms(),
-                        examiner.flops(), examiner.bytes()},
+                       {content_hash(executable.image), evaluator.guarded_plan(candidate.runnable),
+                        candidate.atomics, time.low, time.high, evaluator.floor_ms(),
+                        evaluator.flops(), evaluator.bytes()},
                        executable.image, beaten);
   if (!failures.empty()) read_refutations();
 }

@@ -5,14 +5,14 @@
 #include "db/store.hpp"
 #include "tuner/campaign/campaign.hpp"
 #include "tuner/cli/progress.hpp"
-#include "tuner/measure/examiner.hpp"
+#include "tuner/measure/evaluator.hpp"
 
 namespace tilesmith {
 
 // One run of a campaign.
 struct Run {
   const Campaign& campaign;
-  Laboratory& laboratory;
+  DeviceSession& session;
   const db::Connection& database;
   db::Store& store;
   Progress& progress;
@@ -25,7 +25,7 @@ std::optional<Variant> stored_variant(const Operation& operation, const std::str
 // A variant that is ready to run, with its trial so far.
 struct Candidate {
   db::Trial trial;
-  Contender contender;
+  Runnable runnable;
   bool atomics = false;
 };
 
@@ -71,7 +71,7 @@ class Attempt {
   const Run& run;
   const BuildContext context;
   const db::Problem key;
-  Examiner examiner;
+  Evaluator evaluator;
   std::vector<db::Trial> failures;  // For the message, should nothing win.
 
  private:

@@ -30,7 +30,7 @@ std::optional<BuildContext> next_use(const Attempt& attempt, const Family& famil
         return unmet_requirement(family, merged(each, device)) == nullptr;
       });
   if (next == problems.end()) return std::nullopt;
-  return attempt.run.laboratory.context(*attempt.run.campaign.operation, *next);
+  return attempt.run.session.context(*attempt.run.campaign.operation, *next);
 }
 
 // Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.
@@ -85,7 +85,7 @@ void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Bu
 }
 
 void compile_ahead(const Attempt& attempt, const std::vector<Screened>& fastest_first) {
-  CompilePool& compilers = attempt.run.laboratory.compilers;
+  CompilePool& compilers = attempt.run.session.compilers;
   std::vector<Source> sources;
   for (const Family* family : attempt.run.campaign.families) {
     const auto best = std::ranges::find(fastest_first, family,

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "generator/manifest/operation.hpp"
-#include "tuner/measure/laboratory.hpp"
+#include "tuner/measure/device_session.hpp"
 
 namespace tilesmith {
 

@@ -7,7 +7,7 @@
 
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/catalog/confinement.hpp"
-#include "tuner/compile/obstacle.hpp"
+#include "tuner/compile/launch_limits.hpp"
 
 namespace tilesmith {
 namespace {
@@ -32,7 +32,7 @@ bool ship_if_right(Attempt& attempt, const Order& order, db::Stage stage) {
   if (candidate.atomics && attempt.context.deterministic) return false;
   Measurement result;
   if (candidate.trial.outcome == Outcome::ok) {
-    result.verdict = attempt.examiner.audit_general(candidate.contender, !candidate.atomics);
+    result.verdict = attempt.evaluator.audit_general(candidate.runnable, !candidate.atomics);
     if (result.verdict.ok()) {
       attempt.ship(candidate, result);
       return true;
@@ -80,10 +80,9 @@ void check_stand_in(Attempt& attempt) {
     if (db::shipped(run.database, attempt.key.operation).empty()) return;
     const Catalog catalog(run.database, attempt.key.operation, run.campaign.operation.get());
     const std::optional<Scope> problem = try_problem_from_key(catalog.signature, attempt.key.key);
-    const Catalog::Entry* entry = problem
-                                      ? catalog.choose(*problem, run.laboratory.device().identity,
-                                                       run.campaign.measure.timing())
-                                      : nullptr;
+    const Catalog::Entry* entry = problem ? catalog.choose(*problem, run.session.device().identity,
+                                                           run.campaign.measure.timing())
+                                          : nullptr;
     if (entry == nullptr || !checked.insert(entry->id).second) return;
     const std::optional<std::string> image =
         db::intact_binary(run.database, entry->kernel.binary_hash);
@@ -96,7 +95,7 @@ void check_stand_in(Attempt& attempt) {
                          db::Stage::stand_in},
                         {.executable = {entry->kernel.plan, *image}}};
     attempt.record(candidate,
-                   {attempt.examiner.audit_stand_in(candidate.contender, !entry->kernel.atomics)});
+                   {attempt.evaluator.audit_stand_in(candidate.runnable, !entry->kernel.atomics)});
   }
 }
 
@@ -120,7 +119,7 @@ std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildCon
     };
     if (std::ranges::any_of(cards, rejects)) return true;
     const Node plan = instantiate(variant.family->program, variant.values(), ptx).plan;
-    return !launch_obstacle(plan, "", ptx).empty();
+    return !exceeded_launch_limit(plan, "", ptx).empty();
   });
   return variants;
 }

@@ -26,7 +26,7 @@ bool same_variant(const db::Trial& a, const db::Trial& b) {
 
 // For calls that take `ms`.
 Effort effort(const Attempt& attempt, double ms) {
-  if (attempt.examiner.is_dear(ms)) return {4, {2, 30, 400}, {3, 21, 100}};
+  if (attempt.evaluator.is_expensive(ms)) return {4, {2, 30, 400}, {3, 21, 100}};
   return {10, {6, 30, 400}, {7, 21, 100}};
 }
 
@@ -63,53 +63,53 @@ std::optional<Candidate> previous_winner(Attempt& attempt, const db::Shipped& wi
 
 // The race's samples chose the leader, so they flatter it. These do not.
 Measurement confirm(Attempt& attempt, const Candidate& leader, double ms) {
-  Examiner& examiner = attempt.examiner;
-  Verdict verdict = examiner.audit(leader.contender, ms, !leader.atomics);
+  Evaluator& evaluator = attempt.evaluator;
+  Verdict verdict = evaluator.audit(leader.runnable, ms, !leader.atomics);
   if (!verdict.ok()) return {verdict};
   const Integer calls = calls_per_sample(ms);
-  // Inspecting a dear sample costs less than taking another for the purpose.
-  const bool is_dear = examiner.is_dear(ms);
+  // Inspecting an expensive sample costs less than taking another for the purpose.
+  const bool is_expensive = evaluator.is_expensive(ms);
   const Sampler sample = [&](std::size_t) {
-    verdict = examiner.sample_to_report(leader.contender, calls, is_dear);
+    verdict = evaluator.sample_to_report(leader.runnable, calls, is_expensive);
     return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
   };
-  attempt.run.laboratory.rest();
-  const Lane lane = take_turns(1, sample, effort(attempt, ms).fresh_samples)[0];
-  if (!lane.failed && !is_dear) verdict = examiner.sample(leader.contender, calls, true);
-  return {verdict, lane.samples};
+  attempt.run.session.rest();
+  const SampleSeries series = take_turns(1, sample, effort(attempt, ms).fresh_samples)[0];
+  if (!series.failed && !is_expensive) verdict = evaluator.sample(leader.runnable, calls, true);
+  return {verdict, series.samples};
 }
 
 // Each candidate's trial comes with its earlier time.
 std::optional<db::Trial> run_heat(Attempt& attempt, std::vector<Candidate>& heat,
                                   std::vector<db::Trial> previous) {
-  const Turn turn = attempt.examiner.take_turn();
+  const Turn turn = attempt.evaluator.take_turn();
   double best_ms = INFINITY;
   for (const Candidate& candidate : heat) best_ms = std::min(best_ms, *candidate.trial.ms);
   std::vector<Verdict> verdicts(heat.size());
   // Even a loser's time must be that of a right answer, at this size.
-  std::vector<bool> unchecked(heat.size(), attempt.examiner.ranks_on_miniature());
-  const Sampler sample = [&](std::size_t lane) {
+  std::vector<bool> unchecked(heat.size(), attempt.evaluator.ranks_on_proxy());
+  const Sampler sample = [&](std::size_t index) {
     // Rivals take equally many calls. One that is far behind takes fewer, or it would time out.
-    const Integer calls = calls_per_sample(std::max(best_ms, *heat[lane].trial.ms / 2));
-    verdicts[lane] = attempt.examiner.sample(heat[lane].contender, calls, unchecked[lane]);
-    unchecked[lane] = false;
-    return verdicts[lane].ok() ? std::optional(verdicts[lane].ms) : std::nullopt;
+    const Integer calls = calls_per_sample(std::max(best_ms, *heat[index].trial.ms / 2));
+    verdicts[index] = attempt.evaluator.sample(heat[index].runnable, calls, unchecked[index]);
+    unchecked[index] = false;
+    return verdicts[index].ok() ? std::optional(verdicts[index].ms) : std::nullopt;
   };
-  const Standings standings = race(heat.size(), sample, effort(attempt, best_ms).race);
+  const RaceResult raced = race(heat.size(), sample, effort(attempt, best_ms).race);
 
   std::optional<std::size_t> winner;
   std::vector<Measurement> results;
-  for (std::size_t lane = 0; lane < heat.size(); ++lane) {
-    results.push_back({verdicts[lane], standings.lanes[lane].samples});
+  for (std::size_t index = 0; index < heat.size(); ++index) {
+    results.push_back({verdicts[index], raced.series[index].samples});
   }
-  for (const std::size_t lane : standings.order) {
-    results[lane] = confirm(attempt, heat[lane], estimate(results[lane].samples).median);
-    if (!results[lane].verdict.ok()) continue;
-    winner = lane;
+  for (const std::size_t index : raced.order) {
+    results[index] = confirm(attempt, heat[index], estimate(results[index].samples).median);
+    if (!results[index].verdict.ok()) continue;
+    winner = index;
     break;
   }
-  for (std::size_t lane = 0; lane < heat.size(); ++lane) {
-    if (lane != winner) attempt.record(heat[lane], results[lane]);
+  for (std::size_t index = 0; index < heat.size(); ++index) {
+    if (index != winner) attempt.record(heat[index], results[index]);
   }
   if (!winner) return std::nullopt;
   // One that failed was not beaten: it is withdrawn, and is back if it passes a retry.
@@ -139,7 +139,7 @@ void fill_heat(Attempt& attempt, std::list<Screened>& waiting, std::vector<Candi
     candidate.trial.ms = next->ms;
     if (candidate.trial.outcome != Outcome::ok) {
       attempt.record(candidate, {});
-    } else if (++entries[candidate.contender.executable.image] <= most_with_one_binary) {
+    } else if (++entries[candidate.runnable.executable.image] <= most_with_one_binary) {
       heat.push_back(std::move(candidate));
     } else {
       ++next;
@@ -163,7 +163,7 @@ std::optional<db::Trial> run_final(Attempt& attempt, const std::vector<Screened>
     const std::optional<Candidate> candidate = previous_winner(attempt, winner);
     if (!candidate) continue;
     heat.push_back(*candidate);
-    attempt.examiner.note_time(*won.ms);
+    attempt.evaluator.note_time(*won.ms);
     waiting.remove_if([&](const Screened& each) {
       return won.source_hash == each.variant.family->hash &&
              won.parameters == each.variant.parameters();

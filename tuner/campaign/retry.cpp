@@ -21,7 +21,7 @@ bool is_covered(const Campaign& campaign, const Variant& variant) {
 std::map<std::string, std::vector<Variant>> variants_to_retry(const Run& run) {
   const Campaign& campaign = run.campaign;
   const Operation& operation = *campaign.operation;
-  const db::Conditions conditions = run.laboratory.conditions(operation);
+  const db::Conditions conditions = run.session.conditions(operation);
   std::set<std::string> kinds;
   for (const Scope& each : campaign.problems)
     kinds.insert(attribute_key(operation.signature, each));
@@ -45,7 +45,7 @@ std::size_t retry_on(const Run& run, const Scope& problem, const std::vector<Var
     Candidate candidate = attempt.receive(order, db::Stage::retry);
     Measurement result;
     if (candidate.trial.outcome == Outcome::ok) {
-      result.verdict = attempt.examiner.audit_stand_in(candidate.contender, !candidate.atomics);
+      result.verdict = attempt.evaluator.audit_stand_in(candidate.runnable, !candidate.atomics);
     }
     attempt.record(candidate, result);
   }

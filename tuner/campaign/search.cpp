@@ -23,7 +23,7 @@ constexpr std::size_t growth_trials = 48;
 
 // A resumed search does not count it. Only an earlier tilesmith has stored such trials.
 bool is_postponed(const db::Trial& trial) {
-  return trial.outcome == Outcome::compile_error && is_passing_fault(trial.reason);
+  return trial.outcome == Outcome::compile_error && is_transient_fault(trial.reason);
 }
 
 bool is_compiled(const Order& order) { return is_ready(order.compilation); }
@@ -33,11 +33,11 @@ class Search {
   Search(Attempt& attempt, std::optional<Seconds> later_problems)
       : attempt_(attempt),
         campaign_(attempt.run.campaign),
-        laboratory_(attempt.run.laboratory),
+        session_(attempt.run.session),
         state_(attempt.run.progress.state),
         later_problems_(later_problems),
-        binaries_(laboratory_.compilers, attempt.context),
-        floor_watch_(attempt.examiner.floor_ms()) {
+        binaries_(session_.compilers, attempt.context),
+        floor_watch_(attempt.evaluator.floor_ms()) {
     choosing([&] {
       past_ = recollect(attempt);
       space_ = search_space(campaign_.families, attempt.context, campaign_.pinned,
@@ -65,9 +65,9 @@ class Search {
       }
       const auto ready = std::ranges::find_if(pending_, is_compiled);
       if (ready == pending_.end()) {
-        laboratory_.ledger.charge(Activity::compiling,
+        session_.breakdown.charge(Activity::compiling,
                                   [&] { is_ready(pending_.front().compilation, Seconds(0.002)); });
-        laboratory_.heartbeat();
+        session_.heartbeat();
         continue;
       }
       try_variant(*ready);
@@ -81,7 +81,7 @@ class Search {
                       state_.problem, postponements_));
     }
     if (next_batch_.valid()) next_batch_.wait();
-    laboratory_.compilers.cancel_waiting();
+    session_.compilers.cancel_waiting();
     std::ranges::stable_sort(passed_, {}, &Screened::ms);
     if (campaign_.budget.time && state_.trials > resumed)
       choosing([&] { compile_ahead(attempt_, passed_); });
@@ -90,11 +90,11 @@ class Search {
 
  private:
   // This clock stands still while others have the card.
-  Seconds now() const { return laboratory_.ledger.elapsed(); }
+  Seconds now() const { return session_.breakdown.elapsed(); }
 
   template <class Work>
   std::invoke_result_t<Work> choosing(Work work) {
-    return laboratory_.ledger.charge(Activity::choosing, work);
+    return session_.breakdown.charge(Activity::choosing, work);
   }
 
   // With trials enough for every variant, there is nothing for a model to decide.
@@ -185,13 +185,13 @@ class Search {
     floor_watch_.note(ms);
     if (ms) {
       passed_.push_back({variant, *ms});
-      attempt_.examiner.note_time(*ms);
+      attempt_.evaluator.note_time(*ms);
       if (!state_.best_ms || *ms < *state_.best_ms) state_.best_variant = trial.variant();
     }
     spent_ += Seconds(trial.seconds);
     ++state_.trials;
     state_.failures += trial.outcome == Outcome::ok ? 0 : 1;
-    state_.best_ms = attempt_.examiner.best_ms();
+    state_.best_ms = attempt_.evaluator.best_ms();
   }
 
   bool within_budget() {
@@ -226,7 +226,7 @@ class Search {
       if (!pending_.empty()) return false;
       start_strategy();
     }
-    const Integer jobs = laboratory_.compilers.jobs();
+    const Integer jobs = session_.compilers.jobs();
     const auto trials = static_cast<Integer>(state_.trials);
     Integer batch = trials < 16 ? 4 : 8;
     if (const auto& limit = campaign_.budget.trials) {
@@ -237,7 +237,7 @@ class Search {
     if (batch <= 0) return false;
     // Many variants may share a binary, so a full pool can take far more of them than it has jobs.
     const Integer window = !is_guided() ? 32 * jobs : campaign_.budget.time ? 2 * jobs : jobs;
-    const bool compilers_free = laboratory_.compilers.load().backlog <= jobs;
+    const bool compilers_free = session_.compilers.load().backlog <= jobs;
     const bool running_low = ready <= std::min(trials / 2, jobs);
     std::vector<std::size_t> points;
     if (compilers_free && running_low && std::ssize(pending_) <= window) {
@@ -270,11 +270,11 @@ class Search {
   void try_variant(const Order& next) {
     Candidate candidate = attempt_.receive(next, db::Stage::search);
     // A compiler that hangs costs a trial, and not the budget.
-    const int stalled = laboratory_.compilers.load().stalled;
+    const int stalled = session_.compilers.load().stalled;
     if (std::exchange(stalled_, stalled) != stalled) last_trial_ = now();
-    const bool runnable = candidate.trial.outcome == Outcome::ok;
+    const bool can_run = candidate.trial.outcome == Outcome::ok;
     const Measurement measurement =
-        runnable ? attempt_.examiner.try_out(candidate.contender) : Measurement{};
+        can_run ? attempt_.evaluator.try_out(candidate.runnable) : Measurement{};
     const Seconds tried = now();
     candidate.trial.seconds = (tried - std::exchange(last_trial_, tried)).count();
     attempt_.record(candidate, measurement);
@@ -288,7 +288,7 @@ class Search {
 
   Attempt& attempt_;
   const Campaign& campaign_;
-  Laboratory& laboratory_;
+  DeviceSession& session_;
   Progress::State& state_;
   std::optional<Seconds> later_problems_;
   Binaries binaries_;
@@ -302,7 +302,7 @@ class Search {
   std::vector<Screened> passed_;
   std::vector<Variant> postponed_;  // By earlier runs.
   std::size_t postponements_ = 0;   // By this one.
-  int stalled_ = laboratory_.compilers.load().stalled;
+  int stalled_ = session_.compilers.load().stalled;
   bool may_have_spares_ = true;  // Compiled variants that could fill a wait for the compilers.
   std::size_t next_growth_ = SIZE_MAX;
   Seconds spent_{0};

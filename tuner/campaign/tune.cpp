@@ -84,13 +84,13 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
 
 // Meets the mistakes in users' files now, before anything is stored. What only the variants of a
 // later problem would show has to wait, since listing every space takes too long.
-void rehearse(const Campaign& campaign, Laboratory& laboratory) {
+void rehearse(const Campaign& campaign, DeviceSession& session) {
   const Operation& operation = *campaign.operation;
   for (const Scope& problem : campaign.problems) awkward_cases(operation, problem, 0);
-  const BuildContext first = laboratory.context(operation, campaign.problems[0]);
-  compile_at_start(campaign, laboratory.compilers, first);
-  laboratory.build(operation.reference, first,
-                   operation.caveat.empty() ? "reference" : "default variant");
+  const BuildContext first = session.context(operation, campaign.problems[0]);
+  compile_at_start(campaign, session.compilers, first);
+  session.build(operation.reference, first,
+                operation.caveat.empty() ? "reference" : "default variant");
   for (const Family* family : campaign.families) {
     const Space space = list_space(*family, first, campaign.pinned);
     if (space.choices.empty()) continue;
@@ -98,9 +98,9 @@ void rehearse(const Campaign& campaign, Laboratory& laboratory) {
   }
 }
 
-bool still_opens(const Laboratory& laboratory) {
+bool still_opens(const DeviceSession& session) {
   try {
-    const Worker probe(laboratory.settings.device, laboratory.heartbeat);
+    const Worker probe(session.settings.device, session.heartbeat);
     return true;
   } catch (const runtime::Unavailable&) {
     return false;
@@ -113,7 +113,7 @@ struct Abandoned {};
 // All that one card needs. No two threads share any of it.
 struct Station {
   Station(const MeasureSettings& settings, std::string label, const std::atomic<bool>& abandoned)
-      : progress(std::move(label)), laboratory(settings, [this, &abandoned] {
+      : progress(std::move(label)), session(settings, [this, &abandoned] {
           throw_if_interrupted();
           if (abandoned) throw Abandoned{};
           progress.refresh();
@@ -121,8 +121,8 @@ struct Station {
 
   void begin_run(const Operation& operation, const std::string& database_path) {
     database = db::open_or_create(database_path);
-    const db::Conditions conditions = laboratory.conditions(operation);
-    store.emplace(*database, conditions, TILESMITH_VERSION, laboratory.settings.seed);
+    const db::Conditions conditions = session.conditions(operation);
+    store.emplace(*database, conditions, TILESMITH_VERSION, session.settings.seed);
     for (const Family& family : operation.families) {
       store->add_source({family.hash, operation.name(), family.name, operation.signature_notation,
                          family.files, user_hash(operation.files)});
@@ -145,7 +145,7 @@ struct Station {
   Progress progress;
   std::optional<db::Connection> database;
   std::optional<db::Store> store;
-  Laboratory laboratory;
+  DeviceSession session;
 };
 
 // The cards at work on one campaign.
@@ -171,10 +171,10 @@ class Team {
         Progress(label).say(fmt::format("warning: left out: {}", error.what()));
         continue;
       }
-      Laboratory& laboratory = stations_.back().laboratory;
-      const db::Device& model = laboratory.device().identity;
+      DeviceSession& session = stations_.back().session;
+      const db::Device& model = session.device().identity;
       if (std::ranges::count(models, model) == 0) {
-        rehearse(campaign, laboratory);
+        rehearse(campaign, session);
         first_of_model_.push_back(models.size());
       }
       models.push_back(model);
@@ -240,14 +240,14 @@ class Team {
   }
 
   Run run_on(Station& station) const {
-    return {campaign_, station.laboratory, *station.database, *station.store, station.progress};
+    return {campaign_, station.session, *station.database, *station.store, station.progress};
   }
 
   void retry(std::size_t card) { retry_failures(run_on(stations_[card])); }
 
   void take_problems(std::size_t card) {
     Station& station = stations_[card];
-    Laboratory& laboratory = station.laboratory;
+    DeviceSession& session = station.session;
     const Run run = run_on(station);
     const Dealer::Review review = [&] { return races_to_repeat(run); };
     // A card that fails at once must not use up the problems while the others work on their first.
@@ -256,14 +256,14 @@ class Team {
       const char* fate = dealer_->hand_over(card) ? "goes to another card" : "no winner";
       run.progress.say(fmt::format("{}: {}: {}", run.progress.state.problem, fate, error.what()));
     };
-    while (const auto index = dealer_->next(card, review, laboratory.heartbeat)) {
+    while (const auto index = dealer_->next(card, review, session.heartbeat)) {
       try {
         const bool won = tune_problem(run, *index, dealer_->still_to_come(card));
         run.store.flush();
-        if (won) note_win({laboratory.device().identity, *index});
+        if (won) note_win({session.device().identity, *index});
       } catch (const WorkerLost& error) {
         pass_on(error);
-        if (!still_opens(laboratory)) {
+        if (!still_opens(session)) {
           run.progress.say("warning: the card no longer opens, and takes no more problems");
           return dealer_->retire(card);
         }
@@ -273,7 +273,7 @@ class Team {
       run.progress.state = {};
       run.progress.refresh();
     }
-    run.progress.say(laboratory.time_report());
+    run.progress.say(session.time_report());
   }
 
   void note_win(const Assignment& win) {

@@ -146,7 +146,7 @@ void CompilePool::work(const std::stop_token& stop) {
     try {
       Compilation compilation = compile(child, task, stop);
       remember = compilation.ok() ? !cache_.store(task.key, compilation)
-                                  : !is_passing_fault(compilation.log);
+                                  : !is_transient_fault(compilation.log);
       lock.lock();
       task.result.set_value(std::move(compilation));
     } catch (...) {
@@ -175,7 +175,7 @@ Compilation CompilePool::compile(std::optional<Child>& child, const Task& task,
       }));
       if (reply.is_string()) throw JobError(reply.get<std::string>());
       auto compilation = reply.get<Compilation>();
-      if (retried || compilation.ok() || !is_passing_fault(compilation.log)) return compilation;
+      if (retried || compilation.ok() || !is_transient_fault(compilation.log)) return compilation;
     } catch (const ChildDied& error) {
       child.reset();
       if (retried) return {"", fmt::format("the compiler crashed: {}", error.what()), {}};
@@ -205,7 +205,7 @@ std::string failure_reason(const Compilation& compilation) {
 }
 
 // In the words of the C library, which compilers repeat, and of nvcc.
-bool is_passing_fault(const std::string& reason) {
+bool is_transient_fault(const std::string& reason) {
   constexpr std::array signs{"Killed",
                              "due to signal 9",
                              "No space left on device",

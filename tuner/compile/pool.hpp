@@ -79,7 +79,7 @@ const Compilation& await(const PendingCompilation& pending, const Heartbeat& hea
 std::string failure_reason(const Compilation& compilation);
 
 // Whether that reason is the machine's state, such as a full disk, and says nothing of the source.
-bool is_passing_fault(const std::string& reason);
+bool is_transient_fault(const std::string& reason);
 
 // The body of a compiling process.
 inline constexpr const char* compile_role = "compile-worker";

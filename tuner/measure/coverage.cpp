@@ -23,9 +23,9 @@ double work_ratio(const TestCase& test, const TestCase& tuned, const Signature& 
 
 }  // namespace
 
-Coverage::Coverage(Laboratory& laboratory, const Operation& operation, const Scope& problem,
+Coverage::Coverage(DeviceSession& session, const Operation& operation, const Scope& problem,
                    Seconds reference_time, bool has_whole_sums)
-    : laboratory_(laboratory),
+    : session_(session),
       operation_(operation),
       problem_(problem),
       tuned_(problem_cases(operation, problem, 0)[0]),
@@ -37,7 +37,7 @@ Coverage::Coverage(Laboratory& laboratory, const Operation& operation, const Sco
 std::vector<TestCase> Coverage::cases_of(const Guess& guess) const {
   try {
     return problem_cases(operation_, runtime::complete(operation_.signature, guess.call),
-                         laboratory_.settings.seed * 1000 + 500, guess.offsets);
+                         session_.settings.seed * 1000 + 500, guess.offsets);
   } catch (const runtime::IllegalCall&) {
     return {};
   } catch (const InputError&) {
@@ -60,7 +60,7 @@ Demand Coverage::demand_on(const TestCase& test) {
     TestCase own = problem_cases(operation_, problem_, test.seed)[test.check];
     own.demand = Demand::complete_in_place;
     for (BufferCase& buffer : own.buffers) buffer.by_sensitivity = false;  // Nothing is judged.
-    changes->second = laboratory_.try_scenario(operation_, own).has_value();
+    changes->second = session_.try_scenario(operation_, own).has_value();
   }
   return changes->second ? Demand::complete_in_place : Demand::complete;
 }
@@ -69,11 +69,11 @@ const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
   const auto [found, fresh] = staged_.try_emplace(cases[0].description);
   Staged& staged = found->second;
   if (!fresh) return staged;
-  const auto obstacle = [&](const TestCase& test, const std::string& why) -> const Staged& {
+  const auto cannot_check = [&](const TestCase& test, const std::string& why) -> const Staged& {
     return staged = {{}, fmt::format("there is no reference for {}: {}", test.description, why)};
   };
   for (TestCase& test : cases) {
-    if (!has_answer(operation_, test, problem_)) return obstacle(test, "it declines the call");
+    if (!has_answer(operation_, test, problem_)) return cannot_check(test, "it declines the call");
     test.demand = demand_on(test);
     test.time_limit = static_cast<unsigned>(5 + 20 * reference_time_.count());
     for (std::size_t i = 0; i < test.buffers.size(); ++i) {
@@ -82,17 +82,17 @@ const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
         buffer.least_typical = 1;
     }
     try {
-      laboratory_.prepare(staged.scenarios.emplace_back(laboratory_.scenario(operation_, test)));
+      session_.prepare(staged.scenarios.emplace_back(session_.scenario(operation_, test)));
     } catch (const WorkerLost&) {
       throw;
     } catch (const JobError& error) {
       return staged = {{}, error.what()};
     } catch (const InputError& error) {  // It has the sizes compiled in, and these do not compile.
-      return obstacle(test, error.what());
+      return cannot_check(test, error.what());
     }
   }
   if (auto sums = has_whole_sums_ ? whole_sums_case(cases[0]) : std::nullopt) {
-    if (auto scenario = laboratory_.try_scenario(operation_, *sums)) {
+    if (auto scenario = session_.try_scenario(operation_, *sums)) {
       staged.scenarios.push_back(std::move(*scenario));
     }
   }
@@ -117,9 +117,9 @@ void Coverage::add_guards(const std::vector<Node>& conditions, const std::string
                              cause.substr(0, cause.find('\n'))));
 }
 
-Verdict Coverage::check_kind(const CallKind& kind, const Contender& contender, Node& plan,
-                             const Course& course, Seconds limit) {
-  const Integer sm_count = laboratory_.device().identity.sm_count;
+Verdict Coverage::check_kind(const CallKind& kind, const Runnable& runnable, Node& plan,
+                             const CheckSuite& suite, Seconds limit) {
+  const Integer sm_count = session_.device().identity.sm_count;
   add_guards(kind.assumed, "", plan);
   std::string cause;  // Why the first guess that the plan admits has not passed.
   for (const Guess& guess : kind.guesses) {
@@ -131,23 +131,23 @@ Verdict Coverage::check_kind(const CallKind& kind, const Contender& contender, N
     Verdict verdict;
     for (const Scenario& scenario : staged.scenarios) {
       if (!verdict.ok() || !admits(plan, scenario.test, sm_count)) continue;
-      verdict = course.check(contender, scenario, {.late_inputs = true}, own_limit);
+      verdict = suite.check(runnable, scenario, {.late_inputs = true}, own_limit);
     }
     if (!verdict.ok() && !kind.may_be_senseless) return verdict;
-    if (verdict.ok() && staged.obstacle.empty()) {
+    if (verdict.ok() && staged.why_unchecked.empty()) {
       if (!cause.empty()) add_guards(guess.narrowed, cause, plan);
       return {};
     }
-    if (cause.empty()) cause = verdict.ok() ? staged.obstacle : verdict.reason;
+    if (cause.empty()) cause = verdict.ok() ? staged.why_unchecked : verdict.reason;
   }
   if (!cause.empty() || !kind.is_optional) add_guards(kind.excluded, cause, plan);
   return {};
 }
 
-Verdict Coverage::check(const Contender& contender, Node& plan, const Course& course,
+Verdict Coverage::check(const Runnable& runnable, Node& plan, const CheckSuite& suite,
                         Seconds limit) {
   for (const CallKind& kind : kinds_) {
-    Verdict verdict = check_kind(kind, contender, plan, course, limit);
+    Verdict verdict = check_kind(kind, runnable, plan, suite, limit);
     if (!verdict.ok()) return verdict;
   }
   return {};

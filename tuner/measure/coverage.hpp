@@ -1,4 +1,4 @@
-// Checks a contender on one call of each kind that its plan admits, and finds the guards that keep
+// Checks a runnable on one call of each kind that its plan admits, and finds the guards that keep
 // it from the kinds that cannot be checked.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/measure/course.hpp"
+#include "tuner/measure/check_suite.hpp"
 #include "tuner/measure/guessed_calls.hpp"
 
 namespace tilesmith {
@@ -15,27 +15,27 @@ namespace tilesmith {
 class Coverage {
  public:
   // `reference_time` is what the problem's own references took.
-  Coverage(Laboratory& laboratory, const Operation& operation, const Scope& problem,
+  Coverage(DeviceSession& session, const Operation& operation, const Scope& problem,
            Seconds reference_time, bool has_whole_sums);
 
-  // Adds the guards to `plan`, which is the contender's. `limit` is for a call like the problem.
-  Verdict check(const Contender& contender, Node& plan, const Course& course, Seconds limit);
+  // Adds the guards to `plan`, which is the runnable's. `limit` is for a call like the problem.
+  Verdict check(const Runnable& runnable, Node& plan, const CheckSuite& suite, Seconds limit);
 
  private:
   // A guessed call's checks, or why there can be none.
   struct Staged {
     std::vector<Scenario> scenarios;
-    std::string obstacle;
+    std::string why_unchecked;
   };
 
   std::vector<TestCase> cases_of(const Guess& guess) const;
   Demand demand_on(const TestCase& test);
   const Staged& stage(std::vector<TestCase> cases);
-  Verdict check_kind(const CallKind& kind, const Contender& contender, Node& plan,
-                     const Course& course, Seconds limit);
+  Verdict check_kind(const CallKind& kind, const Runnable& runnable, Node& plan,
+                     const CheckSuite& suite, Seconds limit);
   void add_guards(const std::vector<Node>& conditions, const std::string& cause, Node& plan);
 
-  Laboratory& laboratory_;
+  DeviceSession& session_;
   const Operation& operation_;
   Scope problem_;
   TestCase tuned_;

@@ -9,9 +9,10 @@
 namespace tilesmith {
 namespace {
 
-class Track {
+class RoundRobin {
  public:
-  Track(std::size_t count, const Sampler& sample) : lanes(count), running(count), sample_(sample) {
+  RoundRobin(std::size_t count, const Sampler& sample)
+      : series(count), running(count), sample_(sample) {
     std::iota(running.begin(), running.end(), 0);
   }
 
@@ -20,29 +21,29 @@ class Track {
   }
 
   void run_round() {
-    for (const std::size_t lane : running) {
-      const std::optional<double> ms = sample_(lane);
-      lanes[lane].failed = !ms;
-      if (ms) lanes[lane].samples.push_back(*ms);
+    for (const std::size_t index : running) {
+      const std::optional<double> ms = sample_(index);
+      series[index].failed = !ms;
+      if (ms) series[index].samples.push_back(*ms);
       spent_ms_ += ms.value_or(0);
-      if (ms && done == 1) retake_slow_start(lane);
+      if (ms && done == 1) retake_slow_start(index);
     }
-    std::erase_if(running, [&](std::size_t lane) { return lanes[lane].failed; });
+    std::erase_if(running, [&](std::size_t index) { return series[index].failed; });
     std::ranges::reverse(running);
     ++done;
   }
 
-  std::vector<Lane> lanes;
+  std::vector<SampleSeries> series;
   std::vector<std::size_t> running;
   int done = 0;
 
  private:
   // A first call may be slow for reasons of its own, and would weigh much in a race of few rounds.
-  void retake_slow_start(std::size_t lane) {
-    std::vector<double>& samples = lanes[lane].samples;
+  void retake_slow_start(std::size_t index) {
+    std::vector<double>& samples = series[index].samples;
     if (samples[0] <= 2 * samples[1]) return;
-    const std::optional<double> ms = sample_(lane);
-    lanes[lane].failed = !ms;
+    const std::optional<double> ms = sample_(index);
+    series[index].failed = !ms;
     if (ms) spent_ms_ += *ms - std::exchange(samples[0], *ms);
   }
 
@@ -52,32 +53,34 @@ class Track {
 
 }  // namespace
 
-std::vector<Lane> take_turns(std::size_t lanes, const Sampler& sample, const Rounds& rounds) {
-  Track track(lanes, sample);
-  while (track.wants_round(rounds)) track.run_round();
-  return track.lanes;
+std::vector<SampleSeries> take_turns(std::size_t count, const Sampler& sample,
+                                     const Rounds& rounds) {
+  RoundRobin turns(count, sample);
+  while (turns.wants_round(rounds)) turns.run_round();
+  return turns.series;
 }
 
-Standings race(std::size_t lanes, const Sampler& sample, const Rounds& rounds) {
-  Track track(lanes, sample);
-  const auto of = [&](std::size_t lane) { return estimate(track.lanes[lane].samples); };
-  const auto median = [&](std::size_t lane) { return of(lane).median; };
+RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds) {
+  RoundRobin turns(count, sample);
+  const auto of = [&](std::size_t index) { return estimate(turns.series[index].samples); };
+  const auto median = [&](std::size_t index) { return of(index).median; };
   do {
-    track.run_round();
-    if (track.done < rounds.least || track.running.empty()) continue;
-    const double bar = of(std::ranges::min(track.running, {}, median)).high;
-    std::erase_if(track.running, [&](std::size_t lane) { return of(lane).low > bar; });
-  } while (track.wants_round(rounds) && track.running.size() > 1);
+    turns.run_round();
+    if (turns.done < rounds.least || turns.running.empty()) continue;
+    const double bar = of(std::ranges::min(turns.running, {}, median)).high;
+    std::erase_if(turns.running, [&](std::size_t index) { return of(index).low > bar; });
+  } while (turns.wants_round(rounds) && turns.running.size() > 1);
 
-  // A lane that left early has its median from other rounds than the rest, so lasting counts first.
+  // A kernel that left early has its median from other rounds than the rest, so lasting counts
+  // first.
   std::vector<std::size_t> order;
-  for (std::size_t lane = 0; lane < lanes; ++lane) {
-    if (!track.lanes[lane].failed) order.push_back(lane);
+  for (std::size_t index = 0; index < count; ++index) {
+    if (!turns.series[index].failed) order.push_back(index);
   }
-  std::ranges::stable_sort(order, {}, [&](std::size_t lane) {
-    return std::pair(-std::ssize(track.lanes[lane].samples), median(lane));
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+    return std::pair(-std::ssize(turns.series[index].samples), median(index));
   });
-  return {track.lanes, order};
+  return {turns.series, order};
 }
 
 }  // namespace tilesmith

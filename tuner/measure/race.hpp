@@ -8,10 +8,10 @@
 
 namespace tilesmith {
 
-// One more sample of a lane, in milliseconds, or nothing if the lane has failed.
-using Sampler = std::function<std::optional<double>(std::size_t lane)>;
+// One more sample of a kernel, in milliseconds, or nothing if the kernel has failed.
+using Sampler = std::function<std::optional<double>(std::size_t index)>;
 
-struct Lane {
+struct SampleSeries {
   std::vector<double> samples;
   bool failed = false;
 };
@@ -22,15 +22,16 @@ struct Rounds {
   double enough_ms = 0;  // Past `least`, stop once the samples add up to this.
 };
 
-// Every lane in every round. The order reverses from one round to the next.
-std::vector<Lane> take_turns(std::size_t lanes, const Sampler& sample, const Rounds& rounds);
+// Every kernel in every round. The order reverses from one round to the next.
+std::vector<SampleSeries> take_turns(std::size_t count, const Sampler& sample,
+                                     const Rounds& rounds);
 
-struct Standings {
-  std::vector<Lane> lanes;
-  std::vector<std::size_t> order;  // The lanes that did not fail, the best first.
+struct RaceResult {
+  std::vector<SampleSeries> series;
+  std::vector<std::size_t> order;  // The kernels that did not fail, the best first.
 };
 
-// As take_turns, but a lane leaves once it is clearly slower than the leader.
-Standings race(std::size_t lanes, const Sampler& sample, const Rounds& rounds);
+// As take_turns, but a kernel leaves once it is clearly slower than the leader.
+RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds);
 
 }  // namespace tilesmith

@@ -119,7 +119,7 @@ GaussianProcess::GaussianProcess(std::vector<Feature> features)
 void GaussianProcess::learn(const Evidence& evidence) {
   const Sites sites = scored_sites(evidence);
   const Index count = std::ssize(sites);
-  // Steps get dearer as results accumulate, and each new result changes less.
+  // Steps get costlier as results accumulate, and each new result changes less.
   const int steps = count < 100 ? 3 : 1;
   for (int step = 0; step < steps; ++step) {
     const Matrix distance = distances(features_, weights_, sites, sites);

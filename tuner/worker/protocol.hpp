@@ -13,7 +13,7 @@ namespace tilesmith {
 using db::Outcome;
 
 // Something that can be run on a scenario, and timed.
-struct Contender {
+struct Runnable {
   enum class Kind {
     executable,
     reader,    // Reads `amount` bytes of the scenario, with `index` blocks on each multiprocessor.
@@ -37,7 +37,7 @@ struct Scenario {
   TestCase test;
   Executable reference;
   Integer spare_bytes = 0;  // Device memory to leave free, for scratch.
-  std::uint64_t id = Contender::fresh_id();
+  std::uint64_t id = Runnable::fresh_id();
 };
 
 // What the workspace holds when a checked run starts. NaNs alone would not do: fmin ignores them.

@@ -1,6 +1,6 @@
 // The worker's side of the protocol.
-#include "tuner/worker/rig.hpp"
-#include "tuner/worker/sentinel.hpp"
+#include "tuner/worker/contention_probe.hpp"
+#include "tuner/worker/executor.hpp"
 #include "tuner/worker/wire.hpp"
 #include "tuner/worker/worker.hpp"
 
@@ -8,10 +8,10 @@ namespace tilesmith {
 
 void serve_measurements() {
   std::unique_ptr<Device> device;
-  std::optional<Rig> rig;
-  std::optional<Sentinel> sentinel;
+  std::optional<Executor> executor;
+  std::optional<ContentionProbe> probe;
   const auto watched = [&](Verdict verdict) {
-    verdict.held_up = sentinel && verdict.ok() && sentinel->is_held_up();
+    verdict.held_up = probe && verdict.ok() && probe->is_held_up();
     return verdict;
   };
   const auto answer = [&](const Json& request) -> Json {
@@ -19,20 +19,20 @@ void serve_measurements() {
       case Request::open:
         device = find_backend(request[1]).open_device(request[2]);
         return Json::array({device->info(), device->uuid()});
-      case Request::equip:
-        rig.emplace(*device, request[1].get<std::string>());
-        if (request[2].get<bool>()) sentinel.emplace(rig->harness());
+      case Request::load_harness:
+        executor.emplace(*device, request[1].get<std::string>());
+        if (request[2].get<bool>()) probe.emplace(executor->harness());
         break;
-      case Request::prepare: return rig->prepare(request[1]);
-      case Request::enter: return rig->enter(request[1]);
-      case Request::withdraw: rig->withdraw(request[1]); break;
-      case Request::clear: rig->clear(request[1]); break;
-      case Request::check: return watched(rig->check(request[1], request[2], request[3]));
+      case Request::prepare: return executor->prepare(request[1]);
+      case Request::load: return executor->load(request[1]);
+      case Request::unload: executor->unload(request[1]); break;
+      case Request::clear: executor->clear(request[1]); break;
+      case Request::check: return watched(executor->check(request[1], request[2], request[3]));
       case Request::check_at_once:
-        return watched(rig->check_at_once(request[1], request[2], request[3]));
-      case Request::sample: return watched(rig->sample(request[1], request[2], request[3]));
-      case Request::baselines: return rig->baseline_names(request[1], request[2], request[3]);
-      case Request::slowdown: return sentinel->slowdown();
+        return watched(executor->check_at_once(request[1], request[2], request[3]));
+      case Request::sample: return watched(executor->sample(request[1], request[2], request[3]));
+      case Request::baselines: return executor->baseline_names(request[1], request[2], request[3]);
+      case Request::slowdown: return probe->slowdown();
     }
     return nullptr;
   };

@@ -14,8 +14,8 @@ constexpr Seconds first_call_grace{3};
 
 }  // namespace
 
-struct Worker::Errand {
-  const Contender& contender;
+struct Worker::Invocation {
+  const Runnable& runnable;
   std::vector<const Scenario*> scenarios;
   Json request;
   Seconds limit;
@@ -33,7 +33,7 @@ class Worker::Process {
     return std::move(reply["value"]);
   }
 
-  // For a request that no contender can make fail.
+  // For a request that no runnable can make fail.
   Json demand(const std::string& doing, const Json& request) {
     try {
       return ask(request);
@@ -47,8 +47,8 @@ class Worker::Process {
   }
 
   bool sound = true;
-  bool equipped = false;
-  std::set<std::uint64_t> known;  // The contenders and scenarios that it holds.
+  bool has_harness = false;
+  std::set<std::uint64_t> known;  // The runnables and scenarios that it holds.
 
  private:
   Child child_{measure_role};
@@ -56,7 +56,7 @@ class Worker::Process {
 };
 
 Worker::Worker(DeviceName name, Heartbeat heartbeat)
-    : name_(std::move(name)), heartbeat_(std::move(heartbeat)), tenancy_(heartbeat_, [this] {
+    : name_(std::move(name)), heartbeat_(std::move(heartbeat)), sharing_(heartbeat_, [this] {
         return process()
             .demand("cannot use " + name_.text(), Json::array({Request::slowdown}))
             .get<double>();
@@ -68,7 +68,7 @@ Worker::Worker(DeviceName name, Heartbeat heartbeat)
   }
 }
 
-void Worker::equip(std::string harness_image) { harness_image_ = std::move(harness_image); }
+void Worker::load_harness(std::string harness_image) { harness_image_ = std::move(harness_image); }
 
 Worker::Process& Worker::process() {
   if (!process_ || !process_->sound) {
@@ -78,23 +78,23 @@ Worker::Process& Worker::process() {
       const Json opened = process_->demand("cannot open " + name_.text(),
                                            {Request::open, name_.backend, name_.index});
       info_ = opened[0];
-      tenancy_.uuid = opened[1];
+      sharing_.uuid = opened[1];
     } catch (const JobError& error) {
       throw WorkerLost(error.what());
     }
   }
-  if (!process_->equipped && !harness_image_.empty()) {
-    const Turn turn = tenancy_.take_turn();
+  if (!process_->has_harness && !harness_image_.empty()) {
+    const Turn turn = sharing_.take_turn();
     process_->demand("cannot use " + name_.text(),
-                     {Request::equip, harness_image_, tenancy_.is_heedful()});
-    process_->equipped = true;
+                     {Request::load_harness, harness_image_, sharing_.is_enabled()});
+    process_->has_harness = true;
   }
   return *process_;
 }
 
 void Worker::prepare(const Scenario& scenario) {
   if (process().known.contains(scenario.id)) return;
-  const Turn turn = tenancy_.take_turn();
+  const Turn turn = sharing_.take_turn();
   const Json evicted =
       process_->demand("cannot compute the reference for " + scenario.test.description,
                        {Request::prepare, scenario});
@@ -102,35 +102,36 @@ void Worker::prepare(const Scenario& scenario) {
   process_->known.insert(scenario.id);
 }
 
-Verdict Worker::run(const Errand& errand) {
-  const Turn turn = tenancy_.take_turn();
+Verdict Worker::run(const Invocation& invocation) {
+  const Turn turn = sharing_.take_turn();
   for (int stalls = 0;;) {
-    Verdict verdict = run_once(errand);
-    // An earlier contender may have damaged the worker, so a crash must repeat in a fresh one.
-    if (verdict.outcome == Outcome::crash && crashed_.insert(errand.contender.id).second) continue;
-    // Another program's load can make a contender slow, but not wrong.
+    Verdict verdict = run_once(invocation);
+    // An earlier runnable may have damaged the worker, so a crash must repeat in a fresh one.
+    if (verdict.outcome == Outcome::crash && crashed_.insert(invocation.runnable.id).second)
+      continue;
+    // Another program's load can make a runnable slow, but not wrong.
     const bool stalled = verdict.outcome == Outcome::timeout;
     if (!verdict.ok() && !stalled) return verdict;
-    if (!tenancy_.waited_out_load(verdict.held_up || stalled)) return verdict;
-    // The load may be the contender itself: under MPS, a kernel can outlast its process.
+    if (!sharing_.waited_out_load(verdict.held_up || stalled)) return verdict;
+    // The load may be the runnable itself: under MPS, a kernel can outlast its process.
     if (stalled && ++stalls == 2) return verdict;
   }
 }
 
-Verdict Worker::run_once(const Errand& errand) {
+Verdict Worker::run_once(const Invocation& invocation) {
   heartbeat_();
-  for (const Scenario* scenario : errand.scenarios) prepare(*scenario);
-  if (!process_->known.contains(errand.scenarios[0]->id)) return {};  // It has made room.
+  for (const Scenario* scenario : invocation.scenarios) prepare(*scenario);
+  if (!process_->known.contains(invocation.scenarios[0]->id)) return {};  // It has made room.
   Verdict verdict;
   try {
-    if (process_->known.contains(errand.contender.id)) {
-      verdict = process_->ask(errand.request, errand.limit);
-    } else if (verdict = process_->ask({Request::enter, errand.contender}); verdict.ok()) {
-      process_->known.insert(errand.contender.id);
+    if (process_->known.contains(invocation.runnable.id)) {
+      verdict = process_->ask(invocation.request, invocation.limit);
+    } else if (verdict = process_->ask({Request::load, invocation.runnable}); verdict.ok()) {
+      process_->known.insert(invocation.runnable.id);
       const auto start = std::chrono::steady_clock::now();
-      verdict = process_->ask(errand.request, errand.limit + first_call_grace);
-      if (verdict.ok() && std::chrono::steady_clock::now() - start > errand.limit) {
-        verdict = process_->ask(errand.request, errand.limit);
+      verdict = process_->ask(invocation.request, invocation.limit + first_call_grace);
+      if (verdict.ok() && std::chrono::steady_clock::now() - start > invocation.limit) {
+        verdict = process_->ask(invocation.request, invocation.limit);
       }
     }
   } catch (const ChildDied& error) {
@@ -144,26 +145,25 @@ Verdict Worker::run_once(const Errand& errand) {
   if (verdict.outcome != Outcome::launch_refused) process_.reset();
   // A card that has failed must not refute the variant that happened to be on it.
   process();
-  verdict.reason += ", on " + errand.scenarios[0]->test.description;
+  verdict.reason += ", on " + invocation.scenarios[0]->test.description;
   return verdict;
 }
 
-Verdict Worker::check(const Contender& contender, const Scenario& scenario,
+Verdict Worker::check(const Runnable& runnable, const Scenario& scenario,
                       const CheckOptions& options, Seconds limit) {
-  return run({contender, {&scenario}, {Request::check, contender.id, scenario.id, options}, limit});
+  return run({runnable, {&scenario}, {Request::check, runnable.id, scenario.id, options}, limit});
 }
 
-Verdict Worker::check_at_once(const Contender& contender, const Scenario& first,
+Verdict Worker::check_at_once(const Runnable& runnable, const Scenario& first,
                               const Scenario& second, Integer calls, Seconds limit) {
-  const Json request{Request::check_at_once, contender.id, Json::array({first.id, second.id}),
+  const Json request{Request::check_at_once, runnable.id, Json::array({first.id, second.id}),
                      calls};
-  return run({contender, {&first, &second}, request, limit});
+  return run({runnable, {&first, &second}, request, limit});
 }
 
-Verdict Worker::sample(const Contender& contender, const Scenario& scenario,
+Verdict Worker::sample(const Runnable& runnable, const Scenario& scenario,
                        const SampleOptions& options, Seconds limit) {
-  return run(
-      {contender, {&scenario}, {Request::sample, contender.id, scenario.id, options}, limit});
+  return run({runnable, {&scenario}, {Request::sample, runnable.id, scenario.id, options}, limit});
 }
 
 std::vector<std::string> Worker::baselines(const std::string& operation, const Scenario& scenario,
@@ -173,9 +173,9 @@ std::vector<std::string> Worker::baselines(const std::string& operation, const S
                           {Request::baselines, operation, scenario.id, workspace_bytes});
 }
 
-void Worker::withdraw(const Contender& contender) {
-  if (!process_ || !process_->sound || process_->known.erase(contender.id) == 0) return;
-  process_->demand("cannot unload a kernel", {Request::withdraw, contender.id});
+void Worker::unload(const Runnable& runnable) {
+  if (!process_ || !process_->sound || process_->known.erase(runnable.id) == 0) return;
+  process_->demand("cannot unload a kernel", {Request::unload, runnable.id});
 }
 
 void Worker::clear(const std::set<std::uint64_t>& kept_scenarios) {

@@ -1,6 +1,6 @@
-// The tuner's handle on a device. Contenders run in another process, which is replaced after one
+// The tuner's handle on a device. Runnables run in another process, which is replaced after one
 // crashes, stalls or writes where it should not; what the new one needs is sent again on demand.
-// A contender's failure is a Verdict. Any other is a JobError.
+// A runnable's failure is a Verdict. Any other is a JobError.
 #pragma once
 
 #include <optional>
@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "support/child_process.hpp"
+#include "tuner/worker/card_sharing.hpp"
 #include "tuner/worker/protocol.hpp"
-#include "tuner/worker/tenancy.hpp"
 
 namespace tilesmith {
 
 // The worker was killed or ran out of memory, or its device no longer opens or stays busy with
-// another program. No contender is to blame.
+// another program. No runnable is to blame.
 struct WorkerLost : JobError {
   using JobError::JobError;
 };
@@ -30,22 +30,22 @@ class Worker {
   const DeviceInfo& info() const { return info_; }
 
   // Each request takes a turn of its own. Those that belong together can share a longer one.
-  Tenancy& tenancy() { return tenancy_; }
-  const Tenancy& tenancy() const { return tenancy_; }
+  CardSharing& sharing() { return sharing_; }
+  const CardSharing& sharing() const { return sharing_; }
 
   // Must come before the rest.
-  void equip(std::string harness_image);
+  void load_harness(std::string harness_image);
 
   // Makes the inputs and computes the reference now, rather than on first use.
   void prepare(const Scenario& scenario);
 
-  Verdict check(const Contender& contender, const Scenario& scenario, const CheckOptions& options,
+  Verdict check(const Runnable& runnable, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit);
   // Two calls at the same time, each `calls` times over, as two graphs on two streams make them. It
   // passes if the device has no room for both.
-  Verdict check_at_once(const Contender& contender, const Scenario& first, const Scenario& second,
+  Verdict check_at_once(const Runnable& runnable, const Scenario& first, const Scenario& second,
                         Integer calls, Seconds limit);
-  Verdict sample(const Contender& contender, const Scenario& scenario, const SampleOptions& options,
+  Verdict sample(const Runnable& runnable, const Scenario& scenario, const SampleOptions& options,
                  Seconds limit);
 
   // The vendor library's default comes first. Empty if there is no baseline for this call.
@@ -53,24 +53,24 @@ class Worker {
                                      Integer workspace_bytes);
 
   // These free device memory.
-  void withdraw(const Contender& contender);
+  void unload(const Runnable& runnable);
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 
  private:
   class Process;
-  struct Errand;
+  struct Invocation;
 
   Process& process();
-  Verdict run(const Errand& errand);
-  Verdict run_once(const Errand& errand);
+  Verdict run(const Invocation& invocation);
+  Verdict run_once(const Invocation& invocation);
 
   DeviceName name_;
   Heartbeat heartbeat_;
-  Tenancy tenancy_;
+  CardSharing sharing_;
   DeviceInfo info_;
   std::string harness_image_;
   std::shared_ptr<Process> process_;
-  std::set<std::uint64_t> crashed_;  // The contenders that have done so once.
+  std::set<std::uint64_t> crashed_;  // The runnables that have done so once.
 };
 
 // The body of a worker process.

@@ -52,7 +52,7 @@ TEST_CASE("each reference is computed once in a campaign") {
         "<8>\n<7>\n<16>\n");
 }
 
-TEST_CASE("a hopeless variant of a long problem runs only on a miniature") {
+TEST_CASE("a hopeless variant of a long problem runs only on a proxy problem") {
   const Twice twice;
   // The ceiling makes the floor 4 ms or more.
   twice.write("pause.cu",

@@ -3,7 +3,7 @@
 #include "tests/common/long.hpp"
 #include "tests/common/toolchain.hpp"
 #include "tests/common/twice.hpp"
-#include "tuner/measure/laboratory.hpp"
+#include "tuner/measure/device_session.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "tests/common/twice.hpp"
 #include "tests/generator/workbench.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
-#include "tuner/compile/obstacle.hpp"
+#include "tuner/compile/launch_limits.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -135,19 +135,20 @@ extern "C" __global__ void staged(float* x) {
                                         "sm_90a")
                               .log;
   Workbench bench;
-  const auto obstacle = [&](const std::string& report, const std::string& launch) {
+  const auto exceeded_limit = [&](const std::string& report, const std::string& launch) {
     bench.load("steps: {grid: 1, launch: " + launch + "}\n");
-    return launch_obstacle(bench.first_variant("n=8").plan, report, bench.context("n=8"));
+    return exceeded_launch_limit(bench.first_variant("n=8").plan, report, bench.context("n=8"));
   };
-  CHECK(obstacle(log, "lean, block: 1024, shared_bytes: 227 * 1024").empty());
-  CHECK(obstacle(log, "staged, block: 1024, shared_bytes: 223 * 1024").empty());
-  CHECK_CONTAINS(obstacle(log, "staged, block: 32, shared_bytes: 223 * 1024 + 1"), "4096 static");
+  CHECK(exceeded_limit(log, "lean, block: 1024, shared_bytes: 227 * 1024").empty());
+  CHECK(exceeded_limit(log, "staged, block: 1024, shared_bytes: 223 * 1024").empty());
+  CHECK_CONTAINS(exceeded_limit(log, "staged, block: 32, shared_bytes: 223 * 1024 + 1"),
+                 "4096 static");
 
   const std::string hungry =
       "Compiling entry function 'big' for 'sm_90a'\nUsed 161 registers\n" + log;
-  CHECK(obstacle(hungry, "big, block: [32, 12]").empty());
-  CHECK_CONTAINS(obstacle(hungry, "big, block: 385"), "161 registers");
-  CHECK(obstacle(hungry, "lean, block: 1024").empty());
+  CHECK(exceeded_limit(hungry, "big, block: [32, 12]").empty());
+  CHECK_CONTAINS(exceeded_limit(hungry, "big, block: 385"), "161 registers");
+  CHECK(exceeded_limit(hungry, "lean, block: 1024").empty());
 }
 
 TEST_CASE("a failure's reason starts at the first error") {

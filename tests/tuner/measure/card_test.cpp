@@ -43,14 +43,15 @@ struct Moody : Twice {
 
 TEST_SUITE_BEGIN("card");
 
-TEST_CASE("the pacer takes a card's slowing out of a search's times" * doctest::skip(no_headers)) {
+TEST_CASE("the control kernel takes a card's slowing out of a search's times" *
+          doctest::skip(no_headers)) {
   const Moody card("slowing");
   CHECK(std::stod(query(card, card.command()).only().at("ms")) == 230);
   CHECK(card.search_ms("1") == 210);
   CHECK(card.search_ms("2") == doctest::Approx(200));
 }
 
-TEST_CASE("a disturbed sample of the pacer scales no time" * doctest::skip(no_headers)) {
+TEST_CASE("a disturbed sample of the control kernel scales no time" * doctest::skip(no_headers)) {
   const Moody card("disturbed");
   succeed(card, card.command());
   REQUIRE(std::filesystem::exists(card.path("disturbed")));

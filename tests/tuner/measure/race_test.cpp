@@ -10,7 +10,7 @@
 namespace tilesmith {
 namespace {
 
-using Lanes = std::vector<std::size_t>;
+using Indices = std::vector<std::size_t>;
 
 TEST_CASE("an estimate is the median, whatever the outliers") {
   CHECK(estimate({3}).median == 3);
@@ -28,16 +28,16 @@ TEST_CASE("an estimate's interval has the ranks of the sign test's tables") {
   }
 }
 
-TEST_CASE("turns reverse their order, and a lane that fails leaves") {
-  Lanes calls;
-  const Sampler sample = [&](std::size_t lane) {
-    calls.push_back(lane);
+TEST_CASE("turns reverse their order, and a kernel that fails leaves") {
+  Indices calls;
+  const Sampler sample = [&](std::size_t index) {
+    calls.push_back(index);
     return calls.size() == 5 ? std::nullopt : std::optional(1.0);
   };
-  const std::vector<Lane> lanes = take_turns(3, sample, {3, 3, 0});
-  CHECK(calls == Lanes{0, 1, 2, 2, 1, 0, 0, 2});
-  CHECK(lanes[1].failed);
-  CHECK(lanes[2].samples.size() == 3);
+  const std::vector<SampleSeries> series = take_turns(3, sample, {3, 3, 0});
+  CHECK(calls == Indices{0, 1, 2, 2, 1, 0, 0, 2});
+  CHECK(series[1].failed);
+  CHECK(series[2].samples.size() == 3);
 }
 
 TEST_CASE("turns stop between the least and the most rounds, once the time is enough") {
@@ -50,17 +50,17 @@ TEST_CASE("turns stop between the least and the most rounds, once the time is en
   CHECK(rounds_at(0.1) == 10);
 }
 
-TEST_CASE("a race drops a clear loser early, and leaves out a lane that fails") {
+TEST_CASE("a race drops a clear loser early, and leaves out a kernel that fails") {
   const std::vector<std::optional<double>> times{5, 1.01, std::nullopt, 1};
   int call = 0;
-  const Sampler sample = [&](std::size_t lane) {
+  const Sampler sample = [&](std::size_t index) {
     const double noise = 0.05 * (++call % 3);
-    return times[lane] ? std::optional(*times[lane] + noise) : std::nullopt;
+    return times[index] ? std::optional(*times[index] + noise) : std::nullopt;
   };
-  const Standings standings = race(4, sample, {6, 30, 1e9});
-  CHECK(standings.order == Lanes{3, 1, 0});
-  CHECK(standings.lanes[0].samples.size() == 6);
-  CHECK(standings.lanes[1].samples.size() > 6);
+  const RaceResult raced = race(4, sample, {6, 30, 1e9});
+  CHECK(raced.order == Indices{3, 1, 0});
+  CHECK(raced.series[0].samples.size() == 6);
+  CHECK(raced.series[1].samples.size() > 6);
 }
 
 TEST_CASE("a race finds a 2% lead on a card that slows by 15%, with outliers") {
@@ -68,9 +68,9 @@ TEST_CASE("a race finds a 2% lead on a card that slows by 15%, with outliers") {
     std::mt19937 random(seed);
     const std::size_t fastest = seed % 4;
     int call = 0;
-    const Sampler sample = [&](std::size_t lane) {
+    const Sampler sample = [&](std::size_t index) {
       const double drift = 1 + 0.15 * ++call / 120;
-      return (lane == fastest ? 1 : 1.02) * drift * (random() % 50 == 0 ? 3 : 1);
+      return (index == fastest ? 1 : 1.02) * drift * (random() % 50 == 0 ? 3 : 1);
     };
     CHECK(race(4, sample, {6, 30, 1e9}).order.at(0) == fastest);
   }

@@ -3,7 +3,7 @@
 #include "tests/common/twice.hpp"
 #include "tuner/backend/host/host.hpp"
 #include "tuner/compile/pool.hpp"
-#include "tuner/worker/rig.hpp"
+#include "tuner/worker/executor.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -40,7 +40,7 @@ TEST_CASE("checks that do not fit in memory together take turns") {
   const std::unique_ptr<Device> device = open_host_device(0);
   const Target target = device->info().target();
   CompilePool compilers(target, 1);
-  Rig rig(*device, compilers.submit(harness_source()).get().image);
+  Executor executor(*device, compilers.submit(harness_source()).get().image);
   const auto scenario = [&](Integer size) {
     const TestCase test = problem_cases(operation, {{"n", size}, {"dtype", "f32"}}, 0)[0];
     const Instance reference =
@@ -52,10 +52,10 @@ TEST_CASE("checks that do not fit in memory together take turns") {
   const Memory ballast = device->allocate(device->free_bytes() - (40 << 20));
   const Scenario first = scenario(1 << 20);
   const Scenario second = scenario(1 << 18);
-  CHECK(rig.prepare(first).empty());
-  CHECK(rig.prepare(second).empty());
-  CHECK(rig.prepare(scenario(1 << 19)) == std::vector{second.id});
-  CHECK_THROWS_AS(rig.prepare(scenario(1 << 21)), NoRoom);
+  CHECK(executor.prepare(first).empty());
+  CHECK(executor.prepare(second).empty());
+  CHECK(executor.prepare(scenario(1 << 19)) == std::vector{second.id});
+  CHECK_THROWS_AS(executor.prepare(scenario(1 << 21)), NoRoom);
 }
 
 TEST_CASE("a problem too large for the device is refused, and the others go on") {

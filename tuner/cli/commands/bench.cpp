@@ -26,16 +26,16 @@ struct Shelf {
       : database(db::open_existing(path)),
         catalog(database, stored_operation(database, operation.name()), &operation) {}
 
-  const Catalog::Entry& choose(const std::string& key, const Laboratory& laboratory) const {
+  const Catalog::Entry& choose(const std::string& key, const DeviceSession& session) const {
     const Catalog::Entry* entry =
-        catalog.choose(problem_from_key(catalog.signature, key), laboratory.device().identity,
-                       laboratory.settings.timing());
+        catalog.choose(problem_from_key(catalog.signature, key), session.device().identity,
+                       session.settings.timing());
     if (entry != nullptr) return *entry;
     throw JobError(fmt::format("no current winner in {} serves it on this device; tune it first",
                                database.path()));
   }
 
-  Contender contender(const Catalog::Entry& entry) const {
+  Runnable runnable(const Catalog::Entry& entry) const {
     return {.executable = {entry.kernel.plan, db::binary(database, entry.kernel.binary_hash)}};
   }
 
@@ -47,7 +47,7 @@ struct Shelf {
 using Ratios = std::map<std::string, std::vector<double>>;
 
 Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& problem,
-              const Examiner& examiner, const Comparison& times, Ratios& ratios) {
+              const Evaluator& evaluator, const Comparison& times, Ratios& ratios) {
   const auto over_ours = [&](const char* column, std::optional<double> ms) -> std::optional<Value> {
     if (!ms) return std::nullopt;
     return ratios[column].emplace_back(*ms / times.ms);
@@ -57,8 +57,8 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
   row.show("problem", key)
       .show("match", match_name(entry, problem))
       .show("ms", times.ms)
-      .show("tflops", examiner.flops() / times.ms / 1e9)
-      .show("gb_per_s", examiner.bytes() / times.ms / 1e6)
+      .show("tflops", evaluator.flops() / times.ms / 1e9)
+      .show("gb_per_s", evaluator.bytes() / times.ms / 1e6)
       .show_if(times.has_choice, "vendor_default_ms", times.default_ms)
       .show("vendor_best_ms", times.best_ms)
       .show("ratio", over_ours("ratio", times.best_ms))
@@ -67,8 +67,8 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
     row.show("copy_ms", times.copy_ms).show("of_copy", over_ours("of_copy", times.copy_ms));
   }
   // With no rival, the floor is all that there is to compare with.
-  return row.show_if(!times.best_ms, "floor_ms", examiner.floor_ms())
-      .show("of_floor", over_ours("of_floor", examiner.floor_ms()))
+  return row.show_if(!times.best_ms, "floor_ms", evaluator.floor_ms())
+      .show("of_floor", over_ours("of_floor", evaluator.floor_ms()))
       .detail("vendor_best", times.best_name)
       .show("family", entry.trial.family)
       .detail("parameters", entry.trial.parameters)
@@ -77,15 +77,16 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
 
 // All shelves' winners take turns. There is a row for each but the first, which is ours.
 std::vector<Row> duel_rows(const std::deque<Shelf>& shelves, const std::string& key,
-                           const Scope& problem, const Laboratory& laboratory, Examiner& examiner,
+                           const Scope& problem, const DeviceSession& session, Evaluator& evaluator,
                            Ratios& ratios) {
   std::vector<const Catalog::Entry*> entries;
-  Named<Contender> field;
+  Named<Runnable> runnables;
   for (const Shelf& shelf : shelves) {
-    entries.push_back(&shelf.choose(key, laboratory));
-    field.emplace_back("the winner in " + shelf.database.path(), shelf.contender(*entries.back()));
+    entries.push_back(&shelf.choose(key, session));
+    runnables.emplace_back("the winner in " + shelf.database.path(),
+                           shelf.runnable(*entries.back()));
   }
-  const std::vector<double> ms = compare_winners(examiner, field);
+  const std::vector<double> ms = compare_winners(evaluator, runnables);
   std::vector<Row> rows;
   for (std::size_t i = 1; i < shelves.size(); ++i) {
     rows.emplace_back()
@@ -121,11 +122,11 @@ int run_bench(const Options& options) {
   std::deque<Shelf> shelves;
   const Shelf& ours = shelves.emplace_back(options.database, *campaign.operation);
   for (const std::string& path : options.against) shelves.emplace_back(path, *campaign.operation);
-  Laboratory laboratory(campaign.measure, [] {});
-  const db::Device device = laboratory.device().identity;
+  DeviceSession session(campaign.measure, [] {});
+  const db::Device device = session.device().identity;
   Progress progress;
   progress.say(fmt::format("Timing on {}, {} inputs, driver {}", device.name,
-                           campaign.measure.timing(), laboratory.device().driver));
+                           campaign.measure.timing(), session.device().driver));
 
   std::vector<Row> rows;
   Ratios ratios;
@@ -133,17 +134,17 @@ int run_bench(const Options& options) {
   for (const Scope& problem : campaign.problems) {
     const std::string key = problem_key(campaign.operation->signature, problem);
     try {
-      const Catalog::Entry& entry = ours.choose(key, laboratory);
+      const Catalog::Entry& entry = ours.choose(key, session);
       if (entry.general()) progress.say(key + ": no winner of this timing mode admits it");
-      Examiner examiner(laboratory, *campaign.operation, problem);
+      Evaluator evaluator(session, *campaign.operation, problem);
       if (shelves.size() > 1) {
-        std::ranges::move(duel_rows(shelves, key, problem, laboratory, examiner, ratios),
+        std::ranges::move(duel_rows(shelves, key, problem, session, evaluator, ratios),
                           std::back_inserter(rows));
         progress.say(key + ": timed");
         continue;
       }
-      const Comparison times = compare_with_vendor(examiner, ours.contender(entry));
-      rows.push_back(bench_row(ours.catalog, entry, problem, examiner, times, ratios));
+      const Comparison times = compare_with_vendor(evaluator, ours.runnable(entry));
+      rows.push_back(bench_row(ours.catalog, entry, problem, evaluator, times, ratios));
       progress.say(fmt::format("{}: {}", key, format_time(times.ms)));
       remember(ours.database, {ours.catalog.signature.name, key, device.name, device.sm_count,
                                campaign.measure.timing(), entry.trial.variant(), times.ms,

@@ -7,7 +7,7 @@
 #include "generator/space/space.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/profile/counters.hpp"
-#include "tuner/profile/showing.hpp"
+#include "tuner/profile/profiled_run.hpp"
 
 namespace tilesmith {
 namespace {
@@ -52,21 +52,22 @@ std::vector<std::string> without_counters(const Options& options) {
 // Each of these returns the kernel's name too.
 std::pair<std::string, Executable> stored_kernel(const db::Connection& database,
                                                  const Catalog& catalog, const std::string& key,
-                                                 const Campaign& campaign, const Showing& showing) {
+                                                 const Campaign& campaign,
+                                                 const ProfiledRun& profiled) {
   const Scope problem = problem_from_key(catalog.signature, key);
   const Catalog::Entry* entry =
-      catalog.choose(problem, showing.device().identity, campaign.measure.timing());
+      catalog.choose(problem, profiled.device().identity, campaign.measure.timing());
   if (entry == nullptr) throw JobError("no current winner serves it on this device; tune it first");
   return {fmt::format("{} ({})", entry->trial.variant(), match_name(*entry, problem)),
           {entry->kernel.plan, db::binary(database, entry->kernel.binary_hash)}};
 }
 
 std::pair<std::string, Executable> named_kernel(const Scope& problem, const Campaign& campaign,
-                                                Showing& showing) {
-  const BuildContext context{&campaign.operation->signature, problem, showing.device().target(),
+                                                ProfiledRun& profiled) {
+  const BuildContext context{&campaign.operation->signature, problem, profiled.device().target(),
                              campaign.measure.max_workspace, campaign.measure.deterministic};
   const Variant variant = named_variant(campaign, context);
-  return {variant.name(), showing.build(variant, context)};
+  return {variant.name(), profiled.build(variant, context)};
 }
 
 int run_profile(const Options& options) {
@@ -85,8 +86,8 @@ int run_profile(const Options& options) {
     return 0;
   }
 
-  Showing showing(campaign.measure);
-  if (!showing.marks_ranges()) {
+  ProfiledRun profiled(campaign.measure);
+  if (!profiled.marks_ranges()) {
     warn("calls are not marked: there is no NVTX or ROCTX library; set CUDA_HOME or ROCM_PATH");
   }
   int status = 0;
@@ -95,10 +96,10 @@ int run_profile(const Options& options) {
     const std::string key = campaign.key(index);
     try {
       const auto [name, executable] =
-          catalog ? stored_kernel(*database, *catalog, key, campaign, showing)
-                  : named_kernel(problem, campaign, showing);
+          catalog ? stored_kernel(*database, *catalog, key, campaign, profiled)
+                  : named_kernel(problem, campaign, profiled);
       warn(fmt::format("{}: running {}", key, name));
-      showing.run(executable, operation, problem, options.calls < 0 ? 10 : options.calls);
+      profiled.run(executable, operation, problem, options.calls < 0 ? 10 : options.calls);
     } catch (const JobError& error) {
       warn(fmt::format("{}: {}", key, error.what()));
       status = 1;

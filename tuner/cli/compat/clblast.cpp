@@ -8,7 +8,7 @@
 #include "tuner/cli/compat/adapter.hpp"
 #include "tuner/cli/compat/clblast_flags.hpp"
 #include "tuner/cli/signals.hpp"
-#include "tuner/measure/examiner.hpp"
+#include "tuner/measure/evaluator.hpp"
 #include "tuner/measure/race.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -36,12 +36,12 @@ std::optional<CpuBlas> wanted_cpu_blas(const ClblastFlags& flags) {
 
 // Offsets are no part of a problem, so the winner's guards may not admit them.
 const Catalog::Entry& kernel_for(const Catalog& catalog, const TestCase& test,
-                                 const Laboratory& laboratory) {
-  const db::Device& device = laboratory.device().identity;
+                                 const DeviceSession& session) {
+  const db::Device& device = session.device().identity;
   const auto admitted = [&](const Catalog::Entry& entry) {
     return admits(runtime::read_tree(entry.kernel.plan), test, device.sm_count);
   };
-  const Catalog::Entry* winner = catalog.choose(test.call, device, laboratory.settings.timing());
+  const Catalog::Entry* winner = catalog.choose(test.call, device, session.settings.timing());
   if (winner != nullptr && admitted(*winner)) return *winner;
   for (const Catalog::Entry& entry : catalog.entries) {
     if (entry.general() && !entry.withdrawn() && entry.conditions.device == device &&
@@ -54,27 +54,29 @@ const Catalog::Entry& kernel_for(const Catalog& catalog, const TestCase& test,
   throw JobError("no kernel takes these offsets");
 }
 
-Times time_in_turns(Laboratory& laboratory, const Scenario& scenario, const Contender& kernel,
+Times time_in_turns(DeviceSession& session, const Scenario& scenario, const Runnable& kernel,
                     bool with_cublas, int runs) {
-  Worker& worker = laboratory.worker;
-  const Seconds limit = laboratory.settings.timeout.value_or(Seconds(600));
+  Worker& worker = session.worker;
+  const Seconds limit = session.settings.timeout.value_or(Seconds(600));
   const auto ms_of = [](const Verdict& verdict) {
     if (verdict.ok()) return verdict.ms;
     throw JobError(fmt::format("{}: {}", db::name(verdict.outcome), verdict.reason));
   };
   ms_of(worker.check(kernel, scenario, {}, limit));
-  std::vector<Contender> field{kernel};
+  std::vector<Runnable> runnables{kernel};
   if (with_cublas) {
-    field.push_back({Contender::Kind::baseline, {}, "gemm", 0, laboratory.settings.max_workspace});
+    runnables.push_back({Runnable::Kind::baseline, {}, "gemm", 0, session.settings.max_workspace});
   }
-  SampleOptions options{.cold = laboratory.settings.cold};
+  SampleOptions options{.cold = session.settings.cold};
   options.calls = calls_per_sample(ms_of(worker.sample(kernel, scenario, options, limit)));
-  const std::vector<Lane> lanes = take_turns(
-      field.size(),
-      [&](std::size_t lane) { return ms_of(worker.sample(field[lane], scenario, options, limit)); },
-      {runs, runs});
-  Times times{{ours, estimate(lanes[0].samples).median}};
-  if (with_cublas) times[cublas] = estimate(lanes[1].samples).median;
+  const std::vector<SampleSeries> series =
+      take_turns(runnables.size(),
+                 [&](std::size_t index) {
+                   return ms_of(worker.sample(runnables[index], scenario, options, limit));
+                 },
+                 {runs, runs});
+  Times times{{ours, estimate(series[0].samples).median}};
+  if (with_cublas) times[cublas] = estimate(series[1].samples).median;
   return times;
 }
 
@@ -136,15 +138,15 @@ int run_clblast(const AdapterOptions& options) {
   const db::Connection database = db::open_existing(options.database);
   const Catalog catalog(database, "gemm", &gemm);
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    Laboratory laboratory(campaign.measure, throw_if_interrupted);
+    DeviceSession session(campaign.measure, throw_if_interrupted);
     const Scope& problem = campaign.problems[flags["step"] > 0 ? step : 0];
     TestCase test = problem_cases(gemm, problem, campaign.measure.seed)[0];
     for (BufferCase& buffer : test.buffers) buffer.offset = flags.offset(buffer.name);
-    const db::Kernel& kernel = kernel_for(catalog, test, laboratory).kernel;
+    const db::Kernel& kernel = kernel_for(catalog, test, session).kernel;
     const Executable reference =
-        laboratory.build(gemm.reference, laboratory.context(gemm, test.call), "reference");
+        session.build(gemm.reference, session.context(gemm, test.call), "reference");
     Times times =
-        time_in_turns(laboratory, {test, reference},
+        time_in_turns(session, {test, reference},
                       {.executable = {kernel.plan, db::binary(database, kernel.binary_hash)}},
                       with_cublas, static_cast<int>(flags["runs"]));
     if (cpu) times[cpu_blas] = cpu->gemm_ms(problem, flags["runs"]);

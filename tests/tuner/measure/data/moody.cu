@@ -20,7 +20,7 @@ static void make_file(const char* name, long bytes) {
 
 // Each call heats the card for as long as it lasts, and it cools while the worker sleeps.
 static bool is_hot() {
-  // Each contender is loaded afresh, so what they share is kept in the environment.
+  // Each variant is loaded afresh, so what they share is kept in the environment.
   double heat_ms = 0;
   double last_ms = 0;
   if (const char* kept = getenv("HEAT")) sscanf(kept, "%lf %lf", &heat_ms, &last_ms);
@@ -51,7 +51,7 @@ static double time_of_call(int threads) {
     usleep(2000);
     rmdir("inside");
   }
-  // The variant with one thread is the pacer, and the one with two the fastest.
+  // The variant with one thread is the control kernel, and the one with two the fastest.
   const double ms = threads == 2 ? 200 : 210;
   if (threads == 2) first_time("second");
   if (access("second", F_OK) != 0) return ms;

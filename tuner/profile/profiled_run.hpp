@@ -10,10 +10,10 @@ namespace tilesmith {
 // Around each call, and around nothing else.
 inline constexpr const char* call_range = "tilesmith";
 
-class Showing {
+class ProfiledRun {
  public:
   // Throws runtime::Unavailable if the device cannot be opened.
-  explicit Showing(const MeasureSettings& settings);
+  explicit ProfiledRun(const MeasureSettings& settings);
 
   const DeviceInfo& device() const { return device_->info(); }
   bool marks_ranges() const { return ranges_.available(); }

@@ -15,9 +15,9 @@
 
 namespace tilesmith {
 
-class Sentinel {
+class ContentionProbe {
  public:
-  explicit Sentinel(const Harness& harness) {
+  explicit ContentionProbe(const Harness& harness) {
     Device& device = harness.device();
     const Job nothing = harness.occupier(0);
     const Job step = harness.occupier(150'000);

@@ -1,4 +1,4 @@
-#include "tuner/measure/miniature.hpp"
+#include "tuner/measure/proxy_problem.hpp"
 
 #include <algorithm>
 
@@ -71,44 +71,45 @@ std::optional<Scope> declared_call(const Operation& operation, const Scope& prob
 
 }  // namespace
 
-std::optional<Miniature> Miniature::of(Laboratory& laboratory, const Operation& operation,
-                                       const Scope& problem, double floor_ms, std::uint64_t seed) {
+std::optional<ProxyProblem> ProxyProblem::of(DeviceSession& session, const Operation& operation,
+                                             const Scope& problem, double floor_ms,
+                                             std::uint64_t seed) {
   const bool ranks = !operation.screening.empty();
   if (!ranks && floor_ms < long_call_ms) return std::nullopt;
   const std::optional<Scope> call = (ranks ? declared_call : guessed_call)(operation, problem);
   if (!call) return std::nullopt;
   std::vector<Scenario> scenarios;
   for (const TestCase& test : problem_cases(operation, *call, seed)) {
-    if (ranks || scenarios.empty()) scenarios.push_back(laboratory.scenario(operation, test));
+    if (ranks || scenarios.empty()) scenarios.push_back(session.scenario(operation, test));
   }
-  return Miniature({laboratory, std::move(scenarios)}, ranks,
-                   operation.flops.real(problem) / operation.flops.real(*call));
+  return ProxyProblem({session, std::move(scenarios)}, ranks,
+                      operation.flops.real(problem) / operation.flops.real(*call));
 }
 
-bool Miniature::admits(const Contender& contender) const {
-  return std::ranges::all_of(course_.scenarios(), [&](const Scenario& scenario) {
-    return course_.refusal(contender, scenario).empty();
+bool ProxyProblem::admits(const Runnable& runnable) const {
+  return std::ranges::all_of(suite_.scenarios(), [&](const Scenario& scenario) {
+    return suite_.refusal(runnable, scenario).empty();
   });
 }
 
-Measurement Miniature::estimated(std::vector<double> samples, double scale) const {
+Measurement ProxyProblem::estimated(std::vector<double> samples, double scale) const {
   for (double& ms : samples) ms *= scale;
-  return {{Outcome::ok, "time estimated from " + course_.timed().test.description,
+  return {{Outcome::ok, "time estimated from " + suite_.timed().test.description,
            estimate(samples).median},
           samples};
 }
 
-Measurement Miniature::screen(const Contender& contender, const Standard& standard,
-                              const std::function<Measurement()>& screen_in_full) {
-  if (!admits(contender)) return screen_in_full();
-  if (!ranks_) return probe(contender, standard.limit(), screen_in_full);
-  const Measurement result = course_.screen(contender, standard.shrunk(scale_));
+Measurement ProxyProblem::screen(const Runnable& runnable, const TimeBounds& bounds,
+                                 const std::function<Measurement()>& screen_in_full) {
+  if (!admits(runnable)) return screen_in_full();
+  if (!ranks_) return probe(runnable, bounds.limit(), screen_in_full);
+  const Measurement result = suite_.screen(runnable, bounds.shrunk(scale_));
   return result.verdict.ok() ? estimated(result.samples, scale_) : result;
 }
 
-Measurement Miniature::probe(const Contender& contender, Seconds limit,
-                             const std::function<Measurement()>& screen_in_full) {
-  const auto run = [&] { return course_.check(contender, course_.timed(), {}, limit); };
+Measurement ProxyProblem::probe(const Runnable& runnable, Seconds limit,
+                                const std::function<Measurement()>& screen_in_full) {
+  const auto run = [&] { return suite_.check(runnable, suite_.timed(), {}, limit); };
   const auto hopeless = [bar = 3 * small_ms_ + launch_noise_ms](const Verdict& verdict) {
     return verdict.ok() && verdict.ms > bar;
   };

@@ -1,4 +1,4 @@
-#include "tuner/compile/obstacle.hpp"
+#include "tuner/compile/launch_limits.hpp"
 
 #include <fmt/format.h>
 
@@ -21,8 +21,8 @@ db::Resources kernel_resources(const std::string& log, const std::string& kernel
   return read_ptxas_report(log.substr(start, log.find(heading, start + 1) - start));
 }
 
-std::string obstacle(const runtime::Launch& launch, const db::Resources& needs,
-                     Integer max_shared_bytes) {
+std::string exceeded_limit(const runtime::Launch& launch, const db::Resources& needs,
+                           Integer max_shared_bytes) {
   // As in cuda_occupancy.h: a thread's registers come in eights, and a block's warps in fours.
   const Integer threads = Integer{launch.block[0]} * launch.block[1] * launch.block[2];
   if (round_up(needs.registers.value_or(0), 8) * round_up(threads, 128) > registers_in_block) {
@@ -39,7 +39,8 @@ std::string obstacle(const runtime::Launch& launch, const db::Resources& needs,
 
 }  // namespace
 
-std::string launch_obstacle(const Node& plan, const std::string& log, const BuildContext& context) {
+std::string exceeded_launch_limit(const Node& plan, const std::string& log,
+                                  const BuildContext& context) {
   if (context.target.backend != "cuda") return "";
   const Scope call = context.known();
   std::string why;
@@ -48,8 +49,8 @@ std::string launch_obstacle(const Node& plan, const std::string& log, const Buil
   for (const runtime::Command& command : schedule->commands) {
     const auto* launch = std::get_if<runtime::Launch>(&command);
     if (launch == nullptr) continue;
-    why = obstacle(*launch, kernel_resources(log, launch->kernel),
-                   as_integer(call.at("max_shared_bytes")));
+    why = exceeded_limit(*launch, kernel_resources(log, launch->kernel),
+                         as_integer(call.at("max_shared_bytes")));
     if (!why.empty()) break;
   }
   return why;

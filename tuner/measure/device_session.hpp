@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "tuner/compile/pool.hpp"
-#include "tuner/measure/ledger.hpp"
+#include "tuner/measure/time_breakdown.hpp"
 #include "tuner/worker/worker.hpp"
 
 namespace tilesmith {
@@ -29,9 +29,9 @@ struct MeasureSettings {
 std::string compiler_of(const Operation& operation, const std::string& backend,
                         std::string version);
 
-class Laboratory {
+class DeviceSession {
  public:
-  Laboratory(const MeasureSettings& measure_settings, Heartbeat beat);
+  DeviceSession(const MeasureSettings& measure_settings, Heartbeat beat);
 
   const DeviceInfo& device() const { return worker.info(); }
   db::Conditions conditions(const Operation& operation) const;
@@ -56,7 +56,7 @@ class Laboratory {
   // The result lives as long as `pending`.
   const Compilation& wait_for(const PendingCompilation& pending);
 
-  [[nodiscard]] Turn take_turn() { return worker.tenancy().take_turn(); }
+  [[nodiscard]] Turn take_turn() { return worker.sharing().take_turn(); }
 
   // Lets a card that has run into its power limit regain its clocks.
   void rest();
@@ -64,7 +64,7 @@ class Laboratory {
   // Two lines on where the time has gone.
   std::string time_report() const;
 
-  Ledger ledger;  // First, so that it counts the opening of the device.
+  TimeBreakdown breakdown;  // First, so that it counts the opening of the device.
   const MeasureSettings settings;
   const Heartbeat heartbeat;
   Worker worker;
@@ -72,7 +72,7 @@ class Laboratory {
   std::map<std::string, double> peak_flops_per_ms;  // As measured, by the problem's attributes.
 
  private:
-  void equip();
+  void load_harness();
 
   PendingCompilation harness_;  // Until the worker has it.
   std::vector<Scenario> staged_;

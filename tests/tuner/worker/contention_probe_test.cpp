@@ -1,4 +1,4 @@
-#include "tuner/worker/sentinel.hpp"
+#include "tuner/worker/contention_probe.hpp"
 
 #include <doctest/doctest.h>
 
@@ -41,25 +41,25 @@ struct Card : Device {
 struct Watched {
   Card card;
   Harness harness{card, ""};
-  Sentinel sentinel{harness};
+  ContentionProbe probe{harness};
 };
 
 TEST_CASE_FIXTURE(Watched, "a card that needs two waves is not loaded, nor after a short reading") {
   card.launch_ms = 0.3;
   card.lost_ms = 0.1;
-  CHECK(sentinel.slowdown() == doctest::Approx(1));
+  CHECK(probe.slowdown() == doctest::Approx(1));
   card.launch_ms = 0.6;
-  CHECK(sentinel.slowdown() == doctest::Approx(2));
+  CHECK(probe.slowdown() == doctest::Approx(2));
 }
 
 TEST_CASE_FIXTURE(Watched, "a load that slows every step from the start is noticed") {
   card.launch_ms = 0.6;
-  CHECK(sentinel.slowdown() > 1.5);
+  CHECK(probe.slowdown() > 1.5);
 }
 
 TEST_CASE_FIXTURE(Watched, "watching a card puts no plain launch between samples") {
-  sentinel.is_held_up();
-  sentinel.slowdown();
+  probe.is_held_up();
+  probe.slowdown();
   CHECK(card.launches == 0);
 }
 

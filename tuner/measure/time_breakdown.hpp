@@ -1,4 +1,4 @@
-// Where a laboratory's time goes.
+// Where a device session's time goes.
 #pragma once
 
 #include <array>
@@ -14,10 +14,10 @@ enum class Activity { timing, verifying, references, compiling, choosing, restin
 inline constexpr std::array<std::string_view, 6> activity_names{
     "timing", "verifying", "computing references", "waiting for compilers", "choosing", "resting"};
 
-class Ledger {
+class TimeBreakdown {
  public:
   // `waited` tells how long others have kept the card. That is charged to no activity.
-  explicit Ledger(std::function<Seconds()> waited) : waited_(std::move(waited)) {}
+  explicit TimeBreakdown(std::function<Seconds()> waited) : waited_(std::move(waited)) {}
 
   // Runs `work`, which must not charge anything itself.
   template <class Work>
@@ -41,11 +41,11 @@ class Ledger {
   using Clock = std::chrono::steady_clock;
 
   struct Stopwatch {
-    const Ledger& ledger;
+    const TimeBreakdown& breakdown;
     Seconds& account;
-    Seconds start = ledger.elapsed();
+    Seconds start = breakdown.elapsed();
 
-    ~Stopwatch() { account += ledger.elapsed() - start; }
+    ~Stopwatch() { account += breakdown.elapsed() - start; }
   };
 
   std::function<Seconds()> waited_;

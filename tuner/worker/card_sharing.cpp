@@ -1,4 +1,4 @@
-#include "tuner/worker/tenancy.hpp"
+#include "tuner/worker/card_sharing.hpp"
 
 #include <fmt/format.h>
 
@@ -19,15 +19,15 @@ constexpr Seconds patience{60};
 
 }  // namespace
 
-Tenancy::Tenancy(Heartbeat heartbeat, std::function<double()> slowdown)
+CardSharing::CardSharing(Heartbeat heartbeat, std::function<double()> slowdown)
     : heartbeat_(std::move(heartbeat)),
       slowdown_(std::move(slowdown)),
       policy_(environment("TILESMITH_BUSY_CARD", "wait")) {
   require_known({"TILESMITH_BUSY_CARD"}, "value", policy_, {"wait", "fail", "ignore"});
 }
 
-Turn Tenancy::take_turn() {
-  if (Turn held = turn_.lock(); held || !is_heedful()) return held;
+Turn CardSharing::take_turn() {
+  if (Turn held = turn_.lock(); held || !is_enabled()) return held;
   Clock::time_point counted = Clock::now();
   Turn turn = std::make_shared<CardLock>(uuid, [&] {
     if (!std::exchange(has_met_another_, true)) {
@@ -43,7 +43,7 @@ Turn Tenancy::take_turn() {
 }
 
 // One slow look may have met no more than another process making its context.
-bool Tenancy::is_loaded() {
+bool CardSharing::is_loaded() {
   last_look_ = Clock::now();
   for (int look = 0; look < 2; ++look) {
     if (slowdown_() < loaded_slowdown) return false;
@@ -51,8 +51,8 @@ bool Tenancy::is_loaded() {
   return true;
 }
 
-bool Tenancy::waited_out_load(bool suspicion) {
-  if (!is_heedful()) return false;
+bool CardSharing::waited_out_load(bool suspicion) {
+  if (!is_enabled()) return false;
   const Clock::time_point start = Clock::now();
   if ((!suspicion && start - last_look_ < between_looks) || !is_loaded()) return false;
   const Seconds limit = policy_ == "wait" ? patience : Seconds(0);

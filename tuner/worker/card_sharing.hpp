@@ -12,14 +12,14 @@ namespace tilesmith {
 // While one lives, no other tilesmith uses the card. Turns may nest.
 using Turn = std::shared_ptr<const void>;
 
-class Tenancy {
+class CardSharing {
  public:
   // Reads $TILESMITH_BUSY_CARD. `slowdown` measures how many times longer than on a free card work
   // takes just now.
-  Tenancy(Heartbeat heartbeat, std::function<double()> slowdown);
+  CardSharing(Heartbeat heartbeat, std::function<double()> slowdown);
 
   // If not, there are no turns and no looks.
-  bool is_heedful() const { return !uuid.empty() && policy_ != "ignore"; }
+  bool is_enabled() const { return !uuid.empty() && policy_ != "ignore"; }
 
   [[nodiscard]] Turn take_turn();
 

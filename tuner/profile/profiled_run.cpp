@@ -1,4 +1,4 @@
-#include "tuner/profile/showing.hpp"
+#include "tuner/profile/profiled_run.hpp"
 
 #include <fmt/format.h>
 
@@ -19,13 +19,13 @@ std::string step_name(const runtime::Command& command) {
 
 }  // namespace
 
-Showing::Showing(const MeasureSettings& settings)
+ProfiledRun::ProfiledRun(const MeasureSettings& settings)
     : cold_(settings.cold),
       device_(find_backend(settings.device.backend).open_device(settings.device.index)),
       compilers_(device_->info().target(), 1),
       ranges_(settings.device.backend == "hip") {}
 
-Executable Showing::build(const Instance& instance, const std::string& what) {
+Executable ProfiledRun::build(const Instance& instance, const std::string& what) {
   const Compilation compilation = compilers_.submit(instance.source).get();
   if (!compilation.ok()) {
     throw JobError(fmt::format("{} does not compile:\n{}", what, failure_reason(compilation)));
@@ -33,12 +33,12 @@ Executable Showing::build(const Instance& instance, const std::string& what) {
   return {to_notation(linked(instance.plan, compilation)), compilation.image};
 }
 
-Executable Showing::build(const Variant& variant, const BuildContext& context) {
+Executable ProfiledRun::build(const Variant& variant, const BuildContext& context) {
   return build(instantiate(variant.family->program, variant.values(), context), variant.name());
 }
 
-void Showing::run(const Executable& executable, const Operation& operation, const Scope& problem,
-                  int calls) {
+void ProfiledRun::run(const Executable& executable, const Operation& operation,
+                      const Scope& problem, int calls) {
   TestCase test = problem_cases(operation, problem, 0)[0];
   if (const auto& prepare = operation.checks[0].prepare) {
     const BuildContext context{&operation.signature, test.call, device_->info().target()};

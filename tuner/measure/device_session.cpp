@@ -1,4 +1,4 @@
-#include "tuner/measure/laboratory.hpp"
+#include "tuner/measure/device_session.hpp"
 
 #include <fmt/format.h>
 
@@ -38,50 +38,50 @@ std::string compiler_of(const Operation& operation, const std::string& backend,
   return version.ends_with(" " + release) ? version : version + " and nvcc " + release;
 }
 
-Laboratory::Laboratory(const MeasureSettings& measure_settings, Heartbeat beat)
-    : ledger([this] { return worker.tenancy().waited(); }),
+DeviceSession::DeviceSession(const MeasureSettings& measure_settings, Heartbeat beat)
+    : breakdown([this] { return worker.sharing().waited(); }),
       settings(measure_settings),
       heartbeat(std::move(beat)),
       worker(settings.device, heartbeat),
       compilers(worker.info().target(), settings.jobs),
       harness_(compilers.submit(harness_source())) {
-  worker.tenancy().announce = [label = settings.device.text() + ": "](const std::string& line) {
+  worker.sharing().announce = [label = settings.device.text() + ": "](const std::string& line) {
     Progress(label).say(line);
   };
 }
 
 // Put off until the first reference is on order, so that the two compile side by side.
-void Laboratory::equip() {
+void DeviceSession::load_harness() {
   if (!harness_.valid()) return;
   const Compilation& harness = wait_for(harness_);
   if (!harness.ok()) {
     throw JobError(fmt::format("{} cannot compile for {}: {}", compilers.compiler_version(),
                                device().identity.architecture, failure_reason(harness)));
   }
-  worker.equip(harness.image);
+  worker.load_harness(harness.image);
   harness_ = {};
 }
 
-db::Conditions Laboratory::conditions(const Operation& operation) const {
+db::Conditions DeviceSession::conditions(const Operation& operation) const {
   return {device().identity, device().driver,
           compiler_of(operation, settings.device.backend, compilers.compiler_version()),
           settings.timing()};
 }
 
-BuildContext Laboratory::context(const Operation& operation, const Scope& problem) const {
+BuildContext DeviceSession::context(const Operation& operation, const Scope& problem) const {
   return {&operation.signature, problem, device().target(), settings.max_workspace,
           settings.deterministic};
 }
 
-Executable Laboratory::build(const Program& program, const BuildContext& context,
-                             const std::string& what) {
+Executable DeviceSession::build(const Program& program, const BuildContext& context,
+                                const std::string& what) {
   if (program.steps.kernels.empty()) {  // Files have replaced the reference.
-    equip();
+    load_harness();
     return {};
   }
   const Instance instance = unlimited_instance(program, context);
   const PendingCompilation pending = compilers.submit(instance.source);
-  equip();
+  load_harness();
   const Compilation& compilation = wait_for(pending);
   if (!compilation.ok()) {
     throw InputError({},
@@ -90,7 +90,7 @@ Executable Laboratory::build(const Program& program, const BuildContext& context
   return {to_notation(linked(instance.plan, compilation)), compilation.image};
 }
 
-Scenario Laboratory::scenario(const Operation& operation, TestCase test) {
+Scenario DeviceSession::scenario(const Operation& operation, TestCase test) {
   const BuildContext where = context(operation, test.call);
   Scenario result{std::move(test), build(operation.reference, where, "reference")};
   result.spare_bytes = scratch_bytes(result.reference, where);
@@ -105,7 +105,7 @@ Scenario Laboratory::scenario(const Operation& operation, TestCase test) {
   return result;
 }
 
-std::optional<Scenario> Laboratory::try_scenario(const Operation& operation, TestCase test) {
+std::optional<Scenario> DeviceSession::try_scenario(const Operation& operation, TestCase test) {
   Scenario result = scenario(operation, std::move(test));
   try {
     prepare(result);
@@ -117,12 +117,12 @@ std::optional<Scenario> Laboratory::try_scenario(const Operation& operation, Tes
   return result;
 }
 
-void Laboratory::prepare(const Scenario& scenario) {
-  ledger.charge(Activity::references, [&] { worker.prepare(scenario); });
+void DeviceSession::prepare(const Scenario& scenario) {
+  breakdown.charge(Activity::references, [&] { worker.prepare(scenario); });
 }
 
-std::vector<Scenario> Laboratory::stage(const Operation& operation,
-                                        const std::vector<TestCase>& cases) {
+std::vector<Scenario> DeviceSession::stage(const Operation& operation,
+                                           const std::vector<TestCase>& cases) {
   // A reference that has the sizes compiled in needs many binaries, which are best made at once.
   for (const TestCase& test : cases) {
     const BuildContext where = context(operation, test.call);
@@ -149,31 +149,31 @@ std::vector<Scenario> Laboratory::stage(const Operation& operation,
   return staged_ = scenarios;
 }
 
-const Compilation& Laboratory::wait_for(const PendingCompilation& pending) {
-  ledger.charge(Activity::compiling, [&] { await(pending, heartbeat); });
+const Compilation& DeviceSession::wait_for(const PendingCompilation& pending) {
+  breakdown.charge(Activity::compiling, [&] { await(pending, heartbeat); });
   return pending.get();
 }
 
 // A card needs no longer to recover than it has worked.
-void Laboratory::rest() {
+void DeviceSession::rest() {
   if (device().identity.backend == "host") return;
-  const Seconds so_far = ledger.on_device() + worker.tenancy().waited();
+  const Seconds so_far = breakdown.on_device() + worker.sharing().waited();
   const Seconds load = so_far - std::exchange(load_at_rest_, so_far);
-  ledger.charge(Activity::resting,
-                [&] { std::this_thread::sleep_for(std::min(load, longest_rest)); });
+  breakdown.charge(Activity::resting,
+                   [&] { std::this_thread::sleep_for(std::min(load, longest_rest)); });
 }
 
-std::string Laboratory::time_report() const {
-  const Seconds total = ledger.elapsed();
+std::string DeviceSession::time_report() const {
+  const Seconds total = breakdown.elapsed();
   Seconds other = total;
   std::string text = fmt::format("Took {:.1f} s:", total.count());
   for (std::size_t i = 0; i < activity_names.size(); ++i) {
-    const Seconds spent = ledger.spent(static_cast<Activity>(i));
+    const Seconds spent = breakdown.spent(static_cast<Activity>(i));
     text += fmt::format(" {} {:.0f}%,", activity_names.at(i), 100 * (spent / total));
     other -= spent;
   }
   text += fmt::format(" other {:.0f}%", 100 * (other / total));
-  if (const Seconds waited = worker.tenancy().waited(); waited.count() > 0) {
+  if (const Seconds waited = worker.sharing().waited(); waited.count() > 0) {
     text += fmt::format("; and {:.1f} s more, waiting for the card", waited.count());
   }
   const CompilePool::Load load = compilers.load();

@@ -1,4 +1,4 @@
-// Runs, checks and times contenders on a device. It lives in the worker process and decides
+// Runs, checks and times runnables on a device. It lives in the worker process and decides
 // nothing: what to run, how often and for how long is the tuner's business.
 #pragma once
 
@@ -12,23 +12,23 @@
 
 namespace tilesmith {
 
-class Rig {
+class Executor {
  public:
-  Rig(Device& device, std::string_view harness_image);
+  Executor(Device& device, std::string_view harness_image);
 
   const Harness& harness() const { return harness_; }
 
   // Makes the inputs, and runs the reference on them. Returns the scenarios that had to make room.
   std::vector<std::uint64_t> prepare(const Scenario& scenario);
 
-  Verdict enter(const Contender& contender);
-  void withdraw(std::uint64_t contender);
+  Verdict load(const Runnable& runnable);
+  void unload(std::uint64_t runnable);
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 
-  Verdict check(std::uint64_t contender, std::uint64_t scenario, const CheckOptions& options);
-  Verdict check_at_once(std::uint64_t contender, std::array<std::uint64_t, 2> scenarios,
+  Verdict check(std::uint64_t runnable, std::uint64_t scenario, const CheckOptions& options);
+  Verdict check_at_once(std::uint64_t runnable, std::array<std::uint64_t, 2> scenarios,
                         Integer calls);
-  Verdict sample(std::uint64_t contender, std::uint64_t scenario, const SampleOptions& options);
+  Verdict sample(std::uint64_t runnable, std::uint64_t scenario, const SampleOptions& options);
 
   std::vector<std::string> baseline_names(const std::string& operation, std::uint64_t scenario,
                                           Integer workspace_bytes);
@@ -40,18 +40,18 @@ class Rig {
     Integer last_copy = 0;
   };
 
-  struct Entrant {
+  struct LoadedKernel {
     std::function<Integer(const Scope& call)> workspace_bytes;
     std::function<Job(const Fixture&, Integer copy, Address workspace)> bind;
-    bool needs_rehearsal = false;
+    bool needs_warm_up = false;
     bool has_variables = false;
     std::map<std::tuple<std::uint64_t, Integer, bool>, Recording> recordings;
   };
 
-  Entrant make_entrant(const Contender& contender);
-  Recording record(const Entrant& entrant, Fixture& fixture, const SampleOptions& options);
+  LoadedKernel load_kernel(const Runnable& runnable);
+  Recording record(const LoadedKernel& kernel, Fixture& fixture, const SampleOptions& options);
   Integer rotation(const Fixture& fixture, bool cold) const;
-  Verdict check_stream(const Entrant& entrant, Fixture& fixture, const CheckOptions& options);
+  Verdict check_stream(const LoadedKernel& kernel, Fixture& fixture, const CheckOptions& options);
   Address workspace(Integer bytes);
   bool has_ample_memory();
   void forget_recordings();
@@ -66,7 +66,7 @@ class Rig {
   Memory poisoned_band_;
   Memory workspace_;
   std::map<std::uint64_t, Fixture> fixtures_;
-  std::map<std::uint64_t, Entrant> entrants_;
+  std::map<std::uint64_t, LoadedKernel> kernels_;
 };
 
 }  // namespace tilesmith

@@ -1,4 +1,4 @@
-#include "tuner/worker/rig.hpp"
+#include "tuner/worker/executor.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -17,7 +17,7 @@ constexpr Integer ample_bytes = 1 << 30;  // For any sane variant's code and sta
 
 Integer whole_lines(Integer bytes) { return (bytes + 15) / 16 * 16; }
 
-// Running out of memory says nothing about a contender, so it must not pass for a DeviceError.
+// Running out of memory says nothing about a runnable, so it must not pass for a DeviceError.
 template <class Action>
 auto allocating(Action action) {
   try {
@@ -29,14 +29,14 @@ auto allocating(Action action) {
 
 }  // namespace
 
-Rig::Rig(Device& device, std::string_view harness_image)
+Executor::Executor(Device& device, std::string_view harness_image)
     : device_(device),
       harness_(device, harness_image),
       poisoned_band_(device.allocate(band_bytes)) {
   device.fill(poisoned_band_.address, poison, band_bytes);
 }
 
-std::vector<std::uint64_t> Rig::prepare(const Scenario& scenario) {
+std::vector<std::uint64_t> Executor::prepare(const Scenario& scenario) {
   std::vector<std::uint64_t> evicted;
   while (!fixtures_.contains(scenario.id)) {
     try {
@@ -55,7 +55,7 @@ std::vector<std::uint64_t> Rig::prepare(const Scenario& scenario) {
 }
 
 // Only asking shows a limit on the process, such as `ulimit -v`.
-bool Rig::has_ample_memory() {
+bool Executor::has_ample_memory() {
   try {
     return device_.free_bytes() >= ample_bytes && device_.allocate(ample_bytes).address != 0;
   } catch (const runtime::OutOfMemory&) {
@@ -65,7 +65,7 @@ bool Rig::has_ample_memory() {
 
 // An error that leaves the device working was a refusal. Any other came from a running kernel.
 template <class Action>
-Verdict Rig::attempt(Action action) {
+Verdict Executor::attempt(Action action) {
   try {
     return action();
   } catch (const DeviceError& refusal) {
@@ -84,58 +84,57 @@ Verdict Rig::attempt(Action action) {
   }
 }
 
-Rig::Entrant Rig::make_entrant(const Contender& contender) {
-  const Integer amount = contender.amount;
-  if (contender.kind == Contender::Kind::reader) {
-    return {
-        [](const Scope&) { return Integer{0}; },
-        [this, amount, blocks = contender.index](const Fixture& fixture, Integer copy, Address) {
-          const Integer start = Fixture::gap;
-          return harness_.reader(fixture.arena(copy) + start,
-                                 std::min(whole_lines(amount), fixture.arena_bytes() - start),
-                                 blocks);
-        }};
+Executor::LoadedKernel Executor::load_kernel(const Runnable& runnable) {
+  const Integer amount = runnable.amount;
+  if (runnable.kind == Runnable::Kind::reader) {
+    return {[](const Scope&) { return Integer{0}; },
+            [this, amount, blocks = runnable.index](const Fixture& fixture, Integer copy, Address) {
+              const Integer start = Fixture::gap;
+              return harness_.reader(fixture.arena(copy) + start,
+                                     std::min(whole_lines(amount), fixture.arena_bytes() - start),
+                                     blocks);
+            }};
   }
-  if (contender.kind == Contender::Kind::baseline) {
+  if (runnable.kind == Runnable::Kind::baseline) {
     auto baselines = std::make_shared<std::vector<Baseline>>();
     return {[amount](const Scope&) { return amount; },
-            [this, baselines, contender](const Fixture& fixture, Integer copy, Address workspace) {
+            [this, baselines, runnable](const Fixture& fixture, Integer copy, Address workspace) {
               const Scope call = fixture.call(copy);
               if (baselines->empty()) {
-                *baselines = vendor_baselines(device_, contender.operation, call, contender.amount);
+                *baselines = vendor_baselines(device_, runnable.operation, call, runnable.amount);
               }
-              return baselines->at(contender.index).bind(call, workspace);
+              return baselines->at(runnable.index).bind(call, workspace);
             },
             true};
   }
-  const auto plan = std::make_shared<Node>(runtime::read_tree(contender.executable.plan));
+  const auto plan = std::make_shared<Node>(runtime::read_tree(runnable.executable.plan));
   return {[plan](const Scope& call) { return scheduled(*plan, call, 0).workspace_bytes; },
-          [plan, code = device_.load(contender.executable.image)](const Fixture& fixture,
-                                                                  Integer copy, Address workspace) {
+          [plan, code = device_.load(runnable.executable.image)](const Fixture& fixture,
+                                                                 Integer copy, Address workspace) {
             return code(scheduled(*plan, fixture.call(copy), workspace).commands);
           },
-          false, runtime::has_variables(contender.executable.image)};
+          false, runtime::has_variables(runnable.executable.image)};
 }
 
-Verdict Rig::enter(const Contender& contender) {
+Verdict Executor::load(const Runnable& runnable) {
   return attempt([&] {
-    entrants_[contender.id] = make_entrant(contender);
+    kernels_[runnable.id] = load_kernel(runnable);
     return Verdict{};
   });
 }
 
-void Rig::withdraw(std::uint64_t contender) { entrants_.erase(contender); }
+void Executor::unload(std::uint64_t runnable) { kernels_.erase(runnable); }
 
-void Rig::clear(const std::set<std::uint64_t>& kept_scenarios) {
-  entrants_.clear();
+void Executor::clear(const std::set<std::uint64_t>& kept_scenarios) {
+  kernels_.clear();
   std::erase_if(fixtures_, [&](const auto& each) { return !kept_scenarios.contains(each.first); });
 }
 
-void Rig::forget_recordings() {
-  for (auto& entry : entrants_) entry.second.recordings.clear();
+void Executor::forget_recordings() {
+  for (auto& entry : kernels_) entry.second.recordings.clear();
 }
 
-Address Rig::workspace(Integer bytes) {
+Address Executor::workspace(Integer bytes) {
   if (const Integer needed = whole_lines(bytes) + 2 * band_bytes; needed > workspace_.bytes) {
     forget_recordings();
     workspace_ = {};
@@ -144,26 +143,27 @@ Address Rig::workspace(Integer bytes) {
   return workspace_.address + band_bytes;
 }
 
-bool Rig::workspace_bands_intact(Integer bytes) const {
+bool Executor::workspace_bands_intact(Integer bytes) const {
   const Address after = workspace_.address + band_bytes + whole_lines(bytes);
   return !harness_.first_difference(workspace_.address, poisoned_band_.address, band_bytes) &&
          !harness_.first_difference(after, poisoned_band_.address, band_bytes);
 }
 
-Verdict Rig::judge(const Fixture& fixture, Integer copy, double ms) const {
+Verdict Executor::judge(const Fixture& fixture, Integer copy, double ms) const {
   const Inspection found = fixture.inspect(copy);
   return {found.fault.empty() ? Outcome::ok : Outcome::wrong_result, found.fault, ms, found.digest};
 }
 
-Verdict Rig::check(std::uint64_t contender, std::uint64_t scenario, const CheckOptions& options) {
+Verdict Executor::check(std::uint64_t runnable, std::uint64_t scenario,
+                        const CheckOptions& options) {
   using Clock = std::chrono::steady_clock;
   return attempt([&] {
-    const Entrant& entrant = entrants_.at(contender);
+    const LoadedKernel& kernel = kernels_.at(runnable);
     Fixture& fixture = fixtures_.at(scenario);
-    if (options.stream > 0) return check_stream(entrant, fixture, options);
-    const Integer bytes = entrant.workspace_bytes(fixture.call(0));
+    if (options.stream > 0) return check_stream(kernel, fixture, options);
+    const Integer bytes = kernel.workspace_bytes(fixture.call(0));
     const Address scratch = workspace(bytes);
-    const Job job = entrant.bind(fixture, 0, scratch);
+    const Job job = kernel.bind(fixture, 0, scratch);
 
     fixture.restore_outputs(0);
     if (options.scratch == Scratch::zeros || options.scratch == Scratch::noise) {
@@ -190,10 +190,11 @@ Verdict Rig::check(std::uint64_t contender, std::uint64_t scenario, const CheckO
   });
 }
 
-Verdict Rig::check_stream(const Entrant& entrant, Fixture& fixture, const CheckOptions& options) {
+Verdict Executor::check_stream(const LoadedKernel& kernel, Fixture& fixture,
+                               const CheckOptions& options) {
   const Integer calls = std::min(options.stream, rotation(fixture, true));
-  const Recording recording = record(entrant, fixture, {.calls = calls, .cold = true});
-  // What a rival's unchecked calls did to the copies is not this contender's fault.
+  const Recording recording = record(kernel, fixture, {.calls = calls, .cold = true});
+  // What a rival's unchecked calls did to the copies is not this runnable's fault.
   for (Integer copy = 0; copy < calls; ++copy) fixture.restore(copy);
   recording.replay();
   Verdict first = judge(fixture, 0, 0);
@@ -207,20 +208,20 @@ Verdict Rig::check_stream(const Entrant& entrant, Fixture& fixture, const CheckO
   return first;
 }
 
-Verdict Rig::check_at_once(std::uint64_t contender, std::array<std::uint64_t, 2> scenarios,
-                           Integer calls) {
+Verdict Executor::check_at_once(std::uint64_t runnable, std::array<std::uint64_t, 2> scenarios,
+                                Integer calls) {
   return attempt([&] {
-    const Entrant& entrant = entrants_.at(contender);
+    const LoadedKernel& kernel = kernels_.at(runnable);
     const Fixture& first = fixtures_.at(scenarios[0]);
     const Fixture& second = fixtures_.at(scenarios[1]);
     const Integer most =
-        std::max(entrant.workspace_bytes(first.call(0)), entrant.workspace_bytes(second.call(0)));
+        std::max(kernel.workspace_bytes(first.call(0)), kernel.workspace_bytes(second.call(0)));
     const Integer share = (most + band_bytes - 1) / band_bytes * band_bytes;
     const Address scratch = workspace(2 * share);
     device_.fill(scratch, poison, 2 * share);
     const auto calls_on = [&](const Fixture& fixture, Address own_scratch) {
       fixture.restore(0);
-      return [&, job = entrant.bind(fixture, 0, own_scratch)] {
+      return [&, job = kernel.bind(fixture, 0, own_scratch)] {
         for (Integer call = 0; call < calls; ++call) {
           if (fixture.updates_in_place()) fixture.restore_outputs(0);
           device_.run(job);
@@ -237,26 +238,26 @@ Verdict Rig::check_at_once(std::uint64_t contender, std::array<std::uint64_t, 2>
 
 // Cold calls rotate among just enough copies to exceed twice the cache. A call that updates a
 // buffer in place needs a copy to itself, cold or warm; warm, they all stay within the cache.
-Integer Rig::rotation(const Fixture& fixture, bool cold) const {
+Integer Executor::rotation(const Fixture& fixture, bool cold) const {
   const Integer cache = device_.info().cache_bytes;
   const Integer bytes = std::max<Integer>(fixture.buffer_bytes(), 1);
   const Integer warm = fixture.updates_in_place() ? cache / 4 / bytes : 1;
   return std::clamp<Integer>(cold ? 2 * cache / bytes + 1 : warm, 1, max_copies);
 }
 
-Rig::Recording Rig::record(const Entrant& entrant, Fixture& fixture, const SampleOptions& options) {
+Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixture,
+                                     const SampleOptions& options) {
   const bool in_place = fixture.updates_in_place();
   const Integer available = rotation(fixture, options.cold);
   const Integer copies = std::min(available, options.calls);
   const Integer calls = in_place ? copies : options.calls;
   if (allocating([&] { return fixture.reserve_copies(available); })) forget_recordings();
 
-  const Address scratch = workspace(entrant.workspace_bytes(fixture.call(0)));
+  const Address scratch = workspace(kernel.workspace_bytes(fixture.call(0)));
   std::vector<Job> jobs;
-  for (Integer copy = 0; copy < copies; ++copy)
-    jobs.push_back(entrant.bind(fixture, copy, scratch));
+  for (Integer copy = 0; copy < copies; ++copy) jobs.push_back(kernel.bind(fixture, copy, scratch));
   // A library may set itself up on its first call, which a graph cannot record.
-  if (entrant.needs_rehearsal) device_.run(jobs[0]);
+  if (kernel.needs_warm_up) device_.run(jobs[0]);
   Replay replay = device_.record(
       [this, &fixture, jobs, in_place, cold = options.cold, evict = harness_.cache_eviction()] {
         for (Integer copy = 0; copy < std::ssize(jobs); ++copy) {
@@ -269,28 +270,29 @@ Rig::Recording Rig::record(const Entrant& entrant, Fixture& fixture, const Sampl
         for (Integer call = 0; call < calls; ++call) device_.run(jobs[call % jobs.size()]);
       });
   // A graph has the binary's variables to itself, and so a first call of its own.
-  if (entrant.has_variables) replay();
+  if (kernel.has_variables) replay();
   return {std::move(replay), calls, (calls - 1) % copies};
 }
 
-Verdict Rig::sample(std::uint64_t contender, std::uint64_t scenario, const SampleOptions& options) {
+Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,
+                         const SampleOptions& options) {
   return attempt([&] {
-    Entrant& entrant = entrants_.at(contender);
+    LoadedKernel& kernel = kernels_.at(runnable);
     Fixture& fixture = fixtures_.at(scenario);
     const std::tuple key{scenario, options.calls, options.cold};
-    if (!entrant.recordings.contains(key)) {
-      Recording fresh = record(entrant, fixture, options);
-      entrant.recordings[key] = std::move(fresh);
+    if (!kernel.recordings.contains(key)) {
+      Recording fresh = record(kernel, fixture, options);
+      kernel.recordings[key] = std::move(fresh);
     }
-    const Recording& recording = entrant.recordings[key];
+    const Recording& recording = kernel.recordings[key];
     if (options.inspect) fixture.restore_outputs(recording.last_copy);
     const double ms = recording.replay() / static_cast<double>(recording.calls);
     return options.inspect ? judge(fixture, recording.last_copy, ms) : Verdict{Outcome::ok, "", ms};
   });
 }
 
-std::vector<std::string> Rig::baseline_names(const std::string& operation, std::uint64_t scenario,
-                                             Integer workspace_bytes) {
+std::vector<std::string> Executor::baseline_names(const std::string& operation,
+                                                  std::uint64_t scenario, Integer workspace_bytes) {
   std::vector<std::string> names;
   for (const Baseline& baseline :
        vendor_baselines(device_, operation, fixtures_.at(scenario).call(0), workspace_bytes)) {

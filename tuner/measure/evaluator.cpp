@@ -1,0 +1,200 @@
+#include "tuner/measure/evaluator.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "runtime/notation.hpp"
+#include "tuner/measure/statistics.hpp"
+#include "tuner/worker/fixture.hpp"
+
+namespace tilesmith {
+namespace {
+
+// One check that a wrong kernel could fail is enough. The others may be of special inputs.
+void require_telling_check(DeviceSession& session, const std::vector<Scenario>& checks) {
+  std::string first_complaint;
+  for (const Scenario& check : checks) {
+    Scenario demanding = check;
+    demanding.test.demand = Demand::telling;
+    try {
+      return session.prepare(demanding);
+    } catch (const JobError& error) {
+      const std::string_view message = error.what();
+      const std::size_t start = message.find(cannot_fail);
+      if (start == std::string_view::npos) throw;
+      if (first_complaint.empty()) first_complaint = message.substr(start);
+    }
+  }
+  throw JobError(first_complaint);
+}
+
+// An author should hear of a reference that fails a listed call before the search, whose results
+// the cure would make stale.
+void prepare_awkward_calls(DeviceSession& session, const std::vector<Scenario>& awkward) {
+  try {
+    for (const Scenario& scenario : awkward) session.prepare(scenario);
+  } catch (const WorkerLost&) {
+    throw;
+  } catch (const JobError& error) {
+    throw JobError(std::string(error.what()) +
+                   "\nIf the kernel is not meant for that call, take it out of `awkward_calls`");
+  }
+}
+
+}  // namespace
+
+Evaluator::Evaluator(DeviceSession& session, const Operation& operation, Scope problem)
+    : session_(session),
+      operation_(operation),
+      problem_(std::move(problem)),
+      suite_(stage()),
+      bounds_{.timeout = session.settings.timeout} {
+  if (operation.screening.empty()) suite_.prepare();
+  bounds_.floor_ms = measure_floor();
+  proxy_ = ProxyProblem::of(session, operation, problem_, floor_ms(), suite_.timed().test.seed);
+  // Beside a proxy problem that ranks, the problem's other references can wait for the winner.
+  (ranks_on_proxy() ? proxy_->suite() : suite_).prepare();
+}
+
+// The awkward calls are staged with the problem's own, so that the next problem can keep them.
+CheckSuite Evaluator::stage() {
+  const std::uint64_t seed = session_.settings.seed * 1000;
+  std::vector<TestCase> cases = problem_cases(operation_, problem_, seed);
+  const auto own = std::ssize(cases);
+  std::ranges::move(awkward_cases(operation_, problem_, seed + 100), std::back_inserter(cases));
+  const std::vector<Scenario> staged = session_.stage(operation_, cases);
+  awkward_.assign(staged.begin() + own, staged.end());
+  std::vector<Scenario> checks(staged.begin(), staged.begin() + own);
+  const Seconds before = session_.breakdown.spent(Activity::references);
+  if (!operation_.is_builtin) require_telling_check(session_, checks);
+  const Seconds reference_time = session_.breakdown.spent(Activity::references) - before;
+  if (operation_.reference_writes_outputs) prepare_awkward_calls(session_, awkward_);
+  std::optional<Scenario> sums;
+  if (const auto test = whole_sums_case(cases[0])) sums = session_.try_scenario(operation_, *test);
+  if (sums) checks.push_back(*sums);
+  coverage_.emplace(session_, operation_, problem_, reference_time, sums.has_value());
+  return {session_, std::move(checks)};
+}
+
+// Of a kernel that is no variant: its failure is the job's.
+double Evaluator::trusted_time(const Runnable& runnable, const char* what) {
+  std::vector<double> samples;
+  for (Integer calls = 1; samples.size() < 5;) {
+    const Verdict verdict = suite_.sample(runnable, calls, false, Seconds(300));
+    if (!verdict.ok())
+      throw JobError(fmt::format("cannot measure the {}: {}", what, verdict.reason));
+    samples.push_back(verdict.ms);
+    if (samples.size() == 3 && verdict.ms >= expensive_call_ms) break;
+    if (samples.size() <= 2) calls = calls_per_sample(verdict.ms);
+  }
+  session_.worker.unload(runnable);
+  return estimate({samples.begin() + 2, samples.end()}).median;
+}
+
+double Evaluator::measure_floor() {
+  Turn turn = take_turn();
+  // The problem before, or this one's reference, may have left the card slowed.
+  session_.rest();
+  // A small grid starts sooner, and a large one keeps more loads in flight.
+  double memory_ms = INFINITY;
+  for (const Integer blocks_per_sm : {1, 2, 4}) {
+    const Runnable reader{.kind = Runnable::Kind::reader,
+                          .index = blocks_per_sm,
+                          .amount = static_cast<Integer>(bytes())};
+    memory_ms = std::min(memory_ms, trusted_time(reader, "memory floor"));
+  }
+  turn.reset();  // Nobody should wait for our compiler.
+  if (!operation_.ceiling) return memory_ms;
+  double& rate = session_.peak_flops_per_ms[attribute_key(operation_.signature, problem_)];
+  if (rate == 0) {
+    const BuildContext context = session_.context(operation_, problem_);
+    const Runnable ceiling{.executable =
+                               session_.build(operation_.ceiling->program, context, "ceiling")};
+    rate = operation_.ceiling->flops.real(merged(problem_, facts(context.target))) /
+           trusted_time(ceiling, "ceiling");
+  }
+  return std::max(memory_ms, flops() / rate);
+}
+
+Verdict Evaluator::check(const Runnable& runnable) {
+  return suite_.check(runnable, suite_.timed(), {}, time_limit());
+}
+
+Verdict Evaluator::sample(const Runnable& runnable, Integer calls, bool inspect) {
+  return suite_.sample(runnable, calls, inspect, time_limit());
+}
+
+// Rests as long as the samples keep a card from its power limit, however many kernels and rounds
+// there are. A call of a quarter of a millisecond or more is heavy work, and is timed as such.
+Verdict Evaluator::sample_to_report(const Runnable& runnable, Integer calls, bool inspect) {
+  if (calls > calls_per_sample(0.25)) session_.rest();
+  return sample(runnable, calls, inspect);
+}
+
+Measurement Evaluator::screen(const Runnable& runnable) { return suite_.screen(runnable, bounds_); }
+
+Measurement Evaluator::try_out(const Runnable& runnable) {
+  if (!proxy_) return screen(runnable);
+  return proxy_->screen(runnable, bounds_, [&] { return screen(runnable); });
+}
+
+// An operation that declares `screening` has asked for frugality.
+bool Evaluator::is_expensive(double ms) const {
+  return ms >= (ranks_on_proxy() ? expensive_call_ms / 10 : expensive_call_ms);
+}
+
+Verdict Evaluator::audit(const Runnable& runnable, double ms, bool identical_bits) {
+  const Seconds limit = time_limit();
+  Verdict verdict;
+  if (!is_expensive(ms)) {
+    verdict = suite_.audit(runnable, ms, identical_bits, limit);
+  } else {
+    if (proxy_ && proxy_->admits(runnable)) {
+      verdict = proxy_->audit(runnable, ms, identical_bits, limit);
+    }
+    if (verdict.ok()) verdict = suite_.audit_briefly(runnable, identical_bits, limit);
+  }
+  for (const Scenario& scenario : awkward_) {
+    if (!verdict.ok() || !suite_.refusal(runnable, scenario).empty()) continue;
+    verdict = suite_.check(runnable, scenario, {.late_inputs = true}, limit);
+  }
+  if (!verdict.ok()) return verdict;
+  Node plan = runtime::read_tree(runnable.executable.plan);
+  verdict = coverage_->check(runnable, plan, suite_, limit);
+  guarded_plans_[runnable.id] = to_notation(plan);
+  return verdict;
+}
+
+Verdict Evaluator::audit_stand_in(const Runnable& runnable, bool identical_bits) {
+  // It was not tuned for this problem, and may be far slower than the best.
+  least_limit_ =
+      std::max(TimeBounds{{}, floor_ms()}.limit(), TimeBounds{best_ms(), floor_ms()}.limit());
+  Verdict verdict = check(runnable);
+  if (verdict.ok()) verdict = audit(runnable, verdict.ms, identical_bits);
+  least_limit_ = {};
+  return verdict;
+}
+
+Verdict Evaluator::audit_general(const Runnable& runnable, bool identical_bits) {
+  for (const Scenario& scenario : awkward_) {
+    if (const std::string why = suite_.refusal(runnable, scenario); !why.empty()) {
+      return {Outcome::launch_refused, why + ", on " + scenario.test.description};
+    }
+  }
+  return audit_stand_in(runnable, identical_bits);
+}
+
+Named<Runnable> Evaluator::baselines() {
+  const Integer workspace = session_.settings.max_workspace;
+  Named<Runnable> result;
+  for (std::string& name :
+       session_.worker.baselines(operation_.name(), suite_.timed(), workspace)) {
+    result.emplace_back(
+        std::move(name),
+        Runnable{Runnable::Kind::baseline, {}, operation_.name(), std::ssize(result), workspace});
+  }
+  return result;
+}
+
+}  // namespace tilesmith
