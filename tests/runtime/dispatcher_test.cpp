@@ -32,7 +32,7 @@ struct RecordingPlatform {
   static inline Launch last;
 };
 
-struct Shelved {
+struct KernelSpec {
   std::string name;
   Integer alignment;  // That it needs of X.
   std::string scratch;
@@ -41,13 +41,13 @@ struct Shelved {
 };
 
 // Kernels in order of preference, for an operation with one buffer of f16.
-class Shelf {
+class KernelSet {
  public:
-  explicit Shelf(const std::vector<Shelved>& entries) {
+  explicit KernelSet(const std::vector<KernelSpec>& entries) {
     ++RecordingPlatform::current_context;
     RecordingPlatform::loads = 0;
     std::vector<ShippedKernel> kernels;
-    for (const Shelved& each : entries) {
+    for (const KernelSpec& each : entries) {
       const std::string& plan = plans_.emplace_back(
           "(plan (guard \"\" (== (% X " + std::to_string(each.alignment) + ") 0)) (scratch \"s\" " +
           each.scratch + ") (launch \"" + each.name + "\" (arguments (address s))" +
@@ -83,113 +83,116 @@ class Shelf {
 TEST_SUITE_BEGIN("runtime");
 
 TEST_CASE("a kernel that packs unaligned operands runs only if it is given the room") {
-  Shelf shelf({{"direct", 16, "0"}, {"packing", 4, "9000"}, {"plain", 2, "0"}});
-  CHECK(shelf.size() == 0);
-  CHECK(shelf.size(16) == 0);
-  CHECK(shelf.size(8) == 9256);
-  CHECK(shelf.size(2) == 0);
-  CHECK(shelf.run(1024, 0, 0) == "direct");
-  CHECK(shelf.run(1028, 0, 0) == "plain");
-  CHECK(shelf.run(1028, 8999) == "plain");
-  CHECK(shelf.run(1028, 9256) == "packing");
-  CHECK(shelf.run(1028, ~std::size_t{0}) == "packing");
+  KernelSet kernels({{"direct", 16, "0"}, {"packing", 4, "9000"}, {"plain", 2, "0"}});
+  CHECK(kernels.size() == 0);
+  CHECK(kernels.size(16) == 0);
+  CHECK(kernels.size(8) == 9256);
+  CHECK(kernels.size(2) == 0);
+  CHECK(kernels.run(1024, 0, 0) == "direct");
+  CHECK(kernels.run(1028, 0, 0) == "plain");
+  CHECK(kernels.run(1028, 8999) == "plain");
+  CHECK(kernels.run(1028, 9256) == "packing");
+  CHECK(kernels.run(1028, ~std::size_t{0}) == "packing");
 }
 
 TEST_CASE("the default workspace has room for the most frugal kernel that takes any pointers") {
-  Shelf shelf({{"direct", 16, "100"}, {"large", 2, "9000"}, {"small", 2, "500"}, {"b", 2, "700"}});
-  CHECK(shelf.size() == 756);
-  CHECK(shelf.size(1) == 9256);
-  CHECK(shelf.run(1026, 756) == "small");
-  CHECK(shelf.run(1026, 9256) == "large");
-  CHECK(shelf.run(1024, 755) == "too small");
+  KernelSet kernels(
+      {{"direct", 16, "100"}, {"large", 2, "9000"}, {"small", 2, "500"}, {"b", 2, "700"}});
+  CHECK(kernels.size() == 756);
+  CHECK(kernels.size(1) == 9256);
+  CHECK(kernels.run(1026, 756) == "small");
+  CHECK(kernels.run(1026, 9256) == "large");
+  CHECK(kernels.run(1024, 755) == "too small");
 }
 
 TEST_CASE("the size for any alignment is one that run() accepts") {
-  Shelf shelf({{"split", 16, "5000"}, {"plain", 2, "0"}});
-  CHECK(shelf.size(2) == shelf.size());
-  CHECK(shelf.run(1026, shelf.size(2)) == "plain");
-  CHECK_THROWS_AS(shelf.size(0), IllegalCall);
-  CHECK_THROWS_AS(shelf.size(24), IllegalCall);
+  KernelSet kernels({{"split", 16, "5000"}, {"plain", 2, "0"}});
+  CHECK(kernels.size(2) == kernels.size());
+  CHECK(kernels.run(1026, kernels.size(2)) == "plain");
+  CHECK_THROWS_AS(kernels.size(0), IllegalCall);
+  CHECK_THROWS_AS(kernels.size(24), IllegalCall);
 }
 
 TEST_CASE("a remembered ranking serves only pointers that are aligned alike") {
   const std::string trait = " (trait (if (== (% X 16) 0) 64 1) ";
-  Shelf shelf({{"wide", 2, "0", "", trait + "64)"}, {"narrow", 2, "0", "", trait + "1)"}});
+  KernelSet kernels({{"wide", 2, "0", "", trait + "64)"}, {"narrow", 2, "0", "", trait + "1)"}});
   for (const Integer base : {1024, 8192, 8192 + 48}) {
-    CHECK(shelf.run(base, 0, 0) == "wide");
-    CHECK(shelf.run(base + 8, 0, 0) == "narrow");
+    CHECK(kernels.run(base, 0, 0) == "wide");
+    CHECK(kernels.run(base + 8, 0, 0) == "narrow");
   }
 }
 
 TEST_CASE("too little room is told apart from no kernel") {
-  Shelf shelf({{"direct", 16, "0"}, {"packing", 8, "9000"}});
-  CHECK(shelf.size() == 0);
-  CHECK(shelf.run(1032, 0) == "too small");
-  CHECK(shelf.run(1026, 9256) ==
+  KernelSet kernels({{"direct", 16, "0"}, {"packing", 8, "9000"}});
+  CHECK(kernels.size() == 0);
+  CHECK(kernels.run(1032, 0) == "too small");
+  CHECK(kernels.run(1026, 9256) ==
         "this header has no op kernel for sm_90a that admits the call with gain=1");
-  CHECK_THROWS_AS(shelf.size(2), Refusal);
+  CHECK_THROWS_AS(kernels.size(2), Refusal);
 }
 
 TEST_CASE("a workspace may start anywhere") {
-  Shelf shelf({{"split", 2, "1000"}});
-  CHECK(shelf.run(1024, shelf.size(), 4097) == "split");
+  KernelSet kernels({{"split", 2, "1000"}});
+  CHECK(kernels.run(1024, kernels.size(), 4097) == "split");
   CHECK(std::get<Scalar>(RecordingPlatform::last.arguments.at(0)).bits == 4352);
-  CHECK(shelf.run(1024, shelf.size(), 0) == "too small");
+  CHECK(kernels.run(1024, kernels.size(), 0) == "too small");
 }
 
 TEST_CASE("a numeric attribute matches by value, and must be one of its choices") {
-  Shelf shelf({{"plain", 2, "0"}});
-  CHECK(shelf.size(256, 1.0) == 0);
-  CHECK_THROWS_AS(shelf.size(256, 0.5), Refusal);
-  CHECK_THROWS_AS(shelf.size(256, 3.0), IllegalCall);
+  KernelSet kernels({{"plain", 2, "0"}});
+  CHECK(kernels.size(256, 1.0) == 0);
+  CHECK_THROWS_AS(kernels.size(256, 0.5), Refusal);
+  CHECK_THROWS_AS(kernels.size(256, 3.0), IllegalCall);
 }
 
 TEST_CASE("launches with different shared memory share a loaded binary") {
-  Shelf shelf({{"k", 2, "0", " (shared (if (< X 4096) 100 200))"}});
-  shelf.run(1024, 0, 0);
-  shelf.run(4096, 0, 0);
+  KernelSet kernels({{"k", 2, "0", " (shared (if (< X 4096) 100 200))"}});
+  kernels.run(1024, 0, 0);
+  kernels.run(4096, 0, 0);
   CHECK(RecordingPlatform::last.shared_bytes == 200);
   CHECK(RecordingPlatform::loads == 1);
 }
 
 TEST_CASE("a binary loads once in a context") {
-  Shelf shelf({{"k", 2, "0"}});
-  for (const Address stream : {0, 64}) shelf.run(1024 + 2 * stream, 0, 0, stream);
+  KernelSet kernels({{"k", 2, "0"}});
+  for (const Address stream : {0, 64}) kernels.run(1024 + 2 * stream, 0, 0, stream);
   CHECK(RecordingPlatform::loads == 1);
   ++RecordingPlatform::current_context;
-  shelf.run(1024, 0, 0);
+  kernels.run(1024, 0, 0);
   CHECK(RecordingPlatform::loads == 2);
 }
 
 TEST_CASE("a kernel that the card cannot load or launch gives way to the next") {
-  Shelf shelf({{"corrupt", 2, "9000"}, {"greedy", 2, "0", " (shared 2000)"}, {"fit", 2, "500"}});
-  CHECK(shelf.size() == 756);
-  CHECK(shelf.run(1024, 756) == "fit");
-  CHECK(shelf.run(1026, 9256) == "fit");
+  KernelSet kernels(
+      {{"corrupt", 2, "9000"}, {"greedy", 2, "0", " (shared 2000)"}, {"fit", 2, "500"}});
+  CHECK(kernels.size() == 756);
+  CHECK(kernels.run(1024, 756) == "fit");
+  CHECK(kernels.run(1026, 9256) == "fit");
   CHECK(RecordingPlatform::loads == 3);
 }
 
 TEST_CASE("the default workspace serves unaligned pointers on a kernel that the card can launch") {
-  Shelf shelf({{"direct", 16, "0"}, {"greedy", 2, "0", " (shared 2000)"}, {"packing", 2, "500"}});
-  CHECK(shelf.run(1026, shelf.size()) == "packing");
+  KernelSet kernels(
+      {{"direct", 16, "0"}, {"greedy", 2, "0", " (shared 2000)"}, {"packing", 2, "500"}});
+  CHECK(kernels.run(1026, kernels.size()) == "packing");
 }
 
 TEST_CASE("where the card can launch no kernel, the first one's reason is named") {
-  CHECK(Shelf({{"corrupt", 2, "0"}, {"b", 2, "0", " (shared 2000)"}}).run(1024, 0) ==
+  CHECK(KernelSet({{"corrupt", 2, "0"}, {"b", 2, "0", " (shared 2000)"}}).run(1024, 0) ==
         "a bad image");
 }
 
 TEST_CASE("a moment without memory rules out no kernel") {
-  Shelf shelf({{"first", 2, "0"}, {"second", 2, "0"}});
+  KernelSet kernels({{"first", 2, "0"}, {"second", 2, "0"}});
   RecordingPlatform::is_short_of_memory = true;
-  CHECK(shelf.run(1024, 0) == "out of memory");
-  CHECK(shelf.run(1024, 0) == "first");
+  CHECK(kernels.run(1024, 0) == "out of memory");
+  CHECK(kernels.run(1024, 0) == "first");
 }
 
 TEST_CASE("a buffer may lie in the workspace only where there is no scratch") {
-  Shelf shelf({{"split", 2, "1000"}});
-  CHECK(shelf.run(4096 + 998, 9000) == "X overlaps the workspace");
-  CHECK(shelf.run(4096 + 1000, 9000) == "split");
+  KernelSet kernels({{"split", 2, "1000"}});
+  CHECK(kernels.run(4096 + 998, 9000) == "X overlaps the workspace");
+  CHECK(kernels.run(4096 + 1000, 9000) == "split");
 }
 
 TEST_SUITE_END();

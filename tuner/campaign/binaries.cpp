@@ -21,16 +21,17 @@ std::vector<bool> parameters_in_source(const Family& family) {
   return result;
 }
 
-std::optional<BuildContext> next_use(const Attempt& attempt, const Family& family) {
-  const std::vector<Scope>& problems = attempt.run.campaign.problems;
-  const Scope device = facts(attempt.context.target);
-  const auto next = std::find_if(
-      std::ranges::next(std::ranges::find(problems, attempt.context.problem), 1, problems.end()),
-      problems.end(), [&](const Scope& each) {
-        return unmet_requirement(family, merged(each, device)) == nullptr;
-      });
+std::optional<BuildContext> next_use(const ProblemRun& problem_run, const Family& family) {
+  const std::vector<Scope>& problems = problem_run.run.campaign.problems;
+  const Scope device = facts(problem_run.context.target);
+  const auto next =
+      std::find_if(std::ranges::next(std::ranges::find(problems, problem_run.context.problem), 1,
+                                     problems.end()),
+                   problems.end(), [&](const Scope& each) {
+                     return unmet_requirement(family, merged(each, device)) == nullptr;
+                   });
   if (next == problems.end()) return std::nullopt;
-  return attempt.run.session.context(*attempt.run.campaign.operation, *next);
+  return problem_run.run.session.context(*problem_run.run.campaign.operation, *next);
 }
 
 // Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.
@@ -84,18 +85,18 @@ void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Bu
   compilers.set_idle_work(std::move(sources));
 }
 
-void compile_ahead(const Attempt& attempt, const std::vector<Screened>& fastest_first) {
-  CompilePool& compilers = attempt.run.session.compilers;
+void compile_ahead(const ProblemRun& problem_run, const std::vector<Screened>& fastest_first) {
+  CompilePool& compilers = problem_run.run.session.compilers;
   std::vector<Source> sources;
-  for (const Family* family : attempt.run.campaign.families) {
+  for (const Family* family : problem_run.run.campaign.families) {
     const auto best = std::ranges::find(fastest_first, family,
                                         [](const Screened& each) { return each.variant.family; });
     const bool has_time = best != fastest_first.end();
     if (has_time && best->ms > contending * fastest_first[0].ms) continue;
     try {
-      const std::optional<BuildContext> context = next_use(attempt, *family);
+      const std::optional<BuildContext> context = next_use(problem_run, *family);
       if (!context) continue;
-      add_sources(attempt.run.campaign, compilers, *context, *family,
+      add_sources(problem_run.run.campaign, compilers, *context, *family,
                   has_time ? &best->variant.choice : nullptr, 2, sources);
     } catch (const InputError&) {
       // A mistake that only a later problem shows is reported in that problem's turn.

@@ -38,6 +38,6 @@ void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Bu
 
 // Gives idle compilers what the problems after this one are likely to want: variants near the best
 // of each family that did well here, and any of a family that had no chance to.
-void compile_ahead(const Attempt& attempt, const std::vector<Screened>& fastest_first);
+void compile_ahead(const ProblemRun& problem_run, const std::vector<Screened>& fastest_first);
 
 }  // namespace tilesmith

@@ -23,63 +23,64 @@ std::vector<Variant> general_variants(const Operation& operation, const BuildCon
   return variants;
 }
 
-bool is_refuted(const Attempt& attempt, const Variant& variant) {
-  return attempt.refutation(variant.family->hash, variant.parameters()) != nullptr;
+bool is_refuted(const ProblemRun& problem_run, const Variant& variant) {
+  return problem_run.refutation(variant.family->hash, variant.parameters()) != nullptr;
 }
 
-bool ship_if_right(Attempt& attempt, const Order& order, db::Stage stage) {
-  Candidate candidate = attempt.receive(order, stage);
-  if (candidate.atomics && attempt.context.deterministic) return false;
+bool ship_if_right(ProblemRun& problem_run, const PendingBuild& build, db::Stage stage) {
+  Candidate candidate = problem_run.receive(build, stage);
+  if (candidate.atomics && problem_run.context.deterministic) return false;
   Measurement result;
   if (candidate.trial.outcome == Outcome::ok) {
-    result.verdict = attempt.evaluator.audit_general(candidate.runnable, !candidate.atomics);
+    result.verdict = problem_run.evaluator.audit_general(candidate.runnable, !candidate.atomics);
     if (result.verdict.ok()) {
-      attempt.ship(candidate, result);
+      problem_run.ship(candidate, result);
       return true;
     }
   }
-  attempt.record(candidate, result);
-  attempt.run.progress.say(fmt::format(
+  problem_run.record(candidate, result);
+  problem_run.run.progress.say(fmt::format(
       "warning: the general variant of {} failed{}: {}", candidate.trial.family,
       stage == db::Stage::ptx ? " as PTX for newer cards" : "", candidate.trial.reason));
   return false;
 }
 
 // Whether the general variant, or its PTX, needs no more work.
-bool is_provided(const Attempt& attempt, db::Stage stage) {
-  const std::vector<db::Shipped> stored = attempt.stored(stage);
+bool is_provided(const ProblemRun& problem_run, db::Stage stage) {
+  const std::vector<db::Shipped> stored = problem_run.stored(stage);
   if (stored.empty()) return false;
   const db::Shipped& first = *std::ranges::min_element(stored, {}, &db::Shipped::place);
-  return !first.replaced && attempt.is_sound(first) &&
-         !(first.kernel.atomics && attempt.context.deterministic);
+  return !first.replaced && problem_run.is_sound(first) &&
+         !(first.kernel.atomics && problem_run.context.deterministic);
 }
 
 // The driver compiles the PTX for this card, so what is audited is what ships. That also catches a
 // template whose branch for other architectures is wrong or empty.
-void provide_ptx(Attempt& attempt) {
-  BuildContext ptx = attempt.context;
+void provide_ptx(ProblemRun& problem_run) {
+  BuildContext ptx = problem_run.context;
   ptx.target.architecture = ptx_architecture(ptx.target.architecture);
   ptx.max_workspace.reset();
-  for (const Variant& variant : variants_for_ptx(*attempt.run.campaign.operation, ptx)) {
-    if (is_refuted(attempt, variant)) continue;
+  for (const Variant& variant : variants_for_ptx(*problem_run.run.campaign.operation, ptx)) {
+    if (is_refuted(problem_run, variant)) continue;
     Instance instance = instantiate(variant.family->program, variant.values(), ptx);
     CompilePool compiler(ptx.target, 1);
-    const Order order{variant, std::move(instance.plan),
-                      compiler.submit(std::move(instance.source))};
-    if (ship_if_right(attempt, order, db::Stage::ptx)) return;
+    const PendingBuild build{variant, std::move(instance.plan),
+                             compiler.submit(std::move(instance.source))};
+    if (ship_if_right(problem_run, build, db::Stage::ptx)) return;
   }
 }
 
 }  // namespace
 
-void check_stand_in(Attempt& attempt) {
-  const Run& run = attempt.run;
+void check_stand_in(ProblemRun& problem_run) {
+  const Run& run = problem_run.run;
   std::set<std::int64_t> checked;
   for (;;) {
     run.store.flush();
-    if (db::shipped(run.database, attempt.key.operation).empty()) return;
-    const Catalog catalog(run.database, attempt.key.operation, run.campaign.operation.get());
-    const std::optional<Scope> problem = try_problem_from_key(catalog.signature, attempt.key.key);
+    if (db::shipped(run.database, problem_run.key.operation).empty()) return;
+    const Catalog catalog(run.database, problem_run.key.operation, run.campaign.operation.get());
+    const std::optional<Scope> problem =
+        try_problem_from_key(catalog.signature, problem_run.key.key);
     const Catalog::Entry* entry = problem ? catalog.choose(*problem, run.session.device().identity,
                                                            run.campaign.measure.timing())
                                           : nullptr;
@@ -88,14 +89,14 @@ void check_stand_in(Attempt& attempt) {
         db::intact_binary(run.database, entry->kernel.binary_hash);
     if (!image) return;  // No header can be exported with it.
     Candidate candidate{{{},
-                         attempt.key,
+                         problem_run.key,
                          entry->trial.source_hash,
                          entry->trial.family,
                          entry->trial.parameters,
                          db::Stage::stand_in},
                         {.executable = {entry->kernel.plan, *image}}};
-    attempt.record(candidate,
-                   {attempt.evaluator.audit_stand_in(candidate.runnable, !entry->kernel.atomics)});
+    problem_run.record(candidate, {problem_run.evaluator.audit_stand_in(candidate.runnable,
+                                                                        !entry->kernel.atomics)});
   }
 }
 
@@ -106,8 +107,8 @@ void check_sizes_alone(const Run& run, const Scope& problem) {
   if (key == problem_key(operation.signature, problem)) return;
   const std::optional<Scope> legal = try_problem_from_key(operation.signature, key);
   if (!legal || db::shipped(run.database, operation.name()).empty()) return;
-  Attempt attempt(run, *legal);
-  check_stand_in(attempt);
+  ProblemRun problem_run(run, *legal);
+  check_stand_in(problem_run);
 }
 
 std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildContext& ptx) {
@@ -124,17 +125,19 @@ std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildCon
   return variants;
 }
 
-void provide_general_variant(Attempt& attempt) {
-  const Operation& operation = *attempt.run.campaign.operation;
+void provide_general_variant(ProblemRun& problem_run) {
+  const Operation& operation = *problem_run.run.campaign.operation;
   const bool has_binary =
-      is_provided(attempt, db::Stage::general) ||
-      std::ranges::any_of(general_variants(operation, attempt.context), [&](const Variant& each) {
-        return !is_refuted(attempt, each) &&
-               ship_if_right(attempt, attempt.order(each, false), db::Stage::general);
-      });
-  if (has_binary && attempt.context.target.backend == "cuda" &&
-      !is_provided(attempt, db::Stage::ptx)) {
-    provide_ptx(attempt);
+      is_provided(problem_run, db::Stage::general) ||
+      std::ranges::any_of(general_variants(operation, problem_run.context),
+                          [&](const Variant& each) {
+                            return !is_refuted(problem_run, each) &&
+                                   ship_if_right(problem_run, problem_run.start_build(each, false),
+                                                 db::Stage::general);
+                          });
+  if (has_binary && problem_run.context.target.backend == "cuda" &&
+      !is_provided(problem_run, db::Stage::ptx)) {
+    provide_ptx(problem_run);
   }
 }
 

@@ -38,18 +38,18 @@ std::map<std::string, std::vector<Variant>> variants_to_retry(const Run& run) {
 
 // Returns how many passed.
 std::size_t retry_on(const Run& run, const Scope& problem, const std::vector<Variant>& variants) {
-  Attempt attempt(run, problem);
-  std::vector<Order> orders;
-  for (const Variant& variant : variants) orders.push_back(attempt.order(variant, false));
-  for (const Order& order : orders) {
-    Candidate candidate = attempt.receive(order, db::Stage::retry);
+  ProblemRun problem_run(run, problem);
+  std::vector<PendingBuild> builds;
+  for (const Variant& variant : variants) builds.push_back(problem_run.start_build(variant, false));
+  for (const PendingBuild& build : builds) {
+    Candidate candidate = problem_run.receive(build, db::Stage::retry);
     Measurement result;
     if (candidate.trial.outcome == Outcome::ok) {
-      result.verdict = attempt.evaluator.audit_stand_in(candidate.runnable, !candidate.atomics);
+      result.verdict = problem_run.evaluator.audit_stand_in(candidate.runnable, !candidate.atomics);
     }
-    attempt.record(candidate, result);
+    problem_run.record(candidate, result);
   }
-  return variants.size() - attempt.failures.size();
+  return variants.size() - problem_run.failures.size();
 }
 
 }  // namespace

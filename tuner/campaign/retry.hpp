@@ -1,7 +1,7 @@
 // Gives variants that failed another chance.
 #pragma once
 
-#include "tuner/campaign/attempt.hpp"
+#include "tuner/campaign/problem_run.hpp"
 
 namespace tilesmith {
 

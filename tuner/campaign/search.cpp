@@ -8,7 +8,7 @@
 #include <set>
 
 #include "tuner/campaign/binaries.hpp"
-#include "tuner/campaign/recollection.hpp"
+#include "tuner/campaign/warm_start.hpp"
 #include "tuner/search/floor_watch.hpp"
 
 namespace tilesmith {
@@ -26,27 +26,27 @@ bool is_postponed(const db::Trial& trial) {
   return trial.outcome == Outcome::compile_error && is_transient_fault(trial.reason);
 }
 
-bool is_compiled(const Order& order) { return is_ready(order.compilation); }
+bool is_compiled(const PendingBuild& build) { return is_ready(build.compilation); }
 
 class Search {
  public:
-  Search(Attempt& attempt, std::optional<Seconds> later_problems)
-      : attempt_(attempt),
-        campaign_(attempt.run.campaign),
-        session_(attempt.run.session),
-        state_(attempt.run.progress.state),
+  Search(ProblemRun& problem_run, std::optional<Seconds> later_problems)
+      : problem_run_(problem_run),
+        campaign_(problem_run.run.campaign),
+        session_(problem_run.run.session),
+        state_(problem_run.run.progress.state),
         later_problems_(later_problems),
-        binaries_(session_.compilers, attempt.context),
-        floor_watch_(attempt.evaluator.floor_ms()) {
+        binaries_(session_.compilers, problem_run.context),
+        floor_watch_(problem_run.evaluator.floor_ms()) {
     choosing([&] {
-      past_ = recollect(attempt);
-      space_ = search_space(campaign_.families, attempt.context, campaign_.pinned,
+      past_ = load_warm_start(problem_run);
+      space_ = search_space(campaign_.families, problem_run.context, campaign_.pinned,
                             campaign_.measure.seed);
       if (space_.is_sampled()) {
-        attempt.run.progress.say(
+        problem_run.run.progress.say(
             fmt::format("{}: too many variants to list, so taking a sample of {}", state_.problem,
                         space_.points.size()));
-        space_.include(past_.variants(), attempt.context, campaign_.pinned);
+        space_.include(past_.variants(), problem_run.context, campaign_.pinned);
       }
       resume();
       start_strategy();
@@ -58,7 +58,7 @@ class Search {
     const std::size_t resumed = state_.trials;
     retry_postponed();
     while (within_budget() && !at_floor()) {
-      if (choosing([&] { return order_more(); })) continue;
+      if (choosing([&] { return start_more_builds(); })) continue;
       if (pending_.empty()) {
         if (choosing([&] { return grow(); })) continue;
         break;
@@ -73,9 +73,10 @@ class Search {
       try_variant(*ready);
       pending_.erase(ready);
     }
-    if (at_floor()) attempt_.run.progress.say(state_.problem + ": at the floor, so stopping early");
+    if (at_floor())
+      problem_run_.run.progress.say(state_.problem + ": at the floor, so stopping early");
     if (postponements_ > 0) {
-      attempt_.run.progress.say(
+      problem_run_.run.progress.say(
           fmt::format("{}: warning: for want of memory or disk, {} variant(s) did not compile. The "
                       "same command tries them again.",
                       state_.problem, postponements_));
@@ -84,7 +85,7 @@ class Search {
     session_.compilers.cancel_waiting();
     std::ranges::stable_sort(passed_, {}, &Screened::ms);
     if (campaign_.budget.time && state_.trials > resumed)
-      choosing([&] { compile_ahead(attempt_, passed_); });
+      choosing([&] { compile_ahead(problem_run_, passed_); });
     return std::move(passed_);
   }
 
@@ -116,20 +117,20 @@ class Search {
         continue;
       }
       seen[*point] = true;
-      if (trial.outcome != Outcome::ok) attempt_.failures.push_back(trial);
+      if (trial.outcome != Outcome::ok) problem_run_.failures.push_back(trial);
       count(variant, trial);
     }
     for (const std::size_t point : postponed) {
       if (!seen[point] && postponed_.size() < patience) postponed_.push_back(space_.variant(point));
     }
-    attempt_.run.progress.refresh();
+    problem_run_.run.progress.refresh();
   }
 
   // They had their turn within the budget, so a few get it again even if that is spent.
   void retry_postponed() {
-    std::vector<Order> again;
-    for (const Variant& each : postponed_) again.push_back(attempt_.order(each));
-    for (const Order& each : again) try_variant(each);
+    std::vector<PendingBuild> again;
+    for (const Variant& each : postponed_) again.push_back(problem_run_.start_build(each));
+    for (const PendingBuild& each : again) try_variant(each);
   }
 
   // A sample has hardly a neighbour of any point, so those of the best are added from time to time.
@@ -141,7 +142,7 @@ class Search {
       std::for_each_n(passed_.begin(), std::min(passed_.size(), leader_count),
                       [&](const Screened& each) { leaders.push_back(each.variant); });
       space_.include(surroundings(leaders, campaign_.measure.seed + state_.trials),
-                     attempt_.context, campaign_.pinned);
+                     problem_run_.context, campaign_.pinned);
       next_growth_ = state_.trials + std::max(growth_trials, state_.trials / 4);
     }
     SearchPrior prior = prior_from(past_, space_);
@@ -174,9 +175,9 @@ class Search {
   }
 
   void count(const Variant& variant, const db::Trial& trial) {
-    const std::string* refutation = attempt_.refutation(trial.source_hash, trial.parameters);
+    const std::string* refutation = problem_run_.refutation(trial.source_hash, trial.parameters);
     if (trial.ms && refutation != nullptr) {
-      db::Trial& failure = attempt_.failures.emplace_back(trial);
+      db::Trial& failure = problem_run_.failures.emplace_back(trial);
       failure.outcome = Outcome::wrong_result;
       failure.reason = *refutation;
     }
@@ -185,13 +186,13 @@ class Search {
     floor_watch_.note(ms);
     if (ms) {
       passed_.push_back({variant, *ms});
-      attempt_.evaluator.note_time(*ms);
+      problem_run_.evaluator.note_time(*ms);
       if (!state_.best_ms || *ms < *state_.best_ms) state_.best_variant = trial.variant();
     }
     spent_ += Seconds(trial.seconds);
     ++state_.trials;
     state_.failures += trial.outcome == Outcome::ok ? 0 : 1;
-    state_.best_ms = attempt_.evaluator.best_ms();
+    state_.best_ms = problem_run_.evaluator.best_ms();
   }
 
   bool within_budget() {
@@ -214,8 +215,8 @@ class Search {
   }
 
   // Keeps the compilers and the device busy, yet proposes as late as that allows, since every
-  // result makes for better proposals. Returns whether it ordered anything.
-  bool order_more() {
+  // result makes for better proposals. Returns whether it started any.
+  bool start_more_builds() {
     const Integer ready = std::ranges::count_if(pending_, is_compiled);
     if (next_batch_.valid()) {
       const bool is_chosen = next_batch_.wait_for(Seconds(0)) == std::future_status::ready;
@@ -243,7 +244,7 @@ class Search {
     if (compilers_free && running_low && std::ssize(pending_) <= window) {
       if (is_guided() && ready > 0) {
         next_batch_ = std::async(std::launch::async,
-                                 [this, batch] { return order(strategy_->propose(batch)); });
+                                 [this, batch] { return start_builds(strategy_->propose(batch)); });
         return false;
       }
       points = strategy_->propose(batch);
@@ -253,50 +254,51 @@ class Search {
     }
     // Left with nothing, the search would take the space for used up.
     if (points.empty() && pending_.empty()) points = strategy_->propose(batch);
-    return enqueue(order(points));
+    return enqueue(start_builds(points));
   }
 
-  std::vector<Order> order(const std::vector<std::size_t>& points) const {
-    std::vector<Order> batch;
-    for (const std::size_t point : points) batch.push_back(attempt_.order(space_.variant(point)));
+  std::vector<PendingBuild> start_builds(const std::vector<std::size_t>& points) const {
+    std::vector<PendingBuild> batch;
+    for (const std::size_t point : points)
+      batch.push_back(problem_run_.start_build(space_.variant(point)));
     return batch;
   }
 
-  bool enqueue(std::vector<Order> batch) {
+  bool enqueue(std::vector<PendingBuild> batch) {
     std::ranges::move(batch, std::back_inserter(pending_));
     return !batch.empty();
   }
 
-  void try_variant(const Order& next) {
-    Candidate candidate = attempt_.receive(next, db::Stage::search);
+  void try_variant(const PendingBuild& next) {
+    Candidate candidate = problem_run_.receive(next, db::Stage::search);
     // A compiler that hangs costs a trial, and not the budget.
     const int stalled = session_.compilers.load().stalled;
     if (std::exchange(stalled_, stalled) != stalled) last_trial_ = now();
     const bool can_run = candidate.trial.outcome == Outcome::ok;
     const Measurement measurement =
-        can_run ? attempt_.evaluator.try_out(candidate.runnable) : Measurement{};
+        can_run ? problem_run_.evaluator.try_out(candidate.runnable) : Measurement{};
     const Seconds tried = now();
     candidate.trial.seconds = (tried - std::exchange(last_trial_, tried)).count();
-    attempt_.record(candidate, measurement);
+    problem_run_.record(candidate, measurement);
     // Nor does a database that is locked.
     if (now() - tried > Seconds(1)) last_trial_ = now();
     postponements_ += is_postponed(candidate.trial) ? 1 : 0;
     count(next.variant, candidate.trial);
-    attempt_.run.progress.refresh();
+    problem_run_.run.progress.refresh();
     may_have_spares_ = true;
   }
 
-  Attempt& attempt_;
+  ProblemRun& problem_run_;
   const Campaign& campaign_;
   DeviceSession& session_;
   Progress::State& state_;
   std::optional<Seconds> later_problems_;
   Binaries binaries_;
   FloorWatch floor_watch_;
-  Recollection past_;
+  WarmStart past_;
   SearchSpace space_;
   std::unique_ptr<Strategy> strategy_;
-  std::deque<Order> pending_;
+  std::deque<PendingBuild> pending_;
   std::vector<std::pair<Variant, std::optional<double>>> results_;
   std::size_t told_ = 0;  // How many of those the strategy knows.
   std::vector<Screened> passed_;
@@ -310,13 +312,13 @@ class Search {
 
   // The model thinks on another core while the device works through what is ready. Until then that
   // thread has the strategy to itself, and results wait. Last, so that it ends first.
-  std::future<std::vector<Order>> next_batch_;
+  std::future<std::vector<PendingBuild>> next_batch_;
 };
 
 }  // namespace
 
-std::vector<Screened> search(Attempt& attempt, std::optional<Seconds> later_problems) {
-  return Search(attempt, later_problems).run();
+std::vector<Screened> search(ProblemRun& problem_run, std::optional<Seconds> later_problems) {
+  return Search(problem_run, later_problems).run();
 }
 
 }  // namespace tilesmith

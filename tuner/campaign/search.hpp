@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "tuner/campaign/attempt.hpp"
+#include "tuner/campaign/problem_run.hpp"
 
 namespace tilesmith {
 
@@ -14,6 +14,6 @@ struct Screened {
 
 // The variants that passed, in this run or an earlier one, the fastest first. Throws JobError if no
 // family has a variant for the problem.
-std::vector<Screened> search(Attempt& attempt, std::optional<Seconds> later_problems);
+std::vector<Screened> search(ProblemRun& problem_run, std::optional<Seconds> later_problems);
 
 }  // namespace tilesmith

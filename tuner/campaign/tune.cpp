@@ -35,13 +35,13 @@ std::string why_nothing_won(const std::vector<db::Trial>& failures) {
 }
 
 // The winner may then be far slower than the search promised.
-void warn_of_failed_finalist(const Attempt& attempt) {
-  const auto failed = std::ranges::find_if(attempt.failures, [&](const db::Trial& each) {
+void warn_of_failed_finalist(const ProblemRun& problem_run) {
+  const auto failed = std::ranges::find_if(problem_run.failures, [&](const db::Trial& each) {
     return each.stage == db::Stage::final &&
-           attempt.refutation(each.source_hash, each.parameters) != nullptr;
+           problem_run.refutation(each.source_hash, each.parameters) != nullptr;
   });
-  if (failed == attempt.failures.end()) return;
-  attempt.run.progress.say(fmt::format(
+  if (failed == problem_run.failures.end()) return;
+  problem_run.run.progress.say(fmt::format(
       "warning: a finalist failed: {}: {}. If it is not meant for that call, say so with `guards`",
       failed->variant(), failed->reason.substr(0, failed->reason.find('\n'))));
 }
@@ -57,20 +57,20 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
   if (campaign.budget.time) later = *campaign.budget.time * still_to_come;
   Progress::State& state = run.progress.state = {.problem = title, .stage = "preparing"};
   run.progress.refresh();
-  Attempt attempt(run, problem);
+  ProblemRun problem_run(run, problem);
   try {
     state.stage = "searching";
-    const std::vector<Screened> screened = search(attempt, later);
+    const std::vector<Screened> screened = search(problem_run, later);
     state.stage = "final race";
-    const std::optional<db::Trial> winner = run_final(attempt, screened);
+    const std::optional<db::Trial> winner = run_final(problem_run, screened);
     if (!winner) {
-      const std::string why = why_nothing_won(attempt.failures);
-      check_stand_in(attempt);
+      const std::string why = why_nothing_won(problem_run.failures);
+      check_stand_in(problem_run);
       check_sizes_alone(run, problem);
       throw JobError(why);
     }
-    warn_of_failed_finalist(attempt);
-    provide_general_variant(attempt);
+    warn_of_failed_finalist(problem_run);
+    provide_general_variant(problem_run);
     run.progress.say(fmt::format("{}: {} after {}: {}", title, format_time(*winner->ms),
                                  state.tally(), winner->variant()));
     return true;
@@ -84,7 +84,7 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
 
 // Meets the mistakes in users' files now, before anything is stored. What only the variants of a
 // later problem would show has to wait, since listing every space takes too long.
-void rehearse(const Campaign& campaign, DeviceSession& session) {
+void preflight(const Campaign& campaign, DeviceSession& session) {
   const Operation& operation = *campaign.operation;
   for (const Scope& problem : campaign.problems) awkward_cases(operation, problem, 0);
   const BuildContext first = session.context(operation, campaign.problems[0]);
@@ -111,8 +111,9 @@ bool still_opens(const DeviceSession& session) {
 struct Abandoned {};
 
 // All that one card needs. No two threads share any of it.
-struct Station {
-  Station(const MeasureSettings& settings, std::string label, const std::atomic<bool>& abandoned)
+struct CardContext {
+  CardContext(const MeasureSettings& settings, std::string label,
+              const std::atomic<bool>& abandoned)
       : progress(std::move(label)), session(settings, [this, &abandoned] {
           throw_if_interrupted();
           if (abandoned) throw Abandoned{};
@@ -149,10 +150,10 @@ struct Station {
 };
 
 // The cards at work on one campaign.
-class Team {
+class CampaignRunner {
  public:
-  Team(const Campaign& campaign, const std::vector<DeviceName>& devices,
-       const std::string& database_path, const OnWin& on_win)
+  CampaignRunner(const Campaign& campaign, const std::vector<DeviceName>& devices,
+                 const std::string& database_path, const OnWin& on_win)
       : campaign_(campaign), on_win_(on_win) {
     const StopDeadline deadline;
     MeasureSettings settings = campaign.measure;
@@ -165,41 +166,42 @@ class Team {
       const std::string label =
           devices.size() > 1 ? fmt::format("{}:{} ", device.backend, number) : "";
       try {
-        stations_.emplace_back(settings, label, abandoned_);
+        cards_.emplace_back(settings, label, abandoned_);
       } catch (const runtime::Unavailable& error) {
-        if (stations_.empty() && &device == &devices.back()) throw;
+        if (cards_.empty() && &device == &devices.back()) throw;
         Progress(label).say(fmt::format("warning: left out: {}", error.what()));
         continue;
       }
-      DeviceSession& session = stations_.back().session;
+      DeviceSession& session = cards_.back().session;
       const db::Device& model = session.device().identity;
       if (std::ranges::count(models, model) == 0) {
-        rehearse(campaign, session);
+        preflight(campaign, session);
         first_of_model_.push_back(models.size());
       }
       models.push_back(model);
     }
-    for (Station& station : stations_) station.begin_run(*campaign.operation, database_path);
+    for (CardContext& card_context : cards_)
+      card_context.begin_run(*campaign.operation, database_path);
     const std::string& caveat = campaign.operation->caveat;
-    if (!caveat.empty()) stations_[0].progress.say("warning: " + caveat);
-    dealer_.emplace(models, campaign.problems.size());
+    if (!caveat.empty()) cards_[0].progress.say("warning: " + caveat);
+    queue_.emplace(models, campaign.problems.size());
     put_unfinished_first();
   }
 
   TuneResult run() && {
     const StopDeadline deadline([&] {
-      for (Station& station : stations_) station.keep_what_is_done();
+      for (CardContext& card_context : cards_) card_context.keep_what_is_done();
     });
-    for (const std::size_t card : first_of_model_) work(card, &Team::retry);
+    for (const std::size_t card : first_of_model_) work(card, &CampaignRunner::retry);
     std::vector<std::future<void>> others;
-    for (std::size_t card = 1; card < stations_.size(); ++card) {
-      others.push_back(
-          std::async(std::launch::async, &Team::work, this, card, &Team::take_problems));
+    for (std::size_t card = 1; card < cards_.size(); ++card) {
+      others.push_back(std::async(std::launch::async, &CampaignRunner::work, this, card,
+                                  &CampaignRunner::take_problems));
     }
-    work(0, &Team::take_problems);
+    work(0, &CampaignRunner::take_problems);
     for (std::future<void>& other : others) other.get();
-    remove_unseated(*stations_[0].database, campaign_, won_);
-    return {std::move(won_), dealer_->total()};
+    remove_refuted_wins(*cards_[0].database, campaign_, won_);
+    return {std::move(won_), queue_->total()};
   }
 
  private:
@@ -207,65 +209,65 @@ class Team {
   // races. Otherwise a job that is pre-empted often enough would never get past those.
   void put_unfinished_first() {
     std::map<std::pair<std::string, std::string>, std::int64_t> raced_at;
-    for (const db::Shipped& each :
-         db::shipped(*stations_[0].database, campaign_.operation->name())) {
+    for (const db::Shipped& each : db::shipped(*cards_[0].database, campaign_.operation->name())) {
       if (each.general() || each.conditions.timing != campaign_.measure.timing()) continue;
       raced_at[{each.conditions.device.name, each.trial.problem.key}] = each.id;
     }
     std::vector<std::string> keys;
     for (std::size_t i = 0; i < campaign_.problems.size(); ++i) keys.push_back(campaign_.key(i));
-    dealer_->order_by([&](const Assignment& each) {
+    queue_->order_by([&](const Assignment& each) {
       return raced_at[{each.model.name, keys[each.problem]}];
     });
   }
 
-  void work(std::size_t card, void (Team::*task)(std::size_t)) {
-    Station& station = stations_[card];
+  void work(std::size_t card, void (CampaignRunner::*task)(std::size_t)) {
+    CardContext& card_context = cards_[card];
     try {
       (this->*task)(card);
     } catch (const Abandoned&) {
-      station.store->flush();
+      card_context.store->flush();
     } catch (const Interrupted&) {
-      station.keep_what_is_done();
+      card_context.keep_what_is_done();
       throw;
     } catch (const InputError&) {
       abandoned_ = true;
-      station.store->flush();
+      card_context.store->flush();
       throw;
     } catch (...) {
       abandoned_ = true;
-      station.keep_what_is_done();
+      card_context.keep_what_is_done();
       throw;
     }
   }
 
-  Run run_on(Station& station) const {
-    return {campaign_, station.session, *station.database, *station.store, station.progress};
+  Run run_on(CardContext& card_context) const {
+    return {campaign_, card_context.session, *card_context.database, *card_context.store,
+            card_context.progress};
   }
 
-  void retry(std::size_t card) { retry_failures(run_on(stations_[card])); }
+  void retry(std::size_t card) { retry_failures(run_on(cards_[card])); }
 
   void take_problems(std::size_t card) {
-    Station& station = stations_[card];
-    DeviceSession& session = station.session;
-    const Run run = run_on(station);
-    const Dealer::Review review = [&] { return races_to_repeat(run); };
+    CardContext& card_context = cards_[card];
+    DeviceSession& session = card_context.session;
+    const Run run = run_on(card_context);
+    const WorkQueue::Review review = [&] { return races_to_repeat(run); };
     // A card that fails at once must not use up the problems while the others work on their first.
     const auto pass_on = [&](const JobError& error) {
       run.store.flush();
-      const char* fate = dealer_->hand_over(card) ? "goes to another card" : "no winner";
+      const char* fate = queue_->hand_over(card) ? "goes to another card" : "no winner";
       run.progress.say(fmt::format("{}: {}: {}", run.progress.state.problem, fate, error.what()));
     };
-    while (const auto index = dealer_->next(card, review, session.heartbeat)) {
+    while (const auto index = queue_->next(card, review, session.heartbeat)) {
       try {
-        const bool won = tune_problem(run, *index, dealer_->still_to_come(card));
+        const bool won = tune_problem(run, *index, queue_->still_to_come(card));
         run.store.flush();
         if (won) note_win({session.device().identity, *index});
       } catch (const WorkerLost& error) {
         pass_on(error);
         if (!still_opens(session)) {
           run.progress.say("warning: the card no longer opens, and takes no more problems");
-          return dealer_->retire(card);
+          return queue_->retire(card);
         }
       } catch (const JobError& error) {
         pass_on(error);
@@ -285,20 +287,20 @@ class Team {
   // Going round again costs only the final race.
   std::vector<Assignment> races_to_repeat(const Run& run) {
     const std::lock_guard lock(mutex_);
-    std::vector<Assignment> unseated = remove_unseated(run.database, campaign_, won_);
-    for (const Assignment& each : unseated) {
+    std::vector<Assignment> refuted_wins = remove_refuted_wins(run.database, campaign_, won_);
+    for (const Assignment& each : refuted_wins) {
       run.progress.say(campaign_.key(each.problem) +
                        ": its winner was wrong at another size; racing again");
     }
-    return unseated;
+    return refuted_wins;
   }
 
   const Campaign& campaign_;
   const OnWin& on_win_;
   std::atomic<bool> abandoned_ = false;
-  std::deque<Station> stations_;
+  std::deque<CardContext> cards_;
   std::vector<std::size_t> first_of_model_;
-  std::optional<Dealer> dealer_;
+  std::optional<WorkQueue> queue_;
   std::mutex mutex_;
   std::vector<Assignment> won_;
 };
@@ -311,22 +313,23 @@ TuneResult tune(const Campaign& campaign, const std::vector<DeviceName>& devices
   // devices have opened and the reference has compiled.
   if (std::filesystem::exists(database_path)) db::open_or_create(database_path);
   catch_interrupts();
-  return Team(campaign, devices, database_path, on_win).run();
+  return CampaignRunner(campaign, devices, database_path, on_win).run();
 }
 
-std::vector<Assignment> remove_unseated(const db::Connection& database, const Campaign& campaign,
-                                        std::vector<Assignment>& won) {
-  std::map<std::string, std::vector<db::Device>> seated;
+std::vector<Assignment> remove_refuted_wins(const db::Connection& database,
+                                            const Campaign& campaign,
+                                            std::vector<Assignment>& won) {
+  std::map<std::string, std::vector<db::Device>> winning_devices;
   for (const db::Shipped& each : db::shipped(database, campaign.operation->name())) {
     if (each.general() || each.conditions.timing != campaign.measure.timing()) continue;
-    seated[each.trial.problem.key].push_back(each.conditions.device);
+    winning_devices[each.trial.problem.key].push_back(each.conditions.device);
   }
   const auto rest = std::stable_partition(won.begin(), won.end(), [&](const Assignment& each) {
-    return std::ranges::count(seated[campaign.key(each.problem)], each.model) > 0;
+    return std::ranges::count(winning_devices[campaign.key(each.problem)], each.model) > 0;
   });
-  std::vector<Assignment> unseated(rest, won.end());
+  std::vector<Assignment> refuted_wins(rest, won.end());
   won.erase(rest, won.end());
-  return unseated;
+  return refuted_wins;
 }
 
 }  // namespace tilesmith

@@ -7,7 +7,7 @@
 
 #include "db/sqlite.hpp"
 #include "tuner/campaign/campaign.hpp"
-#include "tuner/campaign/dealer.hpp"
+#include "tuner/campaign/work_queue.hpp"
 
 namespace tilesmith {
 
@@ -25,7 +25,7 @@ TuneResult tune(const Campaign& campaign, const std::vector<DeviceName>& devices
                 const std::string& database_path, const OnWin& on_win = {});
 
 // One problem may prove another's winner wrong. This takes such problems out of `won`.
-std::vector<Assignment> remove_unseated(const db::Connection& database, const Campaign& campaign,
-                                        std::vector<Assignment>& won);
+std::vector<Assignment> remove_refuted_wins(const db::Connection& database,
+                                            const Campaign& campaign, std::vector<Assignment>& won);
 
 }  // namespace tilesmith

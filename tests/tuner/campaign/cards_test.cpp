@@ -4,7 +4,7 @@
 
 #include "db/schema.hpp"
 #include "tests/common/twice.hpp"
-#include "tuner/campaign/dealer.hpp"
+#include "tuner/campaign/work_queue.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -13,10 +13,10 @@ const db::Device h100{"cuda", "H100", "sm_90a", 132};
 const db::Device a100{"cuda", "A100", "sm_80", 108};
 
 // Nothing if the card is done, and -1 if it would have to wait.
-std::optional<int> next(Dealer& dealer, std::size_t card, std::vector<Assignment> again = {}) {
+std::optional<int> next(WorkQueue& queue, std::size_t card, std::vector<Assignment> again = {}) {
   struct Waiting {};
   try {
-    return dealer.next(
+    return queue.next(
         card, [&] { return std::exchange(again, {}); }, [] { throw Waiting{}; });
   } catch (const Waiting&) {
     return -1;
@@ -24,31 +24,31 @@ std::optional<int> next(Dealer& dealer, std::size_t card, std::vector<Assignment
 }
 
 TEST_CASE("cards of one model share the problems, and each model gets them all") {
-  Dealer dealer({h100, a100, h100}, 2);
-  CHECK(dealer.total() == 4);
-  CHECK(next(dealer, 2) == 0);
-  CHECK(next(dealer, 0) == 1);
-  CHECK(next(dealer, 0) == -1);
-  CHECK(next(dealer, 1) == 0);
-  CHECK(next(dealer, 1) == 1);
-  CHECK(next(dealer, 1) == -1);
-  CHECK(next(dealer, 2, {{a100, 0}}) == -1);
-  CHECK(next(dealer, 1) == 0);
-  CHECK(!next(dealer, 1));
-  CHECK(!next(dealer, 0));
+  WorkQueue queue({h100, a100, h100}, 2);
+  CHECK(queue.total() == 4);
+  CHECK(next(queue, 2) == 0);
+  CHECK(next(queue, 0) == 1);
+  CHECK(next(queue, 0) == -1);
+  CHECK(next(queue, 1) == 0);
+  CHECK(next(queue, 1) == 1);
+  CHECK(next(queue, 1) == -1);
+  CHECK(next(queue, 2, {{a100, 0}}) == -1);
+  CHECK(next(queue, 1) == 0);
+  CHECK(!next(queue, 1));
+  CHECK(!next(queue, 0));
 }
 
 TEST_CASE("a lost card's problem goes to another of its model, but only once") {
-  Dealer dealer({h100, h100, a100}, 1);
-  CHECK(next(dealer, 2) == 0);
-  CHECK(!dealer.hand_over(2));
-  dealer.retire(2);
-  CHECK(next(dealer, 0) == 0);
-  CHECK(dealer.hand_over(0));
-  CHECK(next(dealer, 0) == -1);
-  CHECK(next(dealer, 1) == 0);
-  CHECK(!dealer.hand_over(1));
-  CHECK(!next(dealer, 1, {{a100, 0}}));
+  WorkQueue queue({h100, h100, a100}, 1);
+  CHECK(next(queue, 2) == 0);
+  CHECK(!queue.hand_over(2));
+  queue.retire(2);
+  CHECK(next(queue, 0) == 0);
+  CHECK(queue.hand_over(0));
+  CHECK(next(queue, 0) == -1);
+  CHECK(next(queue, 1) == 0);
+  CHECK(!queue.hand_over(1));
+  CHECK(!next(queue, 1, {{a100, 0}}));
 }
 
 struct Cards : Twice {

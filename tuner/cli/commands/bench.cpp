@@ -21,8 +21,8 @@ struct Options {
 };
 
 // A database's winners.
-struct Shelf {
-  Shelf(const std::string& path, const Operation& operation)
+struct WinnerSet {
+  WinnerSet(const std::string& path, const Operation& operation)
       : database(db::open_existing(path)),
         catalog(database, stored_operation(database, operation.name()), &operation) {}
 
@@ -75,25 +75,25 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
       .details(key);
 }
 
-// All shelves' winners take turns. There is a row for each but the first, which is ours.
-std::vector<Row> duel_rows(const std::deque<Shelf>& shelves, const std::string& key,
+// All databases' winners take turns. There is a row for each but the first, which is ours.
+std::vector<Row> duel_rows(const std::deque<WinnerSet>& winner_sets, const std::string& key,
                            const Scope& problem, const DeviceSession& session, Evaluator& evaluator,
                            Ratios& ratios) {
   std::vector<const Catalog::Entry*> entries;
   Named<Runnable> runnables;
-  for (const Shelf& shelf : shelves) {
-    entries.push_back(&shelf.choose(key, session));
-    runnables.emplace_back("the winner in " + shelf.database.path(),
-                           shelf.runnable(*entries.back()));
+  for (const WinnerSet& winners : winner_sets) {
+    entries.push_back(&winners.choose(key, session));
+    runnables.emplace_back("the winner in " + winners.database.path(),
+                           winners.runnable(*entries.back()));
   }
   const std::vector<double> ms = compare_winners(evaluator, runnables);
   std::vector<Row> rows;
-  for (std::size_t i = 1; i < shelves.size(); ++i) {
+  for (std::size_t i = 1; i < winner_sets.size(); ++i) {
     rows.emplace_back()
         .show("problem", key)
         .show("match", match_name(*entries[0], problem))
         .show("ms", ms[0])
-        .show_if(shelves.size() > 2, "other", shelves[i].database.path())
+        .show_if(winner_sets.size() > 2, "other", winner_sets[i].database.path())
         .show("other_match", match_name(*entries[i], problem))
         .show("other_ms", ms[i])
         .show("ratio", ratios["ratio"].emplace_back(ms[i] / ms[0]))
@@ -119,9 +119,10 @@ int run_bench(const Options& options) {
     throw InputError(
         {}, "bench times the stored winners, so it cannot pin " + campaign.pinned.begin()->first);
   }
-  std::deque<Shelf> shelves;
-  const Shelf& ours = shelves.emplace_back(options.database, *campaign.operation);
-  for (const std::string& path : options.against) shelves.emplace_back(path, *campaign.operation);
+  std::deque<WinnerSet> winner_sets;
+  const WinnerSet& ours = winner_sets.emplace_back(options.database, *campaign.operation);
+  for (const std::string& path : options.against)
+    winner_sets.emplace_back(path, *campaign.operation);
   DeviceSession session(campaign.measure, [] {});
   const db::Device device = session.device().identity;
   Progress progress;
@@ -137,8 +138,8 @@ int run_bench(const Options& options) {
       const Catalog::Entry& entry = ours.choose(key, session);
       if (entry.general()) progress.say(key + ": no winner of this timing mode admits it");
       Evaluator evaluator(session, *campaign.operation, problem);
-      if (shelves.size() > 1) {
-        std::ranges::move(duel_rows(shelves, key, problem, session, evaluator, ratios),
+      if (winner_sets.size() > 1) {
+        std::ranges::move(duel_rows(winner_sets, key, problem, session, evaluator, ratios),
                           std::back_inserter(rows));
         progress.say(key + ": timed");
         continue;

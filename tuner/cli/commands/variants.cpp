@@ -127,7 +127,7 @@ int run_compile(const CompileOptions& options) {
   check_output(options.output, files);
   const bool just_one = options.source || !options.output.empty();
   std::optional<CompilePool> compilers;
-  std::vector<std::tuple<Row, Variant, Node, PendingCompilation>> orders;
+  std::vector<std::tuple<Row, Variant, Node, PendingCompilation>> builds;
   for (const Scope& problem : campaign.problems) {
     const BuildContext context = context_of(campaign, problem, target);
     for (const Variant& variant :
@@ -144,7 +144,7 @@ int run_compile(const CompileOptions& options) {
       } catch (const runtime::Unavailable& error) {
         throw JobError(error.what());  // No device would help.
       }
-      orders.emplace_back(variant_row(variant, campaign, problem), variant, instance.plan,
+      builds.emplace_back(variant_row(variant, campaign, problem), variant, instance.plan,
                           compilers->submit(instance.source));
     }
     if (just_one) break;
@@ -152,7 +152,7 @@ int run_compile(const CompileOptions& options) {
 
   std::vector<Row> rows;
   std::string first_failure;
-  for (auto& [row, variant, plan, pending] : orders) {
+  for (auto& [row, variant, plan, pending] : builds) {
     const Compilation& compilation = pending.get();
     linked(plan, compilation);  // It checks the arguments.
     rows.push_back(row.show("outcome", compilation.ok() ? "ok" : "compile_error")

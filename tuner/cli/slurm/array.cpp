@@ -39,7 +39,7 @@ std::vector<Assignment> standing_wins(const Campaign& campaign, const Folder& fo
                                       const std::string& database) {
   if (!fs::exists(database)) return {};
   std::vector<Assignment> won = read_wins(campaign, folder.wins());
-  remove_unseated(db::open_or_create(database), campaign, won);
+  remove_refuted_wins(db::open_or_create(database), campaign, won);
   return won;
 }
 

@@ -1,4 +1,4 @@
-#include "tuner/campaign/recollection.hpp"
+#include "tuner/campaign/warm_start.hpp"
 
 #include <algorithm>
 #include <map>
@@ -16,8 +16,8 @@ constexpr std::size_t least_history = 8;
 constexpr std::size_t hints_beside_own_history = 4;
 
 // A parameter that the family has gained since the trial takes its first value.
-std::optional<Variant> variant_of(const Attempt& attempt, const db::Trial& trial) {
-  const auto& families = attempt.run.campaign.families;
+std::optional<Variant> variant_of(const ProblemRun& problem_run, const db::Trial& trial) {
+  const auto& families = problem_run.run.campaign.families;
   const auto family = std::ranges::find(families, trial.family, &Family::name);
   if (family == families.end()) return std::nullopt;
   std::string parameters = trial.parameters;
@@ -30,20 +30,21 @@ std::optional<Variant> variant_of(const Attempt& attempt, const db::Trial& trial
 }
 
 // The problem itself comes before any other. One that can no longer be read has no distance.
-std::optional<double> distance(const Attempt& attempt, const db::Problem& other) {
-  if (other.key == attempt.key.key) return -1;
-  const Signature& signature = *attempt.context.signature;
+std::optional<double> distance(const ProblemRun& problem_run, const db::Problem& other) {
+  if (other.key == problem_run.key.key) return -1;
+  const Signature& signature = *problem_run.context.signature;
   const std::optional<Scope> problem = try_problem_from_key(signature, other.key);
   if (!problem) return std::nullopt;
-  return runtime::squared_log_distance(signature, *problem, attempt.context.problem) +
-         (other.attributes == attempt.key.attributes ? 0 : 1);
+  return runtime::squared_log_distance(signature, *problem, problem_run.context.problem) +
+         (other.attributes == problem_run.key.attributes ? 0 : 1);
 }
 
-std::vector<Variant> nearest_winners(const Attempt& attempt) {
+std::vector<Variant> nearest_winners(const ProblemRun& problem_run) {
   std::multimap<double, Variant> found;
-  for (const db::Shipped& winner : db::shipped(attempt.run.database, attempt.key.operation)) {
-    const std::optional<double> away = distance(attempt, winner.trial.problem);
-    const std::optional<Variant> variant = variant_of(attempt, winner.trial);
+  for (const db::Shipped& winner :
+       db::shipped(problem_run.run.database, problem_run.key.operation)) {
+    const std::optional<double> away = distance(problem_run, winner.trial.problem);
+    const std::optional<Variant> variant = variant_of(problem_run, winner.trial);
     if (!winner.general() && away && variant) found.emplace(*away, *variant);
   }
   std::vector<Variant> winners;
@@ -52,21 +53,21 @@ std::vector<Variant> nearest_winners(const Attempt& attempt) {
 }
 
 // Times compare only under the same conditions, so each set of those makes a search of its own.
-void add_searches(const Attempt& attempt, const db::Problem& problem, Recollection& past) {
-  const MeasureSettings& settings = attempt.run.campaign.measure;
+void add_searches(const ProblemRun& problem_run, const db::Problem& problem, WarmStart& past) {
+  const MeasureSettings& settings = problem_run.run.campaign.measure;
   std::map<std::array<std::string, 3>, std::vector<PastTrial>> searches;
-  for (auto& [conditions, trial] : db::trials(attempt.run.database, problem)) {
-    const std::optional<Variant> variant = variant_of(attempt, trial);
+  for (auto& [conditions, trial] : db::trials(problem_run.run.database, problem)) {
+    const std::optional<Variant> variant = variant_of(problem_run, trial);
     if (!variant) continue;
     if (trial.stage == db::Stage::retry && trial.outcome == Outcome::ok &&
-        problem.key == attempt.key.key) {
+        problem.key == problem_run.key.key) {
       // It is cleared, and has no time yet.
       std::erase_if(past.own, [&cleared = trial](const PastTrial& each) {
         return !each.trial.ms && each.trial.variant() == cleared.variant();
       });
     }
     if (trial.stage != db::Stage::search) continue;
-    const bool own = problem.key == attempt.key.key && attempt.comparable(conditions) &&
+    const bool own = problem.key == problem_run.key.key && problem_run.comparable(conditions) &&
                      conditions.timing == settings.timing() &&
                      variant->family->hash == trial.source_hash;
     // A variant that ran out of time gets another chance under a longer timeout.
@@ -83,7 +84,7 @@ void add_searches(const Attempt& attempt, const db::Problem& problem, Recollecti
 
 }  // namespace
 
-std::vector<Variant> Recollection::variants() const {
+std::vector<Variant> WarmStart::variants() const {
   std::vector<Variant> all = winners;
   for (const PastTrial& each : own) all.push_back(each.variant);
   for (const std::vector<PastTrial>& search : related) {
@@ -92,22 +93,22 @@ std::vector<Variant> Recollection::variants() const {
   return all;
 }
 
-Recollection recollect(const Attempt& attempt) {
-  Recollection past{.problem_key = attempt.key.key, .winners = nearest_winners(attempt)};
+WarmStart load_warm_start(const ProblemRun& problem_run) {
+  WarmStart past{.problem_key = problem_run.key.key, .winners = nearest_winners(problem_run)};
   // A search with other attributes may share no variant with this one, so it comes last.
   std::multimap<std::pair<bool, double>, db::Problem> problems;
-  for (db::Problem& problem : db::problems(attempt.run.database, attempt.key.operation)) {
-    const std::optional<double> away = distance(attempt, problem);
+  for (db::Problem& problem : db::problems(problem_run.run.database, problem_run.key.operation)) {
+    const std::optional<double> away = distance(problem_run, problem);
     if (!away) continue;
-    const std::pair rank(problem.attributes != attempt.key.attributes, *away);
+    const std::pair rank(problem.attributes != problem_run.key.attributes, *away);
     problems.emplace(rank, std::move(problem));
   }
   std::for_each_n(problems.begin(), std::min(problems.size(), nearby_problems),
-                  [&](const auto& entry) { add_searches(attempt, entry.second, past); });
+                  [&](const auto& entry) { add_searches(problem_run, entry.second, past); });
   return past;
 }
 
-SearchPrior prior_from(const Recollection& past, const SearchSpace& space) {
+SearchPrior prior_from(const WarmStart& past, const SearchSpace& space) {
   SearchPrior prior;
   for (const Variant& winner : past.winners) {
     const std::optional<std::size_t> point = space.find(winner);

@@ -1,4 +1,4 @@
-#include "tuner/campaign/attempt.hpp"
+#include "tuner/campaign/problem_run.hpp"
 
 #include "support/files.hpp"
 #include "tuner/backend/symbols.hpp"
@@ -16,7 +16,7 @@ std::optional<Variant> stored_variant(const Operation& operation, const std::str
   return choice ? std::optional(Variant{&*family, *choice}) : std::nullopt;
 }
 
-Attempt::Attempt(const Run& campaign_run, const Scope& problem)
+ProblemRun::ProblemRun(const Run& campaign_run, const Scope& problem)
     : run(campaign_run),
       context(run.session.context(*run.campaign.operation, problem)),
       key{context.signature->name, problem_key(*context.signature, problem),
@@ -26,13 +26,13 @@ Attempt::Attempt(const Run& campaign_run, const Scope& problem)
   read_refutations();
 }
 
-void Attempt::read_refutations() {
+void ProblemRun::read_refutations() {
   run.store.flush();
   refuted_ = db::refuted(run.database, key.attributes, context.target.architecture,
                          conditions_.compiler, key.key);
 }
 
-Order Attempt::order(const Variant& variant, bool limit_workspace) const {
+PendingBuild ProblemRun::start_build(const Variant& variant, bool limit_workspace) const {
   BuildContext where = context;
   if (!limit_workspace) where.max_workspace.reset();
   Instance instance = instantiate(variant.family->program, variant.values(), where);
@@ -40,16 +40,16 @@ Order Attempt::order(const Variant& variant, bool limit_workspace) const {
           run.session.compilers.submit(std::move(instance.source))};
 }
 
-Candidate Attempt::receive(const Order& order, db::Stage stage) const {
-  const Compilation& compilation = run.session.wait_for(order.compilation);
-  const Family& family = *order.variant.family;
-  const Node plan = linked(order.plan, compilation);
-  Candidate candidate{{{}, key, family.hash, family.name, order.variant.parameters(), stage},
+Candidate ProblemRun::receive(const PendingBuild& build, db::Stage stage) const {
+  const Compilation& compilation = run.session.wait_for(build.compilation);
+  const Family& family = *build.variant.family;
+  const Node plan = linked(build.plan, compilation);
+  Candidate candidate{{{}, key, family.hash, family.name, build.variant.parameters(), stage},
                       {.executable = {to_notation(plan), compilation.image}}};
   candidate.trial.resources = compilation.resources;
   candidate.trial.resources.occupancy = plan_occupancy(plan, compilation.log, context);
   candidate.atomics = family.atomics.holds(
-      merged(order.variant.values(), merged(context.problem, facts(context.target))));
+      merged(build.variant.values(), merged(context.problem, facts(context.target))));
   if (!compilation.ok()) {
     candidate.trial.outcome = Outcome::compile_error;
     candidate.trial.reason = failure_reason(compilation);
@@ -61,7 +61,7 @@ Candidate Attempt::receive(const Order& order, db::Stage stage) const {
   return candidate;
 }
 
-void Attempt::conclude(Candidate& candidate, const Measurement& measurement) const {
+void ProblemRun::conclude(Candidate& candidate, const Measurement& measurement) const {
   db::Trial& trial = candidate.trial;
   if (trial.outcome == Outcome::ok) {
     trial.outcome = measurement.verdict.outcome;
@@ -74,7 +74,7 @@ void Attempt::conclude(Candidate& candidate, const Measurement& measurement) con
   run.session.worker.unload(candidate.runnable);
 }
 
-void Attempt::record(Candidate& candidate, const Measurement& measurement) {
+void ProblemRun::record(Candidate& candidate, const Measurement& measurement) {
   conclude(candidate, measurement);
   const db::Trial& trial = candidate.trial;
   if (trial.outcome != Outcome::ok) failures.push_back(trial);
@@ -83,8 +83,8 @@ void Attempt::record(Candidate& candidate, const Measurement& measurement) {
   run.store.add_trial(trial);
 }
 
-void Attempt::ship(Candidate& candidate, const Measurement& measurement,
-                   const std::vector<db::Trial>& beaten) {
+void ProblemRun::ship(Candidate& candidate, const Measurement& measurement,
+                      const std::vector<db::Trial>& beaten) {
   conclude(candidate, measurement);
   const Executable& executable = candidate.runnable.executable;
   const Estimate time = measurement.samples.empty() ? Estimate{} : estimate(measurement.samples);
@@ -96,13 +96,13 @@ void Attempt::ship(Candidate& candidate, const Measurement& measurement,
   if (!failures.empty()) read_refutations();
 }
 
-const std::string* Attempt::refutation(const std::string& source_hash,
-                                       const std::string& parameters) const {
+const std::string* ProblemRun::refutation(const std::string& source_hash,
+                                          const std::string& parameters) const {
   const auto found = refuted_.find({source_hash, parameters});
   return found == refuted_.end() ? nullptr : &found->second;
 }
 
-std::vector<db::Shipped> Attempt::stored(db::Stage stage) const {
+std::vector<db::Shipped> ProblemRun::stored(db::Stage stage) const {
   std::vector<db::Shipped> kernels = db::contenders(run.database, key.operation);
   std::erase_if(kernels, [&](const db::Shipped& each) {
     const bool wanted = each.general() ? each.trial.problem.attributes == key.attributes
@@ -119,12 +119,12 @@ std::vector<db::Shipped> Attempt::stored(db::Stage stage) const {
   return kernels;
 }
 
-bool Attempt::is_sound(const db::Shipped& kernel) const {
+bool ProblemRun::is_sound(const db::Shipped& kernel) const {
   return kernel.conditions.audit_version >= conditions_.audit_version &&
          db::intact_binary(run.database, kernel.kernel.binary_hash);
 }
 
-bool Attempt::comparable(const db::Conditions& other) const {
+bool ProblemRun::comparable(const db::Conditions& other) const {
   return other.device == conditions_.device && other.compiler == conditions_.compiler;
 }
 

@@ -30,21 +30,21 @@ struct Candidate {
 };
 
 // A variant whose compilation has been asked for.
-struct Order {
+struct PendingBuild {
   Variant variant;
   Node plan;
   PendingCompilation compilation;
 };
 
 // One problem in one run.
-class Attempt {
+class ProblemRun {
  public:
-  Attempt(const Run& campaign_run, const Scope& problem);
+  ProblemRun(const Run& campaign_run, const Scope& problem);
 
-  Order order(const Variant& variant, bool limit_workspace = true) const;
+  PendingBuild start_build(const Variant& variant, bool limit_workspace = true) const;
 
   // Waits for the compilation. If it failed or cannot be launched, the trial's outcome says so.
-  Candidate receive(const Order& order, db::Stage stage) const;
+  Candidate receive(const PendingBuild& build, db::Stage stage) const;
 
   // Stores the candidate's trial with this result, and frees its code.
   void record(Candidate& candidate, const Measurement& measurement);

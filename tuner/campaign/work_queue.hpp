@@ -1,4 +1,4 @@
-// Deals a campaign's problems to cards, each of which asks from its own thread. Every model gets
+// Hands a campaign's problems to cards, each of which asks from its own thread. Every model gets
 // every problem, and a problem stays on the card that took it.
 #pragma once
 
@@ -21,15 +21,15 @@ struct Assignment {
   bool operator==(const Assignment&) const = default;
 };
 
-class Dealer {
+class WorkQueue {
  public:
   // Says what must be done again. It is asked whenever every card is idle, until it has nothing.
   using Review = std::function<std::vector<Assignment>()>;
 
   // `cards` has the model of each card.
-  Dealer(const std::vector<db::Device>& cards, std::size_t problems);
+  WorkQueue(const std::vector<db::Device>& cards, std::size_t problems);
 
-  // Before any card asks: those of a lower rank are dealt first.
+  // Before any card asks: those of a lower rank go first.
   void order_by(const std::function<std::int64_t(const Assignment&)>& rank);
 
   // Takes back the card's last problem and gives it another, or nothing once all cards are done.
@@ -51,12 +51,12 @@ class Dealer {
   std::size_t total() const { return total_; }
 
  private:
-  struct Ticket : Assignment {
+  struct QueuedJob : Assignment {
     std::optional<std::size_t> lost_on;
   };
-  struct Seat {
+  struct Slot {
     db::Device model;
-    std::optional<Ticket> held;
+    std::optional<QueuedJob> held;
     bool retired = false;
   };
 
@@ -64,8 +64,8 @@ class Dealer {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Seat> seats_;
-  std::deque<Ticket> waiting_;
+  std::vector<Slot> slots_;
+  std::deque<QueuedJob> waiting_;
   std::size_t total_ = 0;
 };
 

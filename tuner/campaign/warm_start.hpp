@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "tuner/campaign/attempt.hpp"
+#include "tuner/campaign/problem_run.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
@@ -14,7 +14,7 @@ struct PastTrial {
 };
 
 // Only variants that the campaign's families still have, though they may not be valid here.
-struct Recollection {
+struct WarmStart {
   std::string problem_key;
   std::vector<PastTrial> own;    // These count: same problem, conditions and source.
   std::vector<Variant> winners;  // Of any problem, card or source; the nearest problem's first.
@@ -23,9 +23,9 @@ struct Recollection {
   std::vector<Variant> variants() const;
 };
 
-Recollection recollect(const Attempt& attempt);
+WarmStart load_warm_start(const ProblemRun& problem_run);
 
 // The winners as hints, and as history the first related search that says enough about `space`.
-SearchPrior prior_from(const Recollection& past, const SearchSpace& space);
+SearchPrior prior_from(const WarmStart& past, const SearchSpace& space);
 
 }  // namespace tilesmith
