@@ -2,7 +2,7 @@
 
 namespace tilesmith::db {
 
-void add_comparison(const Connection& connection, const Comparison& comparison) {
+void add_comparison(const Connection& connection, const ComparisonRecord& comparison) {
   connection.execute(
       "INSERT OR REPLACE INTO comparisons (operation, problem, device, sm_count, timing, variant, "
       "ms, default_ms, best_ms, best_name) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -11,13 +11,14 @@ void add_comparison(const Connection& connection, const Comparison& comparison) 
       comparison.best_ms, comparison.best_name);
 }
 
-std::vector<Comparison> comparisons(const Connection& connection, const std::string& operation) {
+std::vector<ComparisonRecord> comparisons(const Connection& connection,
+                                          const std::string& operation) {
   // SQLite takes a group's other columns from the row that has the maximum.
   Statement row = connection.query(
       "SELECT problem, device, sm_count, timing, variant, ms, default_ms, best_ms, best_name, "
       "max(recorded_at) FROM comparisons WHERE operation = ? GROUP BY 1, 2, 3, 4",
       operation);
-  std::vector<Comparison> result;
+  std::vector<ComparisonRecord> result;
   while (row.step()) {
     result.push_back({operation, row.text(), row.text(), row.integer(), row.text(), row.text(),
                       row.real(), row.optional_real(), row.optional_real(), row.text(),

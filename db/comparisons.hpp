@@ -9,7 +9,7 @@
 
 namespace tilesmith::db {
 
-struct Comparison {
+struct ComparisonRecord {
   std::string operation;
   std::string problem;
   std::string device;
@@ -23,9 +23,10 @@ struct Comparison {
   std::string recorded_at;  // The database sets it.
 };
 
-void add_comparison(const Connection& connection, const Comparison& comparison);
+void add_comparison(const Connection& connection, const ComparisonRecord& comparison);
 
 // The latest for each problem, device and timing mode.
-std::vector<Comparison> comparisons(const Connection& connection, const std::string& operation);
+std::vector<ComparisonRecord> comparisons(const Connection& connection,
+                                          const std::string& operation);
 
 }  // namespace tilesmith::db

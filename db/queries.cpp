@@ -97,11 +97,11 @@ std::vector<Problem> problems(const Connection& connection, const std::string& o
       });
 }
 
-Source source(const Connection& connection, const std::string& hash) {
+SourceRecord source(const Connection& connection, const std::string& hash) {
   Statement row = first_row(
       connection, "SELECT operation, family, signature, contract, id FROM sources WHERE hash = ?",
       hash);
-  Source result{hash, row.text(), row.text(), row.text(), {}, row.text()};
+  SourceRecord result{hash, row.text(), row.text(), row.text(), {}, row.text()};
   Statement files = connection.query(
       "SELECT path, fingerprint FROM source_files WHERE source_id = ?", row.integer());
   while (files.step()) {

@@ -15,7 +15,7 @@ namespace tilesmith::db {
 std::vector<std::string> operations(const Connection& connection);
 std::vector<Problem> problems(const Connection& connection, const std::string& operation);
 
-Source source(const Connection& connection, const std::string& hash);
+SourceRecord source(const Connection& connection, const std::string& hash);
 
 // The signature under which the operation's latest trial ran.
 std::string latest_signature(const Connection& connection, const std::string& operation);

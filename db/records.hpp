@@ -32,18 +32,18 @@ inline constexpr std::int64_t current_audit_version = 2;
 inline std::string_view name(Outcome value) { return outcome_names.at(static_cast<int>(value)); }
 inline std::string_view name(Stage value) { return stage_names.at(static_cast<int>(value)); }
 
-struct Device {
+struct DeviceModel {
   std::string backend;
   std::string name;
   std::string architecture;
   std::int64_t sm_count = 0;
 
-  bool operator==(const Device&) const = default;
+  bool operator==(const DeviceModel&) const = default;
 };
 
 // Times compare only when all of this is the same, but for the driver.
 struct Conditions {
-  Device device;
+  DeviceModel device;
   std::string driver;
   std::string compiler;
   std::string timing;
@@ -58,7 +58,7 @@ struct Problem {
 };
 
 // One version of a family.
-struct Source {
+struct SourceRecord {
   std::string hash;
   std::string operation;
   std::string family;

@@ -33,7 +33,7 @@ Store::Store(const Connection& database, const Conditions& conditions, const std
              std::int64_t seed)
     : connection_(open_existing(database.path())) {
   write([&] {
-    const Device& device = conditions.device;
+    const DeviceModel& device = conditions.device;
     const std::int64_t device_id = connection_.number(
         "INSERT INTO devices (backend, name, architecture, sm_count) VALUES (?, ?, ?, ?) "
         "ON CONFLICT DO UPDATE SET name = name RETURNING id",
@@ -48,7 +48,7 @@ Store::Store(const Connection& database, const Conditions& conditions, const std
   writer_ = std::jthread([this](const std::stop_token& stop) { write_in_time(stop); });
 }
 
-void Store::add_source(const Source& source) {
+void Store::add_source(const SourceRecord& source) {
   const std::lock_guard lock(mutex_);
   write([&] {
     const std::int64_t id = connection_.number(

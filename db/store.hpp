@@ -22,7 +22,7 @@ class Store {
         std::int64_t seed);
 
   // Must come before any trial of it.
-  void add_source(const Source& source);
+  void add_source(const SourceRecord& source);
 
   void add_trial(Trial trial);
 

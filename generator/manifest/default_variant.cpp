@@ -11,13 +11,13 @@ namespace {
 constexpr int most_steps = 200'000;
 
 // Indices of a parameter's values, in order of preference.
-Choice preferences(const Parameter& parameter, const std::string& code, const Yaml& given) {
+Configuration preferences(const Parameter& parameter, const std::string& code, const Yaml& given) {
   const auto& [name, values] = parameter;
   if (const auto wanted = given.find(name)) {
     const Value value = pick_choice(name, values, wanted->text(), wanted->where());
     return {static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin())};
   }
-  Choice indices(values.size());
+  Configuration indices(values.size());
   std::iota(indices.begin(), indices.end(), 0);
   const std::string own = use_of(code, name).value;
   std::ranges::stable_partition(indices, [&](std::uint16_t index) {
@@ -35,8 +35,8 @@ std::vector<Expression> folded(std::vector<Expression> rules, const Scope& known
 
 struct Search {
   const Family& family;
-  std::vector<Choice> preferences;
-  Choice choice;
+  std::vector<Configuration> preferences;
+  Configuration config;
   int steps = 0;
 
   // A rule that needs the device, or a size with no usual value, stands in nobody's way.
@@ -46,14 +46,14 @@ struct Search {
       why = rule.text;
       return false;
     }
-    const std::size_t next = choice.size();
+    const std::size_t next = config.size();
     if (next == preferences.size()) return true;
     const Parameter& parameter = family.parameters[next];
     for (const std::uint16_t index : preferences[next]) {
       if (++steps > most_steps) break;
-      choice.push_back(index);
+      config.push_back(index);
       if (complete(folded(rules, {{parameter.name, parameter.values[index]}}), why)) return true;
-      choice.pop_back();
+      config.pop_back();
     }
     return false;
   }
@@ -61,7 +61,8 @@ struct Search {
 
 }  // namespace
 
-Choice default_choice(const Family& family, const Yaml& given, const Signature& signature) {
+Configuration default_configuration(const Family& family, const Yaml& given,
+                                    const Signature& signature) {
   Search search{family};
   const std::string code = code_in(family.program.text);
   std::vector<std::string> names;
@@ -81,7 +82,7 @@ Choice default_choice(const Family& family, const Yaml& given, const Signature& 
   if (std::string why; !search.complete(folded(rules, usual_sizes), why)) {
     throw given.error("found no default variant that meets " + why + "; name one with `default`");
   }
-  return search.choice;
+  return search.config;
 }
 
 Program with_values(Program program, const Scope& values) {

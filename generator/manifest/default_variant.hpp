@@ -7,7 +7,8 @@ namespace tilesmith {
 
 // `given` has values for some parameters. Each other takes the value that the template's own
 // `#define` gives it, or else its first, as far as the constraints allow.
-Choice default_choice(const Family& family, const Yaml& given, const Signature& signature);
+Configuration default_configuration(const Family& family, const Yaml& given,
+                                    const Signature& signature);
 
 // The program of one variant, which needs no parameters.
 Program with_values(Program program, const Scope& values);

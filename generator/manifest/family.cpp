@@ -12,18 +12,18 @@ namespace {
 
 constexpr std::size_t most_parameters = 64;
 
-Choice read_choice(const Yaml& yaml, const std::vector<Parameter>& parameters) {
+Configuration read_configuration(const Yaml& yaml, const std::vector<Parameter>& parameters) {
   std::vector<std::string> names;
   names.reserve(parameters.size());
   for (const Parameter& parameter : parameters) names.push_back(parameter.name);
   yaml.allow(names);
-  Choice choice;
+  Configuration config;
   for (const auto& [name, values] : parameters) {
     const Yaml given = yaml.at(name);
     const Value value = pick_choice(name, values, given.text(), given.where());
-    choice.push_back(static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin()));
+    config.push_back(static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin()));
   }
-  return choice;
+  return config;
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   family.constraints = symbols.read_all(yaml.items("constraints"));
   family.atomics = symbols.read_or(yaml, "atomics", "false");
   if (const auto general = yaml.find("general")) {
-    family.general = read_choice(*general, family.parameters);
+    family.general = read_configuration(*general, family.parameters);
   }
   family.program = read_program(yaml, symbols, files, includes);
   // A requirement that mentions a size holds for every call, not only for the tuned one.
@@ -80,32 +80,33 @@ const Expression* unmet_requirement(const Family& family, const Scope& problem_a
   return nullptr;
 }
 
-std::optional<Choice> find_choice(const Family& family, const std::string& parameters) {
+std::optional<Configuration> find_configuration(const Family& family,
+                                                const std::string& parameters) {
   const std::vector<Setting> settings = split_key(parameters);
-  Choice choice;
+  Configuration config;
   for (const auto& [name, values] : family.parameters) {
     const auto setting = std::ranges::find(settings, name, &Setting::name);
     if (setting == settings.end()) return std::nullopt;
     const auto value = std::ranges::find(values, setting->text, to_text);
     if (value == values.end()) return std::nullopt;
-    choice.push_back(static_cast<std::uint16_t>(value - values.begin()));
+    config.push_back(static_cast<std::uint16_t>(value - values.begin()));
   }
-  return choice;
+  return config;
 }
 
 Scope Variant::values() const {
   Scope scope;
-  for (std::size_t i = 0; i < choice.size(); ++i) {
-    scope[family->parameters[i].name] = family->parameters[i].values[choice[i]];
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    scope[family->parameters[i].name] = family->parameters[i].values[config[i]];
   }
   return scope;
 }
 
 std::string Variant::parameters() const {
   std::vector<std::string> words;
-  for (std::size_t i = 0; i < choice.size(); ++i) {
+  for (std::size_t i = 0; i < config.size(); ++i) {
     const Parameter& parameter = family->parameters[i];
-    words.push_back(parameter.name + "=" + to_text(parameter.values[choice[i]]));
+    words.push_back(parameter.name + "=" + to_text(parameter.values[config[i]]));
   }
   return fmt::format("{}", fmt::join(words, " "));
 }

@@ -18,15 +18,15 @@ struct Parameter {
 };
 
 // For each parameter, an index into its values.
-using Choice = std::vector<std::uint16_t>;
+using Configuration = std::vector<std::uint16_t>;
 
 struct Family {
   std::string name;
   std::vector<Expression> requirements;  // Of the device and the problem.
   std::vector<Parameter> parameters;
   std::vector<Expression> constraints;
-  Expression atomics;             // True for variants whose bits may differ from run to run.
-  std::optional<Choice> general;  // A variant that serves every legal call.
+  Expression atomics;                    // True for variants whose bits may differ from run to run.
+  std::optional<Configuration> general;  // A variant that serves every legal call.
   Program program;
   SourceFiles files;  // The operation's included.
   std::string hash;
@@ -41,13 +41,14 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files);
 const Expression* unmet_requirement(const Family& family, const Scope& problem_and_facts);
 
 // The inverse of Variant::parameters(), if the family still has such a variant.
-std::optional<Choice> find_choice(const Family& family, const std::string& parameters);
+std::optional<Configuration> find_configuration(const Family& family,
+                                                const std::string& parameters);
 
 struct BuildContext;
 
 struct Variant {
   const Family* family = nullptr;
-  Choice choice;
+  Configuration config;
 
   Scope values() const;
   std::string parameters() const;  // "tile_m=64 tile_n=128 ..."

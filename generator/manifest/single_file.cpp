@@ -184,8 +184,9 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   operation.files = family.files;
 
   const Yaml nothing = Yaml::map({}, yaml.where());
-  const Variant usual{&family, default_choice(as_written, yaml.find("default").value_or(nothing),
-                                              operation.signature)};
+  const Variant usual{&family,
+                      default_configuration(as_written, yaml.find("default").value_or(nothing),
+                                            operation.signature)};
   const std::optional<Yaml> reference = yaml.find("reference");
   std::optional<Variant> trusted;
   if (!reference) {
@@ -200,7 +201,7 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
         "FILE.npy}}");
   } else if (const auto variant = reference->find("variant")) {
     reference->allow({"variant"});
-    trusted = {&family, default_choice(as_written, *variant, operation.signature)};
+    trusted = {&family, default_configuration(as_written, *variant, operation.signature)};
   } else if (reference->find("template") || reference->find("files")) {
     read_reference(*reference, operation);
   } else {
@@ -211,7 +212,7 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   if (trusted) trust(*trusted, family, operation);
   const Variant general = trusted.value_or(usual);
   if (!family.general && serves_all(general, trusted.has_value(), operation.signature)) {
-    family.general = general.choice;
+    family.general = general.config;
   }
   family.files = operation.files;
   family.hash = combined_hash(family.files);

@@ -31,7 +31,7 @@ ConstraintFilter::ConstraintFilter(const Family& family, std::vector<Expression>
     : family_(family),
       rules_(family.parameters.size() + 1),
       set_at_(rules_.size()),
-      choice_(family.parameters.size()) {
+      config_(family.parameters.size()) {
   std::map<Shape, std::size_t> shapes;
   for (const auto& [name, values] : family.parameters) {
     const auto pin = pinned.find(name);
@@ -73,7 +73,7 @@ std::size_t ConstraintFilter::depth_of(const Node& leaf) const {
 const Value& ConstraintFilter::value_of(const Node& leaf) {
   if (leaf.op == Op::literal) return leaf.value;
   const auto index = static_cast<std::size_t>(std::get<Integer>(leaf.value));
-  if (index < choice_.size()) return family_.parameters[index].values[choice_[index]];
+  if (index < config_.size()) return family_.parameters[index].values[config_[index]];
   Term& term = terms_[index];
   if (term.step != set_at_[term.depth]) compute(term);
   return term.value;

@@ -28,14 +28,14 @@ class ConstraintFilter {
   // Applies the rules that mention no parameter.
   bool begin(Mistake& mistake) { return passes(0, mistake); }
 
-  // Whether the choice is still valid. All earlier parameters must have been set, in order.
+  // Whether the configuration is still valid. All earlier parameters must have been set, in order.
   bool set(std::size_t parameter, std::uint16_t index, Mistake& mistake) {
-    choice_[parameter] = index;
+    config_[parameter] = index;
     set_at_[parameter + 1] = ++steps_;
     return rules_[parameter + 1].empty() || passes(parameter + 1, mistake);
   }
 
-  const Choice& choice() const { return choice_; }
+  const Configuration& config() const { return config_; }
   std::size_t steps() const { return steps_; }
 
   // The deepest rule that has rejected anything, which is the one that stopped the last survivors.
@@ -70,7 +70,7 @@ class ConstraintFilter {
   std::vector<std::vector<Rule>> rules_;  // By depth.
   std::vector<std::size_t> set_at_;       // For each depth, the step that last reached it.
   std::size_t steps_ = 0;
-  Choice choice_;
+  Configuration config_;
 };
 
 }  // namespace tilesmith

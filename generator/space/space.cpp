@@ -49,50 +49,51 @@ ConstraintFilter make_filter(const Family& family, const BuildContext& context,
 // takes a few bytes for each, so finding that a space is too large to list costs little memory.
 class Listing {
  public:
-  void add(const Choice& choice) {
-    last_.resize(choice.size());
-    const auto shared = std::ranges::mismatch(choice, last_).in1;
-    ends_.push_back(static_cast<std::uint16_t>(choice.end() - shared));
-    ends_.insert(ends_.end(), shared, choice.end());
-    last_ = choice;
+  void add(const Configuration& config) {
+    last_.resize(config.size());
+    const auto shared = std::ranges::mismatch(config, last_).in1;
+    ends_.push_back(static_cast<std::uint16_t>(config.end() - shared));
+    ends_.insert(ends_.end(), shared, config.end());
+    last_ = config;
     ++size_;
   }
 
   std::size_t size() const { return size_; }
 
   // The first `most` of them.
-  std::vector<Choice> choices(std::size_t most) const {
-    std::vector<Choice> all;
+  std::vector<Configuration> configs(std::size_t most) const {
+    std::vector<Configuration> all;
     all.reserve(std::min(most, size_));
-    Choice choice(last_.size());
+    Configuration config(last_.size());
     for (auto end = ends_.begin(); end != ends_.end() && all.size() < most; end += 1 + *end) {
-      std::copy_n(end + 1, *end, choice.end() - *end);
-      all.push_back(choice);
+      std::copy_n(end + 1, *end, config.end() - *end);
+      all.push_back(config);
     }
     return all;
   }
 
  private:
   std::vector<std::uint16_t> ends_;  // Each after its length.
-  Choice last_;
+  Configuration last_;
   std::size_t size_ = 0;
 };
 
-const Choice& accepted(const ConstraintFilter& filter, const ConstraintFilter::Mistake& mistake) {
+const Configuration& accepted(const ConstraintFilter& filter,
+                              const ConstraintFilter::Mistake& mistake) {
   if (mistake) throw InputError(*mistake);
-  return filter.choice();
+  return filter.config();
 }
 
 std::size_t step_limit(const ConstraintFilter& filter) {
   double combinations = 1;
-  for (std::size_t i = 0; i < filter.choice().size(); ++i) combinations *= filter.options(i).size();
+  for (std::size_t i = 0; i < filter.config().size(); ++i) combinations *= filter.options(i).size();
   return combinations <= most_combinations ? SIZE_MAX : most_steps;
 }
 
 // Returns false once the space has proved too large.
 bool enumerate(ConstraintFilter& filter, std::size_t parameter,
                const ConstraintFilter::Mistake& earlier, std::size_t last_step, Listing& listing) {
-  if (parameter == filter.choice().size()) {
+  if (parameter == filter.config().size()) {
     listing.add(accepted(filter, earlier));
     return listing.size() <= most_listed;
   }
@@ -106,12 +107,13 @@ bool enumerate(ConstraintFilter& filter, std::size_t parameter,
 
 // Gives each parameter in turn a random one of the values that are still valid. Returns the inverse
 // of that variant's chance, or 0 for a dead end: on average, the size of the space (Knuth, 1975).
-double draw(ConstraintFilter& filter, std::mt19937_64& random, std::vector<Choice>& choices) {
+double draw(ConstraintFilter& filter, std::mt19937_64& random,
+            std::vector<Configuration>& configs) {
   ConstraintFilter::Mistake mistake;
   filter.begin(mistake);
   double weight = 1;
   std::vector<std::uint16_t> valid;
-  for (std::size_t parameter = 0; parameter < filter.choice().size(); ++parameter) {
+  for (std::size_t parameter = 0; parameter < filter.config().size(); ++parameter) {
     valid.clear();
     for (const std::uint16_t index : filter.options(parameter)) {
       if (ConstraintFilter::Mistake ignored; filter.set(parameter, index, ignored))
@@ -121,31 +123,31 @@ double draw(ConstraintFilter& filter, std::mt19937_64& random, std::vector<Choic
     filter.set(parameter, valid[random() % valid.size()], mistake);
     weight *= static_cast<double>(valid.size());
   }
-  choices.push_back(accepted(filter, mistake));
+  configs.push_back(accepted(filter, mistake));
   return weight;
 }
 
 // Where valid variants are too rare for the draws to fill the sample, those that were `met` do.
 Space sample(ConstraintFilter& filter, const Listing& met, std::uint64_t seed) {
   std::mt19937_64 random(seed);
-  std::vector<Choice> choices;
+  std::vector<Configuration> configs;
   double weights = 0;
   std::size_t draws = 0;
   for (const std::size_t end = filter.steps() + most_steps;
-       choices.size() < sample_size && filter.steps() < end; ++draws) {
-    weights += draw(filter, random, choices);
+       configs.size() < sample_size && filter.steps() < end; ++draws) {
+    weights += draw(filter, random, configs);
   }
-  std::ranges::move(met.choices(sample_size - choices.size()), std::back_inserter(choices));
-  if (choices.empty()) {
+  std::ranges::move(met.configs(sample_size - configs.size()), std::back_inserter(configs));
+  if (configs.empty()) {
     return {{},
             fmt::format("it is too large to list, and none of {} random variants meets {}; list "
                         "first the parameters that constraints mention",
                         draws, filter.deepest_rejection())};
   }
-  std::ranges::sort(choices);
-  choices.erase(std::unique(choices.begin(), choices.end()), choices.end());
-  const auto at_least = static_cast<double>(std::max(met.size(), choices.size()));
-  return {std::move(choices), "", std::max(at_least, weights / static_cast<double>(draws))};
+  std::ranges::sort(configs);
+  configs.erase(std::unique(configs.begin(), configs.end()), configs.end());
+  const auto at_least = static_cast<double>(std::max(met.size(), configs.size()));
+  return {std::move(configs), "", std::max(at_least, weights / static_cast<double>(draws))};
 }
 
 }  // namespace
@@ -172,22 +174,22 @@ Space list_space(const Family& family, const BuildContext& context, const Scope&
     return sample(filter, listing, seed);
   }
   if (listing.size() == 0) return {{}, "no variant meets " + filter.deepest_rejection()};
-  return {listing.choices(most_listed)};
+  return {listing.configs(most_listed)};
 }
 
-std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
-                                const BuildContext& context, const Scope& pinned) {
+std::vector<Configuration> valid_among(std::vector<Configuration> configs, const Family& family,
+                                       const BuildContext& context, const Scope& pinned) {
   ConstraintFilter filter = make_filter(family, context, pinned);
-  std::erase_if(choices, [&](const Choice& choice) {
+  std::erase_if(configs, [&](const Configuration& config) {
     ConstraintFilter::Mistake mistake;
     bool valid = filter.begin(mistake);
-    for (std::size_t i = 0; valid && i < choice.size(); ++i) {
+    for (std::size_t i = 0; valid && i < config.size(); ++i) {
       valid =
-          std::ranges::count(filter.options(i), choice[i]) > 0 && filter.set(i, choice[i], mistake);
+          std::ranges::count(filter.options(i), config[i]) > 0 && filter.set(i, config[i], mistake);
     }
     return !valid || mistake;
   });
-  return choices;
+  return configs;
 }
 
 Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families) {

@@ -10,9 +10,10 @@
 namespace tilesmith {
 
 struct Space {
-  std::vector<Choice> choices;  // In the manifest's order, the last parameter varying fastest.
+  std::vector<Configuration>
+      configs;  // In the manifest's order, the last parameter varying fastest.
   std::string why_empty;
-  std::optional<double> estimated_size;  // Set if the choices are only a sample.
+  std::optional<double> estimated_size;  // Set if the configurations are only a sample.
 };
 
 // Applies the family's constraints and guards, the device's limits, max_workspace and
@@ -21,9 +22,9 @@ struct Space {
 Space list_space(const Family& family, const BuildContext& context, const Scope& pinned = {},
                  std::uint64_t seed = 0);
 
-// Those of `choices` that the whole space has. The family must meet its requirements.
-std::vector<Choice> valid_among(std::vector<Choice> choices, const Family& family,
-                                const BuildContext& context, const Scope& pinned);
+// Those of `configs` that the whole space has. The family must meet its requirements.
+std::vector<Configuration> valid_among(std::vector<Configuration> configs, const Family& family,
+                                       const BuildContext& context, const Scope& pinned);
 
 // Separates the settings that name a parameter of one of `families` from the rest.
 Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families);

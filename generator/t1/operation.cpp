@@ -180,7 +180,7 @@ void add_macros(const Specification& file, const Geometry& geometry, Named<Yaml>
 // if some valid variant has it, and those kept before it.
 void add_parameters(const Specification& file, Named<Yaml>& operation) {
   const std::vector<Yaml> written = file.parameters();
-  std::vector<Choice> valid = file.space().choices;
+  std::vector<Configuration> valid = file.space().configs;
   Named<Yaml> parameters;
   Named<Yaml> defaults;
   for (std::size_t i = 0; i < written.size(); ++i) {
@@ -193,8 +193,8 @@ void add_parameters(const Specification& file, Named<Yaml>& operation) {
     const std::vector<Yaml> given = written[i].items("Default");
     if (given.empty()) continue;
     const Value wanted = read_value(given[0].text(), given[0].where());
-    const auto differs = [&](const Choice& choice) {
-      return !runtime::arithmetic::equal(file.family.parameters[i].values[choice[i]], wanted);
+    const auto differs = [&](const Configuration& config) {
+      return !runtime::arithmetic::equal(file.family.parameters[i].values[config[i]], wanted);
     };
     if (std::ranges::all_of(valid, differs)) continue;
     std::erase_if(valid, differs);

@@ -20,7 +20,7 @@ Setting read_budget(const Specification& file, const Yaml& budget) {
   if (type == "ConfigurationFraction") {
     if (value <= 0 || value > 1) throw written.error("a fraction is above 0 and at most 1");
     const Space space = file.space();
-    value = std::max(1.0, value * space.estimated_size.value_or(space.choices.size()));
+    value = std::max(1.0, value * space.estimated_size.value_or(space.configs.size()));
   }
   return {"trials", fmt::format("{:.0f}", value), written.where()};
 }

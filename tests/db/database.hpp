@@ -12,7 +12,8 @@ namespace tilesmith::db {
 inline const Conditions h100{{"cuda", "H100", "sm_90a", 132}, "580", "NVRTC 13.0", "cold"};
 inline const Conditions h200{{"cuda", "H200", "sm_90a", 132}, "580", "NVRTC 13.0", "cold"};
 inline const Conditions a100{{"cuda", "A100", "sm_80", 108}, "580", "NVRTC 13.0", "cold"};
-inline const Source plain{"hash", "op", "plain", "(signature)", {{"/a.cu", "1"}, {"/a.yaml", "2"}}};
+inline const SourceRecord plain{
+    "hash", "op", "plain", "(signature)", {{"/a.cu", "1"}, {"/a.yaml", "2"}}};
 inline const Kernel any_kernel{content_hash("image"), "(plan)"};
 
 inline Trial trial(const std::string& size, const std::string& parameters,

@@ -168,7 +168,7 @@ TEST_CASE_FIXTURE(Database, "what is stored comes back") {
 }
 
 TEST_CASE_FIXTURE(Database, "a source that moved is known by its new paths") {
-  Source moved = plain;
+  SourceRecord moved = plain;
   moved.files = {{"/new/a.cu", "1"}};
   store().add_source(moved);
   CHECK(source(connection, "hash").files == moved.files);

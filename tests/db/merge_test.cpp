@@ -59,7 +59,7 @@ TEST_CASE("occupancy and the latest comparison survive a merge") {
   merge({a.path, a.path}, b.path);
   CHECK(column(b.connection, "SELECT occupancy FROM trial_log") == "0.25;");
   CHECK(b.connection.number("SELECT count(*) FROM comparisons") == 2);
-  const std::vector<Comparison> latest = comparisons(b.connection, "op");
+  const std::vector<ComparisonRecord> latest = comparisons(b.connection, "op");
   REQUIRE(latest.size() == 1);
   CHECK(latest[0].best_name == "newer");
   CHECK(latest[0].best_ms == 2);

@@ -41,7 +41,7 @@ BuildContext Workbench::context(const std::string& problem, const std::string& a
 
 Instance Workbench::first_variant(const std::string& problem) const {
   const Family& family = operation.families.at(0);
-  const Variant variant{&family, Choice(family.parameters.size())};
+  const Variant variant{&family, Configuration(family.parameters.size())};
   return instantiate(family.program, variant.values(), context(problem));
 }
 

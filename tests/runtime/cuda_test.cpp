@@ -48,10 +48,10 @@ steps:
 
 void build_stand_in_driver(const Sandbox& folder) {
   succeed(folder, cxx_with_cuda() + "-Wno-unused-parameter -shared -fPIC " +
-                      input("runtime/data/stand_in_driver.cpp") + "-o libcuda.so.1");
+                      input("runtime/data/fake_driver.cpp") + "-o libcuda.so.1");
 }
 
-const std::string stand_in = "LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH ";
+const std::string fake_driver = "LD_LIBRARY_PATH=.:$LD_LIBRARY_PATH ";
 
 std::string declarations() {
   return cxx_with_cuda() + "-std=c++20 -I" + shell_quoted(source_path("")) + " ";
@@ -97,7 +97,7 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
       "0x77 0x2000 0x3fc00000\n"
       "ok\n";
   // The second call repeats the first, and prepares nothing.
-  CHECK(output(stand_in) ==
+  CHECK(output(fake_driver) ==
         "enter the primary context\n"
         "load 63 75 62 69 6e 00 31 22 5c 3f 3f 2f ff\n"
         "first may have 100000 shared bytes\n"
@@ -108,11 +108,13 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
         "give the graph a user object\n" +
             launches + launches + "exact: plain sm_90a\n");
 
-  CHECK_CONTAINS(output(stand_in + "FAIL=cuInit"), "no_device: planted failure");
-  CHECK_CONTAINS(output(stand_in + "FAIL=cuModuleLoadData"), "launch_failed: loading the binary");
-  CHECK_CONTAINS(output(stand_in + "FAIL=cuLaunchKernelEx"), "launch_failed: launching: planted");
+  CHECK_CONTAINS(output(fake_driver + "FAIL=cuInit"), "no_device: planted failure");
+  CHECK_CONTAINS(output(fake_driver + "FAIL=cuModuleLoadData"),
+                 "launch_failed: loading the binary");
+  CHECK_CONTAINS(output(fake_driver + "FAIL=cuLaunchKernelEx"),
+                 "launch_failed: launching: planted");
 
-  const std::string sliced = output(stand_in + "SLICE=1");
+  const std::string sliced = output(fake_driver + "SLICE=1");
   CHECK_CONTAINS(sliced, "load 2f 2f 20");  // The last resort has been tried too.
   CHECK_CONTAINS(sliced, "launch_failed: the device has no room for a cluster of first");
   CHECK(sliced.find("fill") == std::string::npos);
@@ -122,11 +124,11 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
        {std::tuple{"MAJOR=8", "load 41 20 62", "exact: plain sm_80"},
         {"MAJOR=8 MINOR=9", "load 2f 2f 20", "untuned: plain compute_80"},
         {"MAJOR=12", "load 2f 2f 50", "untuned: plain compute_90"}}) {
-    const std::string text = output(stand_in + card);
+    const std::string text = output(fake_driver + card);
     CHECK_CONTAINS(text, image);
     CHECK_CONTAINS(text, launches + choice);
   }
-  CHECK_CONTAINS(output(stand_in + "MAJOR=7 MINOR=5"),
+  CHECK_CONTAINS(output(fake_driver + "MAJOR=7 MINOR=5"),
                  "no_kernel: this header has no copy kernel for sm_75");
   // The machine's own driver, if it has one.
   CHECK_CONTAINS(output("CUDA_VISIBLE_DEVICES="), "no_device: ");

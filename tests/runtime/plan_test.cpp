@@ -57,7 +57,7 @@ class StoredPlan {
     const Family& family = bench_.load(manifest);
     BuildContext context = bench_.context("n=8");
     context.max_workspace = max_workspace;
-    const Variant variant{&family, Choice(family.parameters.size())};
+    const Variant variant{&family, Configuration(family.parameters.size())};
     plan_ = read_tree(to_notation(instantiate(family.program, variant.values(), context).plan));
   }
 

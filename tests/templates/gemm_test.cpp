@@ -47,14 +47,15 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
                              problem_from_key(gemm.signature, "m=128 n=512 k=8192"),
                              typical_target("sm_90a", "x86_64")};
   for (const char* split : {"split_k=8 stream_k=0", "split_k=1 stream_k=1"}) {
-    const auto choice = find_choice(
+    const auto config = find_configuration(
         family,
         fmt::format("schedule=pingpong tile_m=128 tile_n=128 multicast=a epilogue_stages=2 {} "
                     "group=2 evict_b_first=0 evict_c_first=0",
                     split));
-    REQUIRE(choice);
+    REQUIRE(config);
     const Node plan =
-        instantiate(family.program, Variant{&family, choice.value_or(Choice{})}.values(), context)
+        instantiate(family.program, Variant{&family, config.value_or(Configuration{})}.values(),
+                    context)
             .plan;
     Scope call = context.known();
     for (Integer tiles = 1; tiles <= 400; ++tiles) {

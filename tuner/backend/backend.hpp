@@ -41,7 +41,7 @@ class Compiler {
 };
 
 struct DeviceInfo {
-  db::Device identity;
+  db::DeviceModel identity;
   std::string driver;
   Integer memory_bytes = 0;
   Integer cache_bytes = 0;
@@ -67,7 +67,7 @@ Code load_code(std::string_view image) {
 }
 
 // Runs recorded work again, and returns the milliseconds that its timed part took.
-using Replay = std::function<double()>;
+using RecordedWork = std::function<double()>;
 
 // A campaign opens one only in its worker. All work goes to one stream. Failures are DeviceErrors.
 class Device {
@@ -90,7 +90,7 @@ class Device {
   virtual void synchronize() = 0;
 
   // Records the work that the two functions enqueue.
-  virtual Replay record(std::function<void()> untimed, std::function<void()> timed) = 0;
+  virtual RecordedWork record(std::function<void()> untimed, std::function<void()> timed) = 0;
 
   // Records the work of each function by itself, replays both at the same time, and waits for them.
   virtual void run_at_once(const std::function<void()>& first,

@@ -41,7 +41,7 @@ namespace tilesmith {
 
 namespace db {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, backend, name, architecture, sm_count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceModel, backend, name, architecture, sm_count)
 }  // namespace db
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, text, kernels, options, compiler)

@@ -42,7 +42,7 @@ std::size_t fastest(Evaluator& evaluator, const Named<Runnable>& algorithms, Int
 
 }  // namespace
 
-Comparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours) {
+VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours) {
   const Turn turn = evaluator.take_turn();
   const Measurement first = evaluator.screen(ours);
   const Integer calls = calls_per_sample(require(first.verdict, "the winner"));
@@ -61,7 +61,7 @@ Comparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours) {
   if (has_choice) runnables.push_back(algorithms[fastest(evaluator, algorithms, calls)]);
 
   const std::vector<double> times = times_in_turns(evaluator, runnables, calls);
-  Comparison result{.ms = times[0], .has_choice = has_choice};
+  VendorComparison result{.ms = times[0], .has_choice = has_choice};
   if (has_copy) result.copy_ms = times[1];
   if (algorithms.empty()) return result;
   result.default_ms = times[default_index];

@@ -9,7 +9,7 @@
 
 namespace tilesmith {
 
-struct Comparison {
+struct VendorComparison {
   double ms = 0;
   std::optional<double> default_ms;  // The library's, called as most people call it.
   std::optional<double> best_ms;     // Its fastest algorithm's.
@@ -20,7 +20,7 @@ struct Comparison {
 };
 
 // Throws JobError if `ours` fails.
-Comparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours);
+VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours);
 
 // The time of each. Throws JobError if any fails.
 std::vector<double> compare_winners(Evaluator& evaluator, const Named<Runnable>& runnables);

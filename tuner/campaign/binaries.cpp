@@ -36,20 +36,20 @@ std::optional<BuildContext> next_use(const ProblemRun& problem_run, const Family
 
 // Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.
 void add_sources(const Campaign& campaign, const CompilePool& compilers,
-                 const BuildContext& context, const Family& family, const Choice* best,
+                 const BuildContext& context, const Family& family, const Configuration* best,
                  std::size_t each_job, std::vector<Source>& sources) {
-  std::vector<Choice> choices = list_space(family, context, campaign.pinned).choices;
-  std::ranges::shuffle(choices, std::mt19937_64(campaign.measure.seed));
+  std::vector<Configuration> configs = list_space(family, context, campaign.pinned).configs;
+  std::ranges::shuffle(configs, std::mt19937_64(campaign.measure.seed));
   if (best != nullptr) {
-    std::ranges::stable_sort(choices, {},
-                             [&](const Choice& each) { return differing_parameters(each, *best); });
+    std::ranges::stable_sort(
+        configs, {}, [&](const Configuration& each) { return differing_parameters(each, *best); });
   }
   Binaries binaries(compilers, context);
   const std::size_t full = sources.size() + each_job * static_cast<std::size_t>(compilers.jobs());
-  std::set<Choice> seen;
-  for (Choice& choice : choices) {
+  std::set<Configuration> seen;
+  for (Configuration& config : configs) {
     if (sources.size() == full || seen.size() == most_looked_at) break;
-    const Variant variant{&family, std::move(choice)};
+    const Variant variant{&family, std::move(config)};
     if (!seen.insert(binaries.compiled_part(variant)).second) continue;
     if (!binaries.is_compiled(variant)) sources.push_back(variant.source(context));
   }
@@ -57,10 +57,10 @@ void add_sources(const Campaign& campaign, const CompilePool& compilers,
 
 }  // namespace
 
-Choice Binaries::compiled_part(const Variant& variant) {
+Configuration Binaries::compiled_part(const Variant& variant) {
   const auto [entry, is_new] = is_in_source_.try_emplace(variant.family);
   if (is_new) entry->second = parameters_in_source(*variant.family);
-  Choice part = variant.choice;
+  Configuration part = variant.config;
   for (std::size_t i = 0; i < part.size(); ++i) {
     if (!entry->second[i]) part[i] = 0;
   }
@@ -97,7 +97,7 @@ void compile_ahead(const ProblemRun& problem_run, const std::vector<Screened>& f
       const std::optional<BuildContext> context = next_use(problem_run, *family);
       if (!context) continue;
       add_sources(problem_run.run.campaign, compilers, *context, *family,
-                  has_time ? &best->variant.choice : nullptr, 2, sources);
+                  has_time ? &best->variant.config : nullptr, 2, sources);
     } catch (const InputError&) {
       // A mistake that only a later problem shows is reported in that problem's turn.
     }

@@ -15,7 +15,7 @@ class Binaries {
       : compilers_(compilers), context_(std::move(context)) {}
 
   // `variant` with 0 for each parameter that only its launches use.
-  Choice compiled_part(const Variant& variant);
+  Configuration compiled_part(const Variant& variant);
 
   bool is_compiled(const Variant& variant);
 
@@ -29,7 +29,7 @@ class Binaries {
   const CompilePool& compilers_;
   BuildContext context_;
   std::map<const Family*, std::vector<bool>> is_in_source_;  // For each parameter.
-  std::map<std::pair<const Family*, Choice>, Entry> entries_;
+  std::map<std::pair<const Family*, Configuration>, Entry> entries_;
 };
 
 // A search that will try every variant need not wait for the tuner's own kernels, the references

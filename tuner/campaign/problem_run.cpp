@@ -12,8 +12,8 @@ std::optional<Variant> stored_variant(const Operation& operation, const std::str
                                       const std::string& parameters) {
   const auto family = std::ranges::find(operation.families, source_hash, &Family::hash);
   if (family == operation.families.end()) return std::nullopt;
-  const std::optional<Choice> choice = find_choice(*family, parameters);
-  return choice ? std::optional(Variant{&*family, *choice}) : std::nullopt;
+  const std::optional<Configuration> config = find_configuration(*family, parameters);
+  return config ? std::optional(Variant{&*family, *config}) : std::nullopt;
 }
 
 ProblemRun::ProblemRun(const Run& campaign_run, const Scope& problem)
@@ -110,7 +110,7 @@ std::vector<db::Shipped> ProblemRun::stored(db::Stage stage) const {
                                              each.conditions.timing == conditions_.timing &&
                                              each.conditions.objective == conditions_.objective;
     if (each.trial.stage != stage || !wanted || !comparable(each.conditions)) return true;
-    const db::Source source = db::source(run.database, each.trial.source_hash);
+    const db::SourceRecord source = db::source(run.database, each.trial.source_hash);
     // It may come from a family that this run does not load, but not from another operation file.
     const Operation& operation = *run.campaign.operation;
     return source.contract != user_hash(operation.files) ||

@@ -93,8 +93,8 @@ void preflight(const Campaign& campaign, DeviceSession& session) {
                 operation.caveat.empty() ? "reference" : "default variant");
   for (const Family* family : campaign.families) {
     const Space space = list_space(*family, first, campaign.pinned);
-    if (space.choices.empty()) continue;
-    instantiate(family->program, Variant{family, space.choices[0]}.values(), first);
+    if (space.configs.empty()) continue;
+    instantiate(family->program, Variant{family, space.configs[0]}.values(), first);
   }
 }
 
@@ -159,7 +159,7 @@ class CampaignRunner {
     MeasureSettings settings = campaign.measure;
     const auto busy = static_cast<int>(std::min(devices.size(), campaign.problems.size()));
     settings.jobs = (settings.jobs + busy - 1) / busy;
-    std::vector<db::Device> models;
+    std::vector<db::DeviceModel> models;
     for (const DeviceName& device : devices) {
       settings.device = device;
       const auto number = device.backend == "host" ? static_cast<int>(models.size()) : device.index;
@@ -173,7 +173,7 @@ class CampaignRunner {
         continue;
       }
       DeviceSession& session = cards_.back().session;
-      const db::Device& model = session.device().identity;
+      const db::DeviceModel& model = session.device().identity;
       if (std::ranges::count(models, model) == 0) {
         preflight(campaign, session);
         first_of_model_.push_back(models.size());
@@ -319,7 +319,7 @@ TuneResult tune(const Campaign& campaign, const std::vector<DeviceName>& devices
 std::vector<Assignment> remove_refuted_wins(const db::Connection& database,
                                             const Campaign& campaign,
                                             std::vector<Assignment>& won) {
-  std::map<std::string, std::vector<db::Device>> winning_devices;
+  std::map<std::string, std::vector<db::DeviceModel>> winning_devices;
   for (const db::Shipped& each : db::shipped(database, campaign.operation->name())) {
     if (each.general() || each.conditions.timing != campaign.measure.timing()) continue;
     winning_devices[each.trial.problem.key].push_back(each.conditions.device);

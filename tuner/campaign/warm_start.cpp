@@ -25,8 +25,8 @@ std::optional<Variant> variant_of(const ProblemRun& problem_run, const db::Trial
     if ((" " + parameters).find(" " + name + "=") != std::string::npos) continue;
     parameters += " " + name + "=" + to_text(values[0]);
   }
-  const std::optional<Choice> choice = find_choice(**family, parameters);
-  return choice ? std::optional(Variant{*family, *choice}) : std::nullopt;
+  const std::optional<Configuration> config = find_configuration(**family, parameters);
+  return config ? std::optional(Variant{*family, *config}) : std::nullopt;
 }
 
 // The problem itself comes before any other. One that can no longer be read has no distance.

@@ -4,8 +4,8 @@
 
 namespace tilesmith {
 
-WorkQueue::WorkQueue(const std::vector<db::Device>& cards, std::size_t problems) {
-  for (const db::Device& model : cards) {
+WorkQueue::WorkQueue(const std::vector<db::DeviceModel>& cards, std::size_t problems) {
+  for (const db::DeviceModel& model : cards) {
     slots_.push_back({model});
     if (cards_of(model) > 1) continue;
     for (std::size_t problem = 0; problem < problems; ++problem) {
@@ -65,12 +65,12 @@ void WorkQueue::retire(std::size_t card) {
 
 std::size_t WorkQueue::still_to_come(std::size_t card) const {
   const std::lock_guard lock(mutex_);
-  const db::Device& model = slots_[card].model;
+  const db::DeviceModel& model = slots_[card].model;
   const std::size_t cards = cards_of(model);
   return (std::ranges::count(waiting_, model, &QueuedJob::model) + cards - 1) / cards;
 }
 
-std::size_t WorkQueue::cards_of(const db::Device& model) const {
+std::size_t WorkQueue::cards_of(const db::DeviceModel& model) const {
   return std::ranges::count_if(
       slots_, [&](const Slot& each) { return each.model == model && !each.retired; });
 }

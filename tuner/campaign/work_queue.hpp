@@ -15,7 +15,7 @@
 namespace tilesmith {
 
 struct Assignment {
-  db::Device model;
+  db::DeviceModel model;
   std::size_t problem = 0;
 
   bool operator==(const Assignment&) const = default;
@@ -27,7 +27,7 @@ class WorkQueue {
   using Review = std::function<std::vector<Assignment>()>;
 
   // `cards` has the model of each card.
-  WorkQueue(const std::vector<db::Device>& cards, std::size_t problems);
+  WorkQueue(const std::vector<db::DeviceModel>& cards, std::size_t problems);
 
   // Before any card asks: those of a lower rank go first.
   void order_by(const std::function<std::int64_t(const Assignment&)>& rank);
@@ -55,12 +55,12 @@ class WorkQueue {
     std::optional<std::size_t> lost_on;
   };
   struct Slot {
-    db::Device model;
+    db::DeviceModel model;
     std::optional<QueuedJob> held;
     bool retired = false;
   };
 
-  std::size_t cards_of(const db::Device& model) const;
+  std::size_t cards_of(const db::DeviceModel& model) const;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

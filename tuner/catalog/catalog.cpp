@@ -13,7 +13,7 @@ namespace tilesmith {
 
 // The user's files may have moved, been copied and then edited, or be hidden by a new header. The
 // family of the same name shows what counts now.
-DriftReport drift_of(const db::Source& source, const Operation* current) {
+DriftReport drift_of(const db::SourceRecord& source, const Operation* current) {
   DriftReport report = find_drift(source.files);
   if (report.drift == Drift::user_file_edited || current == nullptr) return report;
   // Another operation's family is no other version of this one's.
@@ -43,7 +43,7 @@ Catalog::Catalog(const db::Connection& database, const std::string& operation,
     if (!problem) continue;
     const std::string hash = each.trial.source_hash;
     if (!versions.contains(hash)) {
-      const db::Source source = db::source(database, hash);
+      const db::SourceRecord source = db::source(database, hash);
       versions[hash] = {drift_of(source, current), user_hash(source.files) != user_hash({})};
       contracts[hash] = source.contract;
     }
@@ -111,7 +111,7 @@ void Catalog::confine_entries(const db::Connection& database, const std::string&
   }
 }
 
-const Catalog::Entry* Catalog::choose(const Scope& problem, const db::Device& device,
+const Catalog::Entry* Catalog::choose(const Scope& problem, const db::DeviceModel& device,
                                       const std::string& timing) const {
   // Reading thousands of plans would take most of a query's time, and ranking needs only traits.
   for (const Entry& entry : std::span(entries).subspan(offers_.size())) {

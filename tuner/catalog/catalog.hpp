@@ -15,7 +15,7 @@ namespace tilesmith {
 Signature stored_signature(const db::Connection& database, const std::string& operation);
 
 // How a version of a family has changed since it was stored. `current` may be null.
-DriftReport drift_of(const db::Source& source, const Operation* current);
+DriftReport drift_of(const db::SourceRecord& source, const Operation* current);
 
 class Catalog {
  public:
@@ -40,7 +40,7 @@ class Catalog {
           const Operation* current = nullptr);
 
   // What an exported header would run for `problem` on `device`, given aligned pointers; or null.
-  const Entry* choose(const Scope& problem, const db::Device& device,
+  const Entry* choose(const Scope& problem, const db::DeviceModel& device,
                       const std::string& timing) const;
 
   const Signature signature;

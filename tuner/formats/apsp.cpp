@@ -154,7 +154,7 @@ void fill_rows(const Graph& graph, const Rows& rows) {
   }
 }
 
-Task read_task(const Request& request) {
+Task read_task(const FormatRequest& request) {
   const Location file{request.input};
   const Contents contents = map_file(request.input);
   const Header header = read_header(contents.bytes, file);

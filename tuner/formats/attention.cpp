@@ -119,7 +119,7 @@ void write_floats(const Rows& rows, OutputFile& file) {
   file.write(floats);
 }
 
-Task read_task(const Request& request) {
+Task read_task(const FormatRequest& request) {
   const Input input = open_input(request.input);
   Task task{{{"b", input.batches}, {"n", input.n}, {"d", input.d}}};
   task.outputs["O"] = {request.output, extension_of(request.output) == ".npy"

@@ -28,7 +28,7 @@ Filter box_filter(const std::string& text) {
   return {height, width, [tap](const Rows& rows) { std::ranges::fill(rows.as<float>(), tap); }};
 }
 
-Filter read_filter(const Request& request) {
+Filter read_filter(const FormatRequest& request) {
   if (!request.options.contains("--taps")) return box_filter(request.option("--box", "3"));
   if (request.options.contains("--box")) throw InputError({}, "give --box or --taps, not both");
   const Array taps = read_numbers(request.option("--taps"));
@@ -39,7 +39,7 @@ Filter read_filter(const Request& request) {
 }
 
 // An image that has a white keeps its brightness in any depth. Other numbers stay as they are.
-WriteRows result_writer(const Request& request, const Image& image) {
+WriteRows result_writer(const FormatRequest& request, const Image& image) {
   const std::string extension = extension_of(request.output);
   const std::string depth = request.option("--depth");
   if (extension == ".npy") {
@@ -53,7 +53,7 @@ WriteRows result_writer(const Request& request, const Image& image) {
   return (extension == ".png" ? png_writer : pgm_writer)(white, scale);
 }
 
-Task read_task(const Request& request) {
+Task read_task(const FormatRequest& request) {
   const std::string extension = extension_of(request.output);
   if (extension != ".png" && extension != ".pgm" && extension != ".npy") {
     throw InputError({request.output}, "the output's name must end in .png, .pgm or .npy");

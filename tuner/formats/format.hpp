@@ -16,7 +16,7 @@
 namespace tilesmith {
 
 // What the command line says.
-struct Request {
+struct FormatRequest {
   std::string input;
   std::string output;
   Scope fields;                                // The user's NAME=VALUE, each valid by itself.
@@ -52,7 +52,7 @@ struct FileFormat {
 
   // Throws InputError for whatever is wrong with the files. It runs before the problem is known to
   // fit the device, so it allocates in proportion to the files only, never to the sizes they claim.
-  Task (*read)(const Request& request);
+  Task (*read)(const FormatRequest& request);
 
   // Holds inputs that come as BUFFER=FILE.npy to the rules that `read` has for their values. Their
   // shapes fit the problem.

@@ -52,7 +52,7 @@ Frequencies frequency_list(const std::string& path) {
   return {count, false, [list = array.reals()](Integer index) { return list[index]; }};
 }
 
-Frequencies read_frequencies(const Request& request) {
+Frequencies read_frequencies(const FormatRequest& request) {
   const std::string text = request.option("--frequencies");
   if (text.empty())
     throw InputError({}, "add --frequencies FIRST:LAST:COUNT, or --frequencies FILE");
@@ -87,7 +87,7 @@ WriteRows csv_writer(const char* heading, Frequencies frequencies) {
   };
 }
 
-Task read_task(const Request& request) {
+Task read_task(const FormatRequest& request) {
   const std::string unit = request.option("--unit", "radians");
   require_known({"--unit"}, "unit", unit, {"radians", "cycles"});
   const double radians = unit == "cycles" ? 2 * std::numbers::pi : 1;

@@ -43,7 +43,7 @@ class Results {
       if (entry.general() || setup == setups_.end()) continue;
       if (subject.admits_problem(entry.trial.problem.key)) add_winner(setup->second, entry);
     }
-    for (const db::Comparison& each : db::comparisons(database_, operation)) {
+    for (const db::ComparisonRecord& each : db::comparisons(database_, operation)) {
       const auto setup = setups_.find({operation, each.device, each.sm_count, each.timing});
       if (setup == setups_.end() || !subject.admits_problem(each.problem)) continue;
       setup->second[each.problem]["bench"] = {{"variant", each.variant},

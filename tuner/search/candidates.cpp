@@ -16,7 +16,7 @@ std::vector<std::size_t> distinct(std::vector<std::size_t> points) {
 
 }  // namespace
 
-std::size_t differing_parameters(const Choice& a, const Choice& b) {
+std::size_t differing_parameters(const Configuration& a, const Configuration& b) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < a.size(); ++i) count += a[i] == b[i] ? 0 : 1;
   return count;
@@ -65,11 +65,11 @@ const std::vector<std::size_t>& CandidatePool::neighbours(std::size_t centre) {
   const auto [entry, is_new] = neighbours_.try_emplace(centre);
   std::vector<std::size_t>& found = entry->second;
   if (!is_new) return found;
-  const Choice& choice = space_->points[centre].choice;
+  const Configuration& config = space_->points[centre].config;
   std::vector<std::size_t> further;
   for (const std::size_t point : points_) {
     if (!left_[point]) continue;
-    const std::size_t changes = differing_parameters(choice, space_->points[point].choice);
+    const std::size_t changes = differing_parameters(config, space_->points[point].config);
     if (changes <= 2) (changes == 2 ? further : found).push_back(point);
   }
   found.insert(found.end(), further.begin(), further.end());

@@ -9,7 +9,7 @@
 
 namespace tilesmith {
 
-std::size_t differing_parameters(const Choice& a, const Choice& b);
+std::size_t differing_parameters(const Configuration& a, const Configuration& b);
 
 class CandidatePool {
  public:

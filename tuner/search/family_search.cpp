@@ -58,7 +58,7 @@ FamilySearch::FamilySearch(const SearchSpace& space, const std::vector<std::size
                 [&](const Observation& each) { return !candidates_.contains(each.point); });
   if (history.size() < least_results) return;
   for (const auto& [point, score] : thinned(ranked(std::move(history)), most_results)) {
-    history_.sites.push_back({&space.points[point].choice});
+    history_.sites.push_back({&space.points[point].config});
     history_.scores.push_back(score);
   }
   for (int round = 0; round < 4; ++round) history_model_.learn(history_);
@@ -142,7 +142,7 @@ void FamilySearch::recall(std::span<const std::size_t> points) {
   for (const std::size_t point : points) {
     if (recalled_.contains(point)) continue;
     unknown.push_back(point);
-    sites.push_back({&space_->points[point].choice});
+    sites.push_back({&space_->points[point].config});
   }
   if (unknown.empty()) return;
   const std::vector<float> scores = history_model_.predict(history_, sites);
@@ -155,8 +155,8 @@ std::vector<Site> FamilySearch::sites(std::span<const std::size_t> points,
   if (has_history) recall(points);
   std::vector<Site> result;
   for (const std::size_t point : points) {
-    const Choice& choice = space_->points[point].choice;
-    result.push_back({&choice, has_history ? recalled_.at(point) : shared.guess(choice)});
+    const Configuration& config = space_->points[point].config;
+    result.push_back({&config, has_history ? recalled_.at(point) : shared.guess(config)});
   }
   return result;
 }

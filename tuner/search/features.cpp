@@ -47,7 +47,7 @@ bool is_power_of_two(double value) {
 Used used_values(const SearchSpace& space, std::span<const std::size_t> points,
                  std::size_t parameter, std::size_t value_count) {
   std::vector<char> seen(value_count);
-  for (const std::size_t point : points) seen[space.points[point].choice[parameter]] = 1;
+  for (const std::size_t point : points) seen[space.points[point].config[parameter]] = 1;
   Used used;
   for (std::size_t index = 0; index < value_count; ++index) {
     if (seen[index] != 0) used.push_back(index);

@@ -28,12 +28,12 @@ constexpr float trust_variance = 0.2F;
 std::vector<Vector> distances_by_value(const Feature& feature, Sites rows, Sites columns) {
   std::vector<Vector> table;
   for (const Site& column : columns) {
-    const std::size_t value = (*column.choice)[feature.parameter];
+    const std::size_t value = (*column.config)[feature.parameter];
     if (value >= table.size()) table.resize(value + 1);
     if (table[value].size() != 0) continue;
     table[value].resize(std::ssize(rows));
     for (Index i = 0; i < std::ssize(rows); ++i) {
-      table[value][i] = feature.squared_distance((*rows[i].choice)[feature.parameter], value);
+      table[value][i] = feature.squared_distance((*rows[i].config)[feature.parameter], value);
     }
   }
   return table;
@@ -49,7 +49,7 @@ Matrix distances(std::span<const Feature> features, std::span<const float> weigh
   Matrix result = Matrix::Zero(std::ssize(rows), std::ssize(columns));
   for (Index j = 0; j < result.cols(); ++j) {
     for (std::size_t f = 0; f < features.size(); ++f) {
-      result.col(j) += 3 * weights[f] * tables[f][(*columns[j].choice)[features[f].parameter]];
+      result.col(j) += 3 * weights[f] * tables[f][(*columns[j].config)[features[f].parameter]];
     }
   }
   result = result.cwiseSqrt();
@@ -138,7 +138,7 @@ void GaussianProcess::learn(const Evidence& evidence) {
       const std::vector<Vector> table = distances_by_value(feature, sites, sites);
       float slope = 0;
       for (Index j = 0; j < count; ++j) {
-        slope += slopes.col(j).dot(table[(*sites[j].choice)[feature.parameter]]);
+        slope += slopes.col(j).dot(table[(*sites[j].config)[feature.parameter]]);
       }
       weights_[f] =
           stepped(weights_[f], feature.usual_weight, weights_[f] * slope / 2, sites.size());

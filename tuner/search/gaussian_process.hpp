@@ -10,7 +10,7 @@
 namespace tilesmith {
 
 struct Site {
-  const Choice* choice = nullptr;
+  const Configuration* config = nullptr;
   float guess = 0;  // The score that other searches suggest. The model learns how far to trust it.
 };
 

@@ -24,7 +24,7 @@ std::deque<std::size_t> initial_points(const SearchSpace& space, const SearchPri
     const auto is_alike = [&](std::size_t other) {
       const SearchSpace::Point& a = space.points[each.point];
       const SearchSpace::Point& b = space.points[other];
-      return a.family == b.family && differing_parameters(a.choice, b.choice) < 2;
+      return a.family == b.family && differing_parameters(a.config, b.config) < 2;
     };
     if (std::ranges::none_of(points, is_alike)) points.push_back(each.point);
   }

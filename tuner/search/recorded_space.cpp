@@ -57,8 +57,8 @@ std::optional<double> read_time(const std::string& text, const Location& where) 
 using Indices = std::map<Value, std::uint16_t>;  // Of a parameter's values.
 
 // The index of a cell's value, which is added to the parameter if it is new.
-std::uint16_t read_choice(const std::string& text, Parameter& parameter, Indices& indices,
-                          const Location& where) {
+std::uint16_t read_value_index(const std::string& text, Parameter& parameter, Indices& indices,
+                               const Location& where) {
   if (text.empty()) throw InputError(where, fmt::format("{} has no value", parameter.name));
   const std::optional<double> number = to_number(text);
   const auto [entry, is_new] =
@@ -81,10 +81,10 @@ std::vector<std::string> sorted_names(const RecordedSpace& recorded) {
 // A point in terms that are the same in every file.
 Scope named_values(const RecordedSpace& recorded, std::size_t point) {
   const std::vector<Parameter>& parameters = recorded.space.families[0];
-  const Choice& choice = recorded.space.points[point].choice;
+  const Configuration& config = recorded.space.points[point].config;
   Scope values;
-  for (std::size_t i = 0; i < choice.size(); ++i) {
-    values[lowered(parameters[i].name)] = parameters[i].values[choice[i]];
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    values[lowered(parameters[i].name)] = parameters[i].values[config[i]];
   }
   return values;
 }
@@ -103,24 +103,24 @@ RecordedSpace read_recorded_space(const std::string& path) {
     if (i != time) parameters.push_back({header.cells[i]});
   }
   std::vector<Indices> indices(parameters.size());
-  std::map<Choice, int> lines;
+  std::map<Configuration, int> lines;
   for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
     const auto& [where, cells] = *row;
     if (cells.size() != header.cells.size()) {
       throw InputError(where, fmt::format("expected {} cells as in the header, found {}",
                                           header.cells.size(), cells.size()));
     }
-    Choice choice;
+    Configuration config;
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (i == time) continue;
-      const std::size_t column = choice.size();
-      choice.push_back(read_choice(cells[i], parameters[column], indices[column], where));
+      const std::size_t column = config.size();
+      config.push_back(read_value_index(cells[i], parameters[column], indices[column], where));
     }
-    if (const auto [first, is_new] = lines.emplace(choice, where.line); !is_new) {
+    if (const auto [first, is_new] = lines.emplace(config, where.line); !is_new) {
       throw InputError(where, fmt::format("repeats the variant of line {}", first->second));
     }
     recorded.ms.push_back(read_time(cells[time], where));
-    recorded.space.points.push_back({0, std::move(choice)});
+    recorded.space.points.push_back({0, std::move(config)});
   }
   if (std::ranges::none_of(recorded.ms, &std::optional<double>::has_value)) {
     throw InputError(header.where, "no row below the header has a time");

@@ -11,13 +11,13 @@ namespace {
 constexpr int mutants_per_leader = 500;
 constexpr int changes_per_mutant = 3;
 
-auto rank(const SearchSpace::Point& point) { return std::tie(point.family, point.choice); }
+auto rank(const SearchSpace::Point& point) { return std::tie(point.family, point.config); }
 
 }  // namespace
 
 std::optional<std::size_t> SearchSpace::find(const Variant& variant) const {
   const auto family = std::ranges::find(origins, variant.family) - origins.begin();
-  const Point wanted{static_cast<std::size_t>(family), variant.choice};
+  const Point wanted{static_cast<std::size_t>(family), variant.config};
   const auto found = std::ranges::lower_bound(points, rank(wanted), {}, rank);
   if (found == points.end() || *found != wanted) return std::nullopt;
   return found - points.begin();
@@ -26,12 +26,13 @@ std::optional<std::size_t> SearchSpace::find(const Variant& variant) const {
 void SearchSpace::include(const std::vector<Variant>& variants, const BuildContext& context,
                           const Scope& pinned) {
   for (const std::size_t family : sampled) {
-    std::vector<Choice> choices;
+    std::vector<Configuration> configs;
     for (const Variant& variant : variants) {
-      if (variant.family == origins[family]) choices.push_back(variant.choice);
+      if (variant.family == origins[family]) configs.push_back(variant.config);
     }
-    for (Choice& choice : valid_among(std::move(choices), *origins[family], context, pinned)) {
-      points.push_back({family, std::move(choice)});
+    for (Configuration& config :
+         valid_among(std::move(configs), *origins[family], context, pinned)) {
+      points.push_back({family, std::move(config)});
     }
   }
   std::ranges::sort(points, {}, rank);
@@ -44,9 +45,9 @@ SearchSpace search_space(const std::vector<const Family*>& families, const Build
   std::string reasons;
   for (const Family* family : families) {
     Space space = list_space(*family, context, pinned, seed);
-    result.points.reserve(result.points.size() + space.choices.size());
-    for (Choice& choice : space.choices) {
-      result.points.push_back({result.families.size(), std::move(choice)});
+    result.points.reserve(result.points.size() + space.configs.size());
+    for (Configuration& config : space.configs) {
+      result.points.push_back({result.families.size(), std::move(config)});
     }
     if (space.estimated_size) result.sampled.push_back(result.families.size());
     result.families.push_back(family->parameters);
@@ -64,14 +65,14 @@ std::vector<Variant> surroundings(const std::vector<Variant>& leaders, std::uint
     if (parameters.empty()) continue;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       for (std::size_t value = 0; value < parameters[i].values.size(); ++value) {
-        found.emplace_back(leader).choice[i] = static_cast<std::uint16_t>(value);
+        found.emplace_back(leader).config[i] = static_cast<std::uint16_t>(value);
       }
     }
     for (int mutant = 0; mutant < mutants_per_leader; ++mutant) {
-      Choice& choice = found.emplace_back(leader).choice;
+      Configuration& config = found.emplace_back(leader).config;
       for (int change = 0; change < changes_per_mutant; ++change) {
         const std::size_t i = random() % parameters.size();
-        choice[i] = static_cast<std::uint16_t>(random() % parameters[i].values.size());
+        config[i] = static_cast<std::uint16_t>(random() % parameters[i].values.size());
       }
     }
   }

@@ -12,7 +12,7 @@ namespace tilesmith {
 struct SearchSpace {
   struct Point {
     std::size_t family = 0;
-    Choice choice;
+    Configuration config;
 
     bool operator==(const Point&) const = default;
   };
@@ -23,7 +23,7 @@ struct SearchSpace {
   // The rest is only for a space that search_space() made.
 
   Variant variant(std::size_t point) const {
-    return {origins[points[point].family], points[point].choice};
+    return {origins[points[point].family], points[point].config};
   }
   std::optional<std::size_t> find(const Variant& variant) const;
 
@@ -37,7 +37,7 @@ struct SearchSpace {
   std::vector<std::size_t> sampled;  // The families that were too large to list.
 };
 
-// Points are in order of family, then of choice. Throws JobError if there are none.
+// Points are in order of family, then of configuration. Throws JobError if there are none.
 SearchSpace search_space(const std::vector<const Family*>& families, const BuildContext& context,
                          const Scope& pinned, std::uint64_t seed = 0);
 

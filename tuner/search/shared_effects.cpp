@@ -15,7 +15,7 @@ SharedEffects::SharedEffects(const SearchSpace& space, std::size_t family,
       if (namesake == others.end()) continue;
       for (const auto& [point, score] : ranking) {
         const Value& value =
-            namesake->values[space.points[point].choice[namesake - others.begin()]];
+            namesake->values[space.points[point].config[namesake - others.begin()]];
         const auto same = std::ranges::find(parameter.values, value);
         if (same == parameter.values.end()) continue;
         Effect& effect = effects[same - parameter.values.begin()];
@@ -26,12 +26,12 @@ SharedEffects::SharedEffects(const SearchSpace& space, std::size_t family,
   }
 }
 
-float SharedEffects::guess(const Choice& choice) const {
+float SharedEffects::guess(const Configuration& config) const {
   // A value's mean score is shrunk as if it also had this many scores of zero.
   constexpr float doubt = 3;
   float total = 0;
-  for (std::size_t i = 0; i < choice.size(); ++i) {
-    const Effect& effect = effects_[i][choice[i]];
+  for (std::size_t i = 0; i < config.size(); ++i) {
+    const Effect& effect = effects_[i][config[i]];
     total += effect.sum / (effect.count + doubt);
   }
   return total;

@@ -16,7 +16,7 @@ class SharedEffects {
                 std::span<const std::vector<Ranked>> rankings);
 
   // The score that they suggest for a variant of the family.
-  float guess(const Choice& choice) const;
+  float guess(const Configuration& config) const;
 
  private:
   struct Effect {

@@ -60,9 +60,9 @@ class ContentionProbe {
  private:
   static constexpr int walk_steps = 40;
 
-  Replay ping_;
-  Replay one_step_;
-  Replay walk_;
+  RecordedWork ping_;
+  RecordedWork one_step_;
+  RecordedWork walk_;
   std::optional<double> least_ping_ms_;
   double step_ms_ = INFINITY;
 };

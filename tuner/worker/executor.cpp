@@ -258,7 +258,7 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
   for (Integer copy = 0; copy < copies; ++copy) jobs.push_back(kernel.bind(fixture, copy, scratch));
   // A library may set itself up on its first call, which a graph cannot record.
   if (kernel.needs_warm_up) device_.run(jobs[0]);
-  Replay replay = device_.record(
+  RecordedWork replay = device_.record(
       [this, &fixture, jobs, in_place, cold = options.cold, evict = harness_.cache_eviction()] {
         for (Integer copy = 0; copy < std::ssize(jobs); ++copy) {
           if (!cold) device_.run(jobs[copy]);

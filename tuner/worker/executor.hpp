@@ -35,7 +35,7 @@ class Executor {
 
  private:
   struct Recording {
-    Replay replay;
+    RecordedWork replay;
     Integer calls = 0;
     Integer last_copy = 0;
   };

@@ -43,7 +43,7 @@ Harness::Harness(Device& device, std::string_view image)
 
 template <class... Arguments>
 runtime::Launch Harness::launch(const char* kernel, Integer items, Arguments... arguments) const {
-  const db::Device& identity = device_.info().identity;
+  const db::DeviceModel& identity = device_.info().identity;
   runtime::Launch result{.kernel = kernel, .arguments = {scalar(arguments)...}};
   // A single thread walks through memory in the order that suits a CPU.
   if (identity.backend != "host") {

@@ -15,24 +15,27 @@ void serve_measurements() {
     return verdict;
   };
   const auto answer = [&](const Json& request) -> Json {
-    switch (request[0].get<Request>()) {
-      case Request::open:
+    switch (request[0].get<WorkerRequest>()) {
+      case WorkerRequest::open:
         device = find_backend(request[1]).open_device(request[2]);
         return Json::array({device->info(), device->uuid()});
-      case Request::load_harness:
+      case WorkerRequest::load_harness:
         executor.emplace(*device, request[1].get<std::string>());
         if (request[2].get<bool>()) probe.emplace(executor->harness());
         break;
-      case Request::prepare: return executor->prepare(request[1]);
-      case Request::load: return executor->load(request[1]);
-      case Request::unload: executor->unload(request[1]); break;
-      case Request::clear: executor->clear(request[1]); break;
-      case Request::check: return watched(executor->check(request[1], request[2], request[3]));
-      case Request::check_at_once:
+      case WorkerRequest::prepare: return executor->prepare(request[1]);
+      case WorkerRequest::load: return executor->load(request[1]);
+      case WorkerRequest::unload: executor->unload(request[1]); break;
+      case WorkerRequest::clear: executor->clear(request[1]); break;
+      case WorkerRequest::check:
+        return watched(executor->check(request[1], request[2], request[3]));
+      case WorkerRequest::check_at_once:
         return watched(executor->check_at_once(request[1], request[2], request[3]));
-      case Request::sample: return watched(executor->sample(request[1], request[2], request[3]));
-      case Request::baselines: return executor->baseline_names(request[1], request[2], request[3]);
-      case Request::slowdown: return probe->slowdown();
+      case WorkerRequest::sample:
+        return watched(executor->sample(request[1], request[2], request[3]));
+      case WorkerRequest::baselines:
+        return executor->baseline_names(request[1], request[2], request[3]);
+      case WorkerRequest::slowdown: return probe->slowdown();
     }
     return nullptr;
   };

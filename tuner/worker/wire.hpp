@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, outcome, reason, ms, digest, held_up
 
 // A request is a list: one of these, then the arguments. The reply is {"value": ...}, or
 // {"error": ...} for a failure that is no runnable's fault.
-enum class Request {
+enum class WorkerRequest {
   open,
   load_harness,
   prepare,

@@ -58,7 +58,7 @@ class Worker::Process {
 Worker::Worker(DeviceName name, Heartbeat heartbeat)
     : name_(std::move(name)), heartbeat_(std::move(heartbeat)), sharing_(heartbeat_, [this] {
         return process()
-            .demand("cannot use " + name_.text(), Json::array({Request::slowdown}))
+            .demand("cannot use " + name_.text(), Json::array({WorkerRequest::slowdown}))
             .get<double>();
       }) {
   try {
@@ -76,7 +76,7 @@ Worker::Process& Worker::process() {
     process_ = std::make_shared<Process>(heartbeat_);
     try {
       const Json opened = process_->demand("cannot open " + name_.text(),
-                                           {Request::open, name_.backend, name_.index});
+                                           {WorkerRequest::open, name_.backend, name_.index});
       info_ = opened[0];
       sharing_.uuid = opened[1];
     } catch (const JobError& error) {
@@ -86,7 +86,7 @@ Worker::Process& Worker::process() {
   if (!process_->has_harness && !harness_image_.empty()) {
     const Turn turn = sharing_.take_turn();
     process_->demand("cannot use " + name_.text(),
-                     {Request::load_harness, harness_image_, sharing_.is_enabled()});
+                     {WorkerRequest::load_harness, harness_image_, sharing_.is_enabled()});
     process_->has_harness = true;
   }
   return *process_;
@@ -97,7 +97,7 @@ void Worker::prepare(const Scenario& scenario) {
   const Turn turn = sharing_.take_turn();
   const Json evicted =
       process_->demand("cannot compute the reference for " + scenario.test.description,
-                       {Request::prepare, scenario});
+                       {WorkerRequest::prepare, scenario});
   for (const std::uint64_t id : evicted) process_->known.erase(id);
   process_->known.insert(scenario.id);
 }
@@ -126,7 +126,7 @@ Verdict Worker::run_once(const Invocation& invocation) {
   try {
     if (process_->known.contains(invocation.runnable.id)) {
       verdict = process_->ask(invocation.request, invocation.limit);
-    } else if (verdict = process_->ask({Request::load, invocation.runnable}); verdict.ok()) {
+    } else if (verdict = process_->ask({WorkerRequest::load, invocation.runnable}); verdict.ok()) {
       process_->known.insert(invocation.runnable.id);
       const auto start = std::chrono::steady_clock::now();
       verdict = process_->ask(invocation.request, invocation.limit + first_call_grace);
@@ -151,37 +151,39 @@ Verdict Worker::run_once(const Invocation& invocation) {
 
 Verdict Worker::check(const Runnable& runnable, const Scenario& scenario,
                       const CheckOptions& options, Seconds limit) {
-  return run({runnable, {&scenario}, {Request::check, runnable.id, scenario.id, options}, limit});
+  return run(
+      {runnable, {&scenario}, {WorkerRequest::check, runnable.id, scenario.id, options}, limit});
 }
 
 Verdict Worker::check_at_once(const Runnable& runnable, const Scenario& first,
                               const Scenario& second, Integer calls, Seconds limit) {
-  const Json request{Request::check_at_once, runnable.id, Json::array({first.id, second.id}),
+  const Json request{WorkerRequest::check_at_once, runnable.id, Json::array({first.id, second.id}),
                      calls};
   return run({runnable, {&first, &second}, request, limit});
 }
 
 Verdict Worker::sample(const Runnable& runnable, const Scenario& scenario,
                        const SampleOptions& options, Seconds limit) {
-  return run({runnable, {&scenario}, {Request::sample, runnable.id, scenario.id, options}, limit});
+  return run(
+      {runnable, {&scenario}, {WorkerRequest::sample, runnable.id, scenario.id, options}, limit});
 }
 
 std::vector<std::string> Worker::baselines(const std::string& operation, const Scenario& scenario,
                                            Integer workspace_bytes) {
   prepare(scenario);
   return process_->demand("cannot set up the baseline",
-                          {Request::baselines, operation, scenario.id, workspace_bytes});
+                          {WorkerRequest::baselines, operation, scenario.id, workspace_bytes});
 }
 
 void Worker::unload(const Runnable& runnable) {
   if (!process_ || !process_->sound || process_->known.erase(runnable.id) == 0) return;
-  process_->demand("cannot unload a kernel", {Request::unload, runnable.id});
+  process_->demand("cannot unload a kernel", {WorkerRequest::unload, runnable.id});
 }
 
 void Worker::clear(const std::set<std::uint64_t>& kept_scenarios) {
   if (!process_ || !process_->sound || process_->known.empty()) return;
   std::erase_if(process_->known, [&](std::uint64_t id) { return !kept_scenarios.contains(id); });
-  process_->demand("cannot free device memory", {Request::clear, kept_scenarios});
+  process_->demand("cannot free device memory", {WorkerRequest::clear, kept_scenarios});
 }
 
 }  // namespace tilesmith

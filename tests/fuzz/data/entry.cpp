@@ -5,7 +5,7 @@
 #include "tests/fuzz/targets.hpp"
 #include "tuner/cli/output.hpp"
 
-// These stand in for parts of the program that no parser needs.
+// These are fakes of parts of the program that no parser needs.
 void tilesmith::warn(const std::string& /*message*/) {}
 auto tilesmith::embedded_files() -> decltype(embedded_files()) { std::abort(); }
 

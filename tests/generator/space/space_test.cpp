@@ -13,26 +13,27 @@ namespace {
 std::string listed(const Family& family, const BuildContext& context, const Scope& pinned = {}) {
   const Space space = list_space(family, context, pinned);
   std::string text;
-  for (const Choice& choice : space.choices) text += Variant{&family, choice}.parameters() + ";";
+  for (const Configuration& config : space.configs)
+    text += Variant{&family, config}.parameters() + ";";
   return text + space.why_empty;
 }
 
 // Tries every rule on every combination. Nothing if a variant that no rule rejects has a rule with
 // no value.
-std::optional<std::vector<Choice>> by_brute_force(const Family& family,
-                                                  const std::vector<std::string>& rules,
-                                                  const Scope& pinned) {
-  std::vector<Choice> all{{}};
+std::optional<std::vector<Configuration>> by_brute_force(const Family& family,
+                                                         const std::vector<std::string>& rules,
+                                                         const Scope& pinned) {
+  std::vector<Configuration> all{{}};
   for (const Parameter& parameter : family.parameters) {
-    for (const Choice& start : std::exchange(all, {})) {
+    for (const Configuration& start : std::exchange(all, {})) {
       for (std::size_t index = 0; index < parameter.values.size(); ++index) {
         all.emplace_back(start).push_back(index);
       }
     }
   }
-  std::vector<Choice> valid;
-  for (const Choice& choice : all) {
-    const Scope values = merged(Variant{&family, choice}.values(), {{"n", Integer{12}}});
+  std::vector<Configuration> valid;
+  for (const Configuration& config : all) {
+    const Scope values = merged(Variant{&family, config}.values(), {{"n", Integer{12}}});
     bool rejected = merged(pinned, values) != values;
     bool undefined = false;
     for (const std::string& rule : rules) {
@@ -44,7 +45,7 @@ std::optional<std::vector<Choice>> by_brute_force(const Family& family,
     }
     if (rejected) continue;
     if (undefined) return std::nullopt;
-    valid.push_back(choice);
+    valid.push_back(config);
   }
   return valid;
 }
@@ -106,8 +107,8 @@ TEST_CASE("random spaces agree with brute force") {
     const Family& family = bench.operation.families[0];
     const Scope pinned =
         round % 4 == 0 ? Scope{{"b", family.parameters[1].values.back()}} : Scope{};
-    std::optional<std::vector<Choice>> found;
-    bench.complaint([&] { found = list_space(family, bench.context("n=12"), pinned).choices; });
+    std::optional<std::vector<Configuration>> found;
+    bench.complaint([&] { found = list_space(family, bench.context("n=12"), pinned).configs; });
     REQUIRE((found == by_brute_force(family, rules, pinned)));
     ++outcomes[!found ? "refused" : found->empty() ? "empty" : "listed"];
   }
@@ -124,7 +125,7 @@ TEST_CASE("a constraint prunes before later parameters are tried") {
   }
   Workbench bench;
   const Family& family = bench.load(parameters + constraints + plain_steps);
-  CHECK(list_space(family, bench.context("n=8")).choices.size() == 4096);
+  CHECK(list_space(family, bench.context("n=8")).configs.size() == 4096);
 }
 
 TEST_CASE("a space too large to list gives a valid sample and an estimate of its size") {
@@ -137,13 +138,15 @@ TEST_CASE("a space too large to list gives a valid sample and an estimate of its
   const BuildContext context = bench.context("n=8");
   const Space space = list_space(family, context);
   CHECK(space.estimated_size.value() == doctest::Approx(0.45e12).epsilon(0.03));
-  CHECK(std::ranges::is_sorted(space.choices));
-  CHECK(std::ranges::all_of(space.choices, [](const Choice& each) { return each[0] < each[11]; }));
-  CHECK((list_space(family, context).choices == space.choices));
+  CHECK(std::ranges::is_sorted(space.configs));
+  CHECK(std::ranges::all_of(space.configs,
+                            [](const Configuration& each) { return each[0] < each[11]; }));
+  CHECK((list_space(family, context).configs == space.configs));
 
-  Choice valid(12, 1);
+  Configuration valid(12, 1);
   valid[0] = 0;
-  CHECK(valid_among({Choice(12, 1), valid}, family, context, {}) == std::vector<Choice>{valid});
+  CHECK(valid_among({Configuration(12, 1), valid}, family, context, {}) ==
+        std::vector<Configuration>{valid});
   CHECK(valid_among({valid}, family, context, {{"B", Integer{2}}}).empty());
 
   const Family& needle = bench.load(parameters + "constraints: A + L > 18\n" + plain_steps);
@@ -162,12 +165,12 @@ TEST_CASE("few variants among very many combinations are all found, or those tha
   };
   // Five factors of 2, each dealt to one of five parameters.
   const Space whole = space("ABCDE", "A * B * C * D * E == 32");
-  CHECK(whole.choices.size() == 126);
+  CHECK(whole.configs.size() == 126);
   CHECK_FALSE(whole.estimated_size);
   // The walk gets through the last four parameters, and no draw is likely to be valid.
   const Space part = space("ABCDEFGH", "A * B * C * D * E * F * G * H == 32");
-  CHECK(part.choices.size() >= 56);
-  CHECK(part.estimated_size.value() >= part.choices.size());
+  CHECK(part.configs.size() >= 56);
+  CHECK(part.estimated_size.value() >= part.configs.size());
 }
 
 TEST_CASE("the hotspot space has its known size") {
@@ -221,8 +224,8 @@ TEST_CASE("pins narrow a space, and an empty one says why") {
   const Scope pins = take_pins(settings, {&family});
   CHECK(settings.size() == 1);
   CHECK(listed(family, bench.context("n=8"), pins) == "x=1 y=1;x=2 y=1;");
-  CHECK(find_choice(family, "x=2 y=1") == Choice{1, 1});
-  CHECK_FALSE(find_choice(family, "x=3 y=1"));
+  CHECK(find_configuration(family, "x=2 y=1") == Configuration{1, 1});
+  CHECK_FALSE(find_configuration(family, "x=3 y=1"));
   CHECK(listed(family, bench.context("n=3")) == "no variant meets x * 4 <= n");
   CHECK(listed(family, bench.context("n=8", "sm_75")) == "it requires arch >= 80");
   CHECK(listed(family, bench.context("n=8"), {{"z", Integer{1}}}) == "it has no parameter z");
@@ -247,9 +250,9 @@ TEST_CASE("the variants in gemm's spaces admit the problem that they are listed 
                                typical_target("sm_90a", ""), Integer{256} << 20};
     const TestCase call = problem_cases(gemm, context.problem, 0).at(0);
     for (const Family& family : gemm.families) {
-      const std::vector<Choice> choices = list_space(family, context).choices;
-      for (std::size_t i = 0; i < choices.size(); i += choices.size() / 40 + 1, ++checked) {
-        const Variant variant{&family, choices[i]};
+      const std::vector<Configuration> configs = list_space(family, context).configs;
+      for (std::size_t i = 0; i < configs.size(); i += configs.size() / 40 + 1, ++checked) {
+        const Variant variant{&family, configs[i]};
         const Node plan = instantiate(family.program, variant.values(), context).plan;
         std::string why;
         const bool admitted = admits(plan, call, context.target.sm_count, &why);

@@ -38,7 +38,7 @@ struct Call {
   DeviceArray<float> y{std::vector<float>(n, 0)};
 };
 
-// The stand-in for ROCm keeps a file open for each binary that it has loaded, and a real driver
+// The fake ROCm keeps a file open for each binary that it has loaded, and a real driver
 // takes device memory.
 std::size_t footprint() {
 #ifdef __CUDACC__

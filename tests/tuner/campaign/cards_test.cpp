@@ -9,8 +9,8 @@
 namespace tilesmith::test {
 namespace {
 
-const db::Device h100{"cuda", "H100", "sm_90a", 132};
-const db::Device a100{"cuda", "A100", "sm_80", 108};
+const db::DeviceModel h100{"cuda", "H100", "sm_90a", 132};
+const db::DeviceModel a100{"cuda", "A100", "sm_80", 108};
 
 // Nothing if the card is done, and -1 if it would have to wait.
 std::optional<int> next(WorkQueue& queue, std::size_t card, std::vector<Assignment> again = {}) {

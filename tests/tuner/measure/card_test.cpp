@@ -1,4 +1,4 @@
-// Times on a card that heats up, or that others use. The stand-in's clock makes them exact.
+// Times on a card that heats up, or that others use. The fake's clock makes them exact.
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -7,7 +7,7 @@
 
 #include "db/schema.hpp"
 #include "tests/common/twice.hpp"
-#include "tests/tuner/backend/hip/stand_in.hpp"
+#include "tests/tuner/backend/hip/fake_rocm.hpp"
 #include "tuner/worker/card_lock.hpp"
 
 namespace tilesmith::test {
@@ -15,7 +15,7 @@ namespace {
 
 struct Moody : Twice {
   explicit Moody(const std::string& mood)
-      : environment(stand_in().environment + "export MOOD=" + mood + "; ") {
+      : environment(fake_rocm().environment + "export MOOD=" + mood + "; ") {
     succeed(*this, "cp " + toolchain::input("tuner/measure/data/moody.cu") + "plain.cu");
     edit("plain.yaml", "[1, 2, 4, 8]", "[1, 2]");
     edit("plain.yaml", "general: {threads: 1}", "");

@@ -3,7 +3,7 @@
 
 #include "tests/common/toolchain.hpp"
 #include "tests/common/twice.hpp"
-#include "tests/tuner/backend/hip/stand_in.hpp"
+#include "tests/tuner/backend/hip/fake_rocm.hpp"
 #include "tuner/compile/occupancy.hpp"
 
 namespace tilesmith::test {
@@ -49,7 +49,7 @@ TEST_CASE("on AMD the ranges are ROCTX's, from either library" * doctest::skip(n
     const std::string command =
         "LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH tilesmith profile twice.yaml n=8 threads=4 --device "
         "hip --calls 1";
-    CHECK_MESSAGE(succeed(twice, stand_in().environment + command).out ==
+    CHECK_MESSAGE(succeed(twice, fake_rocm().environment + command).out ==
                       "warm-up(twice())tilesmith(twice())",
                   library);
   }

@@ -54,16 +54,16 @@ class Terrain {
     }
   }
 
-  std::optional<double> ms(const Choice& choice) const {
+  std::optional<double> ms(const Configuration& config) const {
     double log_ms = 0;
     std::array<double, 4> loads{};
-    for (std::size_t i = 0; i < choice.size(); ++i) {
+    for (std::size_t i = 0; i < config.size(); ++i) {
       const Axis& axis = axes_[i];
-      const double place = 2.0 * choice[i] / static_cast<double>(axis.quirks.size() - 1) - 1;
+      const double place = 2.0 * config[i] / static_cast<double>(axis.quirks.size() - 1) - 1;
       const double offset = place - axis.preferred;
-      const std::size_t next = choice[(i + 1) % choice.size()];
-      log_ms += axis.steepness * offset * offset + axis.quirks[choice[i]] +
-                axis.quirks[(choice[i] + 2 * next) % axis.quirks.size()] / 2;
+      const std::size_t next = config[(i + 1) % config.size()];
+      log_ms += axis.steepness * offset * offset + axis.quirks[config[i]] +
+                axis.quirks[(config[i] + 2 * next) % axis.quirks.size()] / 2;
       for (std::size_t j = 0; j < loads.size(); ++j) loads[j] += axis.loads[j] * place;
     }
     if (loads[0] > 1.4) return std::nullopt;     // Too much shared memory.
@@ -87,22 +87,22 @@ class Terrain {
 };
 
 // A random selection stands in for constraints.
-std::vector<Choice> some_choices(const std::vector<Parameter>& parameters, std::size_t count,
-                                 std::uint64_t seed) {
+std::vector<Configuration> some_configurations(const std::vector<Parameter>& parameters,
+                                               std::size_t count, std::uint64_t seed) {
   std::size_t total = 1;
   for (const Parameter& parameter : parameters) total *= parameter.values.size();
   std::mt19937_64 random(seed);
-  std::vector<Choice> choices;
+  std::vector<Configuration> configs;
   for (std::size_t number = 0; number < total; ++number) {
-    if (random() % (total - number) >= count - choices.size()) continue;
-    Choice& choice = choices.emplace_back();
+    if (random() % (total - number) >= count - configs.size()) continue;
+    Configuration& config = configs.emplace_back();
     std::size_t digits = number;
     for (const Parameter& parameter : parameters) {
-      choice.push_back(static_cast<std::uint16_t>(digits % parameter.values.size()));
+      config.push_back(static_cast<std::uint16_t>(digits % parameter.values.size()));
       digits /= parameter.values.size();
     }
   }
-  return choices;
+  return configs;
 }
 
 double fastest(const std::vector<std::optional<double>>& times) {
@@ -122,9 +122,9 @@ RecordedSpace generated_space(const std::vector<FamilyShape>& shapes, std::uint6
         recorded.space.families.emplace_back(first_parameters(shape.parameters));
     const Terrain terrain(parameters, seed, family, card);
     std::vector<std::optional<double>> times;
-    for (Choice& choice : some_choices(parameters, shape.points, seed)) {
-      times.push_back(terrain.ms(choice));
-      recorded.space.points.push_back({family, std::move(choice)});
+    for (Configuration& config : some_configurations(parameters, shape.points, seed)) {
+      times.push_back(terrain.ms(config));
+      recorded.space.points.push_back({family, std::move(config)});
     }
     const double scale = shape.optimum_ms / fastest(times);
     for (const auto& ms : times) recorded.ms.push_back(ms ? std::optional(*ms * scale) : ms);

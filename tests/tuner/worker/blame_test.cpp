@@ -1,6 +1,6 @@
 // What is held against a variant, and what is not.
 #include "tests/common/twice.hpp"
-#include "tests/tuner/backend/hip/stand_in.hpp"
+#include "tests/tuner/backend/hip/fake_rocm.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -61,8 +61,8 @@ TEST_CASE_FIXTURE(Habit, "a winner must be right beside a call with other inputs
 }
 
 TEST_CASE("an integrated GPU counts the page cache as free" * doctest::skip(no_headers)) {
-  succeed(Twice(),
-          stand_in().environment + "STAND_IN_INTEGRATED=1 tilesmith tune twice.yaml n=8 threads=1");
+  succeed(Twice(), fake_rocm().environment +
+                       "FAKE_ROCM_INTEGRATED=1 tilesmith tune twice.yaml n=8 threads=1");
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Card : Device {
     return [](const std::vector<runtime::Command>&) { return Job(); };
   }
 
-  Replay record(std::function<void()> /*untimed*/, std::function<void()> timed) override {
+  RecordedWork record(std::function<void()> /*untimed*/, std::function<void()> timed) override {
     launches = 0;
     timed();
     return [this, count = std::exchange(launches, 0)] {

@@ -79,7 +79,7 @@ class CudaDevice final : public GpuDevice<cuda::Launcher, Extras> {
   }
 
   // The events are nodes of the graph, so the host's time to launch it is never measured.
-  Replay record(std::function<void()> untimed, std::function<void()> timed) override {
+  RecordedWork record(std::function<void()> untimed, std::function<void()> timed) override {
     const Graph graph = make_graph([&] {
       untimed();
       check(api_.record_event(start_, stream_, event_as_graph_node), "recording an event");

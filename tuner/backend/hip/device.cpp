@@ -33,7 +33,7 @@ class HipDevice final : public GpuDevice<hip::Launcher, hip::Extras> {
 
   // HIP does not time events that are inside a graph, so they go between two. The host enqueues the
   // second while the first runs.
-  Replay record(std::function<void()> untimed, std::function<void()> timed) override {
+  RecordedWork record(std::function<void()> untimed, std::function<void()> timed) override {
     return [this, before = make_graph(untimed), measured = make_graph(timed)] {
       launch(before);
       check(api_.record_event(start_, stream_), "recording an event");

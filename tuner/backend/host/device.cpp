@@ -64,7 +64,7 @@ class HostDevice final : public Device {
 
   void synchronize() override {}
 
-  Replay record(std::function<void()> untimed, std::function<void()> timed) override {
+  RecordedWork record(std::function<void()> untimed, std::function<void()> timed) override {
     return [untimed = std::move(untimed), timed = std::move(timed)] {
       using Clock = std::chrono::steady_clock;
       untimed();

@@ -47,7 +47,7 @@ struct WinnerSet {
 using Ratios = std::map<std::string, std::vector<double>>;
 
 Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& problem,
-              const Evaluator& evaluator, const Comparison& times, Ratios& ratios) {
+              const Evaluator& evaluator, const VendorComparison& times, Ratios& ratios) {
   const auto over_ours = [&](const char* column, std::optional<double> ms) -> std::optional<Value> {
     if (!ms) return std::nullopt;
     return ratios[column].emplace_back(*ms / times.ms);
@@ -105,7 +105,7 @@ std::vector<Row> duel_rows(const std::deque<WinnerSet>& winner_sets, const std::
 }
 
 // For the report. A database that cannot be written must not cost the user the table.
-void remember(const db::Connection& database, const db::Comparison& comparison) {
+void remember(const db::Connection& database, const db::ComparisonRecord& comparison) {
   try {
     db::add_comparison(database, comparison);
   } catch (const db::Error& error) {
@@ -124,7 +124,7 @@ int run_bench(const Options& options) {
   for (const std::string& path : options.against)
     winner_sets.emplace_back(path, *campaign.operation);
   DeviceSession session(campaign.measure, [] {});
-  const db::Device device = session.device().identity;
+  const db::DeviceModel device = session.device().identity;
   Progress progress;
   progress.say(fmt::format("Timing on {}, {} inputs, driver {}", device.name,
                            campaign.measure.timing(), session.device().driver));
@@ -144,7 +144,7 @@ int run_bench(const Options& options) {
         progress.say(key + ": timed");
         continue;
       }
-      const Comparison times = compare_with_vendor(evaluator, ours.runnable(entry));
+      const VendorComparison times = compare_with_vendor(evaluator, ours.runnable(entry));
       rows.push_back(bench_row(ours.catalog, entry, problem, evaluator, times, ratios));
       progress.say(fmt::format("{}: {}", key, format_time(times.ms)));
       remember(ours.database, {ours.catalog.signature.name, key, device.name, device.sm_count,

@@ -31,7 +31,7 @@ Variant named_variant(const Campaign& campaign, const BuildContext& context) {
   std::string reasons;
   for (const Family* family : campaign.families) {
     const Space space = list_space(*family, context, campaign.pinned);
-    for (const Choice& choice : space.choices) variants.push_back({family, choice});
+    for (const Configuration& config : space.configs) variants.push_back({family, config});
     reasons += fmt::format("\n  {}: {}", family->name, space.why_empty);
   }
   if (variants.empty()) throw InputError({}, "no such variant is valid for the problem" + reasons);

@@ -32,7 +32,7 @@ struct StoredKernel {
 
 // A winner of either timing mode comes before the general variant.
 std::optional<StoredKernel> stored_kernel(const std::string& path, const Operation& operation,
-                                          const Scope& problem, const db::Device& device) {
+                                          const Scope& problem, const db::DeviceModel& device) {
   if (!std::filesystem::exists(path)) return std::nullopt;
   const db::Connection database = db::open_existing(path);
   if (db::shipped(database, operation.name()).empty()) return std::nullopt;

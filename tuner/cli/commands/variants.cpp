@@ -91,22 +91,23 @@ int run_space(const SpaceOptions& options) {
     const BuildContext context = context_of(campaign, problem, target);
     for (const Family* family : campaign.families) {
       const Space space = list_space(*family, context, campaign.pinned);
-      total += space.estimated_size.value_or(space.choices.size());
+      total += space.estimated_size.value_or(space.configs.size());
       if (space.estimated_size) {
         warn(fmt::format("{} has about {:.2g} variants, too many to list; {}", family->name,
                          *space.estimated_size,
                          options.count ? "the count is an estimate" : "this is a sample"));
       }
-      if (space.choices.empty() && campaign.problems.size() == 1) {
+      if (space.configs.empty() && campaign.problems.size() == 1) {
         warn(fmt::format("{} is left out: {}", family->name, space.why_empty));
       }
       if (options.count) continue;
-      if (listed.size() + space.choices.size() > most_rows) {
+      if (listed.size() + space.configs.size() > most_rows) {
         throw InputError({}, fmt::format("there are more than {} variants to list: pin parameters, "
                                          "name a --family, or --count them",
                                          most_rows));
       }
-      for (const Choice& choice : space.choices) listed.push_back({&problem, {family, choice}});
+      for (const Configuration& config : space.configs)
+        listed.push_back({&problem, {family, config}});
     }
   }
   std::vector<Row> rows;

@@ -1,4 +1,4 @@
-// What the commands that stand in for another tool's program share.
+// What the commands that imitate another tool's program share.
 #pragma once
 
 #include <fmt/format.h>
@@ -41,7 +41,7 @@ struct AdapterOptions {
   }
 
   // Returns the device. Throws JobError unless every problem gets a winner.
-  db::Device tune_all(const Campaign& gemm) const {
+  db::DeviceModel tune_all(const Campaign& gemm) const {
     const TuneResult result = tune(gemm, {gemm.measure.device}, database);
     if (result.won.size() < result.wanted) throw JobError("a problem got no winner");
     return result.won[0].model;

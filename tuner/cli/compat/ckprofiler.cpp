@@ -142,7 +142,7 @@ int run_ckprofiler(const AdapterOptions& options) {
   Campaign campaign = options.gemm_campaign(fields_of(arguments));
   if (arguments.at("KBatch") > 0) pin_split(campaign, arguments.at("KBatch"));
   if (arguments.at("log") != 0) warn("log is ignored: the matrices are not printed");
-  const db::Device device = options.tune_all(campaign);
+  const db::DeviceModel device = options.tune_all(campaign);
 
   const db::Connection database = db::open_existing(options.database);
   const Catalog catalog(database, "gemm", campaign.operation.get());

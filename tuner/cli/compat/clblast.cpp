@@ -37,7 +37,7 @@ std::optional<CpuBlas> wanted_cpu_blas(const ClblastFlags& flags) {
 // Offsets are no part of a problem, so the winner's guards may not admit them.
 const Catalog::Entry& kernel_for(const Catalog& catalog, const TestCase& test,
                                  const DeviceSession& session) {
-  const db::Device& device = session.device().identity;
+  const db::DeviceModel& device = session.device().identity;
   const auto admitted = [&](const Catalog::Entry& entry) {
     return admits(runtime::read_tree(entry.kernel.plan), test, device.sm_count);
   };

@@ -55,7 +55,7 @@ std::vector<Assignment> read_wins(const Campaign& campaign, const std::string& p
   for (std::string line; std::getline(file, line);) {
     std::istringstream fields(line);
     std::string key;
-    db::Device model;
+    db::DeviceModel model;
     for (std::string* field : {&key, &model.backend, &model.name, &model.architecture}) {
       std::getline(fields, *field, '\t');
     }

@@ -1,4 +1,4 @@
-// Y = gain X, with the gain passing through a variable of the binary. The stand-in for ROCm sees
+// Y = gain X, with the gain passing through a variable of the binary. The fake ROCm sees
 // only variables that are exported.
 #if SPACE == 0
 __constant__ float held[1];

@@ -65,7 +65,7 @@ TEST_CASE("mistaken options for Slurm and for merging are refused") {
   CHECK(twice.run("mkfifo pipe; tilesmith tune twice.yaml n=8 --slurm '' --db pipe").status == 2);
 }
 
-// With stand-ins for Slurm's commands, which run an array before they return.
+// With fakes of Slurm's commands, which run an array before they return.
 struct Queue : Twice {
   Queue() { write("all.yaml", "operation: twice.yaml\nproblems: {n: [8, 24]}\n"); }
 

@@ -1,4 +1,4 @@
-// Y = 2 X on the stand-in for ROCm. $MOOD chooses how the card, or the kernel, misbehaves.
+// Y = 2 X on the fake ROCm. $MOOD chooses how the card, or the kernel, misbehaves.
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ extern "C" __global__ void twice(const Element* X, Element* Y, long long n) {
   if (i == 0 && n == 8) {
     char text[32];
     snprintf(text, sizeof text, "%g", time_of_call(blockDim.x));
-    setenv("STAND_IN_MS", text, 1);
+    setenv("FAKE_ROCM_MS", text, 1);
   }
   static Element remembered[8];
   if (remembered[i] == 0 || n != 8 || !mood("cheat")) {

@@ -1,4 +1,4 @@
-// A stand-in for ROCm that runs kernels on the CPU, by a clock of its own.
+// A fake ROCm that runs kernels on the CPU, by a clock of its own.
 #pragma once
 
 #include <fmt/format.h>
@@ -10,14 +10,14 @@
 namespace tilesmith::test {
 
 // Stands where ROCm would, with one library under each of its names.
-class StandIn : public Sandbox {
+class FakeRocm : public Sandbox {
  public:
-  StandIn() {
+  FakeRocm() {
     const std::string source = "-I" + shell_quoted(source_path("")) + " ";
     std::string script = "mkdir lib && cd lib\n";
     for (const std::string part : {"runtime", "compiler", "blas"}) {
       script += toolchain::cxx() + rocm::include_flags() + source + "-fPIC -c " +
-                toolchain::input("tuner/backend/hip/data/stand_in_" + part + ".cpp") + "&\n";
+                toolchain::input("tuner/backend/hip/data/fake_" + part + ".cpp") + "&\n";
     }
     succeed(*this, script + "wait\n" + toolchain::cxx() + R"(-shared *.o -o libamdhip64.so.6 -ldl &&
         for name in amdhip64.so hiprtc.so.6 amd_comgr.so.2 hipblas.so.2 hipblaslt.so.0
@@ -27,11 +27,11 @@ class StandIn : public Sandbox {
     const std::string compile = fmt::format(
         "${{CXX:-c++}} -std=c++17 -O1 -fno-strict-aliasing -fPIC -fvisibility=hidden -shared -s "
         "-Wl,-z,noexecstack -DTILESMITH_HOST {}-include templates/include/tilesmith/host_shim.cuh "
-        "-include tests/tuner/backend/hip/data/stand_in.hpp {}",
+        "-include tests/tuner/backend/hip/data/fake_rocm.hpp {}",
         source, shell_quoted(fibers));
     environment = fmt::format(
         "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES; export CUDA_VISIBLE_DEVICES= "
-        "ROCM_PATH={} TILESMITH_CACHE={} STAND_IN_GPUS=gfx90a STAND_IN_COMPILE={}; ",
+        "ROCM_PATH={} TILESMITH_CACHE={} FAKE_ROCM_GPUS=gfx90a FAKE_ROCM_COMPILE={}; ",
         shell_quoted(path("")), shell_quoted(path("cache")), shell_quoted(compile));
   }
 
@@ -49,8 +49,8 @@ class StandIn : public Sandbox {
   std::string environment;  // The start of a command.
 };
 
-inline const StandIn& stand_in() {
-  static const StandIn instance;
+inline const FakeRocm& fake_rocm() {
+  static const FakeRocm instance;
   return instance;
 }
 

@@ -1,4 +1,4 @@
-// A stand-in for ROCm that runs kernels on the CPU. It reads each request through ROCm's own types.
+// A fake ROCm that runs kernels on the CPU. It reads each request through ROCm's own types.
 // This part is also compiled into each kernel.
 #pragma once
 

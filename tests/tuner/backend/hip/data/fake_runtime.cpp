@@ -1,9 +1,9 @@
-// libamdhip64. $STAND_IN_GPUS lists the cards' architectures.
+// libamdhip64. $FAKE_ROCM_GPUS lists the cards' architectures.
 //
-// A launch takes 50 ms by the events' clock, unless its kernel sets $STAND_IN_MS. Files in the
+// A launch takes 50 ms by the events' clock, unless its kernel sets $FAKE_ROCM_MS. Files in the
 // working folder stand for other programs: `full` takes all memory, and `load` takes every other
 // time slice, for as many waits as it has bytes. Streams take turns, one step at a time.
-// With $STAND_IN_INTEGRATED, the page cache has taken all memory but a megabyte.
+// With $FAKE_ROCM_INTEGRATED, the page cache has taken all memory but a megabyte.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -22,7 +22,7 @@
 #include <utility>
 #include <vector>
 
-#include "stand_in.hpp"
+#include "fake_rocm.hpp"
 
 using Works = std::vector<std::function<void()>>;
 
@@ -69,7 +69,7 @@ std::vector<std::string> items(const char* list) {
 }
 
 std::vector<std::string> visible_cards() {
-  std::vector<std::string> cards = items(std::getenv("STAND_IN_GPUS"));
+  std::vector<std::string> cards = items(std::getenv("FAKE_ROCM_GPUS"));
   for (const char* variable : {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"}) {
     if (std::getenv(variable) == nullptr) continue;
     const std::vector<std::string> all = std::exchange(cards, {});
@@ -96,8 +96,8 @@ off_t load_left() {
 
 void spend(double ms) {
   constexpr double slice_ms = 150;
-  if (const char* own = std::getenv("STAND_IN_MS")) ms = std::atof(own);
-  unsetenv("STAND_IN_MS");
+  if (const char* own = std::getenv("FAKE_ROCM_MS")) ms = std::atof(own);
+  unsetenv("FAKE_ROCM_MS");
   clock_ms += ms;
   if (clock_ms - slice_start_ms > slice_ms && load_left() > 0)
     slice_start_ms = clock_ms += slice_ms;
@@ -128,10 +128,10 @@ hipError_t hipRuntimeGetVersion(int* version) { return give(version, 60342134); 
 hipError_t hipGetDeviceCount(int* count) { return give(count, visible_cards().size()); }
 hipError_t hipGetDevice(int* device) { return give(device, current_device); }
 
-// A kernel breaks its card by creating the file that $STAND_IN_FUSE names.
+// A kernel breaks its card by creating the file that $FAKE_ROCM_FUSE names.
 hipError_t hipSetDevice(int device) {
   const std::string fuse = "broken-card-" + std::to_string(device);
-  setenv("STAND_IN_FUSE", fuse.c_str(), 1);
+  setenv("FAKE_ROCM_FUSE", fuse.c_str(), 1);
   return access(fuse.c_str(), F_OK) == 0 ? hipErrorUnknown : give(&current_device, device);
 }
 
@@ -146,7 +146,7 @@ hipError_t hipDeviceGetUuid(hipUUID* uuid, hipDevice_t device) {
 
 const char* hipGetErrorString(hipError_t error) {
   if (error == hipErrorOutOfMemory) return "out of memory";
-  return error == hipErrorNoDevice ? "no ROCm-capable device is detected" : "the stand-in refuses";
+  return error == hipErrorNoDevice ? "no ROCm-capable device is detected" : "the fake refuses";
 }
 
 hipError_t hipDrvGetErrorString(hipError_t error, const char** text) {
@@ -156,10 +156,10 @@ hipError_t hipDrvGetErrorString(hipError_t error, const char** text) {
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   const std::string architecture = visible_cards().at(device);
   std::memset(static_cast<void*>(properties), 0x55, sizeof *properties);
-  std::sprintf(properties->name, "Stand-in %s", architecture.c_str());
+  std::sprintf(properties->name, "Fake %s", architecture.c_str());
   std::sprintf(properties->gcnArchName, "%s:sramecc+:xnack-", architecture.c_str());
   properties->multiProcessorCount = 1;
-  properties->integrated = std::getenv("STAND_IN_INTEGRATED") != nullptr;
+  properties->integrated = std::getenv("FAKE_ROCM_INTEGRATED") != nullptr;
   properties->l2CacheSize = 1 << 20;
   return hipSuccess;
 }
@@ -182,7 +182,7 @@ hipError_t hipDeviceSynchronize() {
 
 hipError_t hipMemGetInfo(size_t* free, size_t* total) {
   *total = 4UL << 30;
-  if (std::getenv("STAND_IN_INTEGRATED") != nullptr) return give(free, 1 << 20);
+  if (std::getenv("FAKE_ROCM_INTEGRATED") != nullptr) return give(free, 1 << 20);
   return give(free, is_full() ? 0 : *total);
 }
 
@@ -248,7 +248,7 @@ hipError_t hipTexObjectDestroy(hipTextureObject_t) { return hipSuccess; }
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
   const auto* header = static_cast<const Elf64_Ehdr*>(image);
-  const int file = memfd_create("stand-in", MFD_CLOEXEC);
+  const int file = memfd_create("fake", MFD_CLOEXEC);
   if (write(file, image, header->e_shoff + header->e_shnum * header->e_shentsize) < 0) abort();
   const std::string path = "/proc/self/fd/" + std::to_string(file);
   *module = static_cast<hipModule_t>(dlopen(path.c_str(), RTLD_NOW));

@@ -1,4 +1,5 @@
-// libhiprtc and libamd_comgr. $STAND_IN_COMPILE is the start of a command that builds for the host.
+// libhiprtc and libamd_comgr. $FAKE_ROCM_COMPILE is the start of a command that builds for the
+// host.
 #include <hip/hiprtc.h>
 #include <unistd.h>
 
@@ -61,8 +62,8 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, Texts option
   }
   const std::string stem = "compiling-" + std::to_string(getpid());
   std::ofstream(stem + ".cpp") << text;
-  const std::string command =
-      std::getenv("STAND_IN_COMPILE") + (" " + stem + ".cpp -o " + stem + ".so 2>" + stem + ".log");
+  const std::string command = std::getenv("FAKE_ROCM_COMPILE") +
+                              (" " + stem + ".cpp -o " + stem + ".so 2>" + stem + ".log");
   const int status = std::system(command.c_str());
   take_file(stem + ".cpp");
   program->log = take_file(stem + ".log");

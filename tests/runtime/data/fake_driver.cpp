@@ -37,7 +37,7 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return cuCtxGetDevice(device); }
 
 CUresult cuDeviceGetName(char* text, int size, CUdevice device) {
-  std::snprintf(text, size, "Stand-in");
+  std::snprintf(text, size, "Fake");
   return CUDA_SUCCESS;
 }
 

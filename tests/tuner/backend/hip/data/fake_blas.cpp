@@ -1,4 +1,4 @@
-// libhipblas and libhipblaslt, for f16. The second is the faster, unless $STAND_IN_DECLINES makes
+// libhipblas and libhipblaslt, for f16. The second is the faster, unless $FAKE_ROCM_DECLINES makes
 // it suggest nothing.
 #define HIPBLAS_V2
 #include <hipblas/hipblas.h>
@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-#include "stand_in.hpp"
+#include "fake_rocm.hpp"
 
 namespace {
 
@@ -114,7 +114,7 @@ hipblasStatus_t hipblasLtMatmulAlgoGetHeuristic(hipblasLtHandle_t, hipblasLtMatm
                                                 hipblasLtMatmulPreference_t, int,
                                                 hipblasLtMatmulHeuristicResult_t* results,
                                                 int* count) {
-  if (std::getenv("STAND_IN_DECLINES") != nullptr) return HIPBLAS_STATUS_INVALID_VALUE;
+  if (std::getenv("FAKE_ROCM_DECLINES") != nullptr) return HIPBLAS_STATUS_INVALID_VALUE;
   *count = 2;
   results[1].algo.data[0] = 7;
   return success;
