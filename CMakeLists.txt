@@ -47,23 +47,28 @@ set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> 
   <optional> <set> <string> <variant> <vector> <fmt/format.h>)
 
 function(tilesmith_library folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(main|fibers)\\.cpp$")
-  add_library(tilesmith_${folder} STATIC ${sources})
-  target_link_libraries(tilesmith_${folder} PUBLIC tilesmith_runtime tilesmith_fmt ${ARGN})
-  target_precompile_headers(tilesmith_${folder} PRIVATE ${common_headers})
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "^${folder}/cli/|/(main|fibers)\\.cpp$")
+  add_library(tilesmith_${name} STATIC ${sources})
+  target_link_libraries(tilesmith_${name} PUBLIC tilesmith_runtime tilesmith_fmt ${ARGN})
+  target_precompile_headers(tilesmith_${name} PRIVATE ${common_headers})
 endfunction()
 
 tilesmith_library(support ${xxhash_ARCHIVE} ${csv_ARCHIVE})
+tilesmith_library(db tilesmith_support ${sqlite3_ARCHIVE})
 tilesmith_library(generator tilesmith_support ${yaml-cpp_ARCHIVE} nlohmann_json::nlohmann_json)
-tilesmith_library(db tilesmith_generator ${sqlite3_ARCHIVE})
-tilesmith_library(tuner tilesmith_generator tilesmith_db nlohmann_json::nlohmann_json)
+tilesmith_library(tuner tilesmith_generator tilesmith_db)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
   ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})
-target_include_directories(tilesmith_tuner SYSTEM PRIVATE ${CLI11_INCLUDE})
-target_compile_definitions(tilesmith_tuner PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
-# generator/t1 keeps its arrays in the compile cache's folder.
+tilesmith_library(tuner/cli tilesmith_tuner)
+target_include_directories(tilesmith_cli SYSTEM PRIVATE ${CLI11_INCLUDE})
+foreach(library tilesmith_tuner tilesmith_cli)
+  target_compile_definitions(${library} PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
+endforeach()
+# For the includes that point upwards, which scripts/check-includes lists.
 target_link_libraries(tilesmith_generator PRIVATE tilesmith_tuner)
+target_link_libraries(tilesmith_tuner PRIVATE tilesmith_cli)
 
 # Every kernel that is compiled for the host links this object, which has Boost.Context inside.
 add_library(tilesmith_fibers OBJECT tuner/backend/host/fibers.cpp)
@@ -84,7 +89,7 @@ tilesmith_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded}
 target_sources(tilesmith_support PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
 add_executable(tilesmith tuner/cli/main.cpp)
-target_link_libraries(tilesmith PRIVATE tilesmith_tuner)
+target_link_libraries(tilesmith PRIVATE tilesmith_cli)
 add_executable(tilesmith::tilesmith ALIAS tilesmith)
 include(cmake/TilesmithHeader.cmake)
 
