@@ -15,6 +15,7 @@ namespace {
 struct NotingPlatform {
   struct Module {
     explicit Module(std::string_view image) : number(std::stoul(std::string(image))) {}
+    static void vet(const std::vector<runtime::Command>& /*commands*/) {}
     runtime::Job prepare(const std::vector<runtime::Command>& /*commands*/) const {
       return [number = number](void* /*stream*/) { last = number; };
     }

@@ -48,8 +48,9 @@ TEST_CASE("each reference is computed once in a campaign") {
   twice.edit("reference.cu", "{", R"({ printf("<%lld>\n", n);)");
   twice.write("reference.cu", "#include <stdio.h>\n" + twice.read("reference.cu"));
   twice.write("both.yaml", "{operation: twice.yaml, problems: {n: [8, 16]}}");
-  CHECK(succeed(twice, "tilesmith tune both.yaml --device host 2>&1 | grep -o '^<.*>'").out ==
-        "<8>\n<7>\n<16>\n");
+  // Both problems share the listed call of 7, and each has a larger call of its own.
+  const std::string tune = "tilesmith tune both.yaml --device host 2>&1";
+  CHECK(succeed(twice, tune + " | grep -oE '^<(7|40|80)>' | sort").out == "<40>\n<7>\n<80>\n");
 }
 
 TEST_CASE("a hopeless variant of a long problem runs only on a proxy problem") {

@@ -19,6 +19,8 @@ struct Card : Device {
   void download(void* /*target*/, Address /*source*/, Integer /*bytes*/) override {}
   void synchronize() override {}
   void run(const Job& /*job*/) override { ++launches; }
+  void run_at_once(const std::function<void()>& /*first*/,
+                   const std::function<void()>& /*second*/) override {}
 
   Code load(std::string_view /*image*/) override {
     return [](const std::vector<runtime::Command>&) { return Job(); };
