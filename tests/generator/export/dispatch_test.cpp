@@ -91,7 +91,7 @@ TEST_CASE("the launcher runs no kernel whose guard fails") {
       const Integer stride = n + pick<Integer>(random, {0, 1, 8});
       const auto address = pick<Integer>(random, {4096, 4100});
       const auto call = [&] {
-        return Scope{{"n", n}, {"stride", stride}, {"X", address}, {"Y", Integer{256}}};
+        return Scope{{"n", n}, {"stride", stride}, {"X", address}, {"Y", Integer{1} << 50}};
       };
       const std::array key{runtime::bits_of(n), runtime::bits_of(stride),
                            runtime::bits_of(address)};
