@@ -46,7 +46,7 @@ steps:
                                        kernel("compute_90", true, "//PTX for Hopper")}}));
 }
 
-void build_stand_in_driver(const Sandbox& folder) {
+void build_fake_driver(const Sandbox& folder) {
   succeed(folder, cxx_with_cuda() + "-Wno-unused-parameter -shared -fPIC " +
                       input("runtime/data/fake_driver.cpp") + "-o libcuda.so.1");
 }
@@ -84,7 +84,7 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
   write_header(bench);
   const Sandbox& folder = bench.folder;
   succeed(folder, cxx_with_cuda() + input("runtime/data/cuda_user.cpp") + "-o user -ldl");
-  build_stand_in_driver(folder);
+  build_fake_driver(folder);
   const auto output = [&](const std::string& environment) {
     return folder.run(environment + " ./user").out;
   };

@@ -18,7 +18,7 @@ TEST_CASE("NVRTC finds the toolkit's C++ headers" *
 }
 
 // Enough of an NVRTC to be chosen, and to say that it was.
-constexpr const char* stand_in_nvrtc = R"(
+constexpr const char* fake_nvrtc = R"(
 int puts(const char*);
 void exit(int);
 int nvrtcVersion(int* major, int* minor) { *major = MAJOR; *minor = 1; return 0; }
@@ -32,7 +32,7 @@ int nvrtcDestroyProgram, nvrtcCompileProgram, nvrtcAddNameExpression, nvrtcGetLo
 
 TEST_CASE("the NVRTC is CUDA_HOME's, unless the driver or the card cannot use it") {
   const Twice twice;
-  twice.write("nvrtc.c", stand_in_nvrtc);
+  twice.write("nvrtc.c", fake_nvrtc);
   twice.write("driver.c",
               "int cuDriverGetVersion(int* version) { *version = MAJOR * 1000 + 40; return 0; }");
   succeed(
