@@ -140,6 +140,7 @@ CREATE VIEW winners AS SELECT * FROM shipped WHERE stage = 'final';
 constexpr const char* second_format = R"(
 ALTER TABLE runs ADD COLUMN objective TEXT NOT NULL DEFAULT 'time';
 ALTER TABLE runs ADD COLUMN audit_version INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE runs ADD COLUMN backend_compiler TEXT NOT NULL DEFAULT '';
 
 -- Both only ever rise, so a merge takes their maximum.
 ALTER TABLE kernels ADD COLUMN replaced INTEGER NOT NULL DEFAULT 0;
@@ -149,11 +150,15 @@ UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id NOT IN (
   GROUP BY operation, device_id, attributes,
            iif(stage IN ('general', 'ptx'), stage, problem || timing));
 
+ALTER TABLE kernels ADD COLUMN peak_bytes_per_ms REAL;
+ALTER TABLE kernels ADD COLUMN peak_flops_per_ms REAL;
+
 -- Earlier paths must not linger in free pages.
 PRAGMA secure_delete = ON;
 UPDATE OR REPLACE source_files SET path = adopted_path(path);
 UPDATE trials SET reason = without_folders(reason) WHERE instr(reason, '/');
 UPDATE runs SET compiler = without_folders(compiler);
+UPDATE runs SET backend_compiler = substr(compiler, 1, instr(compiler || ' and nvcc ', ' and nvcc ') - 1);
 
 DROP VIEW winners;
 DROP VIEW shipped;
@@ -174,7 +179,7 @@ SELECT trials.id, recorded_at, problems.operation, problems.key AS problem, attr
        backend, devices.name AS device, architecture, sm_count, driver, compiler, timing,
        family, sources.hash AS source_hash, parameters, stage, outcome, reason, ms, samples,
        seconds, registers, spill_bytes, shared_bytes, occupancy, problem_id, device_id, source_id,
-       objective, audit_version
+       objective, audit_version, backend_compiler
 FROM trials
 JOIN runs ON runs.id = run_id
 JOIN devices ON devices.id = device_id

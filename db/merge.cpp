@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr const char* gathering_tables = R"(
 CREATE TEMP TABLE all_runs (
   uuid PRIMARY KEY, started_at, version, driver, compiler, timing, seed, objective, audit_version,
-  backend, name, architecture, sm_count);
+  backend_compiler, backend, name, architecture, sm_count);
 CREATE TEMP TABLE all_sources (
   hash, operation, family, signature, contract, files, missing, steps_up,
   depth, last_used);
@@ -29,6 +29,7 @@ CREATE TEMP TABLE all_trials (
   recorded_at, uuid, operation, key, source_hash, parameters, stage,
   place, attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
   occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, replaced, outraced,
+  peak_bytes_per_ms, peak_flops_per_ms,
   UNIQUE (recorded_at, uuid, operation, key, source_hash, parameters, stage));
 )";
 
@@ -38,7 +39,7 @@ CREATE TEMP TABLE all_trials (
 constexpr const char* gather = R"(
 INSERT OR IGNORE INTO all_runs
 SELECT uuid, started_at, version, driver, compiler, timing, seed, objective, audit_version,
-       backend, name, architecture, sm_count
+       backend_compiler, backend, name, architecture, sm_count
 FROM {0}.runs JOIN {0}.devices ON devices.id = device_id;
 
 INSERT INTO all_sources
@@ -69,7 +70,7 @@ SELECT recorded_at, uuid, problems.operation, key, sources.hash, parameters, sta
        row_number() OVER (PARTITION BY run_id, recorded_at ORDER BY trials.id),
        attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
        occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, kernels.flops,
-       kernels.bytes, replaced, outraced
+       kernels.bytes, replaced, outraced, peak_bytes_per_ms, peak_flops_per_ms
 FROM {0}.trials
 JOIN {0}.runs ON runs.id = run_id
 JOIN {0}.problems ON problems.id = problem_id
@@ -106,9 +107,9 @@ INSERT INTO devices (backend, name, architecture, sm_count)
 SELECT DISTINCT backend, name, architecture, sm_count FROM all_runs ORDER BY 1, 2, 3, 4;
 
 INSERT INTO runs (uuid, started_at, version, device_id, driver, compiler, timing, seed, objective,
-                  audit_version)
+                  audit_version, backend_compiler)
 SELECT uuid, started_at, version, devices.id, driver, compiler, timing, seed, objective,
-       audit_version
+       audit_version, backend_compiler
 FROM all_runs JOIN devices USING (backend, name, architecture, sm_count) ORDER BY started_at, uuid;
 
 INSERT INTO problems (operation, key, attributes)
@@ -136,7 +137,7 @@ INSERT OR IGNORE INTO comparisons SELECT * FROM all_comparisons;
 
 INSERT INTO kernels
 SELECT number, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, replaced,
-       outraced
+       outraced, peak_bytes_per_ms, peak_flops_per_ms
 FROM history WHERE binary_hash IS NOT NULL;
 )";
 

@@ -12,11 +12,14 @@ namespace {
 
 const std::string trial_columns =
     "backend, device, architecture, sm_count, driver, compiler, timing, objective, audit_version, "
-    "ms, operation, problem, attributes, source_hash, family, parameters, stage, outcome, reason, "
+    "backend_compiler, ms, operation, problem, attributes, source_hash, family, parameters, stage, "
+    "outcome, reason, "
     "seconds, registers, spill_bytes, shared_bytes, occupancy";
 const std::string trials_of_problem = " FROM trial_log WHERE operation = ? AND problem = ?";
 const std::string kernel_columns =
-    trial_columns + ", binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, id";
+    trial_columns +
+    ", binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, "
+    "peak_bytes_per_ms, peak_flops_per_ms, id";
 
 template <class Enum, class Names>
 Enum named(const Names& names, const std::string& text) {
@@ -32,7 +35,8 @@ LoggedTrial read_trial(Statement& row) {
            row.text(),
            row.text(),
            row.text(),
-           row.integer()},
+           row.integer(),
+           row.text()},
           {{row.optional_real(), {}},
            {row.text(), row.text(), row.text()},
            row.text(),
@@ -61,8 +65,15 @@ Statement first_row(const Connection& connection, std::string_view sql, const st
 
 Shipped read_kernel(Statement& row) {
   return {read_trial(row),
-          {row.text(), row.text(), row.integer() != 0, row.real(), row.real(), row.real(),
-           row.real(), row.real()},
+          {row.text(),
+           row.text(),
+           row.integer() != 0,
+           row.real(),
+           row.real(),
+           row.real(),
+           row.real(),
+           row.real(),
+           {row.optional_real(), row.optional_real()}},
           row.integer(),
           row.integer(),
           row.integer() != 0};

@@ -49,6 +49,7 @@ struct Conditions {
   std::string timing;
   std::string objective = "time";  // What a race minimises. Each has its own winners.
   std::int64_t audit_version = current_audit_version;
+  std::string backend_compiler;  // `compiler` also names nvcc, if that is of another release.
 };
 
 struct Problem {
@@ -75,7 +76,12 @@ struct Resources {
   std::optional<double> occupancy;  // The share of a multiprocessor's warps that it can fill.
 };
 
-// What one call was measured to take. Empty if it was not timed.
+// One measurement of what a call takes.
+struct Sample {
+  double ms = 0;
+};
+
+// What the samples of a trial come to. Empty if it was not timed.
 struct Cost {
   std::optional<double> ms;     // The median.
   std::vector<double> samples;  // Written, but not read back.
@@ -95,6 +101,12 @@ struct Trial : Cost {
   std::string variant() const { return parameters.empty() ? family : family + " " + parameters; }
 };
 
+// The card's own rates, as measured. The second needs an operation with a `ceiling`.
+struct Peaks {
+  std::optional<double> bytes_per_ms;
+  std::optional<double> flops_per_ms;
+};
+
 // What makes a winner, or a general variant, complete in itself.
 struct Kernel {
   std::string binary_hash;
@@ -105,6 +117,7 @@ struct Kernel {
   double floor_ms = 0;
   double flops = 0;
   double bytes = 0;
+  Peaks peaks;
 };
 
 struct LoggedTrial {

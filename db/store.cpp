@@ -40,9 +40,9 @@ Store::Store(const Connection& database, const Conditions& conditions, const std
         device.backend, device.name, device.architecture, device.sm_count);
     connection_.execute(
         "INSERT INTO runs (version, device_id, driver, compiler, timing, seed, objective, "
-        "audit_version) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "audit_version, backend_compiler) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         version, device_id, conditions.driver, conditions.compiler, conditions.timing, seed,
-        conditions.objective, conditions.audit_version);
+        conditions.objective, conditions.audit_version, conditions.backend_compiler);
     run_uuid_ = last_run(connection_);
   });
   writer_ = std::jthread([this](const std::stop_token& stop) { write_in_time(stop); });
@@ -82,9 +82,10 @@ void Store::add_kernel(const Trial& trial, const Kernel& kernel, std::string_vie
         "ON CONFLICT DO UPDATE SET image = excluded.image WHERE image != excluded.image",
         kernel.binary_hash, Blob{image});
     const std::int64_t id = insert(trial);
-    connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)", id,
+    connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)", id,
                         kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms,
-                        kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes);
+                        kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes,
+                        kernel.peaks.bytes_per_ms, kernel.peaks.flops_per_ms);
     const auto replace = [&](const Trial& loser) {
       connection_.execute(fmt::format("UPDATE kernels SET replaced = 1, outraced = ("
                                       "SELECT (source_hash, parameters) = (?2, ?3) FROM trial_log "

@@ -114,6 +114,7 @@ double Evaluator::measure_floor() {
     rate = operation_.ceiling->flops.real(merged(problem_, facts(context.target))) /
            trusted_time(ceiling, "ceiling");
   }
+  peaks_.flops_per_ms = rate;
   return std::max(memory_ms, flops() / rate);
 }
 

@@ -20,6 +20,8 @@ class Evaluator {
   double flops() const { return operation_.flops.real(problem_); }
   double bytes() const { return operation_.bytes.real(problem_); }
 
+  const db::Peaks& peaks() const { return peaks_; }
+
   // The best time so far. Screening and timeouts are relative to it.
   std::optional<double> best_ms() const { return bounds_.best_ms; }
   void note_time(double ms) { bounds_.best_ms = std::min(ms, best_ms().value_or(ms)); }
@@ -80,6 +82,7 @@ class Evaluator {
   CheckSuite suite_;
   std::optional<ProxyProblem> proxy_;
   TimeBounds bounds_;
+  db::Peaks peaks_;
   Seconds least_limit_{0};
 };
 
