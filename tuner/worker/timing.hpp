@@ -1,0 +1,25 @@
+// What a timed call follows. Times of different modes are never ranked against each other.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+
+namespace tilesmith {
+
+enum class Timing {
+  cold,  // Its inputs are in no cache.
+  warm,  // The same call has just run.
+};
+inline const std::vector<std::string> timing_names{"cold", "warm"};
+
+inline const std::string& name(Timing timing) { return timing_names.at(static_cast<int>(timing)); }
+
+inline Timing read_timing(const Location& where, const std::string& text) {
+  require_known(where, "timing", text, timing_names);
+  return static_cast<Timing>(std::ranges::find(timing_names, text) - timing_names.begin());
+}
+
+}  // namespace tilesmith
