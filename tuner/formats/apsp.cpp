@@ -154,7 +154,7 @@ void fill_rows(const Graph& graph, const Rows& rows) {
   }
 }
 
-Task read_task(const FormatRequest& request) {
+Task read_task(const FormatRequest& request, Reporter& /*reporter*/) {
   const Location file{request.input};
   const Contents contents = map_file(request.input);
   const Header header = read_header(contents.bytes, file);
@@ -168,7 +168,7 @@ Task read_task(const FormatRequest& request) {
           {{"D", output}}};
 }
 
-void check_matrix(const Scope& problem, const Arrays& inputs) {
+void check_matrix(const Scope& problem, const Arrays& inputs, Reporter& /*reporter*/) {
   const Array& matrix = inputs.at("D");
   const Integer vertices = as_integer(problem.at("V"));
   std::vector<Integer> heaviest(vertices);

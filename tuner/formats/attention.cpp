@@ -119,7 +119,7 @@ void write_floats(const Rows& rows, OutputFile& file) {
   file.write(floats);
 }
 
-Task read_task(const FormatRequest& request) {
+Task read_task(const FormatRequest& request, Reporter& /*reporter*/) {
   const Input input = open_input(request.input);
   Task task{{{"b", input.batches}, {"n", input.n}, {"d", input.d}}};
   task.outputs["O"] = {request.output, extension_of(request.output) == ".npy"
@@ -132,7 +132,7 @@ Task read_task(const FormatRequest& request) {
   return task;
 }
 
-void check_arrays(const Scope& problem, const Arrays& inputs) {
+void check_arrays(const Scope& problem, const Arrays& inputs, Reporter& /*reporter*/) {
   const Integer n = as_integer(problem.at("n"));
   const Integer d = as_integer(problem.at("d"));
   for (Integer batch = 0; batch < as_integer(problem.at("b")); ++batch) {

@@ -39,7 +39,7 @@ Filter read_filter(const FormatRequest& request) {
 }
 
 // An image that has a white keeps its brightness in any depth. Other numbers stay as they are.
-WriteRows result_writer(const FormatRequest& request, const Image& image) {
+WriteRows result_writer(const FormatRequest& request, const Image& image, Reporter& reporter) {
   const std::string extension = extension_of(request.output);
   const std::string depth = request.option("--depth");
   if (extension == ".npy") {
@@ -50,26 +50,26 @@ WriteRows result_writer(const FormatRequest& request, const Image& image) {
   if (extension == ".pgm" && depth.empty() && image.white > 1) white = image.white;
   const float scale =
       image.white > 0 ? static_cast<float>(white) / static_cast<float>(image.white) : 1;
-  return (extension == ".png" ? png_writer : pgm_writer)(white, scale);
+  return (extension == ".png" ? png_writer : pgm_writer)(white, scale, reporter);
 }
 
-Task read_task(const FormatRequest& request) {
+Task read_task(const FormatRequest& request, Reporter& reporter) {
   const std::string extension = extension_of(request.output);
   if (extension != ".png" && extension != ".pgm" && extension != ".npy") {
     throw InputError({request.output}, "the output's name must end in .png, .pgm or .npy");
   }
   require_known({"--depth"}, "depth", request.option("--depth", "8"), {"8", "16"});
   const Filter filter = read_filter(request);
-  const Image image = read_image(request.input);
+  const Image image = read_image(request.input, reporter);
   return {{{"height", image.pixels.shape[0]},
            {"width", image.pixels.shape[1]},
            {"filter_height", filter.height},
            {"filter_width", filter.width}},
           {{"Image", rows_of(image.pixels)}, {"Filter", filter.taps}},
-          {{"Result", {request.output, result_writer(request, image)}}}};
+          {{"Result", {request.output, result_writer(request, image, reporter)}}}};
 }
 
-void check_arrays(const Scope& /*problem*/, const Arrays& inputs) {
+void check_arrays(const Scope& /*problem*/, const Arrays& inputs, Reporter& /*reporter*/) {
   require_finite(inputs.at("Filter"));
 }
 

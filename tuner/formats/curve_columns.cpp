@@ -3,99 +3,93 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
-#include <boost/algorithm/string/trim.hpp>
-#include <set>
-
-#include "tuner/cli/output.hpp"
+#include <regex>
 
 namespace tilesmith {
 namespace {
 
-using Words = std::set<std::string>;
 using Indices = std::vector<std::size_t>;
 
-const Words time_words{"t",   "time", "times", "date", "day",  "days", "epoch", "jd",  "mjd",
-                       "hjd", "hmjd", "bjd",   "bmjd", "btjd", "bkjd", "tbjd",  "rjd", "x"};
-const Words value_words{"y",      "value",      "values", "flux",   "mag", "magnitude",
-                        "counts", "brightness", "rate",   "signal", "rv",  "vrad"};
-const Words prose_words{"vs", "vs.", "versus", "against", "over", "and", "with", "of", "series"};
+// A word that may go on, as in "Time (BJD)" and "bjd_tdb", but not as in "flux_err".
+std::regex quantity(const std::string& words) {
+  return std::regex("(" + words + ")(?![a-z]|.*(err|unc|sig|bkg|lim|zp)).*", std::regex::icase);
+}
 
-// "Time (BJD)" and "bjd_tdb" name times. "flux_err" and "mag error" are no values.
-Indices columns_named(const Words& words, const Cells& header) {
+const std::regex time_name = quantity("t|x|times?|date|days?|epoch|[hbr]?m?jd|b[tk]jd|tbjd");
+const std::regex value_name =
+    quantity("y|values?|flux|mag|magnitude|counts|brightness|rate|signal|rv|vrad");
+const std::regex band_name("fid|fi?lt|(?!mag|flux).*(band|filter)[_ ]?(s|id|name|code|pass)?",
+                           std::regex::icase);
+const std::regex prose("vs\\.?|versus|against|over|and|with|of|in|series", std::regex::icase);
+
+Indices columns_named(const std::regex& name, const Cells& header) {
+  constexpr std::size_t longest_name = 100;  // Matching takes stack for each character.
   Indices found;
   for (std::size_t column = 0; column < header.size(); ++column) {
-    const std::string name = boost::to_lower_copy(header[column]);
-    const std::size_t end = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz");
-    const auto has = [&](const char* part) { return name.find(part, end) != std::string::npos; };
-    if (words.contains(name.substr(0, end)) && !has("err") && !has("unc") && !has("sig"))
-      found.push_back(column);
+    if (std::regex_match(header[column].substr(0, longest_name), name)) found.push_back(column);
   }
   return found;
 }
 
-// "Flux versus time" is a title.
-bool is_prose(const Cells& cells) {
-  return std::ranges::any_of(
-      cells, [](const auto& word) { return prose_words.contains(boost::to_lower_copy(word)); });
+bool has(const std::regex& name, const Cells& header) {
+  return !columns_named(name, header).empty();
 }
 
-std::size_t count_numbers(const TextTable& table, const CsvRow& row) {
-  return std::ranges::count_if(row.cells,
-                               [&](const auto& cell) { return table.number(cell).has_value(); });
+// Between blanks, "Columns: time (d), flux" has two names.
+Cells names_in(std::string_view line, char separator) {
+  if (separator != ' ' && line.find(separator) != std::string::npos)
+    return split_cells(line, separator);
+  Cells names = split_cells(boost::replace_all_copy(std::string(line), ",", " "), ' ');
+  std::erase_if(names, [](const std::string& word) {
+    return word.ends_with(':') || word.find_first_of("([") == 0;
+  });
+  return names;
 }
 
-// For how many of the time and the value a row has a name.
-int names_in_row(const Cells& cells) {
-  if (is_prose(cells)) return 0;
-  return !columns_named(time_words, cells).empty() + !columns_named(value_words, cells).empty();
-}
-
-bool starts_with_both(const Cells& names) {
-  return names.size() > 1 && names_in_row({names[0], names[1]}) == 2;
-}
-
-// As numpy.savetxt writes it, with any separators. Of those that name the most, the last counts.
-Cells header_in_comments(const TextTable& table, std::size_t width, int first_line) {
+// Chooses among the lines above the samples.
+struct HeaderSearch {
+  const TextTable& table;
   Cells header;
-  std::string_view rest = table.text;
-  for (int number = 1; number < first_line; ++number) {
-    const std::string line = boost::trim_copy(std::string(take_line(rest)));
-    if (!line.starts_with('#')) continue;
-    const std::string spaced = boost::replace_all_copy(line.substr(1), ",", " ");
-    for (Cells names : {split_cells(line.substr(1), table.separator), split_cells(spaced, ' ')}) {
-      // "Columns: time (d) flux" has two names.
-      std::erase_if(names, [](const std::string& word) {
-        return word.ends_with(':') || word.find_first_of("([") == 0;
-      });
-      const bool fits =
-          width_of(names) == width || (names.size() > width && starts_with_both(names));
-      const bool is_plain = !is_prose(names) && count_numbers(table, {{}, names}) == 0;
-      const int least = number + 1 == first_line && is_plain ? 0 : 1;
-      if (fits && names_in_row(names) >= std::max(least, names_in_row(header))) header = names;
-    }
-  }
-  return header;
-}
+  int line = 0;
+  std::pair<int, bool> rank{0, true};
 
-// The first that names the most and fits best, among the rows that name a time. A title may have
-// numbers, but not only numbers.
-const CsvRow* header_in_rows(const TextTable& table, const CsvRow& sample) {
-  const CsvRow* header = nullptr;
-  std::pair<int, bool> best{0, true};
-  for (const CsvRow& row : std::span(table.head.data(), &sample)) {
-    const std::size_t width = width_of(row.cells);
-    const std::size_t numbers = count_numbers(table, row);
-    if (numbers > 1 && numbers == width) break;
-    if (numbers > 0 || width < std::max<std::size_t>(2, count_numbers(table, sample))) continue;
-    const std::pair rank{names_in_row(row.cells), width == sample.cells.size()};
-    if (rank <= best || columns_named(time_words, row.cells).empty()) continue;
-    header = &row;
-    best = rank;
+  // Whether some row with numbers has a cell for each name.
+  bool fits(const Cells& names) const {
+    return width_of(names) > 1 && std::ranges::any_of(table.head, [&](const TableRow& row) {
+             return width_of(row.cells) <= names.size() && width_of(names) <= row.cells.size() &&
+                    table.count_numbers(row.cells) > 0;
+           });
   }
-  return header;
+
+  // "Flux versus time" and "Exposure,30" are titles.
+  bool is_title(const Cells& names) const {
+    return has(prose, names) || table.count_numbers(names) > 0;
+  }
+
+  // Names may outnumber the cells where blanks cannot have split one before the time and the value.
+  void consider(const Cells& names, int number, bool split_at_blanks) {
+    const int quantities = has(time_name, names) + has(value_name, names);
+    if (quantities == 0 || is_title(names)) return;
+    const std::pair own{quantities + has(band_name, names), fits(names)};
+    const Cells start(names.begin(), names.begin() + std::min<std::size_t>(2, names.size()));
+    const bool in_step = split_at_blanks
+                             ? has(time_name, start) && has(value_name, start) &&
+                                   names.size() >= table.count_numbers(table.head.back().cells)
+                             : names.size() >= table.head.back().cells.size();
+    if (own > rank && (own.second || in_step))
+      std::tie(header, line, rank) = std::tuple(names, number, own);
+  }
+};
+
+// Without a header, a sample has a digit first, or numbers in two of the same columns as `last`.
+bool is_sample(const TextTable& table, const Cells& cells, const Cells& last) {
+  int shared = 0;
+  for (std::size_t column = 0; column < std::min(cells.size(), last.size()); ++column)
+    shared += table.number(cells[column]) && table.number(last[column]);
+  return shared > 1 || table.number(cells[0]) ||
+         (shared > 0 && cells[0].find_first_of("0123456789") == 0);
 }
 
 std::size_t given_column(const std::string& word, const CurveLayout& layout) {
@@ -116,75 +110,109 @@ std::size_t given_column(const std::string& word, const CurveLayout& layout) {
 }  // namespace
 
 CurveLayout find_layout(const TextTable& table) {
-  const auto has_number = [&](const CsvRow& row) { return count_numbers(table, row) > 0; };
-  const std::span rows = std::span(table.head).subspan(table.has_index);
-  const auto last = std::find_if(rows.rbegin(), rows.rend(), has_number);
-  if (last == rows.rend()) throw table.no_numbers();
-  const CsvRow* named = header_in_rows(table, *last);
-  const CsvRow* first = std::find_if(named != nullptr ? named : rows.data(), &*last, has_number);
-  const std::size_t width =
-      std::max(width_of(first->cells), std::min<std::size_t>(first->cells.size(), 2));
-  const std::size_t above = first == table.head.data() ? 0 : width_of(first[-1].cells);
-  if (named == nullptr && above > 1 && above <= first->cells.size()) named = first - 1;
+  const auto has_number = [&](const TableRow& row) { return table.count_numbers(row.cells) > 0; };
+  const auto last = std::find_if(table.head.rbegin(), table.head.rend(), has_number);
+  if (last == table.head.rend()) throw InputError(table.head.back().where, "no row has a number");
+  const bool blanks = table.separator == ' ';
+  const auto names_of = [&](const TableRow& row) {
+    return blanks && !table.has_index ? names_in(row.line, ' ') : row.cells;
+  };
 
-  Cells header =
-      named != nullptr ? named->cells : header_in_comments(table, width, first->where.line);
-  header.resize(width_of(header));
-  if (header.empty()) table.refuse_numbered_header(*first);
+  HeaderSearch search{table};
+  for (const TableRow& row : std::span(table.head.data(), &*last)) {
+    if (table.count_numbers(row.cells) == std::max<std::size_t>(width_of(row.cells), 2)) break;
+    search.consider(names_of(row), row.where.line, blanks);
+  }
+  const TableRow* first =
+      std::find_if(table.head.data() + table.has_index, &*last, [&](const TableRow& row) {
+        return search.line == 0 ? is_sample(table, row.cells, last->cells)
+                                : row.where.line > search.line && has_number(row);
+      });
+  Cells above = first == table.head.data() ? Cells() : names_of(first[-1]);
+  const bool above_is_row = !above.empty();
+  std::string_view rest = search.line == 0 ? table.text : std::string_view();
+  for (int number = 1; !rest.empty() && number < first->where.line; ++number) {
+    const std::string_view line = take_line(rest);
+    const std::size_t start = line.find_first_not_of("# ");
+    if (start == std::string::npos || line.find('#') > start) continue;
+    const Cells names = names_in(line.substr(start), table.separator);
+    search.consider(names, number, true);
+    if (!above_is_row && number + 1 == first->where.line) above = names;
+  }
 
-  // Names that outnumber the cells may be out of step: "Julian Date" is two between spaces.
-  const auto is_full = [&](const CsvRow& row) { return row.cells.size() >= header.size(); };
-  if (std::none_of(first, &*last + 1, is_full) && !starts_with_both(header))
-    header.assign(width, "?");
-  return {header, header.empty() ? width : header.size(), first->where.line};
+  CurveLayout layout{search.header, 0, first->where.line};
+  const bool above_has_names = table.has_index || !search.is_title(above);
+  if (layout.header.empty() && above_has_names && search.fits(above)) layout.header = above;
+  layout.header.resize(width_of(layout.header));
+  layout.width = layout.header.size();
+  if (layout.header.empty()) {
+    table.refuse_numbered_header(*first);
+    layout.width = std::max(width_of(first->cells), std::min<std::size_t>(first->cells.size(), 2));
+    // "Julian Date" is two cells between blanks. Two columns can only be swapped.
+    layout.misaligned = above_is_row && above_has_names && above.size() > 1 &&
+                        has(time_name, above) && (layout.width > 2 || has(value_name, {above[0]}));
+  }
+  layout.fullest = std::ranges::max(std::span(first, &*last + 1), {}, [](const TableRow& row) {
+                     return width_of(row.cells);
+                   }).cells;
+  return layout;
 }
 
-CurveColumns choose_columns(const std::string& option, const CurveLayout& layout,
-                            std::size_t height, const std::string& path) {
-  const auto& [header, width, first_line] = layout;
-  if (width < 2)
+std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
+                                                   const CurveLayout& layout, std::size_t height,
+                                                   const std::string& path, Reporter& reporter) {
+  const Cells& header = layout.header;
+  if (layout.width < 2)
     throw InputError({path}, "expected a column of times and one of values, found one");
   if (!option.empty()) {
     const Cells words = split_cells(option, ',');
     if (words.size() != 2)
       throw InputError({"--columns"}, "expected TIME,VALUE, found '" + option + "'");
-    const CurveColumns given{given_column(words[0], layout), given_column(words[1], layout)};
-    if (given.time == given.value) throw InputError({"--columns"}, "it names one column twice");
+    const std::pair given{given_column(words[0], layout), given_column(words[1], layout)};
+    if (given.first == given.second) throw InputError({"--columns"}, "it names one column twice");
     return given;
   }
-  const Indices times = columns_named(time_words, header);
-  const Indices values = columns_named(value_words, header);
-  CurveColumns columns;
+  const auto refuse = [&](const std::string& doubt) {
+    throw InputError({path}, doubt + " Say so with --columns TIME,VALUE");
+  };
+  const Indices times = columns_named(time_name, header);
+  const Indices values = columns_named(value_name, header);
+  std::pair<std::size_t, std::size_t> columns{0, 1};
   if (times.size() == 1 && values.size() == 1) {
     columns = {times[0], values[0]};
-  } else if (width == 2 && times == Indices{1}) {
+  } else if (layout.width == 2 && times == Indices{1}) {
     columns = {1, 0};
-  } else if (!header.empty() && (width > 2 || values == Indices{0})) {
-    throw InputError(
-        {path},
-        fmt::format("which of {} are the time and the value? Say so with --columns TIME,VALUE",
-                    fmt::join(header, ", ")));
-  } else if (width > std::max<std::size_t>(height, 3)) {
-    throw InputError({path},
-                     fmt::format("expected a row for each sample, found {} row(s) of {} numbers; "
-                                 "transpose them, or add --columns TIME,VALUE",
-                                 height, width));
+  } else if (!header.empty() && (layout.width > 2 || values == Indices{0})) {
+    refuse(fmt::format("which of {} are the time and the value?", fmt::join(header, ", ")));
+  } else if (layout.misaligned) {
+    refuse(
+        fmt::format("the header does not have one name for each of the {} columns. Which "
+                    "numbers do the time and the value have?",
+                    layout.width));
+  } else if (layout.width > std::max<std::size_t>(height, 3)) {
+    refuse(
+        fmt::format("expected a row for each sample, found {} row(s) of {} numbers; transpose "
+                    "them. Or are two columns the time and the value?",
+                    height, layout.width));
   }
   const auto name = [&](std::size_t column) {
     return header.empty() ? fmt::format("column {}", column + 1) : "'" + header[column] + "'";
   };
-  warn(fmt::format("{}: taking the times from {} and the values from {}", path, name(columns.time),
-                   name(columns.value)));
+  reporter.warn(fmt::format(
+      "{}: taking the times from {} and the values from {}{}", path, name(columns.first),
+      name(columns.second),
+      layout.first_line > 0 ? fmt::format(", from line {} on", layout.first_line) : ""));
   return columns;
 }
 
-bool names_band(const std::string& name) {
-  static const Words words{"fid",      "flt",      "filt",       "filters",    "bands",   "bandid",
-                           "bandname", "bandpass", "filtercode", "filtername", "filterid"};
-  std::string letters = boost::to_lower_copy(name);
-  std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
-  if (!columns_named(value_words, {name}).empty()) return false;  // Such as "mag_g_band".
-  return words.contains(letters) || letters.ends_with("band") || letters.ends_with("filter");
+// Under no name or under ATLAS's "F", the letter of a common filter gives the column away.
+Indices band_columns(const CurveLayout& layout) {
+  Indices found = columns_named(band_name, layout.header);
+  for (const std::size_t column : columns_named(std::regex("[ugrizyocUBVRIJHK]"), layout.fullest)) {
+    if (column < layout.width && (layout.header.empty() || layout.header[column] == "F"))
+      found.push_back(column);
+  }
+  return found;
 }
 
 }  // namespace tilesmith

@@ -1,6 +1,7 @@
 // What the header of a light curve's table says of its columns.
 #pragma once
 
+#include "support/reporter.hpp"
 #include "tuner/formats/text_table.hpp"
 
 namespace tilesmith {
@@ -8,22 +9,20 @@ namespace tilesmith {
 struct CurveLayout {
   Cells header;  // Empty if there is none.
   std::size_t width = 0;
-  int first_line = 0;  // Of the samples.
+  int first_line = 0;       // Of the samples.
+  Cells fullest;            // The early sample with the most cells, which shows what columns hold.
+  bool misaligned = false;  // Whether there are names that cannot be matched to the columns.
 };
 
-// Above the samples there may be titles, a header and a row of units.
+// The header is the first row, or else comment, that fits the columns and names the most of a time,
+// a value and a band. If none names any, it is the line just above the samples, if that fits.
 CurveLayout find_layout(const TextTable& table);
 
-struct CurveColumns {
-  std::size_t time = 0;
-  std::size_t value = 1;
-};
+// Those of the time and the value: by `option`, which is "TIME,VALUE", or else by the header.
+std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
+                                                   const CurveLayout& layout, std::size_t height,
+                                                   const std::string& path, Reporter& reporter);
 
-// By `option`, which is "TIME,VALUE", or else by the header, saying which it took.
-CurveColumns choose_columns(const std::string& option, const CurveLayout& layout,
-                            std::size_t height, const std::string& path);
-
-// Such as "band", "Filter" and "fid".
-bool names_band(const std::string& name);
+std::vector<std::size_t> band_columns(const CurveLayout& layout);
 
 }  // namespace tilesmith

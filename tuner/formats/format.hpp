@@ -12,6 +12,7 @@
 
 #include "support/array.hpp"
 #include "support/error.hpp"
+#include "support/reporter.hpp"
 
 namespace tilesmith {
 
@@ -52,11 +53,12 @@ struct FileFormat {
 
   // Throws InputError for whatever is wrong with the files. It runs before the problem is known to
   // fit the device, so it allocates in proportion to the files only, never to the sizes they claim.
-  Task (*read)(const FormatRequest& request);
+  // The reporter must outlive the task.
+  Task (*read)(const FormatRequest& request, Reporter& reporter);
 
   // Holds inputs that come as BUFFER=FILE.npy to the rules that `read` has for their values. Their
   // shapes fit the problem.
-  void (*check)(const Scope& problem, const Arrays& inputs);
+  void (*check)(const Scope& problem, const Arrays& inputs, Reporter& reporter);
 
   std::vector<FormatOption> options;
 };

@@ -9,7 +9,6 @@
 
 #include "support/error.hpp"
 #include "support/npy.hpp"
-#include "tuner/cli/output.hpp"
 
 // Last, since it defines macros with common names.
 #include <netpbm/pam.h>
@@ -36,13 +35,13 @@ struct Greys {
     pixels.push_back(grey ? red : 0.299F * red + 0.587F * green + 0.114F * blue);
   }
 
-  Image image(const std::string& path, Shape shape, int white) && {
-    if (coloured) warn(path + ": taking the luma of a colour image; the result is grey");
+  Image image(const std::string& path, Shape shape, int white, Reporter& reporter) && {
+    if (coloured) reporter.warn(path + ": taking the luma of a colour image; the result is grey");
     return {make_array(path, "f32", std::move(shape), std::move(pixels)), white};
   }
 };
 
-Image read_png(const std::string& path, std::string_view bytes) {
+Image read_png(const std::string& path, std::string_view bytes, Reporter& reporter) {
   png_struct* png =
       png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, fail_png, ignore_warning);
   png_info* info = png_create_info_struct(png);
@@ -83,10 +82,11 @@ Image read_png(const std::string& path, std::string_view bytes) {
   for (std::size_t i = 0; i < samples.size() / (deep ? 2 : 1); i += channels) {
     greys.add(at(i), at(i + channels / 2), at(i + channels - 1));
   }
-  return std::move(greys).image(path, {height, png_get_image_width(png, info)}, deep ? 65535 : 255);
+  return std::move(greys).image(path, {height, png_get_image_width(png, info)}, deep ? 65535 : 255,
+                                reporter);
 }
 
-Image read_netpbm(const std::string& path, std::string_view bytes) {
+Image read_netpbm(const std::string& path, std::string_view bytes, Reporter& reporter) {
   pm_setusererrormsgfn([](const char* message) { throw CodecError(message); });
   // The library wants a blank after the last number of a plain image.
   std::string plain;
@@ -112,13 +112,14 @@ Image read_netpbm(const std::string& path, std::string_view bytes) {
       greys.add(pixel[0], pixel[green], pixel[blue]);
     }
   }
-  return std::move(greys).image(path, shape, static_cast<int>(header.maxval));
+  return std::move(greys).image(path, shape, static_cast<int>(header.maxval), reporter);
 }
 
 // Both formats store a sample in one byte, or in two with the high one first.
 struct Quantiser {
   int white;
   float scale;
+  Reporter& reporter;
   Integer clipped = 0;
   float brightest = 0;
 
@@ -134,14 +135,14 @@ struct Quantiser {
     }
     if (rows.first + rows.count < rows.total) return bytes;
     if (brightest > 0 && brightest < white / 128.0) {
-      warn(
+      reporter.warn(
           fmt::format("the brightest pixel is {:.3g} and white is {}, so the image looks black; "
                       "scale the taps, or write .npy",
                       brightest, white));
     }
     if (clipped > 0) {
-      warn(fmt::format("clipped {} pixel(s) to [0, {}]; an .npy output would keep them", clipped,
-                       white));
+      reporter.warn(fmt::format("clipped {} pixel(s) to [0, {}]; an .npy output would keep them",
+                                clipped, white));
     }
     return bytes;
   }
@@ -149,14 +150,14 @@ struct Quantiser {
 
 }  // namespace
 
-Image read_image(const std::string& path) {
+Image read_image(const std::string& path, Reporter& reporter) {
   const Contents contents = map_file(path);
   const std::string_view bytes = contents.bytes;
   if (bytes.empty()) throw InputError({path}, "the file is empty");
   try {
-    if (bytes.starts_with("\x89PNG")) return read_png(path, bytes);
+    if (bytes.starts_with("\x89PNG")) return read_png(path, bytes, reporter);
     if (bytes.starts_with('P') && bytes.find_first_of("1234567") == 1)
-      return read_netpbm(path, bytes);
+      return read_netpbm(path, bytes, reporter);
   } catch (const CodecError& error) {
     throw InputError({path}, std::string("cannot read the image: ") + error.what());
   }
@@ -169,14 +170,14 @@ Image read_image(const std::string& path) {
   return {array, array.type.name == "u8" ? 255 : array.type.name == "u16" ? 65535 : 0};
 }
 
-WriteRows png_writer(int white, float scale) {
+WriteRows png_writer(int white, float scale, Reporter& reporter) {
   png_struct* png =
       png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, fail_png, ignore_warning);
   png_info* info = png_create_info_struct(png);
   const std::shared_ptr<void> owner(nullptr,
                                     [=](void*) mutable { png_destroy_write_struct(&png, &info); });
-  return [owner, png, info, quantise = Quantiser{white, scale}](const Rows& rows,
-                                                                OutputFile& file) mutable {
+  return [owner, png, info, quantise = Quantiser{white, scale, reporter}](
+             const Rows& rows, OutputFile& file) mutable {
     if (rows.first == 0) {
       const auto write = [](png_struct* writer, png_byte* bytes, std::size_t size) {
         static_cast<OutputFile*>(png_get_io_ptr(writer))
@@ -198,12 +199,13 @@ WriteRows png_writer(int white, float scale) {
   };
 }
 
-WriteRows pgm_writer(int white, float scale) {
-  return [quantise = Quantiser{white, scale}](const Rows& rows, OutputFile& file) mutable {
-    if (rows.first == 0)
-      file.write(fmt::format("P5\n{} {}\n{}\n", rows.columns, rows.total, quantise.white));
-    file.write(quantise(rows));
-  };
+WriteRows pgm_writer(int white, float scale, Reporter& reporter) {
+  return
+      [quantise = Quantiser{white, scale, reporter}](const Rows& rows, OutputFile& file) mutable {
+        if (rows.first == 0)
+          file.write(fmt::format("P5\n{} {}\n{}\n", rows.columns, rows.total, quantise.white));
+        file.write(quantise(rows));
+      };
 }
 
 }  // namespace tilesmith

@@ -10,7 +10,6 @@
 #include <set>
 
 #include "support/npy.hpp"
-#include "tuner/cli/output.hpp"
 #include "tuner/formats/curve_columns.hpp"
 #include "tuner/formats/row_condition.hpp"
 
@@ -39,67 +38,51 @@ Value cell_value(const TextTable& table, const Cells& cells, std::size_t column)
   return real ? Value(*real) : Value(cell);
 }
 
-// A row may lack its last cells or end in free text, provided that no cell can have moved.
+// A row may lack its last cells or end in free text, provided that no number can have moved or been
+// cut off. `needed` cells reach to the time and the value.
 void check_width(const TextTable& table, const CurveLayout& layout, std::size_t needed,
-                 const CsvRow& row, std::string_view line) {
-  const std::size_t width = layout.width;
-  if (row.cells.size() >= width && width_of(row.cells) <= width) return;
-  const auto is_text = [&](const std::string& cell) {
-    return !table.number(cell) && !is_missing(table, cell);
-  };
+                 const TableRow& row) {
+  const std::size_t size = row.cells.size();
   const auto refuse = [&](const char* remedy) {
-    throw InputError(row.where, fmt::format("the row has {} cell(s), and the table {} columns{}",
-                                            width_of(row.cells), width, remedy));
+    throw InputError(row.where, fmt::format("the row has {} cell(s), and the table {} columns; {}",
+                                            width_of(row.cells), layout.width, remedy));
   };
-  if (row.cells.size() > width) {
-    if (needed == 2 && (is_text(row.cells[width - 1]) || is_text(row.cells[width]))) return;
-    refuse("; quote any cell that has the separator in it");
-  }
-  if (row.cells.size() < needed) refuse("");
-  const bool is_unfinished = line.data() + line.size() == table.text.data() + table.text.size();
-  const bool has_gap = table.separator == ' ' && line.find("  ") != std::string::npos;
-  if (!is_unfinished && !has_gap) return;
-  // Only text may be absent then: a number may have been cut off, or left blank further left.
-  const std::size_t last = row.cells.size() - 1;
-  for (const auto& [where, cells] : table.head) {
-    if (where.line < layout.first_line || cells.size() <= row.cells.size()) continue;
-    if (!table.number(cells[last + 1]) && !(is_text(row.cells[last]) && table.number(cells[last])))
-      return;
-    refuse(has_gap ? "; write nan for a missing cell"
-                   : "; if the file is whole, end its last line");
-  }
-}
-
-// Without a header, the letter of a common filter gives the column away.
-std::vector<std::size_t> band_columns(const TextTable& table, const CurveLayout& layout) {
-  std::vector<std::size_t> found;
-  const Cells& cells = table.head.back().cells;
-  for (std::size_t column = 0; column < layout.width; ++column) {
-    const bool is_letter = column < cells.size() && cells[column].size() == 1 &&
-                           cells[column].find_first_of("ugrizyUBVRIJHK") == 0;
-    if (layout.header.empty() ? is_letter : names_band(layout.header[column]))
-      found.push_back(column);
-  }
-  return found;
+  const auto is_text = [&](std::size_t column) {
+    return !table.number(row.cells[column]) && !is_missing(table, row.cells[column]);
+  };
+  if (width_of(row.cells) > layout.width &&
+      (needed > 2 || !(is_text(layout.width - 1) || is_text(layout.width))))
+    refuse("name every column, and quote any cell that has the separator in it");
+  if (size < needed) refuse("write nan for a missing cell");
+  if (size >= layout.fullest.size()) return;
+  const auto holds_numbers = [&](std::size_t column) {
+    return table.number(layout.fullest[column]);
+  };
+  if (!holds_numbers(size) && !(holds_numbers(size - 1) && is_text(size - 1))) return;
+  if (table.separator == ' ' && row.line.find("  ") != std::string::npos)
+    refuse("write nan for a missing cell");
+  if (row.line.end() == std::string_view(table.text).end())
+    refuse("if the file is whole, end its last line");
 }
 
 // What is missing is NaN.
-LightCurve read_text(const std::string& path, const std::string& option, const std::string& where) {
+LightCurve read_text(const std::string& path, const std::string& option, const std::string& where,
+                     Reporter& reporter) {
   const TextTable table(path);
   const CurveLayout layout = find_layout(table);
-  const auto [time, value] = choose_columns(option, layout, table.head.size(), path);
+  const auto [time, value] = choose_columns(option, layout, table.head.size(), path, reporter);
   const RowCondition condition(where, layout.header, layout.width);
   std::map<std::size_t, std::optional<Value>> bands;  // That of the samples so far, by column.
-  for (const std::size_t column : band_columns(table, layout)) {
+  for (const std::size_t column : band_columns(layout)) {
     if (column != time && column != value && !condition.mentions(column)) bands[column];
   }
   LightCurve curve;
   curve.times.reserve(std::ranges::count(table.text, '\n') + 1);
   curve.values.reserve(curve.times.capacity());
-  table.for_each_row([&, time = time, value = value](const CsvRow& row, std::string_view line) {
+  table.for_each_row([&, time = time, value = value](const TableRow& row) {
     // Files that were joined repeat the header.
     if (row.where.line < layout.first_line || row.cells == layout.header) return;
-    check_width(table, layout, std::max(time, value) + 1, row, line);
+    check_width(table, layout, std::max(time, value) + 1, row);
     if (boost::iequals(row.cells[0], "total"))
       throw InputError(row.where, "a row of totals is no sample; remove it");
     const auto cell = [&](std::size_t column) { return cell_value(table, row.cells, column); };
@@ -126,15 +109,16 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
   return curve;
 }
 
-LightCurve read_array(const std::string& path, const std::string& option,
-                      const std::string& where) {
+LightCurve read_array(const std::string& path, const std::string& option, const std::string& where,
+                      Reporter& reporter) {
   const Array array = read_npy(path);
   if (array.shape.size() != 2) {
     throw InputError({path},
                      "expected a row for each sample, found the shape " + shape_text(array.shape));
   }
   std::vector<double> row(array.shape[0] > 0 ? array.shape[1] : 2);
-  const auto [time, value] = choose_columns(option, {{}, row.size()}, array.shape[0], path);
+  const auto [time, value] =
+      choose_columns(option, {{}, row.size()}, array.shape[0], path, reporter);
   const RowCondition condition(where, {}, row.size());
   LightCurve curve;
   for (Integer i = 0; i < array.shape[0]; ++i) {
@@ -146,13 +130,14 @@ LightCurve read_array(const std::string& path, const std::string& option,
     curve.times.push_back(row[time]);
     curve.values.push_back(row[value]);
   }
-  if (array.type.name == "f32") warn_of_coarse_times(path, curve.times);
+  if (array.type.name == "f32") warn_of_coarse_times(path, curve.times, reporter);
   return curve;
 }
 
 }  // namespace
 
-void warn_of_coarse_times(const std::string& path, const std::vector<double>& times) {
+void warn_of_coarse_times(const std::string& path, const std::vector<double>& times,
+                          Reporter& reporter) {
   double first = INFINITY;
   double last = 0;
   for (const double time : times) {
@@ -161,13 +146,15 @@ void warn_of_coarse_times(const std::string& path, const std::vector<double>& ti
   }
   if (last == 0 || first <= 8 * (last - first)) return;
   const auto latest = static_cast<float>(last);
-  warn(fmt::format("{}: as f32, the times were rounded to steps of {:.2g}; save them as f64", path,
-                   std::nextafter(latest, INFINITY) - latest));
+  reporter.warn(
+      fmt::format("{}: as f32, the times were rounded to steps of {:.2g}; save them as f64", path,
+                  std::nextafter(latest, INFINITY) - latest));
 }
 
 LightCurve read_light_curve(const std::string& path, const std::string& columns,
-                            const std::string& where) {
-  LightCurve curve = (extension_of(path) == ".npy" ? read_array : read_text)(path, columns, where);
+                            const std::string& where, Reporter& reporter) {
+  LightCurve curve =
+      (extension_of(path) == ".npy" ? read_array : read_text)(path, columns, where, reporter);
   auto& [times, values] = curve;
   const std::size_t all = times.size();
   if (all == 0 && !where.empty()) throw InputError({path}, "no row has " + where);
@@ -181,8 +168,9 @@ LightCurve read_light_curve(const std::string& path, const std::string& columns,
   values.resize(kept);
   if (kept == 0) throw InputError({path}, "no sample has both a time and a value");
   if (kept < all) {
-    warn(fmt::format("{}: leaving out {} of {} samples, which are limits or lack a time or a value",
-                     path, all - kept, all));
+    reporter.warn(
+        fmt::format("{}: leaving out {} of {} samples, which are limits or lack a time or a value",
+                    path, all - kept, all));
   }
   return curve;
 }

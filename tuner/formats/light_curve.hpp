@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/array.hpp"
+#include "support/reporter.hpp"
 
 namespace tilesmith {
 
@@ -14,9 +15,10 @@ struct LightCurve {
 // selects rows. Limits and samples that lack a time or a value are left out, with a warning. At
 // least one remains.
 LightCurve read_light_curve(const std::string& path, const std::string& columns,
-                            const std::string& where = "");
+                            const std::string& where, Reporter& reporter);
 
 // Julian dates in f32 are a quarter of a day apart, and no move of the origin brings back the rest.
-void warn_of_coarse_times(const std::string& path, const std::vector<double>& times);
+void warn_of_coarse_times(const std::string& path, const std::vector<double>& times,
+                          Reporter& reporter);
 
 }  // namespace tilesmith

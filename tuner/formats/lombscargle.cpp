@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "support/npy.hpp"
-#include "tuner/cli/output.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/light_curve.hpp"
 #include "tuner/formats/text_table.hpp"
@@ -61,17 +60,18 @@ Frequencies read_frequencies(const FormatRequest& request) {
 }
 
 // SciPy's defaults are ours, though they fit no constant term. `chosen` is whether `precenter` was.
-void warn_of_offset(const Scope& fields, bool chosen, const std::vector<double>& values) {
+void warn_of_offset(const Scope& fields, bool chosen, const std::vector<double>& values,
+                    Reporter& reporter) {
   const auto is_set = [&](const char* name) {
     return fields.contains(name) && is_true(fields.at(name));
   };
   const auto [least, most] = std::ranges::minmax(values);
   if (is_set("normalize") && least == most && (most == 0 || is_set("precenter"))) {
-    warn("the values do not vary, so the normalised powers are NaN");
+    reporter.warn("the values do not vary, so the normalised powers are NaN");
   }
   const double mean = std::reduce(values.begin(), values.end()) / as_real(std::ssize(values));
   if (!chosen && std::abs(mean) > most - least) {
-    warn(fmt::format(
+    reporter.warn(fmt::format(
         "the values' mean of {:.6g} will hide their variation; precenter=1 subtracts it", mean));
   }
 }
@@ -87,14 +87,14 @@ WriteRows csv_writer(const char* heading, Frequencies frequencies) {
   };
 }
 
-Task read_task(const FormatRequest& request) {
+Task read_task(const FormatRequest& request, Reporter& reporter) {
   const std::string unit = request.option("--unit", "radians");
   require_known({"--unit"}, "unit", unit, {"radians", "cycles"});
   const double radians = unit == "cycles" ? 2 * std::numbers::pi : 1;
   const Frequencies frequencies = read_frequencies(request);
-  LightCurve curve =
-      read_light_curve(request.input, request.option("--columns"), request.option("--where"));
-  warn_of_offset(request.fields, request.fields.contains("precenter"), curve.values);
+  LightCurve curve = read_light_curve(request.input, request.option("--columns"),
+                                      request.option("--where"), reporter);
+  warn_of_offset(request.fields, request.fields.contains("precenter"), curve.values, reporter);
 
   const Integer samples = std::ssize(curve.times);
   Task task{{{"samples", samples}, {"frequencies", frequencies.count}}};
@@ -116,11 +116,11 @@ Task read_task(const FormatRequest& request) {
   return task;
 }
 
-void check_arrays(const Scope& problem, const Arrays& inputs) {
+void check_arrays(const Scope& problem, const Arrays& inputs, Reporter& reporter) {
   for (const auto& input : inputs) require_finite(input.second);
   const Array& times = inputs.at("times");
-  if (times.type.name == "f32") warn_of_coarse_times(times.origin, times.reals());
-  warn_of_offset(problem, is_true(problem.at("precenter")), inputs.at("values").reals());
+  if (times.type.name == "f32") warn_of_coarse_times(times.origin, times.reals(), reporter);
+  warn_of_offset(problem, is_true(problem.at("precenter")), inputs.at("values").reals(), reporter);
 }
 
 }  // namespace

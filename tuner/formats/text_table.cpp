@@ -36,24 +36,28 @@ std::string_view content_of(std::string_view line) {
 }
 
 std::optional<double> parse_with_comma(std::string cell) {
+  if (cell.starts_with(',') || cell.ends_with(',')) return std::nullopt;
   std::ranges::replace(cell, ',', '.');
   return parse_number(std::move(cell));
 }
 
 // The first that sets numbers apart in about as many rows as any does. A comma comes after the two
-// that leave it free to be a decimal comma.
+// that leave it free to be a decimal comma, and is one in "1,5 2,5" too.
 char separator_of(std::string_view text) {
   constexpr std::string_view separators = ";\t,| ";
+  const auto is_number = [](const std::string& cell) { return parse_with_comma(cell).has_value(); };
   std::array<std::ptrdiff_t, separators.size()> scores{};
   for (std::size_t rows = 0; rows < head_rows && !text.empty();) {
     const std::string_view line = content_of(take_line(text));
     if (line.empty()) continue;
     ++rows;
+    const Cells words = split_cells(line, ' ');
     for (std::size_t i = 0; i < separators.size(); ++i) {
+      if (separators[i] == ',' && words.size() > 1 && std::ranges::all_of(words, is_number))
+        continue;
       const Cells cells = split_cells(line, separators[i]);
-      const auto numbers = std::ranges::count_if(
-          cells, [](const std::string& cell) { return parse_with_comma(cell).has_value(); });
-      if (width_of(cells) > 1) scores[i] += std::min<std::ptrdiff_t>(numbers, 2);
+      if (width_of(cells) > 1)
+        scores[i] += std::min<std::ptrdiff_t>(std::ranges::count_if(cells, is_number), 2);
     }
   }
   for (std::size_t i = 0; i < separators.size(); ++i) {
@@ -78,14 +82,17 @@ bool has_decimal_commas(const TextTable& table) {
   return commas && !points;
 }
 
-// R and pandas number the rows in a first column with no name.
-bool starts_with_index(const std::vector<CsvRow>& rows) {
-  if (rows.size() == 1 || !rows[0].cells[0].empty()) return false;
+// R and pandas number the rows in a first column whose name is empty. R's write.table has no cell
+// for that name, and quotes the numbers.
+bool starts_with_index(const std::vector<TableRow>& rows) {
+  if (rows.size() == 1) return false;
   const std::size_t origin = rows[1].cells[0] == "1" ? 1 : 0;
   for (std::size_t row = 1; row < rows.size(); ++row) {
     if (rows[row].cells[0] != std::to_string(origin + row - 1)) return false;
   }
-  return width_of(rows[0].cells) == rows[1].cells.size();
+  const bool has_cell = rows[0].cells[0].empty();
+  return (has_cell || rows[1].line.starts_with('"')) &&
+         width_of(rows[0].cells) + (has_cell ? 0 : 1) == rows[1].cells.size();
 }
 
 // "1/9", which in a light curve could be a date.
@@ -98,21 +105,24 @@ std::optional<double> parse_fraction(const std::string& cell) {
   return *numerator / *denominator;
 }
 
+// A title may have a number in it, unless it could be a row of the table with a mistake.
 Array read_text_numbers(const std::string& path) {
   const TextTable table(path);
+  const auto is_number = [&](const auto& cell) {
+    return table.number(cell) || parse_fraction(cell);
+  };
+  const auto is_data = [&](const TableRow& row) {
+    return is_number(row.cells[0]) || (std::ranges::any_of(row.cells, is_number) &&
+                                       width_of(row.cells) == width_of(table.head.back().cells));
+  };
   const auto first =
-      std::find_if(table.head.begin() + table.has_index, table.head.end(), [&](const CsvRow& row) {
-        return std::ranges::any_of(row.cells, [&](const std::string& cell) {
-          return table.number(cell) || parse_fraction(cell);
-        });
-      });
-  if (first == table.head.end()) throw table.no_numbers();
+      std::find_if(table.head.begin() + table.has_index, table.head.end() - 1, is_data);
   const std::size_t width = width_of(first->cells);
   if (first == table.head.begin() || width_of(first[-1].cells) != width)
     table.refuse_numbered_header(*first);
   std::vector<double> numbers;
   Integer rows = 0;
-  table.for_each_row([&](const CsvRow& row, std::string_view) {
+  table.for_each_row([&](const TableRow& row) {
     if (row.where.line < first->where.line) return;
     if (width_of(row.cells) != width) {
       throw InputError(row.where, fmt::format("the row has {} cell(s), and line {} has {}",
@@ -132,23 +142,25 @@ Array read_text_numbers(const std::string& path) {
 
 TextTable::TextTable(std::string file) : path(std::move(file)), text(read_table_text(path)) {
   separator = is_ipac(text) ? '|' : separator_of(text);
-  for_each_row([&](const CsvRow& row, std::string_view) { head.push_back(row); }, head_rows);
+  for_each_row([&](const TableRow& row) { head.push_back(row); }, head_rows);
   if (head.empty()) throw InputError({path}, "the file has no rows");
   has_index = starts_with_index(head);
+  if (has_index && !head[0].cells[0].empty()) head[0].cells.emplace(head[0].cells.begin());
   decimal_comma_ = has_decimal_commas(*this);
 }
 
-void TextTable::for_each_row(const Visit& visit, std::size_t most) const {
+void TextTable::for_each_row(const std::function<void(const TableRow&)>& visit,
+                             std::size_t most) const {
   std::optional<IpacSplitter> ipac;
   if (is_ipac(text)) ipac.emplace();
-  CsvRow row{{path}};
+  TableRow row{{{path}}};
   for (std::string_view rest = text; !rest.empty() && most > 0;) {
-    const std::string_view line = take_line(rest);
     ++row.where.line;
-    row.cells = ipac ? ipac->split(line, row.where)
-                     : split_record(content_of(line), separator, rest, row.where);
+    row.line = ipac ? take_line(rest) : content_of(take_line(rest));
+    row.cells = ipac ? ipac->split(row.line, row.where)
+                     : split_record(row.line, separator, rest, row.where);
     if (width_of(row.cells) == 0) continue;
-    visit(row, line);
+    visit(row);
     --most;
   }
 }
@@ -158,19 +170,19 @@ std::optional<double> TextTable::number(const std::string& cell) const {
   return cell.find('.') == npos ? parse_with_comma(cell) : std::nullopt;
 }
 
+std::size_t TextTable::count_numbers(const Cells& cells) const {
+  return std::ranges::count_if(cells, [&](const auto& cell) { return number(cell).has_value(); });
+}
+
 double TextTable::finite_number(const std::string& cell, const Location& where,
                                 const char* what) const {
   if (const auto value = number(cell); value && std::isfinite(*value)) return *value;
-  throw InputError(where, fmt::format("{} is '{:.40}'; expected a finite number, written like {}",
+  throw InputError(where, fmt::format("{} is '{:.40}'; expected a finite number, written like {}, "
+                                      "or a # before a line that is no data",
                                       what, cell, decimal_comma_ ? "-1234,5" : "-1234.5"));
 }
 
-InputError TextTable::no_numbers() const {
-  return {head.back().where,
-          fmt::format("no row has a number; this one starts with '{:.40}'", head.back().cells[0])};
-}
-
-void TextTable::refuse_numbered_header(const CsvRow& row) const {
+void TextTable::refuse_numbered_header(const TableRow& row) const {
   if (row.cells.size() == 1 || &row == &head.back()) return;
   for (std::size_t column = 0; column < row.cells.size(); ++column) {
     if (row.cells[column] != std::to_string(column)) return;
@@ -178,7 +190,7 @@ void TextTable::refuse_numbered_header(const CsvRow& row) const {
   throw InputError(row.where,
                    fmt::format("the row '{:.40}' may be data, or the header that pandas gives to "
                                "unnamed columns; remove it, or write its 0 as 0.0 if it is data",
-                               fmt::format("{}", fmt::join(row.cells, ","))));
+                               row.line));
 }
 
 std::size_t width_of(const Cells& cells) {

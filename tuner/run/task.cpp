@@ -107,12 +107,12 @@ void check_writable(const std::string& path, const std::vector<std::string>& fil
 }
 
 Task own_format_task(const Operation& operation, const FileFormat& format, const Parts& parts,
-                     const TaskWords& given) {
+                     const TaskWords& given, Reporter& reporter) {
   std::vector<std::string> sources{parts.files[0]};
   for (const auto& option : given.options) sources.push_back(option.second);
   check_writable(parts.files[1], sources);
 
-  Task task = format.read({parts.files[0], parts.files[1], parts.fields, given.options});
+  Task task = format.read({parts.files[0], parts.files[1], parts.fields, given.options}, reporter);
   for (const auto& [name, value] : parts.fields) {
     const Value& found = task.fields.emplace(name, value).first->second;
     if (found == value) continue;
@@ -127,7 +127,8 @@ Task own_format_task(const Operation& operation, const FileFormat& format, const
   return task;
 }
 
-Task npy_task(const Operation& operation, const FileFormat* format, const Parts& parts) {
+Task npy_task(const Operation& operation, const FileFormat* format, const Parts& parts,
+              Reporter& reporter) {
   for (const auto& [name, path] : parts.outputs) {
     std::vector<std::string> others;  // A buffer's new contents may replace its old ones.
     for (const Paths* paths : {&parts.inputs, &parts.outputs}) {
@@ -153,14 +154,15 @@ Task npy_task(const Operation& operation, const FileFormat* format, const Parts&
     if (!arrays.contains(buffer.name)) continue;
     const Array& array = arrays.at(buffer.name);
     if (const ElementType& type = buffer.type.type(task.fields); type.name != array.type.name) {
-      warn(fmt::format("{}: converting {} to {}", array.origin, array.type.name, type.name));
+      reporter.warn(
+          fmt::format("{}: converting {} to {}", array.origin, array.type.name, type.name));
     }
     task.inputs[buffer.name] = rows_of(array);
   }
   // A user's operation may have the name of a built-in one, and other buffers.
   const auto is_own = [](const auto& file) { return is_builtin(file.first); };
   if (format != nullptr && std::ranges::all_of(operation.files, is_own))
-    format->check(task.fields, arrays);
+    format->check(task.fields, arrays, reporter);
   return task;
 }
 
@@ -188,7 +190,8 @@ std::vector<std::string> files_of(const Operation& operation) {
   return files;
 }
 
-Task read_task(const Operation& operation, const TaskWords& given, const std::string& database) {
+Task read_task(const Operation& operation, const TaskWords& given, const std::string& database,
+               Reporter& reporter) {
   const Parts parts = sort_words(operation, given);
   const auto found = std::ranges::find(file_formats(), operation.name(), &FileFormat::operation);
   const FileFormat* format = found != file_formats().end() ? &*found : nullptr;
@@ -209,8 +212,8 @@ Task read_task(const Operation& operation, const TaskWords& given, const std::st
   }
   check_options(own_format ? format : nullptr, given);
 
-  Task task = own_format ? own_format_task(operation, *format, parts, given)
-                         : npy_task(operation, format, parts);
+  Task task = own_format ? own_format_task(operation, *format, parts, given, reporter)
+                         : npy_task(operation, format, parts, reporter);
   for (const auto& [name, output] : task.outputs) {
     check_output(output.path, files_of(operation));
     if (same_file(output.path, database))

@@ -14,7 +14,8 @@ struct TaskWords {
 };
 
 // Its fields are a whole, legal problem, and its outputs can be written. Throws InputError.
-Task read_task(const Operation& operation, const TaskWords& given, const std::string& database);
+Task read_task(const Operation& operation, const TaskWords& given, const std::string& database,
+               Reporter& reporter);
 
 // Its manifests, templates and data, and those of its families.
 std::vector<std::string> files_of(const Operation& operation);

@@ -9,30 +9,34 @@ namespace {
 
 using namespace std::string_literals;
 
+Reporter silent;
+
 std::string sample(const std::string& name) {
   return source_path("tests/tuner/formats/data/" + name);
 }
 
 LightCurve curve_of(const std::string& text, const std::string& columns = "",
                     const std::string& where = "") {
-  return read_light_curve(Sandbox().write("curve.csv", text), columns, where);
+  return read_light_curve(Sandbox().write("curve.csv", text), columns, where, silent);
 }
+
+Image image_of(const std::string& path) { return read_image(path, silent); }
 
 Array numbers_of(const std::string& text) { return read_numbers(Sandbox().write("taps", text)); }
 
 TEST_SUITE_BEGIN("formats");
 
 TEST_CASE("images are read as their samples, and colour as its luma") {
-  const Image deep = read_image(sample("grey16.png"));
+  const Image deep = image_of(sample("grey16.png"));
   CHECK(deep.pixels.shape == Shape{2, 3});
   CHECK(deep.white == 65535);
   CHECK(deep.pixels.reals() == Reals{0, 1, 256, 258, 40000, 65535});
-  CHECK(read_image(sample("rgba.png")).pixels.reals() == Reals{0.299F * 100, 7});
-  CHECK(read_image(sample("palette.png")).pixels.reals() == Reals{9, 0.587F * 200});
+  CHECK(image_of(sample("rgba.png")).pixels.reals() == Reals{0.299F * 100, 7});
+  CHECK(image_of(sample("palette.png")).pixels.reals() == Reals{9, 0.587F * 200});
 
   const Sandbox sandbox;
   const auto pixels = [&](const std::string& bytes) {
-    return read_image(sandbox.write("image", bytes)).pixels.reals();
+    return image_of(sandbox.write("image", bytes)).pixels.reals();
   };
   CHECK(pixels("P5\n# a comment\n2 1\n255\n\n\xFF") == Reals{10, 255});
   CHECK(pixels("P5 2 1 1023\n\1\2\0\3"s) == Reals{258, 3});
@@ -46,18 +50,18 @@ TEST_CASE("images are written rounded and clipped, in 8 and 16 bits") {
   const Sandbox sandbox;
   const std::string path = sandbox.path("image");
   const Reals values{-3, 0.6, 1.4, 258, 7e4, NAN};
-  write_rows(path, pgm_writer(1023, 1), "f32", 2, values);
+  write_rows(path, pgm_writer(1023, 1, silent), "f32", 2, values);
   CHECK(sandbox.read("image") == "P5\n3 2\n1023\n\0\0\0\1\0\1\1\2\3\xFF\0\0"s);
-  write_rows(path, png_writer(255, 1), "f32", 2, values);
-  CHECK(read_image(path).pixels.reals() == Reals{0, 1, 1, 255, 255, 0});
-  write_rows(path, png_writer(65535, 2), "f32", 2, values);
-  CHECK(read_image(path).pixels.reals() == Reals{0, 1, 3, 516, 65535, 0});
+  write_rows(path, png_writer(255, 1, silent), "f32", 2, values);
+  CHECK(image_of(path).pixels.reals() == Reals{0, 1, 1, 255, 255, 0});
+  write_rows(path, png_writer(65535, 2, silent), "f32", 2, values);
+  CHECK(image_of(path).pixels.reals() == Reals{0, 1, 3, 516, 65535, 0});
 }
 
 TEST_CASE("a damaged image is refused with its cause") {
   const Sandbox sandbox;
   const auto refusal = [&](const std::string& bytes) {
-    return refusal_of([&] { read_image(sandbox.write("image", bytes)); });
+    return refusal_of([&] { image_of(sandbox.write("image", bytes)); });
   };
   std::string png = read_file(sample("grey16.png"));
   for (std::size_t size = 4; size < png.size(); ++size)
@@ -118,6 +122,14 @@ TEST_CASE("a light curve reads the same whatever an archive puts around the samp
            "# Columns: mag (V) time (d) note\n7 1.5\n8 2.5 dew\n",
            "Our time flux table\nmag time\n7 1.5\n8 2.5\n",
            "Julian Date Magnitude\n1.5 7\n2.5 8\n",
+           "###MJD mag F\n1.5 7 o\n2.5 8 o\n",
+           " index, mag, jd\n#\n 0 7 1.5\n 1 8 2.5\n",
+           "ID  Flux (e/s)  Time (d)\n1 7 1.5\n2 8 2.5\n",
+           "\"mag\" \"time\"\n\"1\" 7 1.5\n\"2\" 8 2.5\n",
+           "Star 12 quarter 4\n1.5 7\n2.5 8\n",
+           "My star\n1.5 7 0.1\n2.5 8 0.1\n",
+           "t mag\n1,5 7,0\n2,5 8,0\n",
+           "1.5, 7\n2.5, 8\n",
        }) {
     CAPTURE(text);
     const LightCurve curve = curve_of(text);
@@ -135,6 +147,9 @@ TEST_CASE("a table of several bands is refused until a condition selects rows") 
   CHECK_CONTAINS(refusal(table, "t < 9"), "--where \"filter == 'g'\"");
   CHECK_CONTAINS(refusal("t,mag,fid\n1,5,1\n2,6,2\n"), "--where \"fid == 1\"");
   CHECK_CONTAINS(refusal("1 5 g\n2 6 r\n"), "--where \"column3 == 'g'\"");
+  CHECK_CONTAINS(refusal("###MJD mag F\n1 5 o\n2 6 c\n"), "--where \"f == 'o'\"");
+  CHECK_CONTAINS(refusal("HJD,Vmag,mag,band\ndays,mag,mag,-\n1,5,5,g\n2,6,6,r\n"),
+                 "mixes the bands");
   CHECK_CONTAINS(refusal(table, "filter == 'i'"), "no row has filter == 'i'");
   CHECK_CONTAINS(refusal(table, "filtre == 'r'"), "did you mean 'filter'");
   CHECK(curve_of(table, "", "Filter == 'r'").values == Reals{6, 7, 8});
@@ -188,9 +203,22 @@ TEST_CASE("a light curve that is damaged or ambiguous is refused with its cause"
   CHECK_CONTAINS(refusal("t  flux  err\n1  2     0.1\n3        0.1\n"), "write nan for a missing");
   CHECK_CONTAINS(refusal("t,flux,err\n1,2.25,0.1\n3,2."), "if the file is whole");
   CHECK_CONTAINS(refusal("t,y,note\n1,2,\"\n3,4,\"\n"), "curve.csv:2: a quote is not closed");
-  CHECK_CONTAINS(refusal("star t y note\nHD 12 1 2 dew\n"), "quote any cell");
+  CHECK_CONTAINS(refusal("star t y note\nHD 12 1 2 dew\n"), "one name for each of the 5");
+  CHECK_CONTAINS(refusal("Mag Julian Date\n1 2\n"), "one name for each of the 2 columns");
+  CHECK_CONTAINS(refusal("time,flux_bkg,sap_flux\n1,2,3\n"), "--columns");
+  CHECK_CONTAINS(refusal("1.5x,7\n2.5,8\n"), "curve.csv:1: the time is '1.5x'");
   CHECK_CONTAINS(refusal("Julian Date Mag Error\n1 2 3\n"), "--columns");
   CHECK_CONTAINS(refusal("t,y,y\n1,2,3\n", "t,y"), "no single column is named 'y'");
+}
+
+TEST_CASE("the reporter hears which columns were taken, and what was left out") {
+  struct : Reporter {
+    std::string lines;
+    void warn(const std::string& line) override { lines += line + "\n"; }
+  } heard;
+  read_light_curve(Sandbox().write("curve.csv", "mag,JD\nmag,d\n7,1\n>9,2\n"), "", "", heard);
+  CHECK_CONTAINS(heard.lines, "times from 'JD' and the values from 'mag', from line 3 on");
+  CHECK_CONTAINS(heard.lines, "leaving out 1 of 2 samples");
 }
 
 TEST_CASE("taps are rows of numbers or fractions") {
@@ -201,6 +229,8 @@ TEST_CASE("taps are rows of numbers or fractions") {
        {",0,1\n0,5,6\n1,7,8\n", "\"\",\"V1\",\"V2\"\n\"1\",5,6\n\"2\",7,8\n"}) {
     CHECK(numbers_of(indexed).reals() == Reals{5, 6, 7, 8});
   }
+  CHECK(numbers_of("\"V1\" \"V2\"\n\"1\" 5 6\n\"2\" 7 8\n").reals() == Reals{5, 6, 7, 8});
+  CHECK(numbers_of("Gaussian of sigma 1\n1 2 1\n2 4 2\n").shape == Shape{2, 3});
   CHECK(numbers_of(",Sobel,\n1,0,-1\n2,0,-2\n").shape == Shape{2, 3});
   CHECK_CONTAINS(refusal_of([] { numbers_of("1 2\n3\n"); }), "taps:2: the row has 1 cell(s)");
   CHECK_CONTAINS(refusal_of([] { numbers_of("#REF!,2\n3,4\n"); }), "taps:1: a cell is '#REF!'");

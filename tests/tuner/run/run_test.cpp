@@ -83,7 +83,8 @@ void filters_an_image(const std::string& device) {
   succeed(sandbox, "tilesmith run conv2d in.pgm out.npy --taps taps.txt" + options);
   CHECK(read_npy(sandbox.path("out.npy")).reals() == Reals{-80, -490, -480, -50, -460, -250});
   succeed(sandbox, "tilesmith run conv2d in.pgm out.png --box 2 --depth 16" + options);
-  CHECK(read_image(sandbox.path("out.png")).pixels.reals() ==
+  Reporter silent;
+  CHECK(read_image(sandbox.path("out.png"), silent).pixels.reals() ==
         Reals{20 * 257, 80 * 257, 135 * 257, 35 * 257, 145 * 257, 250 * 257});
   const auto warnings = [&](const char* filter) {
     return succeed(sandbox, "tilesmith run conv2d in.pgm out.pgm " + (filter + options)).err;

@@ -98,7 +98,10 @@ StoredKernel provide_kernel(const Options& options, const Operation& operation,
 int run_run(const Options& options) {
   check_budget(options.campaign.overrides);
   const Operation operation = open_operation(options.campaign.target);
-  Task task = read_task(operation, options.task, options.database);
+  struct : Reporter {
+    void warn(const std::string& line) override { tilesmith::warn(line); }
+  } reporter;
+  Task task = read_task(operation, options.task, options.database, reporter);
   if (std::filesystem::exists(options.database)) {
     const db::Connection database = db::open_existing(options.database);
     for (const auto& output : task.outputs) {
