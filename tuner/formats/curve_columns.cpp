@@ -37,51 +37,40 @@ bool has(const std::regex& name, const Cells& header) {
   return !columns_named(name, header).empty();
 }
 
-// Between blanks, "Columns: time (d), flux" has two names.
-Cells names_in(std::string_view line, char separator) {
-  if (separator != ' ' && line.find(separator) != std::string::npos)
-    return split_cells(line, separator);
-  Cells names = split_cells(boost::replace_all_copy(std::string(line), ",", " "), ' ');
-  std::erase_if(names, [](const std::string& word) {
-    return word.ends_with(':') || word.find_first_of("([") == 0;
-  });
-  return names;
-}
-
-// Chooses among the lines above the samples.
-struct HeaderSearch {
-  const TextTable& table;
-  Cells header;
+// A row or a comment above the samples.
+struct Heading {
+  Cells names;
   int line = 0;
-  std::pair<int, bool> rank{0, true};
-
-  // Whether some row with numbers has a cell for each name.
-  bool fits(const Cells& names) const {
-    return width_of(names) > 1 && std::ranges::any_of(table.head, [&](const TableRow& row) {
-             return width_of(row.cells) <= names.size() && width_of(names) <= row.cells.size() &&
-                    table.count_numbers(row.cells) > 0;
-           });
-  }
-
-  // "Flux versus time" and "Exposure,30" are titles.
-  bool is_title(const Cells& names) const {
-    return has(prose, names) || table.count_numbers(names) > 0;
-  }
-
-  // Names may outnumber the cells where blanks cannot have split one before the time and the value.
-  void consider(const Cells& names, int number, bool split_at_blanks) {
-    const int quantities = has(time_name, names) + has(value_name, names);
-    if (quantities == 0 || is_title(names)) return;
-    const std::pair own{quantities + has(band_name, names), fits(names)};
-    const Cells start(names.begin(), names.begin() + std::min<std::size_t>(2, names.size()));
-    const bool in_step = split_at_blanks
-                             ? has(time_name, start) && has(value_name, start) &&
-                                   names.size() >= table.count_numbers(table.head.back().cells)
-                             : names.size() >= table.head.back().cells.size();
-    if (own > rank && (own.second || in_step))
-      std::tie(header, line, rank) = std::tuple(names, number, own);
-  }
+  bool is_title = true;  // Such as "Flux versus time" and "Exposure,30".
+  bool fits = false;     // It starts with the time and the value, or names each cell of a row.
+  int rank = 0;          // If so, how many it names of a time, a value and a band.
 };
+
+// Unless a separator parts its `cells`, the names are the words of `text`: "Columns: time (d),
+// flux" has two. Since "Julian Date" is two as well, words may not outnumber the columns, as cells
+// may.
+Heading read_heading(const TextTable& table, int line, std::string_view text, const Cells& cells) {
+  Cells words = split_cells(boost::replace_all_copy(std::string(text), ",", " "), ' ');
+  std::erase_if(
+      words, [](const auto& word) { return word.ends_with(':') || word.find_first_of("([") == 0; });
+  const bool by_words = cells.size() < 2 || (table.separator == ' ' && !table.has_index);
+  const Cells& names = by_words ? words : cells;
+  const int quantities = has(time_name, names) + has(value_name, names);
+  const bool has_number = table.count_numbers(names) > 0;
+  if (width_of(names) < 2 ||
+      (by_words ? has_number || has(prose, names) : has_number && quantities < 2))
+    return {names, line};
+  const Cells start{names[0], names[1]};
+  const bool starts_with_both = has(time_name, start) && has(value_name, start);
+  const bool fits = std::ranges::any_of(table.head, [&](const TableRow& row) {
+    const std::size_t numbers = table.count_numbers(row.cells);
+    if (numbers == 0 || numbers > names.size()) return false;
+    return starts_with_both ||
+           (width_of(row.cells) <= names.size() && (!by_words || names.size() <= row.cells.size()));
+  });
+  return {names, line, false, fits,
+          fits && quantities > 0 ? quantities + has(band_name, names) : 0};
+}
 
 // Without a header, a sample has a digit first, or numbers in two of the same columns as `last`.
 bool is_sample(const TextTable& table, const Cells& cells, const Cells& last) {
@@ -113,44 +102,39 @@ CurveLayout find_layout(const TextTable& table) {
   const auto has_number = [&](const TableRow& row) { return table.count_numbers(row.cells) > 0; };
   const auto last = std::find_if(table.head.rbegin(), table.head.rend(), has_number);
   if (last == table.head.rend()) throw InputError(table.head.back().where, "no row has a number");
-  const bool blanks = table.separator == ' ';
-  const auto names_of = [&](const TableRow& row) {
-    return blanks && !table.has_index ? names_in(row.line, ' ') : row.cells;
+  const auto heading_of = [&](const TableRow& row) {
+    return read_heading(table, row.where.line, row.line, row.cells);
   };
-
-  HeaderSearch search{table};
+  Heading header;
   for (const TableRow& row : std::span(table.head.data(), &*last)) {
     if (table.count_numbers(row.cells) == std::max<std::size_t>(width_of(row.cells), 2)) break;
-    search.consider(names_of(row), row.where.line, blanks);
+    header = std::ranges::max(header, heading_of(row), {}, &Heading::rank);
   }
-  const TableRow* first =
-      std::find_if(table.head.data() + table.has_index, &*last, [&](const TableRow& row) {
-        return search.line == 0 ? is_sample(table, row.cells, last->cells)
-                                : row.where.line > search.line && has_number(row);
-      });
-  Cells above = first == table.head.data() ? Cells() : names_of(first[-1]);
-  const bool above_is_row = !above.empty();
-  std::string_view rest = search.line == 0 ? table.text : std::string_view();
-  for (int number = 1; !rest.empty() && number < first->where.line; ++number) {
-    const std::string_view line = take_line(rest);
-    const std::size_t start = line.find_first_not_of("# ");
-    if (start == std::string::npos || line.find('#') > start) continue;
-    const Cells names = names_in(line.substr(start), table.separator);
-    search.consider(names, number, true);
-    if (!above_is_row && number + 1 == first->where.line) above = names;
+  const TableRow* first = std::find_if(&table.head[table.has_index], &*last, [&](const auto& row) {
+    if (header.rank == 0) return is_sample(table, row.cells, last->cells);
+    return row.where.line > header.line && has_number(row);
+  });
+  Heading above = first == table.head.data() ? Heading() : heading_of(first[-1]);
+  std::string_view rest = header.rank == 0 ? table.text : std::string_view();
+  for (int line = 1; !rest.empty() && line < first->where.line; ++line) {
+    std::string_view text = take_line(rest);
+    const std::size_t start = text.find_first_not_of("# ");
+    if (start == std::string::npos || text.find('#') > start) continue;
+    text.remove_prefix(start);
+    const Heading comment = read_heading(table, line, text, split_cells(text, table.separator));
+    header = std::ranges::max(header, comment, {}, &Heading::rank);
+    const bool is_next = above.is_title && line + 1 == first->where.line;
+    if (is_next && (comment.fits || has(value_name, comment.names))) above = comment;
   }
+  if (header.rank == 0 && (above.fits || table.has_index)) header = above;
 
-  CurveLayout layout{search.header, 0, first->where.line};
-  const bool above_has_names = table.has_index || !search.is_title(above);
-  if (layout.header.empty() && above_has_names && search.fits(above)) layout.header = above;
-  layout.header.resize(width_of(layout.header));
-  layout.width = layout.header.size();
+  CurveLayout layout{header.names, width_of(header.names), first->where.line};
+  layout.header.resize(layout.width);
   if (layout.header.empty()) {
     table.refuse_numbered_header(*first);
     layout.width = std::max(width_of(first->cells), std::min<std::size_t>(first->cells.size(), 2));
-    // "Julian Date" is two cells between blanks. Two columns can only be swapped.
-    layout.misaligned = above_is_row && above_has_names && above.size() > 1 &&
-                        has(time_name, above) && (layout.width > 2 || has(value_name, {above[0]}));
+    layout.misaligned = !above.is_title && has(time_name, above.names) &&
+                        (layout.width > 2 || has(value_name, {above.names[0]}));
   }
   layout.fullest = std::ranges::max(std::span(first, &*last + 1), {}, [](const TableRow& row) {
                      return width_of(row.cells);

@@ -11,7 +11,7 @@ struct CurveLayout {
   std::size_t width = 0;
   int first_line = 0;       // Of the samples.
   Cells fullest;            // The early sample with the most cells, which shows what columns hold.
-  bool misaligned = false;  // Whether there are names that cannot be matched to the columns.
+  bool misaligned = false;  // The line above them names a time, and does not fit the columns.
 };
 
 // The header is the first row, or else comment, that fits the columns and names the most of a time,

@@ -129,6 +129,8 @@ TEST_CASE("a light curve reads the same whatever an archive puts around the samp
            "Star 12 quarter 4\n1.5 7\n2.5 8\n",
            "My star\n1.5 7 0.1\n2.5 8 0.1\n",
            "t mag\n1,5 7,0\n2,5 8,0\n",
+           "# Time is heliocentric JD\n1.5 7 0.1\n2.5 8 0.1\n",
+           "series,time,flux,2\n1,1.5,7,0\n1,2.5,8,0\n",
            "1.5, 7\n2.5, 8\n",
        }) {
     CAPTURE(text);
@@ -204,6 +206,7 @@ TEST_CASE("a light curve that is damaged or ambiguous is refused with its cause"
   CHECK_CONTAINS(refusal("t,flux,err\n1,2.25,0.1\n3,2."), "if the file is whole");
   CHECK_CONTAINS(refusal("t,y,note\n1,2,\"\n3,4,\"\n"), "curve.csv:2: a quote is not closed");
   CHECK_CONTAINS(refusal("star t y note\nHD 12 1 2 dew\n"), "one name for each of the 5");
+  CHECK_CONTAINS(refusal("# id Julian Date mag\n1 2 3\n"), "one name for each of the 3 columns");
   CHECK_CONTAINS(refusal("Mag Julian Date\n1 2\n"), "one name for each of the 2 columns");
   CHECK_CONTAINS(refusal("time,flux_bkg,sap_flux\n1,2,3\n"), "--columns");
   CHECK_CONTAINS(refusal("1.5x,7\n2.5,8\n"), "curve.csv:1: the time is '1.5x'");
