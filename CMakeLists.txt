@@ -19,6 +19,18 @@ else()
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
+# Parsing these takes longer than compiling most of our files.
+set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
+  <optional> <set> <string> <variant> <vector> <fmt/format.h>)
+
+if(NOT CMAKE_BUILD_TYPE STREQUAL "Dev")
+  list(APPEND common_headers <condition_variable> <deque> <fstream> <future> <numeric> <random>
+    <span> <sstream> <thread>)
+  # The libraries may be linked into a shared one. That is no reason to inline less.
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  add_compile_options(-fno-semantic-interposition)
+endif()
+
 # Everything links statically, so that the program runs on cluster nodes that have none of it.
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -42,9 +54,9 @@ add_library(tilesmith_fmt STATIC cmake/fmt.cpp)
 target_include_directories(tilesmith_fmt SYSTEM PUBLIC
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
-# Parsing these takes longer than compiling most of our files.
-set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
-  <optional> <set> <string> <variant> <vector> <fmt/format.h>)
+# These mostly wait for compilers, devices and the database, and -O1 builds them a fifth sooner.
+string(JOIN | not_speed_critical "generator/(export|t1)/"
+  "tuner/(baselines|bench|campaign|compile|measure|profile)/" "tuner/cli/(command|compat/|slurm/)")
 
 function(tilesmith_library folder)
   cmake_path(GET folder FILENAME name)
@@ -53,6 +65,8 @@ function(tilesmith_library folder)
   add_library(tilesmith_${name} STATIC ${sources})
   target_link_libraries(tilesmith_${name} PUBLIC tilesmith_runtime tilesmith_fmt ${ARGN})
   target_precompile_headers(tilesmith_${name} PRIVATE ${common_headers})
+  list(FILTER sources INCLUDE REGEX "^(${not_speed_critical})")
+  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 endfunction()
 
 tilesmith_library(support ${xxhash_ARCHIVE} ${csv_ARCHIVE})
@@ -93,10 +107,13 @@ target_link_libraries(tilesmith PRIVATE tilesmith_cli)
 add_executable(tilesmith::tilesmith ALIAS tilesmith)
 include(cmake/TilesmithHeader.cmake)
 
+include(cmake/Library.cmake OPTIONAL)
+
 if(TILESMITH_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
 if(TILESMITH_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -11,6 +11,9 @@ target_compile_definitions(tilesmith_tests PRIVATE TILESMITH_SOURCE="${PROJECT_S
 set_target_properties(tilesmith_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(tilesmith_tests tilesmith)
 
+configure_file(register.cmake.in register.cmake @ONLY)
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/register.cmake)
+
 # The unit tests again, under ASan and UBSan. Only the code that they test is compiled a second
 # time, and those tests that instantiate runtime/. The other tests' objects are linked as they are,
 # and come later, so that of two copies of an inline function the linker keeps the checked one.
