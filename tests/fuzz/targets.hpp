@@ -78,15 +78,17 @@ inline void read_ends(const Task& task, const char* type, Integer rows, Integer 
   }
 }
 
+inline Reporter silent;
+
 inline int arrays(std::string_view bytes) {
   const auto npy = [](const std::string& path) { read_npy(path).reals(); };
   const auto graph = [](const std::string& path) {
-    const Task task = apsp_format().read({path});
+    const Task task = apsp_format().read({path}, silent);
     const Integer vertices = as_integer(task.fields.at("V"));
     read_ends(task, "i32", vertices, vertices);
   };
   const auto attention = [](const std::string& path) {
-    const Task task = attention_format().read({path});
+    const Task task = attention_format().read({path}, silent);
     const auto size = [&](const char* name) { return as_integer(task.fields.at(name)); };
     read_ends(task, "f16", size("b"), size("n") * size("d"));
   };
@@ -100,7 +102,7 @@ inline int tables(std::string_view text) {
             "a table has as many numbers as its shape");
   };
   const auto curve = [&](const std::string& path) {
-    read_light_curve(path, text.size() % 4 == 0 ? "2,1" : "");
+    read_light_curve(path, text.size() % 4 == 0 ? "2,1" : "", "", silent);
   };
   return accepts_file(text, numbers) + accepts_file(text, curve) +
          accepts_file(text, read_recorded_space);
