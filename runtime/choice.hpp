@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <string>
 #include <string_view>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "runtime/command.hpp"
-#include "runtime/distance.hpp"
+#include "runtime/rank.hpp"
 #include "runtime/signature.hpp"
 
 namespace tilesmith::runtime {
@@ -82,30 +82,32 @@ inline Match match(const Signature& signature, const Offer& offer, const Scope& 
   return agree_on(Role::size, signature, offer.problem, call) ? Match::exact : Match::nearest;
 }
 
-// The indices of the offers that run on `device` with the call's attributes, most preferred first:
-// winners on the same card before those on others of its architecture, exact sizes before others,
-// nearer before farther, then general variants, and last PTX, the newest first. The caller takes
-// the first whose plan admits the call.
+inline Rank rank_of(const Signature& signature, const Offer& offer, const DeviceIdentity& device,
+                    const Scope& call) {
+  Rank result{ptx_capability(offer), offer.general, offer.device != device.name};
+  if (offer.general) return result;
+  result.other_sizes = !agree_on(Role::size, signature, offer.problem, call);
+  result.distance =
+      squared_log_distance(signature, offer.problem, call) + trait_distance(offer.plan, call);
+  result.other_arguments = !agree_on(Role::argument, signature, offer.problem, call);
+  return result;
+}
+
+// The indices of the offers that run on `device` with the call's attributes, most preferred first.
+// The caller takes the first whose plan admits the call.
 inline std::vector<std::size_t> rank(const Signature& signature, const std::vector<Offer>& offers,
                                      const DeviceIdentity& device, const Scope& call) {
-  std::vector<std::tuple<bool, long, bool, bool, Match, double, bool, std::size_t>> keys;
+  std::vector<std::pair<Rank, std::size_t>> ranked;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     const Offer& offer = offers[index];
-    if (!runs_on(offer, device)) continue;
-    if (!agree_on(Role::attribute, signature, offer.problem, call)) continue;
-    const bool tuned = !offer.general;
-    const double distance = tuned ? squared_log_distance(signature, offer.problem, call) +
-                                        trait_distance(offer.plan, call)
-                                  : 0.0;
-    const long ptx = ptx_capability(offer);
-    keys.emplace_back(ptx > 0, -ptx, offer.general, offer.device != device.name,
-                      match(signature, offer, call), distance,
-                      tuned && !agree_on(Role::argument, signature, offer.problem, call), index);
+    if (runs_on(offer, device) && agree_on(Role::attribute, signature, offer.problem, call)) {
+      ranked.emplace_back(rank_of(signature, offer, device, call), index);
+    }
   }
-  std::sort(keys.begin(), keys.end());
+  std::sort(ranked.begin(), ranked.end());
   std::vector<std::size_t> order;
-  order.reserve(keys.size());
-  for (const auto& key : keys) order.push_back(std::get<std::size_t>(key));
+  order.reserve(ranked.size());
+  for (const auto& each : ranked) order.push_back(each.second);
   return order;
 }
 

@@ -24,6 +24,9 @@ struct Scalar {
 
 // A TMA descriptor. Dimensions run from the contiguous one outwards.
 struct TensorMap {
+  static constexpr Integer bytes = 128;
+  static constexpr Integer alignment = 64;
+
   Address address = 0;
   ElementType type{};
   std::vector<std::uint64_t> shape;
@@ -42,7 +45,20 @@ struct Texture {
   std::uint64_t pitch_bytes = 0;
 };
 
-using Argument = std::variant<Scalar, TensorMap, Texture>;
+struct Member;
+
+// Passed by value. Its padding is zero.
+struct Struct {
+  Integer bytes = 0;
+  std::vector<Member> members;
+};
+
+using Argument = std::variant<Scalar, TensorMap, Texture, Struct>;
+
+struct Member {
+  Integer offset = 0;
+  Argument value;
+};
 
 struct Launch {
   std::string kernel;

@@ -1,4 +1,4 @@
-// The body of an exported header: chooses a kernel for a call, loads it, and launches it.
+// The body of an exported header: chooses a kernel for a call, and launches it.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,6 @@
 #include <initializer_list>
 #include <limits>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -18,21 +17,13 @@
 #include <vector>
 
 #include "runtime/choice.hpp"
+#include "runtime/legal_call.hpp"
+#include "runtime/loader.hpp"
 #include "runtime/notation.hpp"
-#include "runtime/overlap.hpp"
 #include "runtime/plan.hpp"
-#include "runtime/shared_library.hpp"
+#include "runtime/status.hpp"
 
 namespace tilesmith::runtime {
-
-enum class Status {
-  ok,
-  invalid_argument,     // The operation does not allow this call.
-  no_device,            // There is no driver, or no device.
-  no_kernel,            // Nothing here runs on this architecture with these attributes.
-  workspace_too_small,  // Smaller than workspace_size() asks for.
-  launch_failed,        // The driver refused.
-};
 
 struct Choice {
   Match match = Match::general;
@@ -51,52 +42,6 @@ struct ShippedKernel {
   const char* plan;
   std::string_view image;
 };
-
-// The cause of the calling thread's last failure. It has no destructor, so it lasts through exit.
-inline std::array<char, 512>& last_failure() {
-  static thread_local std::array<char, 512> message{};
-  return message;
-}
-
-struct Refusal : std::runtime_error {
-  Refusal(Status code, const std::string& message) : std::runtime_error(message), status(code) {}
-  Status status;
-};
-
-template <class Action>
-Status reporting(const Action& action) {
-  const auto failed = [](Status status, const std::exception& error) {
-    std::snprintf(last_failure().data(), last_failure().size(), "%s", error.what());
-    return status;
-  };
-  try {
-    action();
-    return Status::ok;
-  } catch (const Refusal& error) {
-    return failed(error.status, error);
-  } catch (const IllegalCall& error) {
-    return failed(Status::invalid_argument, error);
-  } catch (const FormulaError& error) {
-    return failed(Status::invalid_argument, error);
-  } catch (const Unavailable& error) {
-    return failed(Status::no_device, error);
-  } catch (const std::exception& error) {
-    return failed(Status::launch_failed, error);
-  }
-}
-
-// Why the device refuses an action, if it does so for good.
-template <class Action>
-std::optional<std::string> refusal_of(const Action& action) {
-  try {
-    action();
-    return std::nullopt;
-  } catch (const OutOfMemory&) {
-    throw;
-  } catch (const DeviceError& error) {
-    return error.what();
-  }
-}
 
 template <class Number>
 std::uint64_t bits_of(Number number) {
@@ -134,7 +79,7 @@ class Dispatcher {
   Choice choose(const Scope& fields) {
     const Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
     const std::size_t index = select(call).first;
-    return {match(signature_, offers_[index], call), offers_[index].device == device().name,
+    return {match(signature_, offers_[index], call), offers_[index].device == loader_.device().name,
             kernels_[index].variant, kernels_[index].problem_key};
   }
 
@@ -154,7 +99,7 @@ class Dispatcher {
     for (const std::size_t index : ranking(unaligned)) {
       const std::optional<Schedule> found = schedule(offers_[index].plan, unaligned, 0);
       if (found && (!least || found->workspace_bytes < *least) &&
-          !why_unlaunchable(index, *found)) {
+          !loader_.why_unlaunchable(kernels_[index].image, found->commands)) {
         least = found->workspace_bytes;
       }
       if (least && *least <= bytes) break;
@@ -190,25 +135,11 @@ class Dispatcher {
   }
 
  private:
-  using Module = typename Platform::Module;
-  using ModuleKey = std::pair<std::uint64_t, const void*>;
   using Selection = std::pair<std::size_t, Schedule>;
   using RankingKey = std::pair<const DeviceIdentity*, std::vector<Value>>;
 
-  struct Loaded {
-    std::unique_ptr<Module> module;
-    std::optional<std::string> failure;
-  };
-
   static constexpr std::size_t most_remembered = 4096;
   static constexpr Integer unlimited = std::numeric_limits<Integer>::max();
-
-  const DeviceIdentity& device() {
-    const std::uint64_t context = Platform::context();
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (devices_.count(context) == 0) devices_[context] = Platform::device();
-    return devices_[context];
-  }
 
   // Moves each buffer to an odd multiple of `alignment`, or of its element's size if that is more.
   Scope only_aligned_to(std::size_t alignment, Scope call) const {
@@ -220,26 +151,8 @@ class Dispatcher {
   }
 
   Scope legal(Scope given) {
-    for (const Field& field : signature_.fields) {
-      const auto stated = given.find(field.name);
-      if (field.role != Role::attribute || stated == given.end()) continue;
-      const auto choice =
-          std::find_if(field.choices.begin(), field.choices.end(),
-                       [&](const Value& each) { return arithmetic::equal(each, stated->second); });
-      if (choice == field.choices.end()) throw IllegalCall(field.name + " has an unknown value");
-      stated->second = *choice;
-    }
-    Scope call = complete(signature_, std::move(given));
-    for (const BufferSignature& buffer : signature_.buffers) {
-      const Integer address = as_integer(call.at(buffer.name));
-      if (address == 0 && is_true(evaluate(buffer.elements, call))) {
-        throw IllegalCall(buffer.name + " is null");
-      }
-      if (address % element_bytes(buffer, call) != 0) {
-        throw IllegalCall(buffer.name + " is not aligned to its element type");
-      }
-    }
-    call["sm_count"] = device().sm_count;
+    Scope call = legal_call(signature_, std::move(given));
+    call["sm_count"] = loader_.device().sm_count;
     return call;
   }
 
@@ -250,7 +163,7 @@ class Dispatcher {
       const Integer low = as_integer(call.at(buffer.name)) & Integer{default_alignment - 1};
       call[buffer.name] = aligned_address + (low & -low);
     }
-    RankingKey key{&device(), {}};
+    RankingKey key{&loader_.device(), {}};
     for (const auto& entry : call) {
       const auto* real = std::get_if<double>(&entry.second);  // A NaN would break the map's order.
       key.second.push_back(real != nullptr ? static_cast<Integer>(bits_of(*real)) : entry.second);
@@ -261,25 +174,6 @@ class Dispatcher {
     return rankings_[key] = rank(signature_, offers_, *key.first, call);
   }
 
-  // Loads a kernel's binary at its first use in a context. One that fails is not tried again,
-  // unless memory was short: which kernel serves a call must not change from moment to moment.
-  Module& module(std::size_t index) {
-    const std::string_view image = kernels_[index].image;
-    const ModuleKey key{Platform::context(), image.data()};
-    const std::lock_guard<std::mutex> lock(mutex_);
-    Loaded& loaded = modules_[key];
-    if (!loaded.module && !loaded.failure) {
-      loaded.failure = refusal_of([&] { loaded.module = std::make_unique<Module>(image); });
-    }
-    if (loaded.failure) throw DeviceError(*loaded.failure);
-    return *loaded.module;
-  }
-
-  // Why this device cannot make a kernel's launches, if it cannot.
-  std::optional<std::string> why_unlaunchable(std::size_t index, const Schedule& found) {
-    return refusal_of([&] { module(index).vet(found.commands); });
-  }
-
   // The first kernel that admits the call, that the device can launch, and whose scratch fits in
   // `room`.
   Selection select(const Scope& call, Address workspace = 0, Integer room = unlimited) {
@@ -288,7 +182,8 @@ class Dispatcher {
     for (const std::size_t index : ranking(call)) {
       std::optional<Schedule> found = schedule(offers_[index].plan, call, workspace);
       if (!found) continue;
-      if (std::optional<std::string> why = why_unlaunchable(index, *found)) {
+      if (std::optional<std::string> why =
+              loader_.why_unlaunchable(kernels_[index].image, found->commands)) {
         if (!first_reason) first_reason = std::move(why);
         continue;
       }
@@ -301,7 +196,7 @@ class Dispatcher {
     }
     if (first_reason) throw DeviceError(*first_reason);
     std::string cause = "this header has no " + signature_.name + " kernel for " +
-                        device().architecture + " that admits the call";
+                        loader_.device().architecture + " that admits the call";
     const char* separator = " with ";
     for (const Field& field : signature_.fields) {
       if (field.role != Role::attribute) continue;
@@ -327,16 +222,15 @@ class Dispatcher {
     const auto [index, chosen] = select(call, workspace + skip, room);
     require_apart(signature_, call,
                   {static_cast<Integer>(workspace + skip), chosen.workspace_bytes});
-    return module(index).prepare(chosen.commands);
+    return loader_.module(kernels_[index].image).prepare(chosen.commands);
   }
 
   Signature signature_;
   std::vector<ShippedKernel> kernels_;
   std::vector<Offer> offers_;
   std::mutex mutex_;
-  std::map<std::uint64_t, DeviceIdentity> devices_;
   std::map<RankingKey, std::vector<std::size_t>> rankings_;
-  std::map<ModuleKey, Loaded> modules_;
+  Loader<Platform> loader_;
 };
 
 }  // namespace tilesmith::runtime

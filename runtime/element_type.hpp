@@ -9,11 +9,13 @@
 
 namespace tilesmith::runtime {
 
+using Integer = std::int64_t;
+
 enum class Kind { floating, signed_integer, unsigned_integer };
 
 struct ElementType {
   std::string_view name;
-  std::int64_t bytes;
+  Integer bytes;
   Kind kind;
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,7 +16,7 @@
 
 namespace tilesmith::runtime {
 
-// Each operator, with its spelling in the stored notation.
+// Each operator, by its function in arithmetic.hpp and its spelling in the stored notation.
 // clang-format off
 #define TILESMITH_OPERATORS(X)                                                             \
   X(add, "+") X(subtract, "-") X(multiply, "*") X(divide, "/") X(floor_divide, "//")       \
@@ -26,12 +27,14 @@ namespace tilesmith::runtime {
   X(log2, "log2") X(floor, "floor") X(ceil, "ceil") X(truncate, "int") X(size_of, "size_of")
 
 #define TILESMITH_ENUMERATOR(op, spelling) op,
+#define TILESMITH_NAME(op, spelling) #op,
 #define TILESMITH_SPELLING(op, spelling) std::pair<Op, std::string_view>{Op::op, spelling},
 enum class Op { TILESMITH_OPERATORS(TILESMITH_ENUMERATOR) literal, name, form };
+inline constexpr std::array operator_names{TILESMITH_OPERATORS(TILESMITH_NAME)};
 inline constexpr std::array operator_spellings{TILESMITH_OPERATORS(TILESMITH_SPELLING)};
 #undef TILESMITH_SPELLING
+#undef TILESMITH_NAME
 #undef TILESMITH_ENUMERATOR
-#undef TILESMITH_OPERATORS
 // clang-format on
 
 struct Node {
@@ -51,47 +54,49 @@ struct Node {
   }
 };
 
-inline Value apply_operator(Op op, const Value& a) {
-  using namespace arithmetic;
-  switch (op) {
-    case Op::negation: return Integer{is_true(a) ? 0 : 1};
-    case Op::abs: return less(a, Integer{0}) ? multiply(a, Integer{-1}) : a;
-    case Op::sqrt: return finite(std::sqrt(as_real(a)));
-    case Op::log2: return finite(std::log2(as_real(a)));
-    case Op::floor: return to_integer(a, [](double x) { return std::floor(x); });
-    case Op::ceil: return to_integer(a, [](double x) { return std::ceil(x); });
-    case Op::truncate: return to_integer(a, [](double x) { return std::trunc(x); });
-    case Op::size_of: return element_type(as_word(a)).bytes;
-    default: throw FormulaError("not an operator of one operand");
+// Throws the reason why an operator has no value for these operands.
+[[noreturn]] inline void throw_undefined(Op op, const Value& a, const Value& b) {
+  const auto is_among = [op](std::initializer_list<Op> ops) {
+    return std::find(ops.begin(), ops.end(), op) != ops.end();
+  };
+  if (op == Op::size_of) element_type(as_word(a));
+  if (is_among({Op::shift_left, Op::shift_right, Op::bit_and, Op::bit_or, Op::bit_xor})) {
+    as_integer(a);
+    if (as_integer(b) < 0) throw FormulaError("negative shift count");
   }
+  const double x = as_real(a);
+  const double y = as_real(b);
+  if (y == 0 && is_among({Op::divide, Op::floor_divide, Op::modulo, Op::ceil_div})) {
+    throw FormulaError("division by zero");
+  }
+  const bool is_complex =
+      x < 0 && (is_among({Op::sqrt, Op::log2}) || (op == Op::power && y != std::floor(y)));
+  throw FormulaError(is_complex || std::isnan(x + y) ? "the result is not a number" : "overflow");
 }
 
-inline Value apply_operator(Op op, const Value& a, const Value& b) {
-  using namespace arithmetic;
-  const auto truth = [](bool value) { return Integer{value ? 1 : 0}; };
-  switch (op) {
-    case Op::add: return add(a, b);
-    case Op::subtract: return subtract(a, b);
-    case Op::multiply: return multiply(a, b);
-    case Op::divide: return divide(a, b);
-    case Op::floor_divide: return floor_divide(a, b);
-    case Op::modulo: return modulo(a, b);
-    case Op::power: return power(a, b);
-    case Op::shift_left: return shift(a, b, true);
-    case Op::shift_right: return shift(a, b, false);
-    case Op::bit_and: return as_integer(a) & as_integer(b);
-    case Op::bit_or: return as_integer(a) | as_integer(b);
-    case Op::bit_xor: return as_integer(a) ^ as_integer(b);
-    case Op::less: return truth(less(a, b));
-    case Op::less_equal: return truth(less(a, b) || equal(a, b));
-    case Op::equal: return truth(equal(a, b));
-    case Op::not_equal: return truth(!equal(a, b));
-    case Op::min: return less(b, a) ? b : a;
-    case Op::max: return less(a, b) ? b : a;
-    case Op::ceil_div: return add(floor_divide(a, b), truth(is_true(modulo(a, b))));
-    default: throw FormulaError("not an operator of two operands");
-  }
+template <class... Operands>
+terms::Term apply_function(terms::Term (*function)(Operands...), terms::Term a, terms::Term b) {
+  if constexpr (sizeof...(Operands) == 1) return function(a);
+  if constexpr (sizeof...(Operands) == 2) return function(a, b);
+  return {};
 }
+
+// An operator of one operand ignores `b`.
+inline Value apply_operator(Op op, const Value& a, const Value& b = {}) {
+  terms::Term result;
+#define TILESMITH_CASE(op, spelling) \
+  case Op::op: result = apply_function(terms::op, as_term(a), as_term(b)); break;
+  switch (op) {
+    TILESMITH_OPERATORS(TILESMITH_CASE)
+    default: break;
+  }
+#undef TILESMITH_CASE
+  if (result.kind == terms::Term::integer) return result.whole;
+  if (result.kind == terms::Term::real) return result.number;
+  if (result.kind == terms::Term::word) return std::string(result.text);
+  throw_undefined(op, a, b);
+}
+#undef TILESMITH_OPERATORS
 
 // `lookup` gives the value of each name node.
 template <class Lookup>

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <list>
 #include <map>
 #include <memory>
@@ -17,14 +16,10 @@
 
 #include "runtime/command.hpp"
 #include "runtime/gpu_queue.hpp"
+#include "runtime/packed_arguments.hpp"
 #include "runtime/state.hpp"
 
 namespace tilesmith::runtime::gpu {
-
-// Room for any one kernel argument; a tensor map is the largest.
-struct alignas(128) ArgumentSlot {
-  std::array<std::uint64_t, 16> words{};
-};
 
 // A binary on the current device, for any thread. It must outlive its jobs. `Launcher` has what the
 // vendors do differently.
@@ -102,11 +97,6 @@ class Module {
     std::mutex mutex;  // Two threads that share a stream must not mix their steps.
   };
 
-  struct Arguments {
-    std::vector<ArgumentSlot> slots;
-    std::vector<void*> pointers;
-  };
-
   static const Driver& driver() { return loaded<Driver>(); }
   static void check(int result, const char* doing) { gpu::check<Driver>(result, doing); }
 
@@ -142,12 +132,9 @@ class Module {
 
   Job step(const Instance& instance, const Launch& launch) {
     const auto enqueue = launcher_.bind(instance.function(launch.kernel), launch);
-    const auto arguments = std::make_shared<Arguments>();
-    for (const Argument& argument : launch.arguments) {
-      arguments->slots.push_back(
-          std::visit([this](const auto& each) { return this->encode(each); }, argument));
-    }
-    for (ArgumentSlot& slot : arguments->slots) arguments->pointers.push_back(&slot);
+    const auto arguments = std::make_shared<PackedArguments>(
+        launch.arguments, Launcher::encode,
+        [this](const Texture& texture) { return texture_object(texture); });
     return [enqueue, arguments](void* stream) {
       check(enqueue(stream, arguments->pointers.data()), "launching");
     };
@@ -170,12 +157,8 @@ class Module {
     };
   }
 
-  static ArgumentSlot encode(const Scalar& scalar) { return {{scalar.bits}}; }
-
-  static ArgumentSlot encode(const TensorMap& map) { return Launcher::encode(map); }
-
   // A texture object lives as long as the module, because a captured graph may use it at any time.
-  ArgumentSlot encode(const Texture& texture) {
+  std::uint64_t texture_object(const Texture& texture) {
     PitchedResource resource;
     resource.address = texture.address;
     resource.format = texture_format(texture.type);
@@ -191,7 +174,7 @@ class Module {
             "creating a texture");
       textures_[key] = object;
     }
-    return {{textures_[key]}};
+    return textures_[key];
   }
 
   using TextureKey = std::tuple<Address, int, std::uint64_t, std::uint64_t, std::uint64_t>;

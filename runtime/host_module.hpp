@@ -9,6 +9,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -18,6 +19,7 @@
 
 #include "runtime/command.hpp"
 #include "runtime/host_abi.hpp"
+#include "runtime/packed_arguments.hpp"
 
 namespace tilesmith::runtime::host {
 
@@ -74,11 +76,6 @@ class Module {
   }
 
  private:
-  struct Slot {
-    std::uint64_t bits = 0;
-    TextureView texture{};
-  };
-
   Entry* entry_for(const Launch& launch) const {
     if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("the host has no clusters");
     return reinterpret_cast<Entry*>(symbol("tilesmith_launch_" + launch.kernel));
@@ -86,21 +83,23 @@ class Module {
 
   Job step(const Launch& launch) {
     Entry* entry = entry_for(launch);
-    auto slots = std::make_shared<std::vector<Slot>>(launch.arguments.size());
-    std::vector<void*> pointers;
-    std::vector<long> sizes;
-    for (const Argument& argument : launch.arguments) {
-      Slot& slot = (*slots)[pointers.size()];
-      pointers.push_back(&slot.bits);
-      sizes.push_back(encode(argument, slot));
-    }
-    return [=, keep_alive = slots](void* /*stream*/) {
+    const auto views = std::make_shared<std::list<TextureView>>();
+    const auto arguments = std::make_shared<PackedArguments>(
+        launch.arguments,
+        [](const TensorMap&) -> ArgumentSlot { throw DeviceError("the host has no tensor maps"); },
+        [&](const Texture& texture) {
+          views->push_back({static_cast<const char*>(pointer(texture.address)),
+                            static_cast<long>(texture.width), static_cast<long>(texture.height),
+                            static_cast<long>(texture.pitch_bytes)});
+          return reinterpret_cast<Address>(&views->back());
+        });
+    return [=, keep_alive = views](void* /*stream*/) {
       const LaunchRequest request{{launch.grid[0], launch.grid[1], launch.grid[2]},
                                   {launch.block[0], launch.block[1], launch.block[2]},
                                   launch.shared_bytes,
-                                  static_cast<unsigned>(pointers.size()),
-                                  pointers.data(),
-                                  sizes.data()};
+                                  static_cast<unsigned>(arguments->pointers.size()),
+                                  arguments->pointers.data(),
+                                  arguments->sizes.data()};
       if (const char* refusal = entry(&request)) throw DeviceError(launch.kernel + ": " + refusal);
     };
   }
@@ -120,21 +119,6 @@ class Module {
     return [target, constant](void* /*stream*/) {
       std::memcpy(target, pointer(constant.address), constant.bytes);
     };
-  }
-
-  // Returns the argument's size.
-  static long encode(const Argument& argument, Slot& slot) {
-    if (const auto* scalar = std::get_if<Scalar>(&argument)) {
-      slot.bits = scalar->bits;
-      return scalar->bytes;
-    }
-    const auto* texture = std::get_if<Texture>(&argument);
-    if (texture == nullptr) throw DeviceError("the host has no tensor maps");
-    slot.texture = {static_cast<const char*>(pointer(texture->address)),
-                    static_cast<long>(texture->width), static_cast<long>(texture->height),
-                    static_cast<long>(texture->pitch_bytes)};
-    slot.bits = reinterpret_cast<Address>(&slot.texture);
-    return sizeof slot.bits;
   }
 
   std::string path() const { return "/proc/self/fd/" + std::to_string(file_); }

@@ -16,6 +16,33 @@ namespace tilesmith::runtime {
 
 inline constexpr Integer scratch_alignment = 256;
 
+inline Integer round_up(Integer value, Integer unit) { return (value + unit - 1) / unit * unit; }
+
+struct Layout {
+  Integer bytes = 0;
+  Integer alignment = 1;
+  std::vector<Integer> offsets = {};  // Of a struct's members.
+};
+
+// Of an argument, by C's rules. A struct is (struct least_alignment member ...).
+inline Layout layout_of(const Node& argument, const Scope& scope) {
+  if (argument.is("tensor_map")) return {TensorMap::bytes, TensorMap::alignment};
+  if (argument.is("scalar")) {
+    const Integer bytes = element_type(as_word(evaluate(argument[1], scope))).bytes;
+    return {bytes, bytes};
+  }
+  if (!argument.is("struct")) return {sizeof(Address), sizeof(Address)};
+  Layout whole{0, as_integer(argument[0].value)};
+  for (std::size_t i = 1; i < argument.children.size(); ++i) {
+    const Layout member = layout_of(argument[i], scope);
+    whole.offsets.push_back(round_up(whole.bytes, member.alignment));
+    whole.bytes = whole.offsets.back() + member.bytes;
+    whole.alignment = std::max(whole.alignment, member.alignment);
+  }
+  whole.bytes = round_up(whole.bytes, whole.alignment);
+  return whole;
+}
+
 namespace planning {
 
 inline Integer bounded(const Node& node, const Scope& scope, Integer most, const char* what) {
@@ -89,6 +116,14 @@ inline TensorMap tensor_map(const Node& form, const Scope& scope, const ElementT
 
 inline Argument argument(const Node& form, const Scope& scope) {
   if (form.is("address")) return Scalar{natural(form[0], scope), 8};
+  if (form.is("struct")) {
+    const Layout layout = layout_of(form, scope);
+    Struct result{layout.bytes, {}};
+    for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
+      result.members.push_back({layout.offsets[i], argument(form[i + 1], scope)});
+    }
+    return result;
+  }
   const ElementType& type = element_type(as_word(evaluate(form[1], scope)));
   if (form.is("scalar")) return scalar(type, evaluate(form[0], scope));
   if (form.is("tensor_map")) return tensor_map(form, scope, type);
@@ -151,7 +186,7 @@ inline Integer place_scratch(const Node& plan, Scope& scope, Address workspace) 
   Integer end = 0;
   for (const Node& scratch : plan.children) {
     if (!scratch.is("scratch")) continue;
-    const Integer start = (end + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
+    const Integer start = round_up(end, scratch_alignment);
     const Integer bytes = bounded(scratch[1], scope, Integer{1} << 48, "the scratch size");
     scope[as_word(scratch[0].value)] = static_cast<Integer>(workspace) + start;
     if (bytes > 0) end = start + bytes;

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "generator/expression/tree.hpp"
 #include "support/data_file.hpp"
+#include "support/values.hpp"
 
 namespace tilesmith {
 

@@ -11,4 +11,11 @@ inline std::string environment(const char* name, const char* otherwise = "") {
   return text != nullptr && *text != 0 ? text : otherwise;
 }
 
+// $TILESMITH_CACHE, or tilesmith/ in the user's cache folder.
+inline std::string cache_folder() {
+  const std::string of_user =
+      environment("XDG_CACHE_HOME", (environment("HOME", ".") + "/.cache").c_str());
+  return environment("TILESMITH_CACHE", (of_user + "/tilesmith").c_str());
+}
+
 }  // namespace tilesmith

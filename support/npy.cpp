@@ -10,6 +10,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "support/error.hpp"
 
@@ -119,7 +120,7 @@ Shape read_shape(const Header& header) {
   for (std::size_t at = 0; (at = tuple.find_first_not_of(", L", at)) != std::string_view::npos;) {
     Integer& size = shape.emplace_back();
     const auto parsed = std::from_chars(tuple.data() + at, tuple.data() + tuple.size(), size);
-    elements *= as_real(std::max<Integer>(size, 1));
+    elements *= static_cast<double>(std::max<Integer>(size, 1));
     if (parsed.ec != std::errc() || size < 0 || elements > 0x1p56) throw header.damaged("shape");
     at = parsed.ptr - tuple.data();
   }

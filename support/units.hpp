@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "generator/expression/tree.hpp"
 #include "support/child_process.hpp"
 #include "support/error.hpp"
+#include "support/values.hpp"
 
 namespace tilesmith {
 

@@ -19,15 +19,7 @@ constexpr std::array kind_types{"std::int64_t", "double", "std::string_view"};
 
 constexpr std::string_view layout = R"({banner}#pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <optional>
-#include <string_view>
-#include <tuple>
-
+{includes}
 namespace {name} {{
 // Named after the contents, so that two exports in one process share nothing.
 inline namespace {edition} {{
@@ -54,11 +46,7 @@ struct Config {{
 
 namespace detail {{
 
-using namespace runtime::constant;
-
-constexpr Term size_of(Term type) {{
-  return {type_sizes}Term{{}};
-}}
+using namespace runtime::terms;
 
 {defaults}{functions}}}  // namespace detail
 
@@ -70,10 +58,10 @@ inline constexpr Config configs[] = {{
 constexpr const Config* select(const Problem& problem, const Target& target) {{
   const auto rank = [&](const Config& config) {{
     [[maybe_unused]] const Problem& tuned = config.tuned_for;
-    const double distance = {distance};
-    return std::make_tuple(config.general, config.device != target.device, distance > 0,
-                           distance + config.trait_distance(problem, target),
-                           {other_arguments});
+    return runtime::Rank{{0, config.general, config.device != target.device,
+                         {other_sizes},
+                         {distance} + config.trait_distance(problem, target),
+                         {other_arguments}}};
   }};
   const Config* best = nullptr;
   for (const Config& config : configs) {{
@@ -101,7 +89,7 @@ std::string field_text(const runtime::Field& field, const std::string& object) {
                      words.size(), fmt::join(words, ", "), member);
 }
 
-// A formula as a Term of runtime/constant_formula.hpp, over `problem` and `target`.
+// A formula as a Term of runtime/arithmetic.hpp, over `problem` and `target`.
 std::string translate(const Node& node, const Signature& signature) {
   if (node.op == Op::name) {
     const std::string& name = as_word(node.value);
@@ -114,17 +102,9 @@ std::string translate(const Node& node, const Signature& signature) {
     for (const char c : cpp_literal(node.value)) c == ',' ? text += "\\054" : text += c;
     return fmt::format("term({}{{{}}})", kind_types.at(node.value.index()), text);
   }
-  // In the order of Op.
-  static constexpr std::array functions{
-      "add",      "subtract",   "multiply",    "divide",    "floor_divide", "modulo",
-      "power",    "shift_left", "shift_right", "bit_and",   "bit_or",       "bit_xor",
-      "less",     "less_equal", "equal",       "not_equal", "both",         "either",
-      "negation", "choose",     "min",         "max",       "ceil_div",     "abs",
-      "sqrt",     "log2",       "floor",       "ceil",      "truncate",     "size_of"};
-  static_assert(functions.size() == runtime::operator_spellings.size());
   std::vector<std::string> operands;
   for (const Node& child : node.children) operands.push_back(translate(child, signature));
-  return fmt::format("{}({})", functions.at(static_cast<std::size_t>(node.op)),
+  return fmt::format("{}({})", runtime::operator_names.at(static_cast<std::size_t>(node.op)),
                      fmt::join(operands, ", "));
 }
 
@@ -264,11 +244,13 @@ std::string constants_header(const ExportBundle& bundle) {
   }
 
   std::string distance = "0.0";
+  std::string other_sizes = "false";
   std::string other_arguments = "false";
   std::string same_attributes;
   for (const runtime::Field& field : signature.fields) {
     const std::string name = cpp_name(field.name);
     if (field.role == Role::size) {
+      other_sizes += fmt::format(" || tuned.{0} != problem.{0}", name);
       distance += fmt::format(" + runtime::squared_log_ratio(tuned.{0}, problem.{0})", name);
     } else if (field.role == Role::argument) {
       other_arguments +=
@@ -279,23 +261,20 @@ std::string constants_header(const ExportBundle& bundle) {
     }
   }
 
-  std::string type_sizes;
-  for (const runtime::ElementType& type : runtime::element_types) {
-    type_sizes += fmt::format("type.text == \"{}\" ? term(Integer{{{}}}) :\n         ", type.name,
-                              type.bytes);
-  }
   Amalgam amalgam;
-  amalgam.add("runtime/constant_formula.hpp");
-  amalgam.add("runtime/distance.hpp");
+  amalgam.includes = {"#include <optional>\n"};
+  amalgam.add("runtime/arithmetic.hpp");
+  amalgam.add("runtime/rank.hpp");
 
   using fmt::arg;
   return fmt::format(
       fmt::runtime(layout), arg("banner", banner(bundle, signature)),
       arg("name", bundle.cpp_namespace), arg("edition", edition(bundle, amalgam.text)),
       arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
-      arg("type_sizes", type_sizes), arg("defaults", default_functions(signature)),
-      arg("sm_count", bundle.sm_count), arg("members", members), arg("functions", functions.text),
-      arg("configs", configs), arg("distance", distance), arg("other_arguments", other_arguments),
+      arg("includes", fmt::join(amalgam.includes, "")), arg("other_sizes", other_sizes),
+      arg("defaults", default_functions(signature)), arg("sm_count", bundle.sm_count),
+      arg("members", members), arg("functions", functions.text), arg("configs", configs),
+      arg("distance", distance), arg("other_arguments", other_arguments),
       arg("same_attributes", same_attributes));
 }
 

@@ -6,19 +6,12 @@
 #include <vector>
 
 #include "runtime/formula.hpp"
+#include "support/values.hpp"
 
 namespace tilesmith {
 
-using runtime::as_integer;
-using runtime::as_real;
-using runtime::as_word;
-using runtime::FormulaError;
-using runtime::Integer;
-using runtime::is_true;
 using runtime::Node;
 using runtime::Op;
-using runtime::Scope;
-using runtime::Value;
 
 inline Node literal(Value value) { return {Op::literal, std::move(value), {}}; }
 inline Node name_node(std::string name) { return {Op::name, std::move(name), {}}; }

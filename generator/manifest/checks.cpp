@@ -206,7 +206,7 @@ SymbolTable reference_symbols(const Operation& operation, const Location& where)
   SymbolTable symbols = operation.symbols;
   for (const BufferLayout& buffer : operation.buffers) {
     if (!buffer.output) continue;
-    declare_buffer(symbols, "expected_" + buffer.name, symbols.read("f64", where));
+    symbols.declare_buffer("expected_" + buffer.name, symbols.read("f64", where));
   }
   return symbols;
 }

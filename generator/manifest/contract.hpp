@@ -19,8 +19,6 @@ void read_reference(const Yaml& yaml, Operation& operation);
 SymbolTable reference_symbols(const Operation& operation, const Location& where);
 void set_reference(Program program, Operation& operation);
 
-void declare_buffer(SymbolTable& symbols, const std::string& name, const Expression& type);
-
 // Narrows the calls that are legal.
 void require(const std::string& text, const Node& holds, Operation& operation);
 

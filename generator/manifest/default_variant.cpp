@@ -95,6 +95,10 @@ Program with_values(Program program, const Scope& values) {
                      &program.steps.template_arguments}) {
     std::ranges::for_each(*list, put_in);
   }
+  for (StructType& type : program.steps.structs) {
+    put_in(type.argument);
+    for (StructType::Member& member : type.members) put_in(member.element);
+  }
   for (CompilerOption& option : program.options) {
     put_in(option.when);
     if (option.value) put_in(*option.value);

@@ -58,7 +58,7 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   std::vector<Yaml> includes;
   for (const Yaml& name : yaml.items("include")) {
     includes.push_back(load_manifest(beside(yaml.where().file, name.text()), name.where(), files));
-    symbols.derive_all(includes.back().allow({"derived", "scratch", "steps"}));
+    symbols.derive_all(includes.back().allow({"derived", "scratch", "structs", "steps"}));
   }
   family.constraints = symbols.read_all(yaml.items("constraints"));
   family.atomics = symbols.read_or(yaml, "atomics", "false");

@@ -79,6 +79,9 @@ class Binder {
       for (const auto& each : *list) passed_.insert(each.first);
     }
     for (const Expression& each : program.steps.template_arguments) passed_.insert(each.text);
+    for (const StructType& type : program.steps.structs) {
+      for (const auto& member : type.members) passed_.insert(member.name);
+    }
   }
 
   void bind_written() {
@@ -204,7 +207,7 @@ class Binder {
   const std::vector<Directive> library_directives_ = directives_in(library_);
   Names roots_;  // Used from outside the source.
   std::string reachable_;
-  Names passed_;  // They arrive as constants, types or template arguments.
+  Names passed_;  // They arrive as constants, types, template arguments or members.
   Names bound_;
   std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits_;
 };

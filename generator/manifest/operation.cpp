@@ -124,12 +124,6 @@ void add_family(Operation& operation, const std::string& path, const Location& w
 
 }  // namespace
 
-void declare_buffer(SymbolTable& symbols, const std::string& name, const Expression& type) {
-  SymbolTable::Entry& entry = symbols.declare(name, type.where);
-  entry.is_buffer = true;
-  entry.type = type.tree;
-}
-
 void require(const std::string& text, const Node& holds, Operation& operation) {
   Node tree = runtime::read_tree(operation.signature_notation);
   tree.children.push_back(form("require", {literal(text), holds}));
@@ -179,9 +173,13 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
     operation.ceiling = read_ceiling(*ceiling, operation.symbols);
   }
   for (const BufferLayout& buffer : operation.buffers) {
-    declare_buffer(operation.symbols, buffer.name, buffer.type);
+    operation.symbols.declare_buffer(buffer.name, buffer.type);
   }
   read_checks(yaml, of_calls, operation);
+  // The checks' programs, which make the inputs, have been read.
+  for (const BufferLayout& buffer : operation.buffers) {
+    if (!buffer.output) operation.symbols.make_read_only(buffer.name);
+  }
   return operation;
 }
 

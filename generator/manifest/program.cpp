@@ -96,8 +96,9 @@ void put_template_arguments(Node& node, const Steps& steps, const Scope& values)
 }  // namespace
 
 std::vector<std::string> program_keys(std::vector<std::string> others) {
-  others.insert(others.end(), {"template", "include_paths", "compiler", "constants", "macros",
-                               "types", "options", "guards", "traits", "scratch", "steps"});
+  others.insert(others.end(),
+                {"template", "include_paths", "compiler", "constants", "macros", "types", "options",
+                 "guards", "traits", "scratch", "structs", "steps"});
   return others;
 }
 
@@ -134,15 +135,16 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
     std::ranges::copy(included.items("steps"), std::back_inserter(steps));
   }
   for (const auto& [buffer, scratch] : scratches) {
-    const Node type = symbols.read(scratch.allow({"type", "count"}).at("type")).tree;
+    const Expression type = symbols.read(scratch.allow({"type", "count"}).at("type"));
     Expression bytes = symbols.read(scratch.at("count"));
-    bytes.tree = bytes_of(bytes.tree, type);
+    bytes.tree = bytes_of(bytes.tree, type.tree);
     program.scratch_bytes.emplace_back(buffer, bytes);
-    SymbolTable::Entry& entry = symbols.declare(buffer, scratch.where());
-    entry.is_buffer = true;
-    entry.type = type;
+    symbols.declare_buffer(buffer, {type.tree, type.text, scratch.where()});
   }
-  program.steps = read_steps(steps, symbols);
+  std::vector<StructType> structs;
+  for (const Yaml& included : includes) read_shared_structs(included, symbols, structs);
+  read_shared_structs(yaml, symbols, structs);
+  program.steps = read_steps(steps, symbols, std::move(structs));
   if (program.steps.kernels.empty()) throw yaml.at("steps").error("the steps launch no kernel");
   add_macros(yaml, symbols, headers, program);
   return program;
@@ -153,6 +155,11 @@ Named<Expression> compiled_in(const Program& program) {
   all.insert(all.end(), program.types.begin(), program.types.end());
   all.insert(all.end(), program.macros.begin(), program.macros.end());
   for (const Expression& each : program.steps.template_arguments) all.emplace_back(each.text, each);
+  for (const StructType& type : program.steps.structs) {
+    for (const auto& member : type.members) {
+      all.emplace_back(fmt::format("the type of {}::{}", type.name, member.name), member.element);
+    }
+  }
   for (const auto& [flag, value, when] : program.options) {
     all.emplace_back("the use of " + flag, when);
     if (!value) continue;
@@ -173,7 +180,10 @@ Source expand(const Program& program, const Scope& values) {
   for (const auto& [name, macro] : program.macros) {
     preamble += fmt::format("#define {} {}\n", name, cpp_token(macro.value(values)));
   }
-  Source source{.text = program.prelude + preamble + program.text, .compiler = program.compiler};
+  preamble += member_macros(program.steps.structs, values);
+  Source source{.text = program.prelude + preamble + program.text +
+                        layout_assertions(program.steps.structs, values),
+                .compiler = program.compiler};
   for (const std::string& written : program.steps.kernels) {
     const std::string kernel = with_template_arguments(written, program.steps, values);
     if (std::ranges::count(source.kernels, kernel) == 0) source.kernels.push_back(kernel);

@@ -53,7 +53,7 @@ struct Executable {
 // The keys that read_program reads, after `others`.
 std::vector<std::string> program_keys(std::vector<std::string> others);
 
-// Each of `includes` adds its scratch, and its steps after those of `yaml`.
+// Each of `includes` adds its scratch and structs, and its steps after those of `yaml`.
 Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
                      const std::vector<Yaml>& includes = {});
 

@@ -113,13 +113,17 @@ Expression bytes_of_buffers(const Operation& contract, const Location& where) {
 }
 
 // A kernel that is compiled as the default variant is, but launched by other steps.
-Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Operation& operation) {
+Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Family& family,
+                       const Operation& operation) {
   Named<Yaml> entries =
-      entries_without(manifest, {"steps", "scratch", "guards", "traits", "requires"});
+      entries_without(manifest, {"steps", "scratch", "structs", "guards", "traits", "requires"});
   std::ranges::copy(reference.entries(), std::back_inserter(entries));
-  return read_family(Yaml::map(entries, reference.where()),
-                     reference_symbols(operation, reference.where()), {})
-      .program;
+  Program program = read_family(Yaml::map(entries, reference.where()),
+                                reference_symbols(operation, reference.where()), {})
+                        .program;
+  // The source is the same, and declares the same structs.
+  std::ranges::copy(family.program.steps.structs, std::back_inserter(program.steps.structs));
+  return program;
 }
 
 // No other variant can be checked on a call that the trusted one may get wrong, so none may serve
@@ -205,8 +209,8 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   } else if (reference->find("template") || reference->find("files")) {
     read_reference(*reference, operation);
   } else {
-    reference->allow({"variant", "files", "template", "steps", "scratch"}).at("steps");
-    set_reference(with_values(sibling_kernel(*reference, whole, operation), usual.values()),
+    reference->allow({"variant", "files", "template", "steps", "scratch", "structs"}).at("steps");
+    set_reference(with_values(sibling_kernel(*reference, whole, family, operation), usual.values()),
                   operation);
   }
   if (trusted) trust(*trusted, family, operation);

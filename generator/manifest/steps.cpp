@@ -10,10 +10,9 @@
 namespace tilesmith {
 namespace {
 
-struct Pointer {
-  Node address;
-  Node type;
-};
+bool has_texture(const Node& node) {
+  return node.is("texture") || std::ranges::any_of(node.children, has_texture);
+}
 
 class StepReader {
  public:
@@ -35,22 +34,6 @@ class StepReader {
     return symbols_.read_or(map, key, fallback).tree;
   }
 
-  Node list(const std::string& head, const std::vector<Yaml>& items) const {
-    Node result = form(head, {});
-    for (const Yaml& item : items) result.children.push_back(tree(item));
-    return result;
-  }
-
-  // The buffer that `map[key]` names, moved on by `map.offset` elements.
-  Pointer pointer(const Yaml& map, const std::string& key) const {
-    const Node base = tree(map.at(key));
-    const SymbolTable::Entry* buffer = symbols_.buffer_in(base);
-    if (buffer == nullptr) throw map.error(fmt::format("'{}' is no buffer", map.at(key).text()));
-    const Node type = map.find("type") ? tree(map.at("type")) : *buffer->type;
-    const std::optional<Yaml> offset = map.find("offset");
-    return {offset ? operation(Op::add, {base, bytes_of(tree(*offset), type)}) : base, type};
-  }
-
   Node unconditional(const Yaml& yaml) const {
     if (yaml.find("launch")) return launch(yaml);
     if (yaml.find("repeat")) return repeat(yaml);
@@ -61,7 +44,8 @@ class StepReader {
       throw yaml.error(
           unknown("step", key == entries.end() ? "" : key->first, {"launch", "zero", "repeat"}));
     }
-    const Pointer target = pointer(yaml.allow({"zero", "count", "offset", "when"}), "zero");
+    const Pointer target =
+        read_pointer(yaml.allow({"zero", "count", "offset", "when"}), "zero", symbols_);
     return form("zero", {target.address, bytes_of(tree(yaml.at("count")), target.type)});
   }
 
@@ -84,7 +68,7 @@ class StepReader {
     if (items.size() > 3 || (required && items.empty())) {
       throw launch.at(key).error(key + " takes one to three sizes");
     }
-    return list(key, items);
+    return read_list(key, items, symbols_);
   }
 
   std::string kernel_name(const Yaml& yaml) const {
@@ -115,62 +99,21 @@ class StepReader {
     yaml.allow({"launch", "grid", "block", "cluster", "shared_bytes", "overlap", "arguments",
                 "constant_memory", "when"});
     Node arguments = form("arguments", {});
-    for (const Yaml& each : yaml.items("arguments")) arguments.children.push_back(argument(each));
+    for (const Yaml& each : yaml.items("arguments")) {
+      arguments.children.push_back(read_argument(each, symbols_, steps_.structs));
+    }
     Node result = form("launch", {literal(kernel), extent(yaml, "grid", true),
                                   extent(yaml, "block", true), extent(yaml, "cluster", false),
                                   form("shared", {tree_or(yaml, "shared_bytes", "0")}),
                                   form("overlap", {tree_or(yaml, "overlap", "false")}), arguments});
     for (const auto& [symbol, source] : yaml.entries("constant_memory")) {
-      const Pointer from = pointer(source.allow({"buffer", "count", "offset"}), "buffer");
+      const Pointer from =
+          read_pointer(source.allow({"buffer", "count", "offset"}), "buffer", symbols_);
       result.children.push_back(form("constant", {literal(symbol), from.address,
                                                   bytes_of(tree(source.at("count")), from.type)}));
     }
     add_limits(result, yaml.where());
     return result;
-  }
-
-  Node argument(const Yaml& yaml) const {
-    if (!yaml.is_map()) {
-      const Node value = tree(yaml);
-      if (symbols_.buffer_in(value) != nullptr) return form("address", {value});
-      const SymbolTable::Entry* entry = symbols_.find(yaml.text());
-      if (entry != nullptr && entry->type) return form("scalar", {value, *entry->type});
-      throw yaml.error(fmt::format("give the argument a type, as in {{i32: {}}}", yaml.text()));
-    }
-    if (yaml.find("buffer")) {
-      return form("address", {pointer(yaml.allow({"buffer", "offset"}), "buffer").address});
-    }
-    if (yaml.find("tensor_map")) return tensor_map(yaml);
-    if (yaml.find("texture")) {
-      const Pointer image =
-          pointer(yaml.allow({"texture", "offset", "type", "width", "height", "pitch"}), "texture");
-      return form("texture", {image.address, image.type, tree(yaml.at("width")),
-                              tree(yaml.at("height")), tree(yaml.at("pitch"))});
-    }
-    const auto entries = yaml.entries();
-    if (entries.size() != 1) {
-      throw yaml.error(
-          "expected {TYPE: VALUE}, or a buffer, texture or tensor_map (quote an expression that "
-          "has a comma)");
-    }
-    return form("scalar",
-                {tree(entries[0].second), symbols_.read(entries[0].first, yaml.where()).tree});
-  }
-
-  Node tensor_map(const Yaml& yaml) const {
-    yaml.allow(
-        {"tensor_map", "offset", "type", "shape", "strides", "box", "swizzle", "l2_promotion"});
-    const Pointer tensor = pointer(yaml, "tensor_map");
-    const Node shape = list("shape", yaml.at("shape").items());
-    const Node strides = list("strides", yaml.items("strides"));
-    const Node box = list("box", yaml.at("box").items());
-    const std::size_t rank = shape.children.size();
-    if (rank > 5 || box.children.size() != rank || strides.children.size() + 1 != rank) {
-      throw yaml.error(
-          "a tensor map has 1 to 5 sizes in shape, as many in box, and one stride fewer");
-    }
-    return form("tensor_map", {tensor.address, tensor.type, shape, strides, box,
-                               tree_or(yaml, "swizzle", "0"), tree_or(yaml, "l2_promotion", "0")});
   }
 
   void add_limits(const Node& launch, const Location& where) const {
@@ -193,7 +136,7 @@ class StepReader {
           "shared_bytes <= max_shared_bytes");
     limit(volume("cluster"), parse_expression("16 if arch >= 90 else 1"),
           "blocks in a cluster <= (16 if arch >= 90 else 1)");
-    if (launch.find("arguments")->find("texture") != nullptr) {
+    if (has_texture(launch)) {
       limit(literal(Integer{1}), name_node("has_textures"),
             "has_textures (this chip has no texture units)");
     }
@@ -211,12 +154,9 @@ class StepReader {
 
 }  // namespace
 
-Node bytes_of(Node count, Node type) {
-  return operation(Op::multiply, {std::move(count), operation(Op::size_of, {std::move(type)})});
-}
-
-Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols) {
-  Steps steps;
+Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols,
+                 std::vector<StructType> structs) {
+  Steps steps{.structs = std::move(structs)};
   const StepReader reader(symbols, steps);
   for (const Yaml& step : list) {
     steps.forms.push_back({reader.step(step), "this step", step.where()});

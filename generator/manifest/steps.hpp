@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/manifest/symbol_table.hpp"
+#include "generator/manifest/arguments.hpp"
 
 namespace tilesmith {
 
@@ -14,11 +14,10 @@ struct Steps {
   std::vector<Expression> limits;              // What the launches ask of a device, as constraints.
   std::set<std::string> kernels;               // As the manifest writes them.
   std::vector<Expression> template_arguments;  // The names in those that stand for values.
+  std::vector<StructType> structs;  // The manifest's `structs`, then those named in its launches.
 };
 
-Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols);
-
-// The bytes that `count` elements of `type` take.
-Node bytes_of(Node count, Node type);
+Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols,
+                 std::vector<StructType> structs);
 
 }  // namespace tilesmith

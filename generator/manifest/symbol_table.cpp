@@ -68,6 +68,12 @@ SymbolTable::Entry& SymbolTable::declare(const std::string& name, const Location
   return entry;
 }
 
+void SymbolTable::declare_buffer(const std::string& name, const Expression& type) {
+  Entry& entry = declare(name, type.where);
+  entry.is_buffer = true;
+  entry.type = type.tree;
+}
+
 void SymbolTable::derive_all(const Yaml& manifest) {
   for (const auto& [name, definition] : manifest.entries("derived")) {
     Node tree = read(definition).tree;

@@ -20,6 +20,7 @@ class SymbolTable {
     Node definition;
     std::optional<Node> type;  // Of the value, or of a buffer's elements.
     bool is_buffer = false;
+    bool is_read_only = false;
     std::vector<Value> choices;  // All its possible values, if they are known.
   };
 
@@ -28,6 +29,9 @@ class SymbolTable {
 
   // A name that gets its value later.
   Entry& declare(const std::string& name, const Location& where);
+
+  void declare_buffer(const std::string& name, const Expression& type);
+  void make_read_only(const std::string& buffer) { entries_.at(buffer).is_read_only = true; }
 
   // Each entry of the manifest's `derived`, in order.
   void derive_all(const Yaml& manifest);

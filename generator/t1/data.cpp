@@ -7,9 +7,9 @@
 
 #include "generator/manifest/library_headers.hpp"
 #include "generator/manifest/symbol_table.hpp"
+#include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/npy.hpp"
-#include "tuner/compile/cache.hpp"
 
 namespace tilesmith::t1 {
 namespace {
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr Integer most_generated = Integer{1} << 28;
 
-fs::path array_folder() { return recorded_path(default_cache_folder() / "t1"); }
+fs::path array_folder() { return recorded_path(cache_folder() + "/t1"); }
 
 // `elements` is asked only if the cache has no sound file for `recipe`.
 std::string cached_file(const std::string& recipe, const ElementType& type, Integer count,

@@ -145,8 +145,7 @@ Expression Specification::size(const Yaml& written) const {
         if (parameter == family.parameters.end()) {
           throw FormulaError(fmt::format("'{}' is no parameter", tokens[i + 2].text));
         }
-        const auto [least, most] =
-            std::ranges::minmax(parameter->values, runtime::arithmetic::less);
+        const auto [least, most] = std::ranges::minmax(parameter->values, {}, runtime::as_real);
         text += fmt::format("({}) ", spelled(first == "max" ? most : least));
         i += 3;
       } else {

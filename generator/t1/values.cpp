@@ -139,7 +139,7 @@ class Interpreter {
     const Integer stop = as_integer(arguments[arguments.size() == 1 ? 0 : 1]);
     const Integer step = arguments.size() == 3 ? as_integer(arguments[2]) : 1;
     if (step == 0) throw FormulaError("the step of range() is 0");
-    const Value span = runtime::arithmetic::subtract(stop, start);
+    const Value span = runtime::apply_operator(Op::subtract, stop, start);
     const Integer count = as_integer(runtime::apply_operator(Op::ceil_div, span, step));
     if (count > longest_range) {
       throw FormulaError(

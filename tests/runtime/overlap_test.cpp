@@ -1,4 +1,4 @@
-#include "runtime/overlap.hpp"
+#include "runtime/legal_call.hpp"
 
 #include <bitset>
 #include <random>

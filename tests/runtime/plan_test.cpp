@@ -32,6 +32,14 @@ struct Printer {
         << joined(map.stride_bytes) << ' ' << joined(map.box) << ' ' << map.swizzle_bytes << ' '
         << map.l2_promotion_bytes << ')';
   }
+  void operator()(const Struct& whole) {
+    out << " struct(" << whole.bytes;
+    for (const Member& member : whole.members) {
+      out << " @" << member.offset;
+      std::visit(*this, member.value);
+    }
+    out << ')';
+  }
   void operator()(const Zero& zero) { out << "zero " << zero.address << ' ' << zero.bytes << ';'; }
   void operator()(const SetConstant& set) {
     out << "set " << set.symbol << ' ' << set.address << ' ' << set.bytes << ';';

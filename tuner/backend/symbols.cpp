@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 
 namespace tilesmith {
@@ -27,11 +28,19 @@ struct Passed {
   KernelParameter as;
 };
 
-// Nothing for a scalar whose type depends on the call.
+// Nothing where a type depends on the call.
 std::optional<Passed> passed_by(const Node& argument) {
   if (argument.is("address")) return Passed{"a pointer", {Kind::integer, 8}};
   if (argument.is("texture")) return Passed{"a texture", {Kind::integer, 8}};
   if (argument.is("tensor_map")) return Passed{"a tensor map", {Kind::bytes, 128}};
+  if (argument.is("struct")) {
+    try {
+      const Integer bytes = runtime::layout_of(argument, {}).bytes;
+      return Passed{fmt::format("a struct of {} bytes", bytes), {Kind::bytes, bytes}};
+    } catch (const FormulaError&) {
+      return std::nullopt;
+    }
+  }
   if (argument[1].op != Op::literal) return std::nullopt;
   const auto& type = Expression{argument[1], "an argument's type"}.type({});
   const bool is_real = type.kind == runtime::Kind::floating;

@@ -1,8 +1,10 @@
-// Whether the buffers of a call share bytes. Blocks of one matrix may interleave, and share none.
+// What an exported header demands of a call: known attributes, usable pointers, and outputs that
+// share no bytes with another buffer. Blocks of one matrix may interleave, and share none.
 #pragma once
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/signature.hpp"
@@ -46,6 +48,30 @@ inline bool share_bytes(const Region& a, const Region& b) {
 
 inline Integer element_bytes(const BufferSignature& buffer, const Scope& call) {
   return element_type(as_word(evaluate(buffer.type, call))).bytes;
+}
+
+// The call with its defaults. Throws IllegalCall if it is not legal.
+inline Scope legal_call(const Signature& signature, Scope given) {
+  for (const Field& field : signature.fields) {
+    const auto stated = given.find(field.name);
+    if (field.role != Role::attribute || stated == given.end()) continue;
+    const auto choice =
+        std::find_if(field.choices.begin(), field.choices.end(),
+                     [&](const Value& each) { return arithmetic::equal(each, stated->second); });
+    if (choice == field.choices.end()) throw IllegalCall(field.name + " has an unknown value");
+    stated->second = *choice;
+  }
+  Scope call = complete(signature, std::move(given));
+  for (const BufferSignature& buffer : signature.buffers) {
+    const Integer address = as_integer(call.at(buffer.name));
+    if (address == 0 && is_true(evaluate(buffer.elements, call))) {
+      throw IllegalCall(buffer.name + " is null");
+    }
+    if (address % element_bytes(buffer, call) != 0) {
+      throw IllegalCall(buffer.name + " is not aligned to its element type");
+    }
+  }
+  return call;
 }
 
 inline Region region_of(const BufferSignature& buffer, const Scope& call) {

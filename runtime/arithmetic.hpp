@@ -1,6 +1,7 @@
-// The arithmetic of value.hpp and formula.hpp, for the constants form of a header. A constant
-// expression cannot throw, so a formula with no value gives a Term of the kind `none`, and so does
-// whatever needs that. Each function is named after its operator.
+// Python's arithmetic, for the evaluator and for the constants form of a header alike. Integers
+// have 64 bits, true is 1 and false is 0. A constant expression cannot throw, so a formula with no
+// value, as after an overflow, gives a Term of the kind `none`, and so does whatever needs that.
+// Each function is named after its operator.
 #pragma once
 
 #include <cmath>
@@ -8,9 +9,9 @@
 #include <limits>
 #include <string_view>
 
-namespace tilesmith::runtime::constant {
+#include "runtime/element_type.hpp"
 
-using Integer = std::int64_t;
+namespace tilesmith::runtime::terms {
 
 struct Term {
   enum Kind { none, integer, real, word };
@@ -26,9 +27,12 @@ inline constexpr Integer least = std::numeric_limits<Integer>::min();
 
 constexpr Term term(Integer value) { return {Term::integer, value, static_cast<double>(value)}; }
 constexpr Term term(std::string_view value) { return {Term::word, 0, 0, value}; }
-constexpr Term term(double value) {
+constexpr Term term(double value) { return {Term::real, 0, value}; }
+
+// A call may pass an infinity or a NaN, but no operator may make one.
+constexpr Term finite(double value) {
   constexpr double largest = std::numeric_limits<double>::max();
-  return -largest <= value && value <= largest ? Term{Term::real, 0, value} : Term{};
+  return -largest <= value && value <= largest ? term(value) : Term{};
 }
 
 inline constexpr Term zero = term(Integer{0});
@@ -47,6 +51,7 @@ constexpr Term both(Term a, Term b) { return choose(a, b, a); }
 constexpr Term either(Term a, Term b) { return choose(a, a, b); }
 constexpr Term negation(Term a) { return choose(a, zero, one); }
 
+// Holds every integer and every double exactly, so that mixed comparisons are exact.
 constexpr long double widen(Term a) {
   return a.kind == Term::integer ? static_cast<long double>(a.whole) : a.number;
 }
@@ -59,7 +64,7 @@ constexpr Term less(Term a, Term b) {
   return only_if(numbers(a, b), widen(a) < widen(b) ? one : zero);
 }
 constexpr Term not_equal(Term a, Term b) { return negation(equal(a, b)); }
-constexpr Term less_equal(Term a, Term b) { return negation(less(b, a)); }
+constexpr Term less_equal(Term a, Term b) { return either(less(a, b), equal(a, b)); }
 constexpr Term min(Term a, Term b) { return choose(less(b, a), b, a); }
 constexpr Term max(Term a, Term b) { return choose(less(a, b), b, a); }
 
@@ -69,31 +74,32 @@ constexpr Term fitting(long double wide) {
 }
 constexpr Term add(Term a, Term b) {
   if (integers(a, b)) return fitting(widen(a) + widen(b));
-  return only_if(numbers(a, b), term(a.number + b.number));
+  return only_if(numbers(a, b), finite(a.number + b.number));
 }
 constexpr Term subtract(Term a, Term b) {
   if (integers(a, b)) return fitting(widen(a) - widen(b));
-  return only_if(numbers(a, b), term(a.number - b.number));
+  return only_if(numbers(a, b), finite(a.number - b.number));
 }
 constexpr Term multiply(Term a, Term b) {
   if (integers(a, b)) return fitting(widen(a) * widen(b));
-  return only_if(numbers(a, b), term(a.number * b.number));
+  return only_if(numbers(a, b), finite(a.number * b.number));
 }
 constexpr Term abs(Term a) { return choose(less(a, zero), subtract(zero, a), a); }
 
 constexpr Term divide(Term a, Term b) {
-  return numbers(a, b) && holds(b) ? term(a.number / b.number) : Term{};
+  return numbers(a, b) && holds(b) ? finite(a.number / b.number) : Term{};
 }
+// The remainder takes the divisor's sign.
 constexpr Term modulo(Term a, Term b) {
   if (!numbers(a, b) || !holds(b)) return {};
   const Term rest = integers(a, b) ? term(b.whole == -1 ? 0 : a.whole % b.whole)
-                                   : term(std::fmod(a.number, b.number));
+                                   : finite(std::fmod(a.number, b.number));
   return holds(rest) && (rest.number < 0) != (b.number < 0) ? add(rest, b) : rest;
 }
 constexpr Term floor_divide(Term a, Term b) {
   if (!integers(a, b) || b.whole == 0) {
     const Term quotient = divide(subtract(a, modulo(a, b)), b);
-    return numeric(quotient) ? term(std::round(quotient.number)) : Term{};
+    return numeric(quotient) ? finite(std::round(quotient.number)) : Term{};
   }
   if (b.whole == -1) return subtract(zero, a);
   const bool rounded_up = a.whole % b.whole != 0 && (a.whole < 0) != (b.whole < 0);
@@ -106,7 +112,7 @@ constexpr Term ceil_div(Term a, Term b) {
 constexpr Term power(Term base, Term exponent) {
   if (!numbers(base, exponent)) return {};
   if (!integers(base, exponent) || exponent.whole < 0) {
-    return term(std::pow(base.number, exponent.number));
+    return finite(std::pow(base.number, exponent.number));
   }
   Term result = one;
   for (Integer bits = exponent.whole; bits > 0; bits /= 2) {
@@ -131,8 +137,15 @@ constexpr Term truncate(Term a) { return only_if(numeric(a), fitting(widen(a)));
 constexpr Term floor(Term a) { return subtract(truncate(a), less(a, truncate(a))); }
 constexpr Term ceil(Term a) { return add(truncate(a), less(truncate(a), a)); }
 constexpr Term sqrt(Term a) {
-  return numeric(a) && a.number >= 0 ? term(std::sqrt(a.number)) : Term{};
+  return numeric(a) && a.number >= 0 ? finite(std::sqrt(a.number)) : Term{};
 }
-constexpr Term log2(Term a) { return a.number > 0 ? term(std::log2(a.number)) : Term{}; }
+constexpr Term log2(Term a) { return a.number > 0 ? finite(std::log2(a.number)) : Term{}; }
 
-}  // namespace tilesmith::runtime::constant
+constexpr Term size_of(Term name) {
+  for (const ElementType& type : element_types) {
+    if (type.name == name.text) return term(type.bytes);
+  }
+  return {};
+}
+
+}  // namespace tilesmith::runtime::terms
