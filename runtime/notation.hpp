@@ -56,15 +56,21 @@ inline Value number_from(std::string_view atom) {
   throw FormulaError("malformed number " + std::string(atom));
 }
 
+// A parenthesis and the word after it. Nothing if no parenthesis comes next.
+inline std::string_view read_head(std::string_view& rest) {
+  if (next_character(rest) != '(') return {};
+  rest.remove_prefix(1);
+  next_character(rest);
+  return read_atom(rest);
+}
+
 inline Node read_node(std::string_view& rest) {
   const char next = next_character(rest);
   if (next == '"') return {Op::literal, read_quoted(rest), {}};
   if (next == '-' || (next >= '0' && next <= '9'))
     return {Op::literal, number_from(read_atom(rest)), {}};
   if (next != '(') return {Op::name, std::string(read_atom(rest)), {}};
-  rest.remove_prefix(1);
-  next_character(rest);
-  const std::string_view head = read_atom(rest);
+  const std::string_view head = read_head(rest);
   Node node{Op::form, std::string(head), {}};
   for (const auto& [op, spelling] : operator_spellings) {
     if (spelling == head) node.op = op;
@@ -75,9 +81,38 @@ inline Node read_node(std::string_view& rest) {
   return node;
 }
 
+// Much quicker than reading it.
+inline void skip_node(std::string_view& rest) {
+  int depth = 0;
+  do {
+    const char next = next_character(rest);
+    if (next == '"') {
+      read_quoted(rest);
+    } else if (next == '(' || next == ')') {
+      depth += next == '(' ? 1 : -1;
+      rest.remove_prefix(1);
+    } else {
+      read_atom(rest);
+    }
+  } while (depth > 0);
+}
+
 }  // namespace notation
 
 // Whatever follows the first tree is left unread.
 inline Node read_tree(std::string_view text) { return notation::read_node(text); }
+
+// The form that `text` holds, with only those children that are forms named `head`.
+inline Node read_forms(std::string_view text, std::string_view head) {
+  Node node{Op::form, std::string(notation::read_head(text)), {}};
+  while (notation::next_character(text) != ')') {
+    if (std::string_view ahead = text; notation::read_head(ahead) == head) {
+      node.children.push_back(notation::read_node(text));
+    } else {
+      notation::skip_node(text);
+    }
+  }
+  return node;
+}
 
 }  // namespace tilesmith::runtime

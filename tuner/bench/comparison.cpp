@@ -14,19 +14,20 @@ double require(const Verdict& verdict, const std::string& who) {
   throw JobError(fmt::format("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason));
 }
 
+std::vector<double> medians(const std::vector<SampleSeries>& all) {
+  std::vector<double> times;
+  for (const SampleSeries& series : all) times.push_back(estimate(series.samples).median);
+  return times;
+}
+
 std::vector<double> times_in_turns(Evaluator& evaluator, const Named<Runnable>& runnables,
                                    Integer calls) {
   const Sampler sample = [&](std::size_t index) {
     return require(evaluator.sample_to_report(runnables[index].second, calls),
                    runnables[index].first);
   };
-  std::vector<double> times;
   // Many rounds even out a drift between kernels, which one kernel cannot have.
-  for (const SampleSeries& series :
-       take_turns(runnables.size(), sample, {runnables.size() > 1 ? 12 : 3, 40, 600})) {
-    times.push_back(estimate(series.samples).median);
-  }
-  return times;
+  return medians(take_turns(runnables.size(), sample, {runnables.size() > 1 ? 12 : 3, 40, 600}));
 }
 
 // It is chosen on one set of samples, and reported from another.
@@ -78,6 +79,27 @@ std::vector<double> compare_winners(Evaluator& evaluator, const Named<Runnable>&
     slower_ms = std::max(slower_ms, require(evaluator.screen(runnable).verdict, name));
   }
   return times_in_turns(evaluator, runnables, calls_per_sample(slower_ms));
+}
+
+std::vector<double> time_case(DeviceSession& session, const Operation& operation,
+                              const TestCase& test, const Executable& ours, bool with_vendor,
+                              int runs) {
+  Worker& worker = session.worker;
+  const Seconds limit = session.settings.timeout.value_or(Seconds(600));
+  const Scenario scenario = session.scenario(operation, test);
+  std::vector<Runnable> runnables{{.executable = ours}};
+  if (with_vendor) {
+    runnables.push_back(
+        {Runnable::Kind::baseline, {}, operation.name(), 0, session.settings.max_workspace});
+  }
+  require(worker.check(runnables[0], scenario, {}, limit), "the winner");
+  SampleOptions options{.cold = session.settings.cold};
+  const auto sample = [&](std::size_t index) {
+    return require(worker.sample(runnables[index], scenario, options, limit),
+                   index == 0 ? "the winner" : "the vendor library");
+  };
+  options.calls = calls_per_sample(sample(0));
+  return medians(take_turns(runnables.size(), sample, {runs, runs}));
 }
 
 }  // namespace tilesmith

@@ -25,4 +25,10 @@ VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours)
 // The time of each. Throws JobError if any fails.
 std::vector<double> compare_winners(Evaluator& evaluator, const Named<Runnable>& runnables);
 
+// Checks `ours` on the case, and gives its median time over `runs` samples; and then, if asked,
+// that of the vendor library's default. Throws JobError if either fails.
+std::vector<double> time_case(DeviceSession& session, const Operation& operation,
+                              const TestCase& test, const Executable& ours, bool with_vendor,
+                              int runs);
+
 }  // namespace tilesmith

@@ -1,6 +1,9 @@
 #include "tuner/catalog/catalog.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <set>
 #include <span>
@@ -25,13 +28,31 @@ DriftReport drift_of(const db::SourceRecord& source, const Operation* current) {
   return {Drift::user_file_edited, "a file of the family " + source.family};
 }
 
+std::string staleness(const DriftReport& report) {
+  switch (report.drift) {
+    case Drift::user_file_edited:
+      return std::filesystem::path(report.file).filename().string() + " was edited";
+    case Drift::other_contract: return "checked against another operation file of this name";
+    case Drift::builtin_changed:
+      return "tuned with another version of tilesmith or of the system's headers";
+    default: return "";
+  }
+}
+
+std::string Catalog::Entry::staleness() const {
+  if (!needs_audit || withdrawn()) return tilesmith::staleness(drift);
+  return "passed only the weaker checks of an earlier tilesmith";
+}
+
 Signature stored_signature(const db::Connection& database, const std::string& operation) {
   return runtime::read_signature(runtime::read_tree(db::latest_signature(database, operation)));
 }
 
 Catalog::Catalog(const db::Connection& database, const std::string& operation,
                  const Operation* current)
-    : signature(stored_signature(database, operation)) {
+    : signature(current != nullptr && std::ranges::count(db::operations(database), operation) == 0
+                    ? current->signature
+                    : stored_signature(database, operation)) {
   struct Version {
     DriftReport drift;
     bool is_users = false;
@@ -100,8 +121,9 @@ void Catalog::confine_entries(const db::Connection& database, const std::string&
     failed[each.kernel.id].insert(each.failure.problem);
   }
   for (Entry& entry : entries) {
-    if (!failed.contains(entry.id)) continue;
+    if (!entry.needs_audit && !failed.contains(entry.id)) continue;
     Node plan = runtime::read_tree(entry.kernel.plan);
+    if (entry.needs_audit) confine_to_tuned_call(plan, signature, entry.problem);
     for (const std::string& key : failed[entry.id]) {
       if (const std::optional<Scope> problem = try_problem_from_key(signature, key)) {
         confine(plan, signature, entry.problem, *problem);
@@ -111,27 +133,70 @@ void Catalog::confine_entries(const db::Connection& database, const std::string&
   }
 }
 
+Answer Catalog::answer(const Entry& entry, const Scope& problem) const {
+  return {entry, problem_key(signature, problem),
+          entry.is_ptx()             ? "untuned"
+          : entry.general()          ? "general"
+          : entry.problem == problem ? "exact"
+                                     : "nearest"};
+}
+
+std::optional<Answer> Catalog::choose(const KernelQuery& query) const {
+  const std::optional<Scope> problem = try_problem_from_key(signature, query.problem);
+  if (!problem) return std::nullopt;
+  // Reading thousands of whole plans would take most of a query's time. Ranking needs only traits.
+  for (const Entry& entry : std::span(entries).subspan(offers_.size())) {
+    offers_.push_back({entry.conditions.device.name, entry.architecture(), entry.problem,
+                       entry.general(), runtime::read_forms(entry.kernel.plan, "trait")});
+  }
+  const db::DeviceModel& device = query.device;
+  Scope call = runtime::with_buffers_at(signature, *problem, runtime::aligned_address);
+  call["sm_count"] = device.sm_count;
+  std::vector<std::size_t> order =
+      runtime::rank(signature, offers_, {device.name, device.architecture, device.sm_count}, call);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+    const std::string& timing = entries[index].conditions.timing;
+    if (entries[index].general()) return std::pair(2, 0);
+    return std::pair(timing == query.timing ? 0 : 1, timing_rank(timing));
+  });
+  for (const std::size_t index : order) {
+    const Entry& entry = entries[index];
+    const bool is_other_mode = !entry.general() && entry.conditions.timing != query.timing;
+    if (entry.withdrawn() || (is_other_mode && !query.other_modes)) continue;
+    const Node plan = runtime::read_tree(entry.kernel.plan);
+    if (runtime::schedule(plan, call, 0) && (!query.admits || query.admits(plan))) {
+      return answer(entry, *problem);
+    }
+  }
+  return std::nullopt;
+}
+
 const Catalog::Entry* Catalog::choose(const Scope& problem, const db::DeviceModel& device,
                                       const std::string& timing) const {
-  // Reading thousands of plans would take most of a query's time, and ranking needs only traits.
-  for (const Entry& entry : std::span(entries).subspan(offers_.size())) {
-    Node traits = form("plan", {});
-    const std::string& plan = entry.kernel.plan;
-    for (std::size_t at = 0; (at = plan.find("(trait ", at + 1)) != std::string::npos;) {
-      traits.children.push_back(runtime::read_tree(plan.substr(at)));
-    }
-    offers_.push_back({entry.conditions.device.name, entry.architecture(), entry.problem,
-                       entry.general(), std::move(traits)});
-  }
-  Scope call = runtime::with_buffers_at(signature, problem, runtime::aligned_address);
-  call["sm_count"] = device.sm_count;
-  for (const std::size_t index : runtime::rank(
-           signature, offers_, {device.name, device.architecture, device.sm_count}, call)) {
-    const Entry& entry = entries[index];
-    if (entry.withdrawn() || (!entry.general() && entry.conditions.timing != timing)) continue;
-    if (runtime::schedule(runtime::read_tree(entry.kernel.plan), call, 0)) return &entry;
-  }
-  return nullptr;
+  const auto chosen = choose({problem_key(signature, problem), device, timing, false});
+  return chosen ? &*std::ranges::find(entries, chosen->entry.id, &Entry::id) : nullptr;
+}
+
+Catalog open_catalog(const db::Connection& database, const std::string& name) {
+  const std::string operation = stored_operation(database, name);
+  if (!looks_like_path(name)) return {database, operation};
+  const Operation current = load_operation(name);
+  return {database, operation, &current};
+}
+
+std::optional<ResolvedKernel> resolve(const db::Connection& database, const Catalog& catalog,
+                                      const KernelQuery& query) {
+  const std::optional<Answer> chosen = catalog.choose(query);
+  if (!chosen) return std::nullopt;
+  const db::Kernel& kernel = chosen->entry.kernel;
+  return ResolvedKernel{*chosen, {kernel.plan, db::binary(database, kernel.binary_hash)}};
+}
+
+ResolvedKernel require_kernel(const db::Connection& database, const Catalog& catalog,
+                              const KernelQuery& query) {
+  if (std::optional<ResolvedKernel> kernel = resolve(database, catalog, query)) return *kernel;
+  throw JobError(fmt::format("no current winner in {} serves it on this device; tune it first",
+                             database.path()));
 }
 
 }  // namespace tilesmith

@@ -2,13 +2,15 @@
 // files.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "db/queries.hpp"
 #include "generator/manifest/operation.hpp"
 #include "runtime/choice.hpp"
+#include "tuner/catalog/filter.hpp"
 
 namespace tilesmith {
 
@@ -16,6 +18,21 @@ Signature stored_signature(const db::Connection& database, const std::string& op
 
 // How a version of a family has changed since it was stored. `current` may be null.
 DriftReport drift_of(const db::SourceRecord& source, const Operation* current);
+
+// Why a stored result is no longer current, or nothing.
+std::string staleness(const DriftReport& report);
+
+// A call that wants a kernel.
+struct KernelQuery {
+  std::string problem;  // Its key.
+  db::DeviceModel device;
+  // Winners of this mode come first, then those of the others in the order of `timing_modes`, and
+  // general variants last. An exported header holds no other modes.
+  std::string timing = timing_modes[0];
+  bool other_modes = true;
+  // For what a key cannot say, such as pointers that are not aligned.
+  std::function<bool(const Node& plan)> admits;
+};
 
 class Catalog {
  public:
@@ -28,6 +45,8 @@ class Catalog {
     // It no longer computes what the user's files say, so it may not ship.
     bool withdrawn() const { return drift.drift >= Drift::other_contract; }
 
+    std::string staleness() const;
+
     // What its image was compiled for.
     std::string architecture() const {
       const std::string& tuned_on = conditions.device.architecture;
@@ -35,17 +54,26 @@ class Catalog {
     }
   };
 
+  // An entry as the kernel for one problem.
+  struct Answer {
+    Entry entry;
+    std::string problem;  // Its key.
+    std::string match;    // exact, nearest, general or untuned.
+  };
+
   // Entries are judged against `current`, if given, or else against the latest that is not stale.
+  // With `current`, a database that lacks the operation gives no entries.
   Catalog(const db::Connection& database, const std::string& operation,
           const Operation* current = nullptr);
 
-  // What an exported header would run for `problem` on `device`, given aligned pointers; or null.
+  // The kernel that serves the call, by the ranking that exported headers use.
+  std::optional<Answer> choose(const KernelQuery& query) const;
   const Entry* choose(const Scope& problem, const db::DeviceModel& device,
                       const std::string& timing) const;
+  Answer answer(const Entry& entry, const Scope& problem) const;
 
   const Signature signature;
-  std::vector<Entry>
-      entries;  // Their plans have the guards that their variants' failures call for.
+  std::vector<Entry> entries;  // Their plans have the guards of confinement.hpp.
 
  private:
   void mark_other_contracts(const std::map<std::string, std::string>& contracts,
@@ -55,5 +83,22 @@ class Catalog {
 
   mutable std::vector<runtime::Offer> offers_;  // One for each entry, from the first choice on.
 };
+
+using Answer = Catalog::Answer;
+
+// `name` is a stored operation's, or the path of its file.
+Catalog open_catalog(const db::Connection& database, const std::string& name);
+
+struct ResolvedKernel : Answer {
+  Executable executable;
+};
+
+// Chooses a kernel and loads it, for all who run one. Throws db::UnusableFile if it is damaged.
+std::optional<ResolvedKernel> resolve(const db::Connection& database, const Catalog& catalog,
+                                      const KernelQuery& query);
+
+// The same, but throws JobError if there is none.
+ResolvedKernel require_kernel(const db::Connection& database, const Catalog& catalog,
+                              const KernelQuery& query);
 
 }  // namespace tilesmith

@@ -1,6 +1,7 @@
 #include "tuner/catalog/confinement.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace tilesmith {
@@ -11,6 +12,9 @@ constexpr double size_reach = 2;
 
 // A real argument that is this much larger than one that passed is taken to have overflowed.
 constexpr double overflow_ratio = 1e3;
+
+// In bytes: the widest load of one thread, and what malloc gives.
+constexpr Integer pointer_alignment = 16;
 
 bool is_default(const runtime::Field& field, const Scope& problem) {
   return runtime::arithmetic::equal(problem.at(field.name),
@@ -56,13 +60,36 @@ std::vector<Node> guards_between(const Signature& signature, const Scope& passed
   return !overflows.empty() ? overflows : !unusual_arguments.empty() ? unusual_arguments : others;
 }
 
+void add_guard(Node& plan, const Node& holds, const std::string& reason) {
+  plan.children.push_back(form("guard", {literal(to_formula(holds) + " (" + reason + ")"), holds}));
+}
+
+// A caller's float is not quite the double that a key spells.
+Node has_value(const runtime::Field& field, const Value& value) {
+  const Node name = name_node(field.name);
+  if (field.type != "f32") return operation(Op::equal, {name, literal(value)});
+  return operation(Op::less_equal,
+                   {operation(Op::abs, {operation(Op::subtract, {name, literal(value)})}),
+                    literal(std::abs(as_real(value)) * FLT_EPSILON)});
+}
+
 }  // namespace
 
 void confine(Node& plan, const Signature& signature, const Scope& passed, const Scope& failed) {
   for (const Node& holds : guards_between(signature, passed, failed)) {
-    const std::string text =
-        to_formula(holds) + " (it failed on " + problem_key(signature, failed) + ")";
-    plan.children.push_back(form("guard", {literal(text), holds}));
+    add_guard(plan, holds, "it failed on " + problem_key(signature, failed));
+  }
+}
+
+void confine_to_tuned_call(Node& plan, const Signature& signature, const Scope& problem) {
+  const std::string reason = "until `tilesmith tune` audits it";
+  for (const runtime::Field& field : signature.fields) {
+    if (field.role != Role::attribute)
+      add_guard(plan, has_value(field, problem.at(field.name)), reason);
+  }
+  for (const runtime::BufferSignature& buffer : signature.buffers) {
+    const Node excess = operation(Op::modulo, {name_node(buffer.name), literal(pointer_alignment)});
+    add_guard(plan, operation(Op::equal, {excess, literal(Integer{0})}), reason);
   }
 }
 

@@ -12,6 +12,10 @@ namespace tilesmith {
 // problem `failed`. The plan still admits the first, and no longer the second.
 void confine(Node& plan, const Signature& signature, const Scope& passed, const Scope& failed);
 
+// For a kernel that has not passed today's audit. Its plan then admits only `problem`, with aligned
+// pointers.
+void confine_to_tuned_call(Node& plan, const Signature& signature, const Scope& problem);
+
 // `problem` with each argument at its default.
 Scope with_default_arguments(const Signature& signature, Scope problem);
 

@@ -96,9 +96,14 @@ std::vector<std::string> CampaignOptions::words() const {
 }
 
 void QueryOptions::add(Command& command) {
-  command.choice("--timing", timing, {"cold", "warm"}, "Only results of this timing mode");
+  command.choice("--timing", timing, {timing_modes.begin(), timing_modes.end()},
+                 "Only results of this timing mode");
   add_device(command, device, "Only results of this back end: cuda, hip or host");
   add_database(command, database);
+}
+
+Filter QueryOptions::filter() const {
+  return {device.empty() ? "" : read_device_name(device).backend, timing};
 }
 
 }  // namespace tilesmith

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tuner/campaign/campaign.hpp"
+#include "tuner/catalog/filter.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
 
@@ -46,6 +47,7 @@ struct QueryOptions {
   std::string timing;
 
   void add(Command& command);
+  Filter filter() const;
 };
 
 }  // namespace tilesmith

@@ -4,20 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "support/reporter.hpp"
 #include "tuner/cli/table.hpp"
 
 namespace tilesmith {
-
-namespace db {
-class Connection;
-}
-
-// Refuses to write over a database, a manifest, a source that tilesmith did not write, or one of
-// the `files`, whatever its name: -o is an easy slip.
-void check_output(const std::string& path, const std::vector<std::string>& files = {});
-
-// The same, for all the files that the database's results come from.
-void check_output(const std::string& path, const db::Connection& database);
 
 bool is_standard_output(const std::string& path);
 
@@ -25,5 +15,11 @@ bool is_standard_output(const std::string& path);
 std::size_t print(const RowSource& rows, Format format);
 void print(const std::vector<Row>& rows, Format format);
 void warn(const std::string& message);
+
+// Passes the library's notes and warnings to warn().
+Reporter& warnings();
+
+// To standard output if `path` is "-" or empty. Otherwise it says "wrote PATH" and the `remark`.
+void write_output(const std::string& path, const std::string& text, const std::string& remark = "");
 
 }  // namespace tilesmith

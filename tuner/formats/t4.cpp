@@ -50,34 +50,38 @@ Json measurements(const db::LoggedTrial& logged) {
 
 }  // namespace
 
-std::string t4_results(const db::Connection& database, const std::vector<db::Problem>& problems,
-                       const std::function<bool(const db::Conditions&)>& admits) {
-  Json results = Json::array();
+std::size_t write_t4(const db::Connection& database, const std::vector<db::Problem>& problems,
+                     const std::function<bool(const db::Conditions&)>& admits,
+                     const std::function<void(const std::string&)>& write) {
+  std::size_t count = 0;
   for (const db::Problem& problem : problems) {
+    std::string text;  // Written once the lock is gone, since `write` may wait for a reader.
     // While this is open, no writer can change the trials that it lies beside.
     db::Statement extras = database.query(
         "SELECT recorded_at, samples FROM trial_log WHERE operation = ? AND problem = ? "
         "ORDER BY id",
         problem.operation, problem.key);
     extras.step();
-    for (const db::LoggedTrial& logged : db::trials(database, problem)) {
+    db::for_each_trial(database, problem, [&](const db::LoggedTrial& logged) {
       const db::Trial& trial = logged.trial;
       const bool passed = trial.outcome == db::Outcome::ok;
       if (admits(logged.conditions) && (trial.ms || !passed)) {
-        results.push_back({{"timestamp", extras.text()},
-                           {"configuration", configuration(trial, problems.size() > 1)},
-                           {"times", {{"runtimes", Json::parse(extras.text())}}},
-                           {"invalidity", invalidity(trial.outcome)},
-                           {"correctness", passed ? 1 : 0},
-                           {"objectives", Json::array({"time"})},
-                           {"measurements", measurements(logged)}});
+        const Json result{{"timestamp", extras.text()},
+                          {"configuration", configuration(trial, problems.size() > 1)},
+                          {"times", {{"runtimes", Json::parse(extras.text())}}},
+                          {"invalidity", invalidity(trial.outcome)},
+                          {"correctness", passed ? 1 : 0},
+                          {"objectives", Json::array({"time"})},
+                          {"measurements", measurements(logged)}};
+        text += count++ == 0 ? R"({"schema_version": "1.0.0", "results": [)" : ",";
+        text += '\n' + result.dump(1, ' ', false, Json::error_handler_t::replace);
       }
       extras.step();
-    }
+    });
+    write(text);
   }
-  if (results.empty()) return "";
-  const Json file{{"schema_version", "1.0.0"}, {"results", std::move(results)}};
-  return file.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (count > 0) write("\n]}\n");
+  return count;
 }
 
 }  // namespace tilesmith

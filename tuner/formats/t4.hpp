@@ -9,8 +9,10 @@
 
 namespace tilesmith {
 
-// Empty if `admits` lets no trial of the problems through.
-std::string t4_results(const db::Connection& database, const std::vector<db::Problem>& problems,
-                       const std::function<bool(const db::Conditions&)>& admits);
+// Writes one problem at a time, and returns how many trials there were. With none, it writes no
+// text.
+std::size_t write_t4(const db::Connection& database, const std::vector<db::Problem>& problems,
+                     const std::function<bool(const db::Conditions&)>& admits,
+                     const std::function<void(const std::string&)>& write);
 
 }  // namespace tilesmith

@@ -1,15 +1,10 @@
 #include "tuner/profile/counters.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstring>
 
 #include "support/csv.hpp"
 #include "support/files.hpp"
@@ -41,28 +36,8 @@ constexpr std::array<Counter, 11> counters{{
     {"dram_gb_per_s", "dram__bytes.sum.per_second", 1e-9},
 }};
 
-// Returns whether it succeeded. Its standard output goes to `output`.
-bool run_ncu(const std::vector<std::string>& words, const std::string& output) {
-  std::vector<char*> arguments;
-  for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  setenv("LC_ALL", "C", 1);  // It writes numbers as the locale does.
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY, 0);
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, "ncu", &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw JobError(
-        fmt::format("--counters needs Nsight Compute's ncu on the PATH: {}", std::strerror(error)));
-  }
-  int status = 0;
-  return waitpid(process, &status, 0) == process && status == 0;
-}
-
 // Nothing for "n/a", which stands for a counter that the card lacks.
-std::optional<Value> scaled(std::string text, double scale) {
+std::optional<double> scaled(std::string text, double scale) {
   std::erase(text, ',');
   double value = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc())
@@ -71,9 +46,9 @@ std::optional<Value> scaled(std::string text, double scale) {
 }
 
 // Among lines of other kinds there is a heading, a line of units, and a line for each launch.
-std::vector<Row> read_launches(const std::vector<CsvRow>& lines) {
+std::vector<LaunchCounters> read_launches(const std::vector<CsvRow>& lines) {
   std::vector<std::string> heading;
-  std::vector<Row> rows;
+  std::vector<LaunchCounters> launches;
   for (const CsvRow& line : lines) {
     if (line.cells[0] == "ID") heading = line.cells;
     if (line.cells.size() != heading.size() || !scaled(line.cells[0], 1)) continue;
@@ -81,18 +56,19 @@ std::vector<Row> read_launches(const std::vector<CsvRow>& lines) {
       const auto found = std::ranges::find(heading, column);
       return found == heading.end() ? "" : line.cells[found - heading.begin()];
     };
-    Row& row = rows.emplace_back().show("kernel", cell("Kernel Name"));
-    for (const auto& [column, metric, scale] : counters)
-      row.show(column, scaled(cell(metric), scale));
-    row.detail("grid", cell("Grid Size")).detail("block", cell("Block Size"));
+    LaunchCounters launch{cell("Kernel Name"), cell("Grid Size"), cell("Block Size")};
+    for (const auto& [column, metric, scale] : counters) {
+      launch.values.emplace_back(column, scaled(cell(metric), scale));
+    }
+    launches.push_back(std::move(launch));
   }
-  return rows;
+  return launches;
 }
 
 }  // namespace
 
-std::vector<Row> read_counters(const std::vector<std::string>& command, const std::string& range,
-                               bool cold) {
+std::vector<LaunchCounters> read_counters(const std::vector<std::string>& command,
+                                          const std::string& range, bool cold, Reporter& reporter) {
   std::vector<const char*> metrics;
   for (const Counter& counter : counters) metrics.push_back(counter.metric);
   // Clocks stay as they are: locking them would upset others on the card, and is often forbidden.
@@ -110,10 +86,17 @@ std::vector<Row> read_counters(const std::vector<std::string>& command, const st
 
   const AnonymousFile output;
   const std::string path = output.path();
-  const bool succeeded = run_ncu(words, path);
-  std::vector<Row> rows = succeeded ? read_launches(read_csv(path)) : std::vector<Row>();
-  if (rows.empty()) throw JobError("ncu measured no kernel. It said:\n" + read_file(path));
-  return rows;
+  // It writes numbers as the locale does.
+  ToolOutput ncu = run_tool(fmt::format("LC_ALL=C {} >{}", shell_words(words), path));
+  constexpr int command_not_found = 127;
+  if (ncu.status == command_not_found)
+    throw JobError("--counters needs Nsight Compute's ncu on the PATH");
+  if (ncu.text.ends_with('\n')) ncu.text.pop_back();
+  if (!ncu.text.empty()) reporter.note(ncu.text);
+  std::vector<LaunchCounters> launches =
+      ncu.succeeded() ? read_launches(read_csv(path)) : std::vector<LaunchCounters>();
+  if (launches.empty()) throw JobError("ncu measured no kernel. It said:\n" + read_file(path));
+  return launches;
 }
 
 }  // namespace tilesmith

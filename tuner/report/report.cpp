@@ -9,6 +9,7 @@
 
 #include "db/comparisons.hpp"
 #include "support/files.hpp"
+#include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
 namespace {
@@ -27,25 +28,28 @@ class Results {
  public:
   explicit Results(const db::Connection& database) : database_(database) {}
 
-  void add(const ReportSubject& subject) {
-    const std::string& operation = subject.catalog.signature.name;
+  void add(const Catalog& catalog, const std::vector<Setting>& settings, const Filter& filter) {
+    const std::string& operation = catalog.signature.name;
+    const Scope fields = read_fields(catalog.signature, settings);
+    const auto is_wanted = [&](const std::string& key) {
+      return key_matches(catalog.signature, key, fields);
+    };
     for (const db::Problem& each : db::problems(database_, operation)) {
-      if (!subject.admits_problem(each.key)) continue;
+      if (!is_wanted(each.key)) continue;
       std::map<Setup, std::vector<db::LoggedTrial>> trials;
       for (db::LoggedTrial& logged : db::trials(database_, each)) {
-        if (subject.admits_conditions(logged.conditions))
-          trials[setup_of(logged)].push_back(std::move(logged));
+        if (filter.admits(logged.conditions)) trials[setup_of(logged)].push_back(std::move(logged));
       }
       for (const auto& [setup, list] : trials) add_trials(setups_[setup], list);
     }
-    for (const Catalog::Entry& entry : subject.catalog.entries) {
+    for (const Catalog::Entry& entry : catalog.entries) {
       const auto setup = setups_.find(setup_of(entry));
       if (entry.general() || setup == setups_.end()) continue;
-      if (subject.admits_problem(entry.trial.problem.key)) add_winner(setup->second, entry);
+      if (is_wanted(entry.trial.problem.key)) add_winner(setup->second, entry);
     }
     for (const db::ComparisonRecord& each : db::comparisons(database_, operation)) {
       const auto setup = setups_.find({operation, each.device, each.sm_count, each.timing});
-      if (setup == setups_.end() || !subject.admits_problem(each.problem)) continue;
+      if (setup == setups_.end() || !is_wanted(each.problem)) continue;
       setup->second[each.problem]["bench"] = {{"variant", each.variant},
                                               {"ms", each.ms},
                                               {"defaultMs", rounded(each.default_ms)},
@@ -121,11 +125,17 @@ class Results {
   static void add_winner(Json& problems, const Catalog::Entry& entry) {
     const db::Kernel& kernel = entry.kernel;
     problems[entry.trial.problem.key]["winner"] = {
-        {"family", entry.trial.family},  {"parameters", entry.trial.parameters},
-        {"ms", rounded(entry.trial.ms)}, {"lowMs", kernel.low_ms},
-        {"highMs", kernel.high_ms},      {"floorMs", kernel.floor_ms},
-        {"flops", kernel.flops},         {"bytes", kernel.bytes},
-        {"stale", entry.withdrawn()}};
+        {"family", entry.trial.family},
+        {"parameters", entry.trial.parameters},
+        {"ms", rounded(entry.trial.ms)},
+        {"lowMs", kernel.low_ms},
+        {"highMs", kernel.high_ms},
+        {"floorMs", kernel.floor_ms},
+        {"flops", kernel.flops},
+        {"bytes", kernel.bytes},
+        {"stale", entry.withdrawn()},
+        {"peakBytesPerMs", rounded(kernel.peaks.bytes_per_ms)},
+        {"peakFlopsPerMs", rounded(kernel.peaks.flops_per_ms)}};
   }
 
   const db::Connection& database_;
@@ -148,11 +158,13 @@ std::string page_file(const std::string& name) {
 
 }  // namespace
 
-std::string report_page(const db::Connection& database,
-                        const std::vector<ReportSubject>& subjects) {
+std::string report_page(const db::Connection& database, const std::string& operation,
+                        const std::vector<Setting>& settings, const Filter& filter) {
   Results results(database);
-  for (const ReportSubject& subject : subjects) results.add(subject);
-  if (results.empty()) return "";
+  for (const std::string& name : named_operations(database, operation)) {
+    results.add(open_catalog(database, name), settings, filter);
+  }
+  if (results.empty()) throw filter.nothing(database, "trial that matches");
   std::string script;
   for (const char* name : {"elements.js", "plot.js", "results.js", "overview.js", "search.js",
                            "parameters.js", "main.js"}) {

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "db/schema.hpp"
 #include "support/files.hpp"
 #include "support/npy.hpp"
-#include "tuner/cli/output.hpp"
+#include "tuner/catalog/overwrite.hpp"
 #include "tuner/run/inference.hpp"
 
 namespace tilesmith {
@@ -93,12 +94,6 @@ InputError misuse(const Operation& operation, const FileFormat* format, const st
                       format != nullptr ? "INPUT OUTPUT, or " : "", inputs, outputs.substr(1))};
 }
 
-bool same_file(const std::string& a, const std::string& b) {
-  std::error_code failed;
-  return !fs::is_other(a, failed) && fs::weakly_canonical(fs::absolute(a, failed), failed) ==
-                                         fs::weakly_canonical(fs::absolute(b, failed), failed);
-}
-
 void check_writable(const std::string& path, const std::vector<std::string>& files_in_use) {
   OutputFile::check(path);
   for (const std::string& other : files_in_use) {
@@ -181,15 +176,6 @@ void check_options(const FileFormat* format, const TaskWords& given) {
 
 }  // namespace
 
-std::vector<std::string> files_of(const Operation& operation) {
-  std::vector<std::string> files;
-  for (const auto& file : operation.files) files.push_back(file.first);
-  for (const Family& family : operation.families) {
-    for (const auto& file : family.files) files.push_back(file.first);
-  }
-  return files;
-}
-
 Task read_task(const Operation& operation, const TaskWords& given, const std::string& database,
                Reporter& reporter) {
   const Parts parts = sort_words(operation, given);
@@ -216,8 +202,9 @@ Task read_task(const Operation& operation, const TaskWords& given, const std::st
                          : npy_task(operation, format, parts, reporter);
   for (const auto& [name, output] : task.outputs) {
     check_output(output.path, files_of(operation));
-    if (same_file(output.path, database))
-      throw InputError({}, "the output would overwrite the database " + database);
+    check_outside_database(output.path, database);
+    if (!task.inputs.contains(name) && fs::exists(database))
+      check_output(output.path, db::open_existing(database));
   }
   for (const BufferLayout& buffer : operation.buffers) {
     const bool is_read = buffer.input.holds(task.fields);

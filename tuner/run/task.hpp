@@ -3,6 +3,7 @@
 #pragma once
 
 #include "generator/manifest/operation.hpp"
+#include "support/reporter.hpp"
 #include "tuner/formats/format.hpp"
 
 namespace tilesmith {
@@ -13,11 +14,9 @@ struct TaskWords {
   std::map<std::string, std::string> options;  // Of formats, by flag.
 };
 
-// Its fields are a whole, legal problem, and its outputs can be written. Throws InputError.
+// Its fields are a whole, legal problem, and its outputs can be written. Throws InputError. It may
+// refer to `reporter`.
 Task read_task(const Operation& operation, const TaskWords& given, const std::string& database,
                Reporter& reporter);
-
-// Its manifests, templates and data, and those of its families.
-std::vector<std::string> files_of(const Operation& operation);
 
 }  // namespace tilesmith

@@ -13,7 +13,9 @@ ReplayResult replay(const RecordedSpace& recorded, const ReplaySettings& setting
   std::mt19937_64 random(~prior.seed);  // Not the stream that the strategy draws from.
   std::normal_distribution<double> normal;
   double fastest_seen = HUGE_VAL;
-  ReplayResult result;
+  ReplayResult result{.optimum_ms = HUGE_VAL};
+  for (const auto& ms : recorded.ms)
+    result.optimum_ms = std::min(result.optimum_ms, ms.value_or(HUGE_VAL));
 
   const Clock::time_point start = Clock::now();
   const auto strategy = make_strategy(settings.strategy, recorded.space, prior);
@@ -35,6 +37,12 @@ ReplayResult replay(const RecordedSpace& recorded, const ReplaySettings& setting
   }
   result.searching = Clock::now() - start - result.set_up;
   return result;
+}
+
+std::vector<Observation> history_from(const RecordedSpace& other, const RecordedSpace& recorded,
+                                      ReplaySettings settings, std::uint64_t seed) {
+  settings.trials = 200;
+  return carry_over(replay(other, settings, {seed}).trials, other, recorded);
 }
 
 }  // namespace tilesmith

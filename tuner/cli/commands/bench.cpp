@@ -1,12 +1,7 @@
+#include "tuner/bench/bench.hpp"
+
 #include <fmt/format.h>
 
-#include <deque>
-
-#include "db/comparisons.hpp"
-#include "db/schema.hpp"
-#include "support/units.hpp"
-#include "tuner/bench/comparison.hpp"
-#include "tuner/cli/progress.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -20,45 +15,22 @@ struct Options {
   Format format = Format::table;
 };
 
-// A database's winners.
-struct WinnerSet {
-  WinnerSet(const std::string& path, const Operation& operation)
-      : database(db::open_existing(path)),
-        catalog(database, stored_operation(database, operation.name()), &operation) {}
-
-  const Catalog::Entry& choose(const std::string& key, const DeviceSession& session) const {
-    const Catalog::Entry* entry =
-        catalog.choose(problem_from_key(catalog.signature, key), session.device().identity,
-                       session.settings.timing());
-    if (entry != nullptr) return *entry;
-    throw JobError(fmt::format("no current winner in {} serves it on this device; tune it first",
-                               database.path()));
-  }
-
-  Runnable runnable(const Catalog::Entry& entry) const {
-    return {.executable = {entry.kernel.plan, db::binary(database, entry.kernel.binary_hash)}};
-  }
-
-  const db::Connection database;
-  const Catalog catalog;
-};
-
 // Each column that has a geometric mean, with its values so far.
 using Ratios = std::map<std::string, std::vector<double>>;
 
-Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& problem,
-              const Evaluator& evaluator, const VendorComparison& times, Ratios& ratios) {
+Row vendor_row(const BenchedProblem& benched, Ratios& ratios) {
+  const auto& [entry, key, match] = benched.kernels[0];
+  const VendorComparison& times = benched.vendor;
   const auto over_ours = [&](const char* column, std::optional<double> ms) -> std::optional<Value> {
     if (!ms) return std::nullopt;
     return ratios[column].emplace_back(*ms / times.ms);
   };
-  const std::string key = problem_key(catalog.signature, problem);
   Row row;
   row.show("problem", key)
-      .show("match", match_name(entry, problem))
+      .show("match", match)
       .show("ms", times.ms)
-      .show("tflops", evaluator.flops() / times.ms / 1e9)
-      .show("gb_per_s", evaluator.bytes() / times.ms / 1e6)
+      .show("tflops", tflops(benched.flops, times.ms))
+      .show("gb_per_s", benched.bytes / times.ms / 1e6)
       .show_if(times.has_choice, "vendor_default_ms", times.default_ms)
       .show("vendor_best_ms", times.best_ms)
       .show("ratio", over_ours("ratio", times.best_ms))
@@ -67,101 +39,48 @@ Row bench_row(const Catalog& catalog, const Catalog::Entry& entry, const Scope& 
     row.show("copy_ms", times.copy_ms).show("of_copy", over_ours("of_copy", times.copy_ms));
   }
   // With no rival, the floor is all that there is to compare with.
-  return row.show_if(!times.best_ms, "floor_ms", evaluator.floor_ms())
-      .show("of_floor", over_ours("of_floor", evaluator.floor_ms()))
+  return row.show_if(!times.best_ms, "floor_ms", benched.floor_ms)
+      .show("of_floor", over_ours("of_floor", benched.floor_ms))
       .detail("vendor_best", times.best_name)
       .show("family", entry.trial.family)
       .detail("parameters", entry.trial.parameters)
       .details(key);
 }
 
-// All databases' winners take turns. There is a row for each but the first, which is ours.
-std::vector<Row> duel_rows(const std::deque<WinnerSet>& winner_sets, const std::string& key,
-                           const Scope& problem, const DeviceSession& session, Evaluator& evaluator,
-                           Ratios& ratios) {
-  std::vector<const Catalog::Entry*> entries;
-  Named<Runnable> runnables;
-  for (const WinnerSet& winners : winner_sets) {
-    entries.push_back(&winners.choose(key, session));
-    runnables.emplace_back("the winner in " + winners.database.path(),
-                           winners.runnable(*entries.back()));
-  }
-  const std::vector<double> ms = compare_winners(evaluator, runnables);
-  std::vector<Row> rows;
-  for (std::size_t i = 1; i < winner_sets.size(); ++i) {
-    rows.emplace_back()
-        .show("problem", key)
-        .show("match", match_name(*entries[0], problem))
-        .show("ms", ms[0])
-        .show_if(winner_sets.size() > 2, "other", winner_sets[i].database.path())
-        .show("other_match", match_name(*entries[i], problem))
-        .show("other_ms", ms[i])
-        .show("ratio", ratios["ratio"].emplace_back(ms[i] / ms[0]))
-        .detail("variant", entries[0]->trial.variant())
-        .detail("other_variant", entries[i]->trial.variant())
-        .details(key);
-  }
-  return rows;
-}
-
-// For the report. A database that cannot be written must not cost the user the table.
-void remember(const db::Connection& database, const db::ComparisonRecord& comparison) {
-  try {
-    db::add_comparison(database, comparison);
-  } catch (const db::Error& error) {
-    warn(fmt::format("the times are not stored: {}", error.what()));
-  }
+// Ours against the database with the index `other`.
+Row duel_row(const BenchedProblem& benched, const std::vector<std::string>& databases,
+             std::size_t other, Ratios& ratios) {
+  const Answer& ours = benched.kernels[0];
+  const Answer& theirs = benched.kernels[other];
+  return Row()
+      .show("problem", ours.problem)
+      .show("match", ours.match)
+      .show("ms", benched.ms[0])
+      .show_if(databases.size() > 2, "other", databases[other])
+      .show("other_match", theirs.match)
+      .show("other_ms", benched.ms[other])
+      .show("ratio", ratios["ratio"].emplace_back(benched.ms[other] / benched.ms[0]))
+      .detail("variant", ours.entry.trial.variant())
+      .detail("other_variant", theirs.entry.trial.variant())
+      .details(ours.problem);
 }
 
 int run_bench(const Options& options) {
   const Campaign campaign = options.campaign.read();
-  if (!campaign.pinned.empty()) {
-    throw InputError(
-        {}, "bench times the stored winners, so it cannot pin " + campaign.pinned.begin()->first);
-  }
-  std::deque<WinnerSet> winner_sets;
-  const WinnerSet& ours = winner_sets.emplace_back(options.database, *campaign.operation);
-  for (const std::string& path : options.against)
-    winner_sets.emplace_back(path, *campaign.operation);
-  DeviceSession session(campaign.measure, [] {});
-  const db::DeviceModel device = session.device().identity;
-  Progress progress;
-  progress.say(fmt::format("Timing on {}, {} inputs, driver {}", device.name,
-                           campaign.measure.timing(), session.device().driver));
-
+  std::vector<std::string> databases = options.against;
+  databases.insert(databases.begin(), options.database);
+  const std::vector<BenchedProblem> results = bench(campaign, databases, warnings());
   std::vector<Row> rows;
   Ratios ratios;
-  std::size_t missing = 0;
-  for (const Scope& problem : campaign.problems) {
-    const std::string key = problem_key(campaign.operation->signature, problem);
-    try {
-      const Catalog::Entry& entry = ours.choose(key, session);
-      if (entry.general()) progress.say(key + ": no winner of this timing mode admits it");
-      Evaluator evaluator(session, *campaign.operation, problem);
-      if (winner_sets.size() > 1) {
-        std::ranges::move(duel_rows(winner_sets, key, problem, session, evaluator, ratios),
-                          std::back_inserter(rows));
-        progress.say(key + ": timed");
-        continue;
-      }
-      const VendorComparison times = compare_with_vendor(evaluator, ours.runnable(entry));
-      rows.push_back(bench_row(ours.catalog, entry, problem, evaluator, times, ratios));
-      progress.say(fmt::format("{}: {}", key, format_time(times.ms)));
-      remember(ours.database, {ours.catalog.signature.name, key, device.name, device.sm_count,
-                               campaign.measure.timing(), entry.trial.variant(), times.ms,
-                               times.default_ms, times.best_ms, times.best_name});
-      if (!times.remark.empty()) {
-        progress.say(
-            fmt::format("  {} is outside the tolerance: {}", times.best_name, times.remark));
-      }
-    } catch (const JobError& error) {
-      progress.say(fmt::format("{}: {}", key, error.what()));
-      ++missing;
+  for (const BenchedProblem& each : results) {
+    if (databases.size() == 1) rows.push_back(vendor_row(each, ratios));
+    for (std::size_t other = 1; other < databases.size(); ++other) {
+      rows.push_back(duel_row(each, databases, other, ratios));
     }
   }
   if (!rows.empty() && !ratios.contains("ratio")) {
-    progress.say(fmt::format("There is no vendor library to time beside {} on this device",
-                             campaign.operation->name()));
+    warnings().note(fmt::format("There is no vendor library to time beside {} on this device",
+                                campaign.operation->name()));
   }
   if (!rows.empty()) {
     Row& mean = rows.emplace_back().show("problem", "geometric mean");
@@ -170,6 +89,7 @@ int run_bench(const Options& options) {
     }
   }
   print(rows, options.format);
+  const std::size_t missing = campaign.problems.size() - results.size();
   if (missing > 0) throw JobError(fmt::format("{} problem(s) could not be timed", missing));
   return 0;
 }

@@ -4,9 +4,9 @@
 
 #include "db/schema.hpp"
 #include "support/error.hpp"
+#include "tuner/catalog/notices.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
-#include "tuner/cli/results.hpp"
 
 namespace tilesmith {
 namespace {

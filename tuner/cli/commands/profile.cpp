@@ -1,13 +1,13 @@
+#include "tuner/profile/profile.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "db/schema.hpp"
-#include "generator/space/space.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/cli/options.hpp"
 #include "tuner/profile/counters.hpp"
-#include "tuner/profile/profiled_run.hpp"
 
 namespace tilesmith {
 namespace {
@@ -25,21 +25,6 @@ bool names_variant(const Options& options, const Campaign& campaign) {
          std::ranges::count(options.campaign.overrides, "families", &Setting::name) > 0;
 }
 
-// The one variant that the pins and families leave.
-Variant named_variant(const Campaign& campaign, const BuildContext& context) {
-  std::vector<Variant> variants;
-  std::string reasons;
-  for (const Family* family : campaign.families) {
-    const Space space = list_space(*family, context, campaign.pinned);
-    for (const Configuration& config : space.configs) variants.push_back({family, config});
-    reasons += fmt::format("\n  {}: {}", family->name, space.why_empty);
-  }
-  if (variants.empty()) throw InputError({}, "no such variant is valid for the problem" + reasons);
-  if (variants.size() == 1) return variants[0];
-  throw InputError({}, fmt::format("{} variants match; name one in full, as in --family {}",
-                                   variants.size(), variants[0].name()));
-}
-
 // This very command, for ncu to run.
 std::vector<std::string> without_counters(const Options& options) {
   std::vector<std::string> words = options.campaign.words();
@@ -49,63 +34,24 @@ std::vector<std::string> without_counters(const Options& options) {
   return words;
 }
 
-// Each of these returns the kernel's name too.
-std::pair<std::string, Executable> stored_kernel(const db::Connection& database,
-                                                 const Catalog& catalog, const std::string& key,
-                                                 const Campaign& campaign,
-                                                 const ProfiledRun& profiled) {
-  const Scope problem = problem_from_key(catalog.signature, key);
-  const Catalog::Entry* entry =
-      catalog.choose(problem, profiled.device().identity, campaign.measure.timing());
-  if (entry == nullptr) throw JobError("no current winner serves it on this device; tune it first");
-  return {fmt::format("{} ({})", entry->trial.variant(), match_name(*entry, problem)),
-          {entry->kernel.plan, db::binary(database, entry->kernel.binary_hash)}};
-}
-
-std::pair<std::string, Executable> named_kernel(const Scope& problem, const Campaign& campaign,
-                                                ProfiledRun& profiled) {
-  const BuildContext context{&campaign.operation->signature, problem, profiled.device().target(),
-                             campaign.measure.max_workspace, campaign.measure.deterministic};
-  const Variant variant = named_variant(campaign, context);
-  return {variant.name(), profiled.build(variant, context)};
-}
-
 int run_profile(const Options& options) {
   const Campaign campaign = options.campaign.read();
-  const Operation& operation = *campaign.operation;
   std::optional<db::Connection> database;
-  std::optional<Catalog> catalog;
-  if (!names_variant(options, campaign)) {
-    database = db::open_existing(options.database);
-    catalog.emplace(*database, stored_operation(*database, operation.name()), &operation);
+  if (!names_variant(options, campaign)) database = db::open_existing(options.database);
+  if (!options.counters) {
+    const int calls = options.calls < 0 ? 10 : options.calls;
+    return profile(campaign, database ? &*database : nullptr, calls, warnings()) ? 0 : 1;
   }
-  if (options.counters) {
-    if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
-    print(read_counters(without_counters(options), call_range, campaign.measure.cold),
-          options.format);
-    return 0;
+  if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
+  std::vector<Row> rows;
+  for (const LaunchCounters& launch :
+       read_counters(without_counters(options), call_range, campaign.measure.cold, warnings())) {
+    Row& row = rows.emplace_back().show("kernel", launch.kernel);
+    for (const auto& [name, value] : launch.values) row.show(name, value);
+    row.detail("grid", launch.grid).detail("block", launch.block);
   }
-
-  ProfiledRun profiled(campaign.measure);
-  if (!profiled.marks_ranges()) {
-    warn("calls are not marked: there is no NVTX or ROCTX library; set CUDA_HOME or ROCM_PATH");
-  }
-  int status = 0;
-  for (std::size_t index = 0; index < campaign.problems.size(); ++index) {
-    const Scope& problem = campaign.problems[index];
-    const std::string key = campaign.key(index);
-    try {
-      const auto [name, executable] =
-          catalog ? stored_kernel(*database, *catalog, key, campaign, profiled)
-                  : named_kernel(problem, campaign, profiled);
-      warn(fmt::format("{}: running {}", key, name));
-      profiled.run(executable, operation, problem, options.calls < 0 ? 10 : options.calls);
-    } catch (const JobError& error) {
-      warn(fmt::format("{}: {}", key, error.what()));
-      status = 1;
-    }
-  }
-  return status;
+  print(rows, options.format);
+  return 0;
 }
 
 }  // namespace

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -22,28 +20,18 @@ struct Options {
   Format format = Format::table;
 };
 
-std::vector<Observation> history(const Options& options, ReplaySettings settings,
-                                 const RecordedSpace& recorded) {
-  if (options.history.empty()) return {};
-  const RecordedSpace other = read_recorded_space(options.history);
-  settings.trials = 200;
-  std::vector<Observation> results =
-      carry_over(replay(other, settings, {options.seed}).trials, other, recorded);
-  if (results.empty()) {
-    warn(fmt::format("no variant tried in {} is in {}", other.path, recorded.path));
-  }
-  return results;
-}
-
 int run_replay(const Options& options) {
   const RecordedSpace recorded = read_recorded_space(options.space);
   const ReplaySettings settings{options.strategy, static_cast<std::size_t>(options.trials),
                                 options.noise_percent / 100};
-  const ReplayResult result = replay(
-      recorded, settings, {.seed = options.seed, .history = history(options, settings, recorded)});
-
-  double optimum_ms = HUGE_VAL;
-  for (const auto& ms : recorded.ms) optimum_ms = std::min(optimum_ms, ms.value_or(HUGE_VAL));
+  SearchPrior prior{.seed = options.seed};
+  if (!options.history.empty()) {
+    prior.history =
+        history_from(read_recorded_space(options.history), recorded, settings, options.seed);
+    if (prior.history.empty())
+      warn(fmt::format("no variant tried in {} is in {}", options.history, recorded.path));
+  }
+  const ReplayResult result = replay(recorded, settings, prior);
   const Integer trials = std::ssize(result.trials);
   Row row;
   row.show("strategy", options.strategy)
@@ -51,8 +39,8 @@ int run_replay(const Options& options) {
       .show("variants", Integer{std::ssize(recorded.ms)})
       .show("trials", trials)
       .show("best_ms", result.best_ms)
-      .show("optimum_ms", optimum_ms)
-      .show("score", result.best_ms ? optimum_ms / *result.best_ms : 0.0)
+      .show("optimum_ms", result.optimum_ms)
+      .show("score", result.score())
       .detail("set_up_ms", result.set_up.count())
       .detail("ms_per_trial", result.searching.count() / static_cast<double>(trials));
   if (options.format == Format::json) {

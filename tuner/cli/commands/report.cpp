@@ -1,10 +1,8 @@
 #include "tuner/report/report.hpp"
 
-#include <fmt/format.h>
-
 #include "db/schema.hpp"
-#include "support/files.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/catalog/overwrite.hpp"
+#include "tuner/cli/options.hpp"
 
 namespace tilesmith {
 namespace {
@@ -18,28 +16,10 @@ struct Options {
 
 int run_report(const Options& options) {
   const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter(options.query);
+  const Filter filter = options.query.filter();
   const db::Connection database = db::open_existing(options.query.database);
   check_output(options.output, database);
-  std::vector<ReportSubject> subjects;
-  for (const std::string& name :
-       options.operation.empty() ? db::operations(database) : std::vector{options.operation}) {
-    const Catalog catalog = open_catalog(database, name);
-    const Scope fields = read_fields(catalog.signature, settings);
-    const auto admits_problem = [fields, signature = catalog.signature](const std::string& key) {
-      return key_matches(signature, key, fields);
-    };
-    subjects.push_back(
-        {catalog, admits_problem, [&](const db::Conditions& each) { return filter.admits(each); }});
-  }
-  const std::string page = report_page(database, subjects);
-  if (page.empty()) throw filter.nothing("trial that matches");
-  if (options.output == "-") {
-    fmt::print("{}", page);
-  } else {
-    replace_file(options.output, page);
-    warn("wrote " + options.output);
-  }
+  write_output(options.output, report_page(database, options.operation, settings, filter));
   return 0;
 }
 

@@ -1,21 +1,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "db/schema.hpp"
 #include "generator/t1/t1.hpp"
 #include "support/units.hpp"
 #include "tuner/campaign/tune.hpp"
-#include "tuner/cli/results.hpp"
-#include "tuner/run/brief_problem.hpp"
+#include "tuner/cli/options.hpp"
 #include "tuner/run/execution.hpp"
+#include "tuner/run/kernel.hpp"
 #include "tuner/run/task.hpp"
 
 namespace tilesmith {
 namespace {
-
-constexpr const char* brief_budget = "3s";
 
 struct Options {
   CampaignOptions campaign;  // For tuning, should it come to that.
@@ -23,30 +19,6 @@ struct Options {
   std::string database;
   Format format = Format::table;
 };
-
-struct StoredKernel {
-  Catalog::Entry entry;
-  std::string match;
-  Executable executable;
-};
-
-// A winner of either timing mode comes before the general variant.
-std::optional<StoredKernel> stored_kernel(const std::string& path, const Operation& operation,
-                                          const Scope& problem, const db::DeviceModel& device) {
-  if (!std::filesystem::exists(path)) return std::nullopt;
-  const db::Connection database = db::open_existing(path);
-  if (db::shipped(database, operation.name()).empty()) return std::nullopt;
-  const Catalog catalog(database, operation.name(), &operation);
-  const std::optional<Scope> stored =
-      try_problem_from_key(catalog.signature, problem_key(operation.signature, problem));
-  if (!stored) return std::nullopt;
-  const Catalog::Entry* entry = catalog.choose(*stored, device, "cold");
-  if (entry == nullptr || entry->general()) entry = catalog.choose(*stored, device, "warm");
-  if (entry == nullptr) return std::nullopt;
-  return StoredKernel{*entry,
-                      match_name(*entry, *stored),
-                      {entry->kernel.plan, db::binary(database, entry->kernel.binary_hash)}};
-}
 
 // A mistake here should not wait for the day that it matters.
 void check_budget(const std::vector<Setting>& limits) {
@@ -64,59 +36,26 @@ void tune_briefly(const Options& options, const std::string& key) {
   tune(campaign, {campaign.measure.device}, options.database);
 }
 
-// Opens `device`, and finds or makes the kernel for it.
-StoredKernel provide_kernel(const Options& options, const Operation& operation,
-                            const Scope& problem, std::unique_ptr<Device>& device) {
-  const std::string& text = options.campaign.device;
-  const DeviceName name = text.empty() ? default_device() : read_device_name(text);
-  const auto open = [&] { return find_backend(name.backend).open_device(name.index); };
-  const auto find = [&](const Scope& wanted) {
-    return stored_kernel(options.database, operation, wanted, device->info().identity);
-  };
-  device = open();
-  require_room(*device, operation, problem);
-  std::optional<StoredKernel> kernel = find(problem);
-  if (kernel && !kernel->entry.general()) return *kernel;
-
-  // If that problem has its winner already, tuning it again would change nothing.
-  const Scope brief = brief_problem(operation, problem, device->info());
-  if (const auto earlier = find(brief); kernel && earlier && earlier->match == "exact") {
-    return *kernel;
-  }
-  const std::string key = problem_key(operation.signature, problem);
-  const std::string brief_key = problem_key(operation.signature, brief);
-  warn(fmt::format("no winner in {} serves {}; tuning briefly{}", options.database, key,
-                   brief_key == key ? "" : ", on the smaller " + brief_key));
-  device.reset();  // A card in exclusive mode admits one process.
-  tune_briefly(options, brief_key);
-  device = open();
-  if (kernel = find(problem); kernel) return *kernel;
-  throw JobError(fmt::format("no kernel serves {0}; try `tilesmith tune {1} {0}`", key,
-                             options.campaign.target));
-}
-
 int run_run(const Options& options) {
   check_budget(options.campaign.overrides);
   const Operation operation = open_operation(options.campaign.target);
-  struct : Reporter {
-    void warn(const std::string& line) override { tilesmith::warn(line); }
-  } reporter;
-  Task task = read_task(operation, options.task, options.database, reporter);
-  if (std::filesystem::exists(options.database)) {
-    const db::Connection database = db::open_existing(options.database);
-    for (const auto& output : task.outputs) {
-      if (!task.inputs.contains(output.first)) check_output(output.second.path, database);
-    }
-  }
+  Task task = read_task(operation, options.task, options.database, warnings());
   const bool quiet = std::ranges::any_of(
       task.outputs, [](const auto& each) { return is_standard_output(each.second.path); });
 
-  std::unique_ptr<Device> device;
-  const auto [entry, match, executable] = provide_kernel(options, operation, task.fields, device);
-  const Durations took = execute(*device, operation, task.fields, executable, task);
+  const std::string& name = options.campaign.device;
+  const auto [device, kernel] = provide_kernel(
+      operation, task.fields, name.empty() ? default_device() : read_device_name(name),
+      options.database, [&](const std::string& key) { tune_briefly(options, key); }, warnings());
+  if (!kernel) {
+    throw JobError(fmt::format("no kernel serves {0}; try `tilesmith tune {1} {0}`",
+                               problem_key(operation.signature, task.fields),
+                               options.campaign.target));
+  }
+  const Durations took = execute(*device, operation, task.fields, kernel->executable, task);
   if (quiet) return 0;
 
-  const std::string key = problem_key(operation.signature, task.fields);
+  const auto& [entry, key, match] = static_cast<const Answer&>(*kernel);
   print({Row()
              .show("problem", key)
              .show("match", match)

@@ -4,7 +4,8 @@
 #include <sstream>
 
 #include "db/schema.hpp"
-#include "tuner/cli/results.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/cli/options.hpp"
 #include "tuner/formats/t4.hpp"
 
 namespace tilesmith {
@@ -67,7 +68,7 @@ int run_trials(const Options& options) {
   if (options.t4 && !options.columns.empty()) throw InputError({"--columns"}, "T4 has no columns");
   if (options.t4 && !options.stage.empty()) throw InputError({"--stage"}, "T4 has no stages");
   const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter(options.query);
+  const Filter filter = options.query.filter();
   const db::Connection database = db::open_existing(options.query.database);
   const std::string operation = stored_operation(database, options.operation);
   const Signature signature = stored_signature(database, operation);
@@ -75,17 +76,17 @@ int run_trials(const Options& options) {
   std::vector<db::Problem> problems = db::problems(database, operation);
   std::erase_if(problems,
                 [&](const db::Problem& each) { return !key_matches(signature, each.key, fields); });
+  std::size_t count = 0;
   if (options.t4) {
-    const std::string file = t4_results(
-        database, problems, [&](const db::Conditions& each) { return filter.admits(each); });
-    if (file.empty()) throw filter.nothing("trial that matches");
-    fmt::print("{}", file);
-    return 0;
+    count = write_t4(
+        database, problems, [&](const db::Conditions& each) { return filter.admits(each); },
+        [](const std::string& text) { fmt::print("{}", text); });
+  } else {
+    const RowSource rows = trial_rows(database, problems, filter, options.stage);
+    count = print(options.columns.empty() ? rows : select_columns(rows, options.columns),
+                  options.format);
   }
-  const RowSource rows = trial_rows(database, problems, filter, options.stage);
-  const std::size_t count =
-      print(options.columns.empty() ? rows : select_columns(rows, options.columns), options.format);
-  if (count == 0) throw filter.nothing("trial that matches");
+  if (count == 0) throw filter.nothing(database, "trial that matches");
   return 0;
 }
 

@@ -1,15 +1,14 @@
 // `space` and `compile`: the commands that look at variants without running them.
+#include "tuner/variants/variants.hpp"
+
 #include <fmt/format.h>
 
-#include "generator/space/space.hpp"
 #include "generator/t1/t1.hpp"
 #include "runtime/shared_library.hpp"
 #include "support/files.hpp"
 #include "tuner/backend/host/host.hpp"
-#include "tuner/backend/symbols.hpp"
+#include "tuner/catalog/overwrite.hpp"
 #include "tuner/cli/options.hpp"
-#include "tuner/run/task.hpp"
-#include "tuner/search/fixed_order.hpp"
 
 namespace tilesmith {
 namespace {
@@ -31,7 +30,6 @@ struct CompileOptions : Options {
 };
 
 constexpr const char* default_architecture = "sm_90a";
-constexpr std::size_t most_rows = 1'000'000;
 
 void add_target(Command& command, Options& options) {
   command.text("--arch", options.architecture, "ARCH",
@@ -53,30 +51,10 @@ Target chosen_target(const Options& options, const Campaign& campaign) {
   }
 }
 
-BuildContext context_of(const Campaign& campaign, const Scope& problem, const Target& target) {
-  return {&campaign.operation->signature, problem, target, campaign.measure.max_workspace,
-          campaign.measure.deterministic};
-}
-
-// Up to `count` of the valid variants, spread evenly over the families.
-std::vector<Variant> sample_variants(const Campaign& campaign, const BuildContext& context,
-                                     std::size_t count) {
-  const SearchSpace space =
-      search_space(campaign.families, context, campaign.pinned, campaign.measure.seed);
-  std::vector<std::size_t> points = random_order(space, campaign.measure.seed);
-  points.resize(std::min(count, points.size()));
-  std::ranges::sort(points);
-  std::vector<Variant> variants;
-  variants.reserve(points.size());
-  for (const std::size_t point : points) variants.push_back(space.variant(point));
-  return variants;
-}
-
-Row variant_row(const Variant& variant, const Campaign& campaign, const Scope& problem) {
-  const std::string key = problem_key(campaign.operation->signature, problem);
+Row variant_row(const ListedVariant& listed, const Campaign& campaign) {
   return Row()
-      .show_if(campaign.problems.size() > 1, "problem", key)
-      .show("family", variant.family->name);
+      .show_if(campaign.problems.size() > 1, "problem", campaign.key(listed.problem))
+      .show("family", listed.variant.family->name);
 }
 
 int run_space(const SpaceOptions& options) {
@@ -85,89 +63,47 @@ int run_space(const SpaceOptions& options) {
   const bool is_t1 = t1::is_specification(given.target);
   const Campaign campaign = is_t1 ? t1::read_space(given.target, given.fields) : given.read();
   const Target target = is_t1 ? Target{"host"} : chosen_target(options, campaign);
-  std::vector<std::pair<const Scope*, Variant>> listed;
-  double total = 0;
-  for (const Scope& problem : campaign.problems) {
-    const BuildContext context = context_of(campaign, problem, target);
-    for (const Family* family : campaign.families) {
-      const Space space = list_space(*family, context, campaign.pinned);
-      total += space.estimated_size.value_or(space.configs.size());
-      if (space.estimated_size) {
-        warn(fmt::format("{} has about {:.2g} variants, too many to list; {}", family->name,
-                         *space.estimated_size,
-                         options.count ? "the count is an estimate" : "this is a sample"));
-      }
-      if (space.configs.empty() && campaign.problems.size() == 1) {
-        warn(fmt::format("{} is left out: {}", family->name, space.why_empty));
-      }
-      if (options.count) continue;
-      if (listed.size() + space.configs.size() > most_rows) {
-        throw InputError({}, fmt::format("there are more than {} variants to list: pin parameters, "
-                                         "name a --family, or --count them",
-                                         most_rows));
-      }
-      for (const Configuration& config : space.configs)
-        listed.push_back({&problem, {family, config}});
-    }
-  }
+  const VariantList list = list_variants(campaign, target, options.count, warnings());
   std::vector<Row> rows;
-  for (const auto& [problem, variant] : listed) {
-    Row& row = rows.emplace_back(variant_row(variant, campaign, *problem));
-    row.show("parameters", variant.parameters());
-    if (options.format != Format::table) row.details(variant.parameters());
+  for (const ListedVariant& listed : list.variants) {
+    const std::string parameters = listed.variant.parameters();
+    Row& row = rows.emplace_back(variant_row(listed, campaign)).show("parameters", parameters);
+    if (options.format != Format::table) row.details(parameters);
   }
-  options.count ? fmt::print("{:.0f}\n", total) : print(rows, options.format);
+  options.count ? fmt::print("{:.0f}\n", list.count) : print(rows, options.format);
   return 0;
 }
 
 int run_compile(const CompileOptions& options) {
-  const Campaign campaign = options.campaign.read();
+  Campaign campaign = options.campaign.read();
   const Target target = chosen_target(options, campaign);
   std::vector<std::string> files = files_of(*campaign.operation);
   files.push_back(options.campaign.target);
   check_output(options.output, files);
-  const bool just_one = options.source || !options.output.empty();
-  std::optional<CompilePool> compilers;
-  std::vector<std::tuple<Row, Variant, Node, PendingCompilation>> builds;
-  for (const Scope& problem : campaign.problems) {
-    const BuildContext context = context_of(campaign, problem, target);
-    for (const Variant& variant :
-         sample_variants(campaign, context, just_one ? 1 : options.sample)) {
-      const Instance instance = instantiate(variant.family->program, variant.values(), context);
-      if (options.source) {
-        const std::string text = fmt::format("// {}, written by `tilesmith compile`.\n{}",
-                                             variant.name(), instance.source.text);
-        options.output.empty() ? fmt::print("{}", text) : replace_file(options.output, text);
-        return 0;
-      }
-      try {
-        if (!compilers) compilers.emplace(target, options.campaign.jobs);
-      } catch (const runtime::Unavailable& error) {
-        throw JobError(error.what());  // No device would help.
-      }
-      builds.emplace_back(variant_row(variant, campaign, problem), variant, instance.plan,
-                          compilers->submit(instance.source));
-    }
-    if (just_one) break;
+  if (options.source) {
+    const std::string text = sample_source(campaign, target);
+    options.output.empty() ? fmt::print("{}", text) : replace_file(options.output, text);
+    return 0;
   }
-
+  const bool just_one = !options.output.empty();
+  if (just_one) campaign.problems.resize(1);
   std::vector<Row> rows;
   std::string first_failure;
-  for (auto& [row, variant, plan, pending] : builds) {
-    const Compilation& compilation = pending.get();
-    linked(plan, compilation);  // It checks the arguments.
-    rows.push_back(row.show("outcome", compilation.ok() ? "ok" : "compile_error")
-                       .show("registers", compilation.resources.registers)
-                       .show("spill_bytes", compilation.resources.spill_bytes)
-                       .show("shared_bytes", compilation.resources.shared_bytes)
-                       .show("parameters", variant.parameters())
-                       .detail("log", compilation.log)
-                       .details(variant.parameters()));
-    if (compilation.ok() && !options.output.empty())
-      replace_file(options.output, compilation.image);
-    if (!compilation.ok() && first_failure.empty()) {
-      first_failure =
-          fmt::format("{} does not compile:\n{}", variant.name(), failure_reason(compilation));
+  for (const CompiledVariant& each :
+       compile_sample(campaign, target, just_one ? 1 : options.sample)) {
+    const Built& built = each.built;
+    const bool compiles = built.outcome != db::Outcome::compile_error;
+    rows.push_back(variant_row(each, campaign)
+                       .show("outcome", compiles ? "ok" : "compile_error")
+                       .show("registers", built.resources.registers)
+                       .show("spill_bytes", built.resources.spill_bytes)
+                       .show("shared_bytes", built.resources.shared_bytes)
+                       .show("parameters", each.variant.parameters())
+                       .detail("log", each.log)
+                       .details(each.variant.parameters()));
+    if (compiles && just_one) replace_file(options.output, built.executable.image);
+    if (!compiles && first_failure.empty()) {
+      first_failure = fmt::format("{} does not compile:\n{}", each.variant.name(), built.reason);
     }
   }
   if (!is_standard_output(options.output)) print(rows, options.format);

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "db/schema.hpp"
-#include "tuner/catalog/catalog.hpp"
+#include "tuner/catalog/best.hpp"
 #include "tuner/cli/compat/adapter.hpp"
 
 namespace tilesmith {
@@ -90,29 +90,10 @@ Integer split_of(const db::Trial& trial) {
   return 1;
 }
 
-// The latest time of each variant that the campaign covers, and that may win, in the order tried.
-std::vector<db::Trial> standings(const db::Connection& database, const Campaign& campaign,
-                                 const db::Shipped& winner) {
-  const db::Conditions& now = winner.conditions;
-  const db::Refutations refuted =
-      db::refuted(database, winner.trial.problem.attributes, now.device.architecture, now.compiler);
+bool covers(const Campaign& campaign, const db::Trial& trial) {
   const auto pin = campaign.pinned.find("split_k");
-  std::vector<db::Trial> trials;
-  std::map<std::string, std::size_t> places;
-  for (const auto& [conditions, trial] : db::trials(database, winner.trial.problem)) {
-    const bool comparable = conditions.device == now.device && conditions.timing == now.timing &&
-                            conditions.compiler == now.compiler;
-    const bool covered =
-        std::ranges::count(campaign.families, trial.source_hash, &Family::hash) > 0 &&
-        (pin == campaign.pinned.end() || pin->second == Value(split_of(trial)));
-    if (!trial.ms || !comparable || !covered ||
-        refuted.contains({trial.source_hash, trial.parameters}))
-      continue;
-    const auto [place, fresh] = places.try_emplace(trial.variant(), trials.size());
-    if (fresh) trials.emplace_back();
-    trials[place->second] = trial;
-  }
-  return trials;
+  return std::ranges::count(campaign.families, trial.source_hash, &Family::hash) > 0 &&
+         (pin == campaign.pinned.end() || pin->second == Value(split_of(trial)));
 }
 
 std::string figures(const db::Trial& trial, const db::Kernel& work, int width) {
@@ -146,18 +127,19 @@ int run_ckprofiler(const AdapterOptions& options) {
 
   const db::Connection database = db::open_existing(options.database);
   const Catalog catalog(database, "gemm", campaign.operation.get());
-  const Scope& problem = campaign.problems[0];
-  const Catalog::Entry* winner = catalog.choose(problem, device, campaign.measure.timing());
-  const std::vector<db::Trial> trials =
-      winner != nullptr ? standings(database, campaign, *winner) : std::vector<db::Trial>();
+  const Catalog::Entry winner =
+      require_kernel(database, catalog, {campaign.key(0), device, campaign.measure.timing()}).entry;
+  std::vector<db::Trial> trials = standings(database, winner);
+  std::erase_if(trials, [&](const db::Trial& trial) { return !covers(campaign, trial); });
   if (trials.empty()) throw JobError("no variant with these settings passed");
   for (const db::Trial& trial : trials) {
-    fmt::print("Perf: {}, KBatch {}\n", figures(trial, winner->kernel, 10), split_of(trial));
+    fmt::print("Perf: {}, KBatch {}\n", figures(trial, winner.kernel, 10), split_of(trial));
   }
   // An earlier run's winner keeps its place even if it has another split than this run asks for.
-  const auto won = std::ranges::find(trials, winner->trial.variant(), &db::Trial::variant);
-  print_best(problem, won != trials.end() ? *won : std::ranges::min(trials, {}, &db::Trial::ms),
-             winner->kernel);
+  const auto won = std::ranges::find(trials, winner.trial.variant(), &db::Trial::variant);
+  print_best(campaign.problems[0],
+             won != trials.end() ? *won : std::ranges::min(trials, {}, &db::Trial::ms),
+             winner.kernel);
   return 0;
 }
 

@@ -2,15 +2,12 @@
 #include <algorithm>
 
 #include "db/schema.hpp"
-#include "runtime/notation.hpp"
 #include "tuner/baselines/cpu_blas.hpp"
+#include "tuner/bench/comparison.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/cli/compat/adapter.hpp"
 #include "tuner/cli/compat/clblast_flags.hpp"
 #include "tuner/cli/signals.hpp"
-#include "tuner/measure/evaluator.hpp"
-#include "tuner/measure/race.hpp"
-#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 namespace {
@@ -32,52 +29,6 @@ std::optional<CpuBlas> wanted_cpu_blas(const ClblastFlags& flags) {
     if (flags.given("cblas")) throw JobError(fmt::format("-cblas needs a BLAS: {}", error.what()));
     return std::nullopt;
   }
-}
-
-// Offsets are no part of a problem, so the winner's guards may not admit them.
-const Catalog::Entry& kernel_for(const Catalog& catalog, const TestCase& test,
-                                 const DeviceSession& session) {
-  const db::DeviceModel& device = session.device().identity;
-  const auto admitted = [&](const Catalog::Entry& entry) {
-    return admits(runtime::read_tree(entry.kernel.plan), test, device.sm_count);
-  };
-  const Catalog::Entry* winner = catalog.choose(test.call, device, session.settings.timing());
-  if (winner != nullptr && admitted(*winner)) return *winner;
-  for (const Catalog::Entry& entry : catalog.entries) {
-    if (entry.general() && !entry.withdrawn() && entry.conditions.device == device &&
-        entry.trial.problem.attributes == attribute_key(catalog.signature, test.call) &&
-        admitted(entry)) {
-      warn("the winner does not take these offsets, so the general variant is timed");
-      return entry;
-    }
-  }
-  throw JobError("no kernel takes these offsets");
-}
-
-Times time_in_turns(DeviceSession& session, const Scenario& scenario, const Runnable& kernel,
-                    bool with_cublas, int runs) {
-  Worker& worker = session.worker;
-  const Seconds limit = session.settings.timeout.value_or(Seconds(600));
-  const auto ms_of = [](const Verdict& verdict) {
-    if (verdict.ok()) return verdict.ms;
-    throw JobError(fmt::format("{}: {}", db::name(verdict.outcome), verdict.reason));
-  };
-  ms_of(worker.check(kernel, scenario, {}, limit));
-  std::vector<Runnable> runnables{kernel};
-  if (with_cublas) {
-    runnables.push_back({Runnable::Kind::baseline, {}, "gemm", 0, session.settings.max_workspace});
-  }
-  SampleOptions options{.cold = session.settings.cold};
-  options.calls = calls_per_sample(ms_of(worker.sample(kernel, scenario, options, limit)));
-  const std::vector<SampleSeries> series =
-      take_turns(runnables.size(),
-                 [&](std::size_t index) {
-                   return ms_of(worker.sample(runnables[index], scenario, options, limit));
-                 },
-                 {runs, runs});
-  Times times{{ours, estimate(series[0].samples).median}};
-  if (with_cublas) times[cublas] = estimate(series[1].samples).median;
-  return times;
 }
 
 void print_heading(const Times& times, bool quiet) {
@@ -142,13 +93,22 @@ int run_clblast(const AdapterOptions& options) {
     const Scope& problem = campaign.problems[flags["step"] > 0 ? step : 0];
     TestCase test = problem_cases(gemm, problem, campaign.measure.seed)[0];
     for (BufferCase& buffer : test.buffers) buffer.offset = flags.offset(buffer.name);
-    const db::Kernel& kernel = kernel_for(catalog, test, session).kernel;
-    const Executable reference =
-        session.build(gemm.reference, session.context(gemm, test.call), "reference");
-    Times times =
-        time_in_turns(session, {test, reference},
-                      {.executable = {kernel.plan, db::binary(database, kernel.binary_hash)}},
-                      with_cublas, static_cast<int>(flags["runs"]));
+    const db::DeviceModel& model = session.device().identity;
+    // Offsets are no part of a problem, so its winner's guards may not admit them.
+    const ResolvedKernel kernel = require_kernel(
+        database, catalog,
+        {.problem = problem_key(gemm.signature, problem),
+         .device = model,
+         .timing = campaign.measure.timing(),
+         .admits = [&](const Node& plan) { return admits(plan, test, model.sm_count); }});
+    if (kernel.match != "exact") {
+      warn(fmt::format("the winner does not take these offsets, so the {} variant is timed",
+                       kernel.match));
+    }
+    const std::vector<double> ms = time_case(session, gemm, test, kernel.executable, with_cublas,
+                                             static_cast<int>(flags["runs"]));
+    Times times{{ours, ms[0]}};
+    if (with_cublas) times[cublas] = ms[1];
     if (cpu) times[cpu_blas] = cpu->gemm_ms(problem, flags["runs"]);
     if (step == 0) print_heading(times, flags.given("q"));
     print_row(steps[step], times);

@@ -99,17 +99,26 @@ function showRoofline(setup, chosen, choose) {
   const theirs =
     problems.filter(({bench}) => bench?.bestMs).map((each) => at(each, each.bench.bestMs));
 
-  const floors = problems.map((problem) => at(problem, problem.winner.floorMs));
-  const peak = greatest(floors.map(({y}) => y));
-  const bandwidth = greatest(floors.map(({x, y}) => y / x));
+  // In TB/s and TFLOP/s. Each is Infinity where it is unknown, and then that side has no roof.
+  const measured = (among, rate) =>
+    greatest(among.map(({winner}) => winner?.[rate] ?? 0)) / 1e9 || Infinity;
+  const bandwidth = measured(setup.problems, "peakBytesPerMs");
+  const peak = measured(problems, "peakFlopsPerMs");
   const intensities = ours.map(({x}) => x);
-  const roof = [least(intensities) / 1.5, peak / bandwidth, greatest(intensities) * 1.5].map(
-    (x) => ({x, y: Math.min(peak, x * bandwidth)}));
+  const roof = [least(intensities) / 1.5, peak / bandwidth, greatest(intensities) * 1.5]
+                 .filter((x) => x > 0 && x < Infinity)
+                 .sort((a, b) => a - b)
+                 .map((x) => ({x, y: Math.min(peak, x * bandwidth)}))
+                 .filter(({y}) => y < Infinity);
+  const rates = [
+    bandwidth < Infinity && `${digits(bandwidth * 1000)} GB/s`,
+    peak < Infinity && `${digits(peak)} TFLOP/s`
+  ].filter(Boolean);
 
   const all = ours.concat(theirs, roof);
   const plot = new Plot(
     logAxis("FLOP per byte", all.map(({x}) => x)), logAxis("TFLOP/s", all.map(({y}) => y)));
-  plot.line(roof, "limit");
+  if (roof.length > 0) plot.line(roof, "limit");
   for (const point of theirs) plot.ring(point, 3.5);
   const families = groupBy(ours, ({problem}) => problem.winner.family);
   for (const [family, points] of families) plot.dots(points, setup.colour(family), 7, 0.9);
@@ -118,8 +127,8 @@ function showRoofline(setup, chosen, choose) {
     "roofline", heading("Roofline"),
     caption(
       attributes && `Winners with ${attributes}. `,
-      "The roof is the most that the measured floors reach: ",
-      `${digits(bandwidth * 1000)} GB/s and ${digits(peak)} TFLOP/s.`),
+      rates.length > 0 ? `The roof is the card's, as measured: ${rates.join(" and ")}.` :
+                         "There is no roof: the card's rates were not stored with these winners."),
     plot.node,
     legend(
       setup, families.keys(),

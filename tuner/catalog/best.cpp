@@ -1,0 +1,67 @@
+#include "tuner/catalog/best.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace tilesmith {
+
+std::vector<Answer> best(const db::Connection& database, const std::string& operation,
+                         const std::vector<Setting>& settings, const Filter& filter) {
+  const Catalog catalog = open_catalog(database, operation);
+  const Signature& signature = catalog.signature;
+  const Scope fields = read_fields(signature, settings);
+  Scope attributes = fields;
+  bool has_every_size = true;
+  for (const runtime::Field& field : signature.fields) {
+    if (field.role == Role::size && !fields.contains(field.name)) has_every_size = false;
+    if (field.role != Role::attribute) attributes.erase(field.name);
+  }
+
+  std::vector<Answer> answers;
+  std::set<std::pair<std::string, std::string>> tuned;  // Devices and timing modes.
+  std::vector<const Catalog::Entry*> others;
+  for (const Catalog::Entry& entry : catalog.entries) {
+    if (entry.general() || !filter.admits(entry.conditions)) continue;
+    if (matches(entry.problem, fields)) {
+      answers.push_back(catalog.answer(entry, entry.problem));
+      tuned.emplace(entry.conditions.device.name, entry.conditions.timing);
+    } else if (has_every_size && matches(entry.problem, attributes)) {
+      others.push_back(&entry);
+    }
+  }
+
+  std::set<std::tuple<std::string, std::string, std::string>> asked;
+  for (const Catalog::Entry* other : others) {
+    const db::DeviceModel& device = other->conditions.device;
+    const std::string& timing = other->conditions.timing;
+    const std::string& kind = other->trial.problem.attributes;
+    if (tuned.contains({device.name, timing}) || !asked.emplace(device.name, timing, kind).second)
+      continue;
+    std::vector<Setting> all = split_key(kind);
+    all.insert(all.end(), settings.begin(), settings.end());
+    const std::string key = problem_key(signature, read_problem(signature, all, {}));
+    if (auto nearest = catalog.choose({key, device, timing, false}))
+      answers.push_back(std::move(*nearest));
+  }
+  return answers;
+}
+
+std::vector<db::Trial> standings(const db::Connection& database, const db::Shipped& winner) {
+  const db::Conditions& now = winner.conditions;
+  const db::Refutations refuted =
+      db::refuted(database, winner.trial.problem.attributes, now.device.architecture, now.compiler);
+  std::vector<db::Trial> trials;
+  std::map<db::Refutations::key_type, std::size_t> places;
+  for (const auto& [conditions, trial] : db::trials(database, winner.trial.problem)) {
+    const bool comparable = conditions.device == now.device && conditions.timing == now.timing &&
+                            conditions.compiler == now.compiler;
+    const std::pair variant(trial.source_hash, trial.parameters);
+    if (!trial.ms || !comparable || refuted.contains(variant)) continue;
+    const auto [place, fresh] = places.try_emplace(variant, trials.size());
+    if (fresh) trials.emplace_back();
+    trials[place->second] = trial;
+  }
+  return trials;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,170 @@
+#include "tuner/catalog/export.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "generator/export/header.hpp"
+#include "generator/export/layouts.hpp"
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/cpp_text.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/backend/backend.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/catalog/notices.hpp"
+
+namespace tilesmith {
+namespace {
+
+using Entry = Catalog::Entry;
+using Entries = std::vector<const Entry*>;
+
+void check_namespace(const std::string& text) {
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 2) {
+    end = text.find("::", start);
+    const std::string part = text.substr(start, end - start);
+    if (!is_name(part) || cpp_name(part) != part) {
+      throw InputError({}, fmt::format("'{}' is not a C++ namespace", text));
+    }
+  }
+}
+
+// A header takes one kind of pointer and ranks one timing mode. Unasked, those are the GPU's and
+// the preferred mode that has winners.
+Entries to_ship(const db::Connection& database, const Catalog& catalog,
+                const ExportRequest& request, Reporter& reporter) {
+  const auto skipped = [&](const Entry& entry) { return request.skip_stale && entry.withdrawn(); };
+  std::set<std::tuple<bool, std::string, int, std::string>> kinds;
+  for (const Entry& entry : catalog.entries) {
+    const db::Conditions& conditions = entry.conditions;
+    if (!entry.general() && request.filter.admits(conditions) && !skipped(entry)) {
+      kinds.emplace(conditions.device.backend == "host", conditions.device.backend,
+                    timing_rank(conditions.timing), conditions.timing);
+    }
+  }
+  if (kinds.empty()) throw request.filter.nothing(database, "winner to export");
+  const auto& [on_host, chosen_backend, rank, timing] = *kinds.begin();
+  Entries entries;
+  for (const Entry& entry : catalog.entries) {
+    if (entry.conditions.device.backend != chosen_backend) continue;
+    if (!entry.general() && entry.conditions.timing != timing) continue;
+    // PTX is of no use without a launcher, and a stale one is no reason to refuse the rest.
+    if (entry.is_ptx() && (request.form != "launcher" || entry.withdrawn())) continue;
+    if (skipped(entry)) {
+      reporter.warn(fmt::format("left out {}: {}", entry.trial.problem.key, entry.staleness()));
+    } else {
+      entries.push_back(&entry);
+    }
+  }
+  return entries;
+}
+
+std::string installed_compiler(const std::string& backend) {
+  try {
+    return find_backend(backend).make_compiler()->version();
+  } catch (const runtime::Unavailable&) {
+    return "";
+  }
+}
+
+void check_currency(const Entries& entries, Reporter& reporter) {
+  const std::string compiler = installed_compiler(entries[0]->conditions.device.backend);
+  std::set<std::string> notes;
+  for (const Entry* entry : entries) {
+    const DriftReport& drift = entry->drift;
+    if (entry->withdrawn()) {
+      throw JobError(
+          fmt::format("the kernel for {} is stale: {}. Tune it again, or give --skip-stale",
+                      entry->trial.problem.key, entry->staleness()));
+    }
+    if (entry->kernel.atomics) notes.insert("use atomics, so their bits vary from run to run");
+    if (drift.drift == Drift::builtin_changed) notes.insert("were " + staleness(drift));
+    if (drift.drift == Drift::user_file_missing)
+      notes.insert("come from " + drift.file + ", which is not here");
+    const std::string& built_by = entry->conditions.backend_compiler;
+    if (!compiler.empty() && compiler != built_by) {
+      notes.insert(fmt::format("were built by {}, not {}", built_by, compiler));
+    }
+  }
+  for (const std::string& note : notes)
+    reporter.warn("some kernels " + note + "; they ship as they were measured");
+}
+
+void check_audits(const Entries& entries, const std::string& operation, Reporter& reporter) {
+  const auto unaudited = [](const Entry* entry) { return entry->needs_audit; };
+  const auto first = std::ranges::find_if(entries, unaudited);
+  if (first == entries.end()) return;
+  reporter.warn(fmt::format(
+      "{} kernel(s) passed only the weaker checks of an earlier tilesmith, so each serves only "
+      "the very call that it was tuned on. To audit them, repeat the command that tuned each, as "
+      "in `tilesmith tune {} {}`",
+      std::ranges::count_if(entries, unaudited),
+      looks_like_path(operation) ? operation : operation + ".yaml", (*first)->trial.problem.key));
+}
+
+// Where a general variant is missing, check_coverage() has said enough.
+void check_ptx(const Signature& signature, const Entries& entries, Reporter& reporter) {
+  std::map<std::string, bool> has_ptx;
+  for (const Entry* entry : entries) {
+    if (entry->general()) has_ptx[attribute_key(signature, entry->problem)] |= entry->is_ptx();
+  }
+  for (const auto& [attributes, found] : has_ptx) {
+    if (found) continue;
+    reporter.warn(fmt::format("{} has no PTX: a card of another architecture gets no_kernel",
+                              attributes.empty() ? signature.name : attributes));
+  }
+}
+
+void check_coverage(const Signature& signature, const Entries& entries, Reporter& reporter) {
+  std::map<std::string, bool> covered;
+  for (const Entry* entry : entries) {
+    if (entry->is_ptx()) continue;
+    covered[entry->conditions.device.architecture + " " +
+            attribute_key(signature, entry->problem)] |= entry->general();
+  }
+  for (const auto& [kind, has_general] : covered) {
+    if (!has_general)
+      reporter.warn(kind + " has no general variant: a call that no winner admits gets no_kernel");
+  }
+}
+
+}  // namespace
+
+ExportedHeader export_header(const db::Connection& database, const ExportRequest& request,
+                             Reporter& reporter) {
+  require_known({}, "form", request.form, {"launcher", "constants"});
+  if (!request.cpp_namespace.empty()) check_namespace(request.cpp_namespace);
+  const Catalog catalog = open_catalog(database, request.operation);
+  const std::string& operation = catalog.signature.name;
+  for (const std::string& notice : failure_notices(database, operation)) reporter.warn(notice);
+  const Entries entries = to_ship(database, catalog, request, reporter);
+  const db::DeviceModel& device = entries[0]->conditions.device;
+  const bool launcher = request.form == "launcher";
+  check_currency(entries, reporter);
+  check_audits(entries, request.operation, reporter);
+  check_coverage(catalog.signature, entries, reporter);
+  if (launcher && device.backend == "cuda") check_ptx(catalog.signature, entries, reporter);
+
+  ExportBundle bundle{
+      .cpp_namespace = request.cpp_namespace,
+      .backend = device.backend,
+      .signature = with_layouts(db::latest_signature(database, operation),
+                                db::source(database, entries[0]->trial.source_hash).files,
+                                request.operation),
+      .sm_count = device.sm_count};
+  if (bundle.cpp_namespace.empty()) {
+    bundle.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
+  }
+  for (const Entry* entry : entries) {
+    bundle.kernels.push_back({entry->conditions.device.name, entry->architecture(),
+                              entry->trial.problem.key, entry->general(), entry->trial.family,
+                              entry->trial.parameters, entry->kernel.plan,
+                              db::binary(database, entry->kernel.binary_hash)});
+  }
+  return {launcher ? launcher_header(bundle) : constants_header(bundle), device.backend,
+          static_cast<std::size_t>(std::ranges::count(entries, false, &Entry::general))};
+}
+
+}  // namespace tilesmith

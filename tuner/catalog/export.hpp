@@ -1,0 +1,28 @@
+// Which of a database's kernels go into a header, and what its user should hear about them.
+#pragma once
+
+#include <string>
+
+#include "support/reporter.hpp"
+#include "tuner/catalog/filter.hpp"
+
+namespace tilesmith {
+
+struct ExportRequest {
+  std::string operation;          // Its name, or the path of its file.
+  std::string form = "launcher";  // Or "constants".
+  std::string cpp_namespace;      // If empty, it follows from the operation and the form.
+  bool skip_stale = false;        // If not, a stale kernel is a JobError.
+  Filter filter;
+};
+
+struct ExportedHeader {
+  std::string text;
+  std::string backend;
+  std::size_t winners = 0;
+};
+
+ExportedHeader export_header(const db::Connection& database, const ExportRequest& request,
+                             Reporter& reporter);
+
+}  // namespace tilesmith

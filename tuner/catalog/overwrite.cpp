@@ -1,0 +1,82 @@
+#include "tuner/catalog/overwrite.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "support/data_file.hpp"
+
+namespace tilesmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_among(const std::string& word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+}  // namespace
+
+std::vector<std::string> files_of(const Operation& operation) {
+  std::vector<std::string> files;
+  for (const auto& file : operation.files) files.push_back(file.first);
+  for (const Family& family : operation.families) {
+    for (const auto& file : family.files) files.push_back(file.first);
+  }
+  return files;
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  std::error_code failed;
+  return !fs::is_other(a, failed) && fs::weakly_canonical(fs::absolute(a, failed), failed) ==
+                                         fs::weakly_canonical(fs::absolute(b, failed), failed);
+}
+
+void check_outside_database(const std::string& path, const std::string& database) {
+  std::error_code failed;
+  const std::string file = fs::weakly_canonical(database, failed);
+  for (const char* suffix : {"", "-wal", "-shm", "-journal"}) {
+    if (same_file(path, file + suffix))
+      throw InputError({}, "the output would overwrite the database " + database);
+  }
+}
+
+void check_output(const std::string& path, const std::vector<std::string>& files) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent) || is_stream(path)) return;
+  const Contents contents = map_file(path);
+  const std::string_view bytes = contents.bytes;
+  const auto written_by = [&](const std::string& command) {
+    return bytes.starts_with("// ") &&
+           bytes.substr(0, bytes.find('\n')).find("written by `tilesmith " + command) != bytes.npos;
+  };
+  const auto refuse = [&](const char* what) {
+    throw InputError(
+        {}, fmt::format("the output would overwrite {}{}; remove it first if you mean that", what,
+                        path));
+  };
+  if (bytes.starts_with("SQLite format")) refuse("the database ");
+  if (written_by("export")) return;
+  for (const std::string& file : files) {
+    if (fs::equivalent(path, file, absent)) refuse("");
+  }
+  if (bytes.empty() || written_by("compile")) return;
+  const std::string extension = extension_of(fs::canonical(path));
+  if (is_among(extension, {".yaml", ".yml", ".json"})) refuse("the manifest ");
+  const bool is_cpp = is_among(
+      extension, {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx"});
+  const bool has_code = is_cpp && bytes.find_first_of("#;{,") != bytes.npos;
+  if (has_code || is_among(extension, {".cu", ".cuh", ".hip", ".cl", ".py"})) refuse("the source ");
+}
+
+void check_output(const std::string& path, const db::Connection& database) {
+  std::vector<std::string> files;
+  for (db::Statement sources = database.query("SELECT hash FROM sources"); sources.step();) {
+    for (const auto& file : db::source(database, sources.text()).files) files.push_back(file.first);
+  }
+  check_output(path, files);
+  check_outside_database(path, database.path());
+}
+
+}  // namespace tilesmith

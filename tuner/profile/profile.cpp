@@ -1,0 +1,132 @@
+#include "tuner/profile/profile.hpp"
+
+#include <fmt/format.h>
+
+#include "generator/space/space.hpp"
+#include "runtime/notation.hpp"
+#include "runtime/plan.hpp"
+#include "tuner/backend/symbols.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/compile/build.hpp"
+#include "tuner/profile/ranges.hpp"
+#include "tuner/worker/fixture.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::string step_name(const runtime::Command& command) {
+  if (const auto* launch = std::get_if<runtime::Launch>(&command)) {
+    return demangle(launch->kernel).name;
+  }
+  return std::holds_alternative<runtime::Zero>(command) ? "zero" : "set constant";
+}
+
+// The one variant that the pins and families leave.
+Variant named_variant(const Campaign& campaign, const BuildContext& context) {
+  std::vector<Variant> variants;
+  std::string reasons;
+  for (const Family* family : campaign.families) {
+    const Space space = list_space(*family, context, campaign.pinned);
+    for (const Configuration& config : space.configs) variants.push_back({family, config});
+    reasons += fmt::format("\n  {}: {}", family->name, space.why_empty);
+  }
+  if (variants.empty()) throw InputError({}, "no such variant is valid for the problem" + reasons);
+  if (variants.size() == 1) return variants[0];
+  throw InputError({}, fmt::format("{} variants match; name one in full, as in --family {}",
+                                   variants.size(), variants[0].name()));
+}
+
+struct ProfiledRun {
+  explicit ProfiledRun(const MeasureSettings& settings)
+      : cold(settings.cold),
+        device(find_backend(settings.device.backend).open_device(settings.device.index)),
+        compilers(device->info().target(), 1),
+        ranges(settings.device.backend == "hip") {}
+
+  Executable build(Instance instance, const std::string& what) {
+    return executable_of(start_build(compilers, std::move(instance)), what);
+  }
+  void run(const Executable& executable, const Operation& operation, const Scope& problem,
+           int calls, const std::stop_token& stop);
+
+  bool cold;
+  std::unique_ptr<Device> device;
+  CompilePool compilers;
+  Ranges ranges;
+};
+
+void ProfiledRun::run(const Executable& executable, const Operation& operation,
+                      const Scope& problem, int calls, const std::stop_token& stop) {
+  TestCase test = problem_cases(operation, problem, 0)[0];
+  if (const auto& prepare = operation.checks[0].prepare) {
+    const BuildContext context{&operation.signature, test.call, device->info().target()};
+    test.preparation = build(instantiate(*prepare, {}, context), "the check's `prepare`");
+  }
+  const Harness harness(*device, build({harness_source(), form("plan", {})}, "the harness").image);
+  const Fixture fixture(harness, test);
+  const Node plan = runtime::read_tree(executable.plan);
+  const Memory workspace = device->allocate(scheduled(plan, fixture.call(0), 0).workspace_bytes);
+  const Code code = device->load(executable.image);
+  Named<Job> steps;
+  for (const runtime::Command& command :
+       scheduled(plan, fixture.call(0), workspace.address).commands) {
+    steps.emplace_back(step_name(command), code({command}));
+  }
+
+  const Job evict = harness.cache_eviction();
+  for (int call = 0; call <= calls; ++call) {
+    throw_if_stopped(stop);
+    fixture.restore_outputs(0);
+    if (cold && call > 0) device->run(evict);
+    device->synchronize();
+    ranges.around(call == 0 ? "warm-up" : call_range, [&] {
+      for (const auto& step : steps) ranges.around(step.first, [&] { device->run(step.second); });
+      device->synchronize();
+    });
+  }
+}
+
+}  // namespace
+
+bool profile(const Campaign& campaign, const db::Connection* database, int calls,
+             Reporter& reporter, const std::stop_token& stop) {
+  const Operation& operation = *campaign.operation;
+  const MeasureSettings& settings = campaign.measure;
+  std::optional<Catalog> catalog;
+  if (database != nullptr)
+    catalog.emplace(*database, stored_operation(*database, operation.name()), &operation);
+  ProfiledRun profiled(settings);
+  if (!profiled.ranges.available()) {
+    reporter.warn(
+        "calls are not marked: there is no NVTX or ROCTX library; set CUDA_HOME or ROCM_PATH");
+  }
+  const DeviceInfo& device = profiled.device->info();
+  bool ran_all = true;
+  for (const Scope& problem : campaign.problems) {
+    const std::string key = problem_key(operation.signature, problem);
+    try {
+      Executable executable;
+      if (catalog) {
+        const ResolvedKernel kernel =
+            require_kernel(*database, *catalog, {key, device.identity, settings.timing()});
+        reporter.note(
+            fmt::format("{}: running {} ({})", key, kernel.entry.trial.variant(), kernel.match));
+        executable = kernel.executable;
+      } else {
+        const BuildContext context{&operation.signature, problem, device.target(),
+                                   settings.max_workspace, settings.deterministic};
+        const Variant variant = named_variant(campaign, context);
+        executable = profiled.build(instantiate(variant.family->program, variant.values(), context),
+                                    variant.name());
+        reporter.note(fmt::format("{}: running {}", key, variant.name()));
+      }
+      profiled.run(executable, operation, problem, calls, stop);
+    } catch (const JobError& error) {
+      reporter.warn(fmt::format("{}: {}", key, error.what()));
+      ran_all = false;
+    }
+  }
+  return ran_all;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,95 @@
+#include "tuner/variants/variants.hpp"
+
+#include <fmt/format.h>
+
+#include "generator/space/space.hpp"
+#include "runtime/shared_library.hpp"
+#include "tuner/search/fixed_order.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::size_t most_listed = 1'000'000;
+
+BuildContext context_of(const Campaign& campaign, std::size_t problem, const Target& target) {
+  return {&campaign.operation->signature, campaign.problems[problem], target,
+          campaign.measure.max_workspace, campaign.measure.deterministic};
+}
+
+std::vector<Variant> sample_variants(const Campaign& campaign, const BuildContext& context,
+                                     std::size_t count) {
+  const SearchSpace space =
+      search_space(campaign.families, context, campaign.pinned, campaign.measure.seed);
+  std::vector<std::size_t> points = random_order(space, campaign.measure.seed);
+  points.resize(std::min(count, points.size()));
+  std::ranges::sort(points);
+  std::vector<Variant> variants;
+  variants.reserve(points.size());
+  for (const std::size_t point : points) variants.push_back(space.variant(point));
+  return variants;
+}
+
+}  // namespace
+
+VariantList list_variants(const Campaign& campaign, const Target& target, bool count_only,
+                          Reporter& reporter) {
+  VariantList list;
+  for (std::size_t problem = 0; problem < campaign.problems.size(); ++problem) {
+    const BuildContext context = context_of(campaign, problem, target);
+    for (const Family* family : campaign.families) {
+      const Space space = list_space(*family, context, campaign.pinned);
+      list.count += space.estimated_size.value_or(space.configs.size());
+      if (space.estimated_size) {
+        reporter.warn(fmt::format("{} has about {:.2g} variants, too many to list; {}",
+                                  family->name, *space.estimated_size,
+                                  count_only ? "the count is an estimate" : "this is a sample"));
+      }
+      if (space.configs.empty() && campaign.problems.size() == 1) {
+        reporter.warn(fmt::format("{} is left out: {}", family->name, space.why_empty));
+      }
+      if (count_only) continue;
+      if (list.variants.size() + space.configs.size() > most_listed) {
+        throw InputError({}, fmt::format("there are more than {} variants to list: pin parameters, "
+                                         "name a --family, or --count them",
+                                         most_listed));
+      }
+      for (const Configuration& config : space.configs)
+        list.variants.push_back({problem, {family, config}});
+    }
+  }
+  return list;
+}
+
+std::vector<CompiledVariant> compile_sample(const Campaign& campaign, const Target& target,
+                                            std::size_t count, const std::stop_token& stop) {
+  std::optional<CompilePool> compilers;
+  try {
+    compilers.emplace(target, campaign.measure.jobs);
+  } catch (const runtime::Unavailable& error) {
+    throw JobError(error.what());  // No device would help.
+  }
+  std::vector<std::pair<ListedVariant, Build>> builds;
+  for (std::size_t problem = 0; problem < campaign.problems.size(); ++problem) {
+    const BuildContext context = context_of(campaign, problem, target);
+    for (const Variant& variant : sample_variants(campaign, context, count)) {
+      builds.emplace_back(
+          ListedVariant{problem, variant},
+          start_build(*compilers, instantiate(variant.family->program, variant.values(), context)));
+    }
+  }
+  std::vector<CompiledVariant> results;
+  for (const auto& [listed, build] : builds) {
+    const std::string& log = await(build.compilation, [&] { throw_if_stopped(stop); }).log;
+    results.push_back({listed, inspect(build, context_of(campaign, listed.problem, target)), log});
+  }
+  return results;
+}
+
+std::string sample_source(const Campaign& campaign, const Target& target) {
+  const BuildContext context = context_of(campaign, 0, target);
+  const Variant variant = sample_variants(campaign, context, 1).at(0);
+  return fmt::format("// {}, written by `tilesmith compile`.\n{}", variant.name(),
+                     instantiate(variant.family->program, variant.values(), context).source.text);
+}
+
+}  // namespace tilesmith
