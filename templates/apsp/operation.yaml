@@ -43,7 +43,7 @@ reference:
 ceiling:
   template: ceiling.cu
   derived:
-    packed: bits == 16 and arch >= 90
+    packed: bits == 16 and arch in [90, 100, 103]
     threads: 1 if backend == 'host' else 512
     rounds: 4096
   constants: [packed, rounds]

@@ -54,8 +54,7 @@ struct Rows {
 };
 
 extern "C" __global__ void __launch_bounds__(32 * warps, 1)
-    gemm(const Element* A, const Element* B, Element* C, float* partials, int m, int n, int k,
-         i64 lda, i64 ldb, i64 ldc, float alpha, float beta, int slices) {
+    gemm(const Element* A, const Element* B, int k, i64 lda, i64 ldb, const Output output) {
   Shared& shared = *dynamic_shared<Shared>();
   const int first_row = blockIdx.z * tile_m;
   const int first_column = blockIdx.x * tile_n;
@@ -63,8 +62,8 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
   const int lane = threadIdx.x % 32;
   const int first_k = (blockIdx.y * warps + warp) * warp_depth;
   const int k_stride = gridDim.y * warps * warp_depth;
-  Rows<tile_m> a(A, lda, first_row, m);
-  Rows<tile_n> b(B, ldb, first_column, n);
+  Rows<tile_m> a(A, lda, first_row, output.m);
+  Rows<tile_n> b(B, ldb, first_column, output.n);
   float accumulators[tile_m / 16][tile_n / 8][4] = {};
   const auto load = [&](int depth) {
     a.load(depth + lane % 4 * 8, k);
@@ -118,7 +117,6 @@ extern "C" __global__ void __launch_bounds__(32 * warps, 1)
   if (cluster_size() > 1) cluster_wait();
   if (!total.owns()) return total.send(piece);
   total.receive(piece);
-  const Output output{C, partials, m, n, ldc, alpha, beta, slices};
   const int start = 8 * warp * in_piece;
   FragmentStore<false>(output, first_row + start / tile_n * 16, first_column + start % tile_n)
       .store(piece, cluster_index_y());

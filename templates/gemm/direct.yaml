@@ -49,5 +49,4 @@ steps:
     cluster: [1, cluster_k]
     shared_bytes: 128 + copy_bytes + inbox_bytes
     overlap: true
-    arguments: [A, B, C, partials, {i32: m}, {i32: n}, {i32: k}, lda, ldb, ldc, {f32: alpha},
-                {f32: beta}, {i32: slices}]
+    arguments: [A, B, {i32: k}, lda, ldb, {struct: tilesmith::Output}]

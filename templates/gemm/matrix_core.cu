@@ -106,8 +106,9 @@ struct Wave {
 // With two waves on each SIMD unit, the compiler keeps the sums in ordinary registers, and does not
 // move them to the accumulation registers and back in every round.
 extern "C" __global__ void __launch_bounds__(threads, 512 / threads)
-    gemm(const AElement* A, const BElement* B, CElement* C, Sum* partials, u32* arrivals, i64 m,
-         i64 n, i64 k, i64 lda, i64 ldb, i64 ldc, Sum alpha, Sum beta, int last_block_reduces) {
+    gemm(const AElement* A, const BElement* B, i64 k, i64 lda, i64 ldb, const Output output,
+         u32* arrivals, bool last_block_reduces) {
+  const i64 m = output.m, n = output.n;
   const TileIndex tile = banded_tile(blockIdx.x, ceil_div(m, tile_m), ceil_div(n, tile_n), 8);
   const i64 first_row = i64(tile.row) * tile_m;
   const i64 first_column = i64(tile.column) * tile_n;
@@ -136,7 +137,6 @@ extern "C" __global__ void __launch_bounds__(threads, 512 / threads)
     stage = stages - 1 - stage;
   }
 
-  const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
   Wave::for_each_square([&](int i, int j) {
     output.store(blockIdx.y, first_row + wave.row + 16 * i + wave.member,
                  first_column + wave.column + 16 * j + 4 * wave.group, wave.accumulators[i][j]);

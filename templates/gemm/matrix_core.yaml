@@ -66,5 +66,4 @@ steps:
     grid: [tiles, slices]
     block: threads
     shared_bytes: staged_bytes
-    arguments: [A, B, C, partials, arrivals, m, n, k, lda, ldb, ldc, {sum_type: alpha},
-                {sum_type: beta}, {i32: last_block}]
+    arguments: [A, B, k, lda, ldb, {struct: tilesmith::Output}, arrivals, {bool: last_block}]

@@ -8,11 +8,7 @@ template <int N>
 using Accumulators = Vector<Sum, N>;
 
 struct Output {
-  CElement* C;
-  Sum* partials;  // [slice][m][n rounded up to 4]
-  i64 m, n, ldc;
-  Sum alpha, beta;
-  int slices;
+  TILESMITH_MEMBERS(Output)  // As second_pass.yaml lists them.
 
   __device__ i64 pitch() const { return (n + 3) & ~3; }
 
@@ -82,12 +78,9 @@ struct Output {
 
 // The second pass, in blocks of 256 threads. Along x, each takes four columns of a row; along y,
 // they share out the slices.
-extern "C" __global__ void __launch_bounds__(256)
-    reduce(CElement* C, Sum* partials, tilesmith::i64 m, tilesmith::i64 n, tilesmith::i64 ldc,
-           Sum alpha, Sum beta, int slices) {
+extern "C" __global__ void __launch_bounds__(256) reduce(const tilesmith::Output output) {
   using namespace tilesmith;
   __shared__ Accumulators<4> shares[256];
-  const Output output{C, partials, m, n, ldc, alpha, beta, slices};
   const i64 index = (i64(blockIdx.x) * blockDim.x + threadIdx.x) * 4;
   const i64 row = index / output.pitch();
   const i64 column = index % output.pitch();
@@ -95,7 +88,7 @@ extern "C" __global__ void __launch_bounds__(256)
   allow_next_launch();
 
   Accumulators<4> total =
-      row < m ? output.gather(row, column, threadIdx.y, blockDim.y) : Accumulators<4>{};
+      row < output.m ? output.gather(row, column, threadIdx.y, blockDim.y) : Accumulators<4>{};
   if (blockDim.y > 1) {
     shares[threadIdx.y * blockDim.x + threadIdx.x] = total;
     __syncthreads();
@@ -103,5 +96,5 @@ extern "C" __global__ void __launch_bounds__(256)
 #pragma unroll 8
     for (u32 y = 1; y < blockDim.y; ++y) total += shares[y * blockDim.x + threadIdx.x];
   }
-  if (row < m) output.finish(row, column, total);
+  if (row < output.m) output.finish(row, column, total);
 }

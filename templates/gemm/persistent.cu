@@ -21,10 +21,15 @@ using namespace tilesmith;
 using ATile = SwizzledTile<tile_m, a_k_major, 128, cluster_n>;
 using BTile = SwizzledTile<tile_n, b_k_major, b_row_bytes, cluster_m>;
 using WarpEpilogue = Epilogue<chunk, epilogue_stages>;
-using Tasks = HelpedTasks<BlockTasks<tile_m, tile_n, 64, cluster_m, cluster_n>>;
+using WholeTasks = BlockTasks<tile_m, tile_n, 64, cluster_m, cluster_n>;
+using Tasks = HelpedTasks<WholeTasks>;
 
 constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
 constexpr int stagger = stages - 1;         // The most that the ring can hold back.
+
+struct Arguments {
+  TILESMITH_MEMBERS(Arguments)
+};
 
 struct Shared {
   u8 ring[stages][ATile::bytes + BTile::bytes];
@@ -38,8 +43,8 @@ struct Shared {
 
 // Every other task runs through k backwards, and so starts on the part of the band's
 // operand that the L2 cache saw last.
-__device__ void produce(Shared& shared, const Tasks& tasks, Task task, const TensorMap& a,
-                        const TensorMap& b, bool evict_b_first, const float* fixup_partials) {
+__device__ void produce(Shared& shared, const Arguments& args, Task task) {
+  const Tasks& tasks = args.tasks;
   Cursor at{stages};
   for (u32 number = 0; task.steps > 0; task = tasks[++number]) {
     const bool backwards = number % 2 == 1;
@@ -47,12 +52,12 @@ __device__ void produce(Shared& shared, const Tasks& tasks, Task task, const Ten
     for (u32 step = 0; step < task.steps; ++step, at.advance()) {
       const int depth = 64 * (task.first_step + (backwards ? task.steps - 1 - step : step));
       Barrier& arrived = shared.pipeline.acquire(at, ATile::bytes + BTile::bytes);
-      ATile::load(shared.a(at.stage), a, task.row, depth, arrived, false);
-      BTile::load(shared.b(at.stage), b, task.column, depth, arrived, evict_b_first);
+      ATile::load(shared.a(at.stage), args.a, task.row, depth, arrived, false);
+      BTile::load(shared.b(at.stage), args.b, task.column, depth, arrived, args.evict_b_first);
     }
     // What a helper left early on has since been evicted.
     if (tasks.is_cut(number) && !tasks.helps()) {
-      prefetch_to_l2(fixup_partials + tasks.cut_tile(number) * tile_m * tile_n,
+      prefetch_to_l2(args.fixup_partials + tasks.cut_tile(number) * tile_m * tile_n,
                      4 * tile_m * tile_n);
     }
   }
@@ -105,14 +110,9 @@ __device__ Turn turn_in(const Task& task, u32 number, int warpgroup) {
   return {warpgroup == 1 ? task.steps - stagger : never, warpgroup == 0};
 }
 
-extern "C" __global__ void __launch_bounds__(384, 1)
-    gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
-         const __grid_constant__ TensorMap c, Element* C, float* partials, int m, int n, int k,
-         i64 ldc, float alpha, float beta, int slices, int group, int store_by_tma,
-         int evict_b_first, int evict_c_first, u32 owners, u32 first_cut, u32 tail,
-         u32* fixup_flags, float* fixup_partials) {
+extern "C" __global__ void __launch_bounds__(384, 1) gemm(const __grid_constant__ Arguments args) {
   Shared& shared = *dynamic_shared<Shared>();
-  const Tasks tasks{{m, n, k, slices, group}, owners, first_cut, tail};
+  const Tasks& tasks = args.tasks;
   const int warp = warp_index();
   // The producer finds its first task while the consumers set up the barriers.
   const auto start = [] {
@@ -124,14 +124,14 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   };
   if (warp >= 8) {
     if (warp == 8 && elected()) {
-      a.prefetch();
-      b.prefetch();
+      args.a.prefetch();
+      args.b.prefetch();
     }
     const Task first = tasks[0];
     start();
     setmaxnreg_dec<24>();
-    if (warp == 8 && elected()) produce(shared, tasks, first, a, b, evict_b_first, fixup_partials);
-    if (warp == 9 && elected()) c.prefetch();
+    if (warp == 8 && elected()) produce(shared, args, first);
+    if (warp == 9 && elected()) args.c.prefetch();
     return;
   }
   if (warp < 4 && elected()) shared.pipeline.init(warp, team_warps);
@@ -141,7 +141,6 @@ extern "C" __global__ void __launch_bounds__(384, 1)
   Task task = tasks[0];
   const int warpgroup = warp / 4;
   const int first_row = team == 2 ? warpgroup * strips * 64 : 0;
-  const Output output{C, partials, m, n, ldc, alpha, beta, slices};
   WarpEpilogue epilogue(shared.epilogue_buffers[warp]);
   Cursor at{stages};
   u32 turns_taken = 0;
@@ -165,17 +164,18 @@ extern "C" __global__ void __launch_bounds__(384, 1)
         });
     if (tasks.is_cut(number)) {
       const u32 place = tasks.cut_tile(number) * team_warps + warp % team_warps;
-      if (!StreamKFixup<strips, tile_n / 2>(fixup_flags, fixup_partials, place)
+      if (!StreamKFixup<strips, tile_n / 2>(args.fixup_flags, args.fixup_partials, place)
                .combine(accumulators))
         continue;
     }
 #pragma unroll
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
-      if (store_by_tma) {
-        epilogue.store_by_tma(accumulators[strip], alpha, c, row, task.column, evict_c_first);
+      if (args.store_by_tma) {
+        epilogue.store_by_tma(accumulators[strip], args.output.alpha, args.c, row, task.column,
+                              args.evict_c_first);
       } else {
-        epilogue.store(accumulators[strip], output, task.slice, row, task.column);
+        epilogue.store(accumulators[strip], args.output, task.slice, row, task.column);
       }
     }
   }

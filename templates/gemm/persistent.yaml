@@ -16,6 +16,7 @@ parameters:
   group: [2, 4, 8, 16]  # Rows of tiles in a band of the tile order.
   evict_b_first: [false, true]  # A band keeps its part of A, and only passes over B.
   evict_c_first: [false, true]
+  overlap: [false, true]  # Hides the start behind a kernel that allows it; else it costs 0.2 us.
 derived:
   team: 2 if schedule == 'cooperative' else 1  # Warpgroups that work on one tile.
   team_warps: 4 * team
@@ -54,6 +55,7 @@ constraints:
   - tile_m * cluster_m < 2 * max(m, 64) and tile_n * cluster_n < 2 * max(n, 64)
   - group < 2 * max(tiles_m, 2) and (tiles_each > 1 or 2 * group > min(tiles_m, 8))
   - helped or not stream_k
+  - overlap or m * n * k <= 2 ** 33
   - split_k == 1 or (epilogue_stages == 2 and not evict_c_first)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
@@ -66,6 +68,44 @@ scratch:
   packed_b: {type: b_type, count: b_rows * b_pitch if pack_b else 0}
   fixup_flags: {type: u32, count: cut_tiles * team_warps}
   fixup_partials: {type: f32, count: cut_tiles * tile_m * tile_n}
+structs:
+  Arguments:
+    a:
+      tensor_map: packed_a if pack_a else A
+      shape: [a_columns, a_rows]
+      strides: a_pitch
+      box: [64, (tile_m if a_k_major else 64) // cluster_n]
+      swizzle: 128
+      l2_promotion: 128
+    b:
+      tensor_map: packed_b if pack_b else B
+      shape: [b_columns, b_rows]
+      strides: b_pitch
+      box: [b_row_bytes // 2, (tile_n if b_k_major else 64) // cluster_m]
+      swizzle: b_row_bytes
+      l2_promotion: 128
+    # Rounded to what TMA accepts, which changes nothing when the map is used.
+    c:
+      tensor_map: C - C % 16
+      shape: [n, m]
+      strides: round_up(ldc, 8)
+      box: [chunk, 16]
+      swizzle: 2 * chunk
+    tasks:
+      struct: Tasks
+      members:
+        whole:
+          struct: WholeTasks
+          members: {m: {i32: m}, n: {i32: n}, k: {i32: k}, slices: {i32: slices}, group: group}
+        owners: {u32: owners}
+        first_cut: {u32: first_cut}
+        tail: {u32: tail}
+    evict_b_first: {bool: evict_b_first and b_on_lines}
+    evict_c_first: {bool: evict_c_first and c_on_lines}
+    store_by_tma: {bool: store_by_tma}
+    output: {struct: tilesmith::Output}
+    fixup_flags: fixup_flags
+    fixup_partials: fixup_partials
 steps:
   - launch: reset_fixup_flags
     when: helped
@@ -90,41 +130,5 @@ steps:
     block: 384
     cluster: blocks
     shared_bytes: stages * stage_bytes + other_bytes
-    overlap: true
-    arguments:
-      - tensor_map: packed_a if pack_a else A
-        shape: [a_columns, a_rows]
-        strides: a_pitch
-        box: [64, (tile_m if a_k_major else 64) // cluster_n]
-        swizzle: 128
-        l2_promotion: 128
-      - tensor_map: packed_b if pack_b else B
-        shape: [b_columns, b_rows]
-        strides: b_pitch
-        box: [b_row_bytes // 2, (tile_n if b_k_major else 64) // cluster_m]
-        swizzle: b_row_bytes
-        l2_promotion: 128
-      # Rounded to what TMA accepts, which changes nothing when the map is used.
-      - tensor_map: C - C % 16
-        shape: [n, m]
-        strides: round_up(ldc, 8)
-        box: [chunk, 16]
-        swizzle: 2 * chunk
-      - C
-      - partials
-      - {i32: m}
-      - {i32: n}
-      - {i32: k}
-      - ldc
-      - {f32: alpha}
-      - {f32: beta}
-      - {i32: slices}
-      - group
-      - {i32: store_by_tma}
-      - {i32: evict_b_first and b_on_lines}
-      - {i32: evict_c_first and c_on_lines}
-      - {i32: owners}
-      - {i32: first_cut}
-      - {i32: tail}
-      - fixup_flags
-      - fixup_partials
+    overlap: overlap
+    arguments: [{struct: Arguments}]

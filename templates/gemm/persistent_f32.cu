@@ -112,10 +112,10 @@ struct Patch {
 };
 
 extern "C" __global__ void __launch_bounds__(384, 1)
-    gemm(const float* A, const float* B, float* C, float* partials, int m, int n, int k, i64 lda,
-         i64 ldb, i64 ldc, float alpha, float beta, int slices) {
+    gemm(const float* A, const float* B, int k, i64 lda, i64 ldb, const Output output) {
   Shared& shared = *dynamic_shared<Shared>();
-  const Tasks tasks{m, n, k, slices, 8};
+  const int m = output.m, n = output.n;
+  const Tasks tasks{m, n, k, output.slices, 8};
   Task task = tasks[0];
   Cursor at{stages};
   const int warp = warp_index();
@@ -148,6 +148,6 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       __syncwarp();
       shared.pipeline.release_unfenced(at.stage);
     }
-    patch.store({C, partials, m, n, ldc, alpha, beta, slices}, task);
+    patch.store(output, task);
   }
 }

@@ -45,5 +45,4 @@ steps:
     block: 384
     shared_bytes: stages * (stage_bytes + 16)
     overlap: true
-    arguments: [A, B, C, partials, {i32: m}, {i32: n}, {i32: k}, lda, ldb, ldc, {f32: alpha},
-                {f32: beta}, {i32: slices}]
+    arguments: [A, B, {i32: k}, lda, ldb, {struct: tilesmith::Output}]

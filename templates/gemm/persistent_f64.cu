@@ -86,10 +86,10 @@ struct Warp {
 };
 
 extern "C" __global__ void __launch_bounds__(384, 1)
-    gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b, double* C,
-         double* partials, int m, int n, int k, i64 ldc, double alpha, double beta, int slices) {
+    gemm(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b, int k,
+         const Output output) {
   Shared& shared = *dynamic_shared<Shared>();
-  const Tasks tasks{m, n, k, slices, 8};
+  const Tasks tasks{int(output.m), int(output.n), k, output.slices, 8};
   Task task = tasks[0];
   Cursor at{stages};
   const int warp = warp_index();
@@ -127,6 +127,6 @@ extern "C" __global__ void __launch_bounds__(384, 1)
       for (const Layer& layer : shared.ring[at.stage]) product.add(layer);
       shared.pipeline.release(at.stage);
     }
-    product.store({C, partials, m, n, ldc, alpha, beta, slices}, task);
+    product.store(output, task);
   }
 }

@@ -47,12 +47,5 @@ steps:
          box: [16, tile_m if a_k_major else 16], swizzle: 128, l2_promotion: 128}
       - {tensor_map: B, shape: [b_columns, b_rows], strides: ldb,
          box: [16, tile_n if b_k_major else 16], swizzle: 128, l2_promotion: 128}
-      - C
-      - partials
-      - {i32: m}
-      - {i32: n}
       - {i32: k}
-      - ldc
-      - {f64: alpha}
-      - {f64: beta}
-      - {i32: slices}
+      - {struct: tilesmith::Output}

@@ -132,8 +132,9 @@ struct Product {
 };
 
 extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
-    gemm(const AElement* A, const BElement* B, CElement* C, Sum* partials, u32* arrivals, i64 m,
-         i64 n, i64 k, i64 lda, i64 ldb, i64 ldc, Sum alpha, Sum beta, int last_block_reduces) {
+    gemm(const AElement* A, const BElement* B, i64 k, i64 lda, i64 ldb, const Output output,
+         u32* arrivals, bool last_block_reduces) {
+  const i64 m = output.m, n = output.n;
   const TileIndex tile = banded_tile(blockIdx.x, ceil_div(m, tile_m), ceil_div(n, tile_n), 8);
   const i64 first_row = i64(tile.row) * tile_m;
   const i64 first_column = i64(tile.column) * tile_n;
@@ -176,7 +177,6 @@ extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
     }
   }
 
-  const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
   constexpr int run = BSide::run < 4 ? BSide::run : 4;
 #pragma unroll
   for (int i = 0; i < thread_m; ++i) {

@@ -61,5 +61,4 @@ steps:
     block: threads
     shared_bytes: stages * tile_k * (tile_m + tile_n + 8) * size_of(sum_type)
     overlap: arch >= 90
-    arguments: [A, B, C, partials, arrivals, m, n, k, lda, ldb, ldc, {sum_type: alpha},
-                {sum_type: beta}, {i32: last_block}]
+    arguments: [A, B, k, lda, ldb, {struct: tilesmith::Output}, arrivals, {bool: last_block}]

@@ -23,6 +23,10 @@ constexpr int wide_depth = 128 / sizeof(WideElement);  // Of one swizzled tile.
 constexpr int count = tile_narrow / 2;                 // Of a thread's accumulators.
 constexpr bool from_registers = tile_narrow == 8;      // Too narrow for the epilogue's squares.
 
+struct Arguments {
+  TILESMITH_MEMBERS(Arguments)
+};
+
 struct Stage {
   u8 wide[tile_k / wide_depth][WideTile::bytes];
   u8 narrow[tile_k / 64][NarrowTile::bytes];
@@ -75,24 +79,30 @@ __device__ void start_products(const Stage& stage, int warp, float (&accumulator
 // This block's tile, and its part of k.
 struct Work {
   int first_wide, first_narrow, first_k, end_k, k_stride;
+
+  __device__ explicit Work(const Arguments& args)
+      : first_wide((args.wide_along_x ? blockIdx.x : blockIdx.z) * tile_wide),
+        first_narrow((args.wide_along_x ? blockIdx.z : blockIdx.x) * tile_narrow),
+        first_k(blockIdx.y * args.k_step),
+        end_k(min(args.k, first_k + args.k_length)),
+        k_stride(args.k_stride) {}
 };
 
-__device__ void produce(Control& control, Stage* ring, Cursor at, const Work& work,
-                        const TensorMap& wide, const TensorMap& narrow, bool evict_wide_first,
-                        bool evict_narrow_first) {
+__device__ void produce(Control& control, Stage* ring, const Work& work, const Arguments& args) {
+  Cursor at{args.stages};
 #pragma unroll 1
   for (int depth = work.first_k; depth < work.end_k; depth += work.k_stride, at.advance()) {
     Stage& stage = ring[at.stage];
     Barrier& arrived = control.pipeline.acquire(at, sizeof(Stage));
 #pragma unroll
     for (int i = 0; i < tile_k / wide_depth; ++i) {
-      WideTile::load(shared_address(stage.wide[i]), wide, work.first_wide, depth + i * wide_depth,
-                     arrived, evict_wide_first);
+      WideTile::load(shared_address(stage.wide[i]), args.wide, work.first_wide,
+                     depth + i * wide_depth, arrived, args.evict_wide_first);
     }
 #pragma unroll
     for (int i = 0; i < tile_k / 64; ++i) {
-      NarrowTile::load(shared_address(stage.narrow[i]), narrow, work.first_narrow, depth + i * 64,
-                       arrived, evict_narrow_first);
+      NarrowTile::load(shared_address(stage.narrow[i]), args.narrow, work.first_narrow,
+                       depth + i * 64, arrived, args.evict_narrow_first);
     }
   }
 }
@@ -119,85 +129,79 @@ __device__ void consume(Control& control, const Stage* ring, Cursor at, const Wo
   fence_operands(accumulators);
 }
 
-// Starts to bring the first `length` of k into the L2 cache, two threads to a row. Unlike TMA this
-// needs no descriptor, so memory is at work while that is being fetched. It reads nothing, and so
-// may come before the wait for earlier launches.
-__device__ void prefetch(const WideElement* wide, i64 pitch, int rows, const Work& work,
-                         int length) {
+// Starts to bring the start of the wide tile into the L2 cache, two threads to a row. Unlike TMA
+// this needs no descriptor, so memory is at work while that is being fetched. It reads nothing, and
+// so may come before the wait for earlier launches.
+__device__ void prefetch(const Work& work, const Arguments& args) {
   const int row = work.first_wide + threadIdx.x / 2;
   const int first = work.first_k + threadIdx.x % 2 * wide_depth / 2;
-  const int room = row < rows ? min(length, work.end_k - first) : 0;
+  const int length = row < args.wide_rows ? min(args.prefetch_k, work.end_k - first) : 0;
+  const WideElement* start = args.wide_matrix + row * args.wide_pitch + first;
 #pragma unroll
   for (int along = 0; along < 256; along += wide_depth) {
-    if (along >= room) continue;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(wide + row * pitch + first + along));
+    if (along < length) asm volatile("prefetch.global.L2 [%0];" ::"l"(start + along));
+  }
+}
+
+// `staging` is the warp's part of the ring, which no warp reads any more.
+__device__ void store(const float (&accumulators)[count], const Arguments& args, u8* staging,
+                      int row, int column) {
+  if constexpr (from_registers) {
+    FragmentStore<!streams_a>(args.output, row, column).store(accumulators, cluster_index_y());
+  } else {
+    WarpEpilogue epilogue(staging);
+    if (args.store_by_tma) {
+      epilogue.store_by_tma(accumulators, args.output.alpha, args.c, row, column, false);
+    } else {
+      epilogue.store(accumulators, args.output, cluster_index_y(), row, column);
+    }
+    epilogue.close();
   }
 }
 
 extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
-    gemm(const __grid_constant__ TensorMap wide, const __grid_constant__ TensorMap narrow,
-         const __grid_constant__ TensorMap c, const WideElement* wide_matrix, i64 wide_pitch,
-         int prefetch_k, int wide_along_x, int k_step, int k_length, int k_stride, u32 stages,
-         int evict_wide_first, int evict_narrow_first, int m, int n, int k, int inbox_offset,
-         CElement* C, float* partials, i64 ldc, float alpha, float beta, int slices,
-         int store_by_tma) {
+    gemm(const __grid_constant__ Arguments args) {
   Control& control = *dynamic_shared<Control>();
   Stage* ring = reinterpret_cast<Stage*>(&control + 1);
   const int warp = warp_index();
-  const int first_k = blockIdx.y * k_step;
-  const Work work{int(wide_along_x ? blockIdx.x : blockIdx.z) * tile_wide,
-                  int(wide_along_x ? blockIdx.z : blockIdx.x) * tile_narrow, first_k,
-                  min(k, first_k + k_length), k_stride};
+  const Work work(args);
   const bool splits_k = cluster_dim_y() > 1;
   if (warp == consumer_warps) {
     if (elected()) {
-      wide.prefetch();
-      narrow.prefetch();
+      args.wide.prefetch();
+      args.narrow.prefetch();
     }
     if (splits_k) cluster_arrive();
     __syncthreads();
     wait_for_earlier_launches();
-    if (elected()) {
-      produce(control, ring, {stages}, work, wide, narrow, evict_wide_first, evict_narrow_first);
-    }
+    if (elected()) produce(control, ring, work, args);
     return;
   }
 
-  if (wide_k_major && prefetch_k > 0)
-    prefetch(wide_matrix, wide_pitch, streams_a ? m : n, work, prefetch_k);
+  if (wide_k_major && args.prefetch_k > 0) prefetch(work, args);
   if (elected()) {
     if (warp < 4) control.pipeline.init(warp, consumer_warps);
     control.delivered[warp].init(1);
   }
   if (splits_k) cluster_arrive();
   __syncthreads();
-  if (!from_registers && warp == 0 && elected()) c.prefetch();
-  const ClusterSum<count> total(
-      reinterpret_cast<Accumulators<4>*>(dynamic_shared<u8>() + inbox_offset),
-      control.delivered[warp], warp);
-  const Output output{C, partials, m, n, ldc, alpha, beta, slices};
+  if (!from_registers && warp == 0 && elected()) args.c.prefetch();
+  auto* inbox = reinterpret_cast<Accumulators<4>*>(dynamic_shared<u8>() + args.inbox_offset);
+  const ClusterSum<count> total(inbox, control.delivered[warp], warp);
   int row = streams_a ? work.first_wide + 16 * warp : work.first_narrow;
   int column = streams_a ? work.first_narrow : work.first_wide + 16 * warp;
-  asm volatile("" : "+r"(row), "+r"(column) : "l"(C), "f"(alpha), "r"(store_by_tma));
+  asm volatile(""
+               : "+r"(row), "+r"(column)
+               : "f"(args.output.alpha));  // Found now, not at the end.
   if (splits_k) cluster_wait();
   wait_for_earlier_launches();
   allow_next_launch();
 
   float accumulators[count] = {};
-  consume(control, ring, {stages}, work, warp, accumulators);
+  consume(control, ring, {args.stages}, work, warp, accumulators);
   if (!total.owns()) total.send(accumulators);
-  if (!from_registers) sync_first<32 * consumer_warps>();  // The epilogue takes the ring's place.
+  if (!from_registers) sync_first<32 * consumer_warps>();
   if (!total.owns()) return;
   total.receive(accumulators);
-  if constexpr (from_registers) {
-    FragmentStore<!streams_a>(output, row, column).store(accumulators, cluster_index_y());
-  } else {
-    WarpEpilogue epilogue(reinterpret_cast<u8*>(ring) + warp * WarpEpilogue::bytes);
-    if (store_by_tma) {
-      epilogue.store_by_tma(accumulators, alpha, c, row, column, false);
-    } else {
-      epilogue.store(accumulators, output, cluster_index_y(), row, column);
-    }
-    epilogue.close();
-  }
+  store(accumulators, args, reinterpret_cast<u8*>(ring) + warp * WarpEpilogue::bytes, row, column);
 }

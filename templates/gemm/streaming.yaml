@@ -18,7 +18,7 @@ parameters:
   evict_first: [false, true]  # Of the larger operand.
   interleave: [false, true]  # Whether the blocks that split k take its tiles in rotation.
   prefetch_k: [0, 128, 256]
-  overlap: [false, true]  # It hides the start behind a kernel that allows it, and else costs 0.2 us.
+  overlap: [false, true]  # Hides the start behind a kernel that allows it; else it costs 0.2 us.
 derived:
   streams_a: streamed == 'a'
   wide: m if streams_a else n
@@ -80,6 +80,7 @@ constraints:
   - ring_kib == 32 or ring_kib * 1024 <= 2 * max(2, steps_each) * stage_bytes
   - ring_kib in [144, 224] or skinny or all_blocks > sm_count or ring_stages >= steps_each
   - not interleave or (cluster_k * split_k > 1 and prefetch_k <= tile_k)
+  - overlap or not skinny  # Back to back, these would lose five times what they gain.
   - prefetch_k == 0 or (wide_k_major and narrow_tiles == 1)
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30
@@ -89,6 +90,47 @@ traits: misfit
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots]
+structs:
+  Arguments:
+    wide:
+      tensor_map: A if streams_a else B
+      type: wide_type
+      shape: [k if wide_k_major else wide, wide if wide_k_major else k]
+      strides: lda if streams_a else ldb
+      box: [128 // size_of(wide_type), tile_wide if wide_k_major else 64]
+      swizzle: 128
+      l2_promotion: 128
+    narrow:
+      tensor_map: B if streams_a else A
+      type: narrow_type
+      shape: [k if narrow_k_major else narrow, narrow if narrow_k_major else k]
+      strides: ldb if streams_a else lda
+      box: [narrow_row_bytes // 2, tile_narrow if narrow_k_major else 64]
+      swizzle: narrow_row_bytes
+      l2_promotion: 128
+    # Rounded to what TMA accepts, which changes nothing when the map is used.
+    c:
+      tensor_map: C - C % 16
+      shape: [n, m]
+      strides: round_up(ldc, 8)
+      box: [chunk if streams_a else 16, 16 if streams_a else chunk]
+      swizzle: 2 * chunk if streams_a else 32
+    wide_matrix: {buffer: A if streams_a else B, type: wide_type, const: true}
+    wide_pitch: {i64: lda if streams_a else ldb}
+    wide_rows: {i32: wide}
+    prefetch_k: prefetch_k
+    # A block's part of k starts at its y times k_step.
+    k: {i32: k}
+    k_step: {i32: tile_k if interleave else depth}
+    k_length: {i32: k if interleave else depth}
+    k_stride: {i32: tile_k * cluster_k * slices if interleave else tile_k}
+    stages: {u32: stages}
+    inbox_offset: {u32: inbox_offset}
+    wide_along_x: {bool: raster == 'wide'}
+    evict_wide_first: {bool: evict_first and wide >= narrow}
+    evict_narrow_first: {bool: evict_first and wide < narrow}
+    store_by_tma: {bool: store_by_tma}
+    output: {struct: tilesmith::Output}
 steps:
   - launch: gemm
     grid: [grid_x, cluster_k * slices, grid_z]
@@ -96,45 +138,4 @@ steps:
     cluster: [cluster_x, cluster_k]
     shared_bytes: inbox_offset + inbox_bytes
     overlap: overlap
-    arguments:
-      - tensor_map: A if streams_a else B
-        type: wide_type
-        shape: [k if wide_k_major else wide, wide if wide_k_major else k]
-        strides: lda if streams_a else ldb
-        box: [128 // size_of(wide_type), tile_wide if wide_k_major else 64]
-        swizzle: 128
-        l2_promotion: 128
-      - tensor_map: B if streams_a else A
-        type: narrow_type
-        shape: [k if narrow_k_major else narrow, narrow if narrow_k_major else k]
-        strides: ldb if streams_a else lda
-        box: [narrow_row_bytes // 2, tile_narrow if narrow_k_major else 64]
-        swizzle: narrow_row_bytes
-        l2_promotion: 128
-      # Rounded to what TMA accepts, which changes nothing when the map is used.
-      - tensor_map: C - C % 16
-        shape: [n, m]
-        strides: round_up(ldc, 8)
-        box: [chunk if streams_a else 16, 16 if streams_a else chunk]
-        swizzle: 2 * chunk if streams_a else 32
-      - A if streams_a else B
-      - {i64: lda if streams_a else ldb}
-      - prefetch_k
-      - {i32: raster == 'wide'}
-      - {i32: tile_k if interleave else depth}
-      - {i32: k if interleave else depth}
-      - {i32: tile_k * cluster_k * slices if interleave else tile_k}
-      - {i32: stages}
-      - {i32: evict_first and wide >= narrow}
-      - {i32: evict_first and wide < narrow}
-      - {i32: m}
-      - {i32: n}
-      - {i32: k}
-      - {i32: inbox_offset}
-      - C
-      - partials
-      - ldc
-      - {f32: alpha}
-      - {f32: beta}
-      - {i32: slices}
-      - {i32: store_by_tma}
+    arguments: [{struct: Arguments}]

@@ -161,8 +161,9 @@ struct Warp {
 };
 
 extern "C" __global__ void __launch_bounds__(threads)
-    gemm(const AElement* A, const BElement* B, CElement* C, Sum* partials, u32* arrivals, i64 m,
-         i64 n, i64 k, i64 lda, i64 ldb, i64 ldc, Sum alpha, Sum beta, int last_block_reduces) {
+    gemm(const AElement* A, const BElement* B, i64 k, i64 lda, i64 ldb, const Output output,
+         u32* arrivals, bool last_block_reduces) {
+  const i64 m = output.m, n = output.n;
   const TileIndex tile = banded_tile(blockIdx.x, ceil_div(m, tile_m), ceil_div(n, tile_n), 8);
   const i64 first_row = i64(tile.row) * tile_m;
   const i64 first_column = i64(tile.column) * tile_n;
@@ -192,7 +193,6 @@ extern "C" __global__ void __launch_bounds__(threads)
   }
   if constexpr (warps_k > 1) warp.fold_planes();
 
-  const Output output{C, partials, m, n, ldc, alpha, beta, int(gridDim.y)};
   if (warp.plane == 0) {
     const i64 row = first_row + warp.row + threadIdx.x % 32 / 4;
     const i64 column = first_column + warp.column + threadIdx.x % 4 * 2;

@@ -75,5 +75,4 @@ steps:
     block: threads
     shared_bytes: max(pipeline_bytes, exchange_bytes)
     overlap: arch >= 90
-    arguments: [A, B, C, partials, arrivals, m, n, k, lda, ldb, ldc, {sum_type: alpha},
-                {sum_type: beta}, {i32: last_block}]
+    arguments: [A, B, k, lda, ldb, {struct: tilesmith::Output}, arrivals, {bool: last_block}]
