@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace tilesmith::test {
 namespace {
@@ -68,9 +69,9 @@ REGISTER_REPORTER("ctest", 1, CTestListing);
 
 int run_tests(int argc, char** argv) {
   // doctest counts as skipped whatever a filter leaves out, too.
-  doctest::Context counting(argc, argv);
-  for (const char* option : {"count", "no-skip", "quiet"}) counting.setOption(option, true);
-  counting.run();
+  std::vector<const char*> counting(argv, argv + argc);
+  counting.insert(counting.end(), {"--count", "--no-skip", "--quiet"});
+  doctest::Context(static_cast<int>(counting.size()), counting.data()).run();
 
   const int status = doctest::Context(argc, argv).run();
   if (!outcome) return status;  // It was asked for a list, or for help.
