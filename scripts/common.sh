@@ -53,7 +53,7 @@ build() {
   # A build folder that is already there keeps its settings.
   local first=()
   [[ -f build/CMakeCache.txt ]] || first=(-G Ninja -DTILESMITH_TESTS=OFF)
-  cmake -S . -B build --log-level=WARNING "${first[@]}" "${@:2}"
+  cmake -S . -B build --log-level=WARNING "${first[@]}" ${CI:+-DTILESMITH_WERROR=ON} "${@:2}"
   cmake --build build --parallel "$(nproc)" --target "$1"
 }
 
