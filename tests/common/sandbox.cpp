@@ -30,11 +30,13 @@ std::string Sandbox::write(const std::string& name, std::string_view contents) c
 
 std::string Sandbox::read(const std::string& name) const { return read_file(path(name)); }
 
+// A file .env in the folder is read before each command.
 Result Sandbox::run(const std::string& command) const {
   const std::string build = shell_quoted(fs::read_symlink("/proc/self/exe").parent_path());
   const std::string script = fmt::format(
       "cd {0} && unset TILESMITH_DB TILESMITH_DEVICE && "
-      "export PATH={1}:\"$PATH\" TILESMITH_CACHE={1}/test-cache && ({2}\n) </dev/null >.out 2>.err",
+      "export PATH={1}:\"$PATH\" TILESMITH_CACHE={1}/test-cache && "
+      "if [ -e .env ]; then . ./.env; fi && ({2}\n) </dev/null >.out 2>.err",
       shell_quoted(folder_), build, command);
   // NOLINTNEXTLINE(bugprone-command-processor): tests type commands as users do.
   const int status = std::system(script.c_str());
