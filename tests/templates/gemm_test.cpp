@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -50,7 +51,7 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
     const auto config = find_configuration(
         family,
         fmt::format("schedule=pingpong tile_m=128 tile_n=128 multicast=a epilogue_stages=2 {} "
-                    "group=2 evict_b_first=0 evict_c_first=0",
+                    "group=2 evict_b_first=0 evict_c_first=0 overlap=1",
                     split));
     REQUIRE(config);
     const Node plan =
@@ -67,11 +68,19 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
   }
 }
 
+// Asks the driver, as gpu_backend() does.
+bool has_hopper() {
+  if (gpu_backend() != "cuda") return false;
+  const auto attribute = reinterpret_cast<int (*)(int*, int, int)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDeviceGetAttribute"));
+  constexpr int compute_capability_major = 75;
+  int major = 0;
+  return attribute(&major, compute_capability_major, 0) == 0 && major == 9;
+}
+
 TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite("gpu") *
-          doctest::skip(gpu_backend() != "cuda")) {
+          doctest::skip(!has_hopper())) {
   const Sandbox sandbox;
-  if (count_variants(sandbox, "gemm m=99 n=99 k=99 --family persistent") == 0)
-    return;  // No Hopper.
   for (const char* variation : {"m=300 n=500 k=4001 schedule=pingpong multicast=none beta=1",
                                 "m=1100 n=2100 k=3000 schedule=pingpong multicast=b",
                                 "m=2100 n=2300 k=3000 schedule=cooperative multicast=a beta=-1"}) {

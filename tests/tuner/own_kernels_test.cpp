@@ -172,7 +172,9 @@ TEST_CASE("NVRTC finds kernels by their C++ names, or says which there are" *
   const auto compile = [](const std::string& kernel) {
     const Shift shift("macros: []");
     succeed(shift, "sed -i 's/own::shift<skew, f32>/" + kernel + "/' shift.yaml");
-    return shift.run("tilesmith compile shift.yaml skew=0 --arch sm_80");
+    if (kernel.find("skew") == std::string::npos)
+      succeed(shift, "sed -i /^parameters/d shift.yaml");
+    return shift.run("tilesmith compile shift.yaml --arch sm_80");
   };
   CHECK(compile("own::shift<skew, f64>").status == 0);
   CHECK(compile("_ZN3own5plainEPKfPfi").status == 0);

@@ -67,7 +67,7 @@ void check_blur(int height, int width, int pitch, const std::string& variant) {
 int main() {
   for (const int n : {1000, 300, 2, 1}) check_scan(n);
   check_blur(16, 64, 64, "direct source=" BLUR_SOURCE);
-  check_blur(9, 37, 128, "direct source=" BLUR_SOURCE);
+  check_blur(9, 101, 128, "direct source=" BLUR_SOURCE);
   check_blur(9, 37, 37, "direct source=global");
   std::puts("all right");
 }
