@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "db/schema.hpp"
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 #include "tuner/campaign/work_queue.hpp"
 
@@ -85,9 +86,7 @@ TEST_CASE_FIXTURE(Cards, "a problem that one card cannot prepare goes to another
 
 TEST_CASE_FIXTURE(Cards, "a winner that another card proves wrong is replaced") {
   edit("plain.yaml", "[1, 2, 4, 8]", "[1, 8]");
-  plant(
-      "if (blockDim.x == 8 && n == 24) return;\n"
-      "if (blockDim.x == 1 && i == 0) usleep(3000);");
+  plant_times(*this, "blockDim.x == 1 ? 3 : 1", "if (blockDim.x == 8 && n == 24) return;");
   const Records winners = query(*this, "tilesmith tune all.yaml --device host,host");
   CHECK(winners.where("match", "exact").where("threads", "1").size() == 3);
 }

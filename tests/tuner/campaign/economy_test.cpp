@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "db/schema.hpp"
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
@@ -55,18 +56,18 @@ TEST_CASE("each reference is computed once in a campaign") {
 
 TEST_CASE("a hopeless variant of a long problem runs only on a proxy problem") {
   const Twice twice;
-  // The ceiling makes the floor 4 ms or more.
+  // The ceiling makes the floor 4 ms.
   twice.write("pause.cu",
-              "#include <unistd.h>\nextern \"C\" __global__ void f() { usleep(1000); }");
+              "extern \"C\" __attribute__((weak)) void take_ms(long);\n"
+              "extern \"C\" __global__ void f() { take_ms(1); }");
   twice.write(
       "twice.yaml",
       twice.read("twice.yaml") +
           "ceiling: {template: pause.cu, flops: 1024, steps: {launch: f, grid: 1, block: 1}}");
   twice.edit("plain.yaml", "[1, 2, 4, 8]", "[1, 4, 8]");
-  twice.plant(
-      "if (blockDim.x == 4 && n == 256) return;\n"
-      "if (blockDim.x == 8 && n == 4096) __builtin_trap();\n"
-      "if (blockDim.x == 8 && i == 0) usleep(300000);");
+  plant_times(twice, "blockDim.x == 8 ? 300 : 1",
+              "if (blockDim.x == 4 && n == 256) return;\n"
+              "if (blockDim.x == 8 && n == 4096) __builtin_trap();");
   succeed(twice, "tilesmith compile twice.yaml n=8 --arch host");
   CHECK(twice.tune("n=4096 --strategy exhaustive").at("threads") == "1");
   const Records trials = twice.trials("search");
@@ -188,16 +189,16 @@ TEST_CASE("a sample that is used up grows") {
 
 TEST_CASE("bench times two databases' winners in turns") {
   const Twice twice;
-  twice.plant("if (blockDim.x == 1 && i == 0 && n == 8) usleep(5000);");
+  plant_times(twice, "blockDim.x == 1 ? 5 : 2");
   twice.tune("n=8 threads=2");
   twice.tune("n=8 threads=1 --db slow.db");
   const std::string bench = "tilesmith bench twice.yaml n=8 --device host --against ";
   const Record row = query(twice, bench + "slow.db").at(0);
   CHECK(row.at("variant") == "plain threads=2");
   CHECK(row.at("other_variant") == "plain threads=1");
-  CHECK(std::stod(row.at("other_ms")) >= 5);
-  CHECK(std::stod(row.at("ratio")) * std::stod(row.at("ms")) ==
-        doctest::Approx(std::stod(row.at("other_ms"))));
+  CHECK(std::stod(row.at("other_ms")) == 5);
+  CHECK(std::stod(row.at("ms")) == 2);
+  CHECK(std::stod(row.at("ratio")) == 2.5);
   CHECK(twice.run(bench + "absent.db").status == 2);
 }
 

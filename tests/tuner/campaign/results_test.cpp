@@ -1,6 +1,7 @@
 // Stored results stay right, and are not lost, whatever happens to their files and to other
 // problems.
 #include "db/schema.hpp"
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
@@ -96,7 +97,7 @@ TEST_CASE_FIXTURE(Twice, "the verdicts of earlier checks are repeated by the sam
 }
 
 TEST_CASE_FIXTURE(Twice, "winners that a merge brought together meet in the next race") {
-  plant("if (blockDim.x != 2 && i == 0) usleep(3000);");
+  plant_times(*this, "blockDim.x == 2 ? 1 : 3");
   tune("n=8 threads=2");
   tune("n=8 threads=4 --db other.db");
   succeed(*this, "tilesmith merge other.db -o tilesmith.db");

@@ -1,6 +1,7 @@
 // Searching on a smaller problem, and sparing calls that take long.
 #include <algorithm>
 
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
@@ -12,15 +13,16 @@ struct Screened : Twice {
   Screened() {
     write("twice.yaml", read("twice.yaml") + "screening: {n: 'min(n, 16)'}\n");
     edit("plain.yaml", "[1, 2, 4, 8]", "[1, 2, 4, 32]\nconstraints: threads > 1");
-    plant(R"(const int threads = blockDim.x;
+    const std::string ms = R"(n == 16 ? (blockDim.x == 2 ? 4 : 40)
+        : n == 64 && blockDim.x > 2 ? (blockDim.x == 4 ? 60 : 150)
+        : n == 8 && getenv("SLOW") ? 500 : 1)";
+    plant_times(*this, ms, R"(const int threads = blockDim.x;
       if (i == 0) {
         FILE* calls = fopen("calls", "a");
         fprintf(calls, "<%d %lld>\n", threads, n);
         fclose(calls);
-        if (n == 16) usleep(threads == 2 ? 4000 : 40000);
-        if (n == 64) usleep(threads <= 2 ? 1000 : threads == 4 ? 60000 : 150000);
-        if (n == 64 && threads > 1 && getenv("KILL")) system("sleep 1; kill -9 `cat tuner`");
-        if (n == 8 && getenv("SLOW")) usleep(500000);
+        if (n == 64 && threads > 1 && getenv("KILL"))
+          system("until tilesmith trials twice | grep -q search; do :; done; kill -9 `cat tuner`");
       }
       if (n == 64 && getenv("WRONG") && atoi(getenv("WRONG")) == threads) return;)");
     write("plain.cu", "#include <stdlib.h>\n" + read("plain.cu"));
@@ -42,8 +44,8 @@ TEST_CASE("a search runs on the smaller problem, and only finalists on the real 
   const Records trials = twice.trials("search");
   const Record estimate = trials.where("threads", "2").only();
   CHECK(estimate.at("reason") == "time estimated from random inputs at n=16 dtype=f32");
-  CHECK(std::stod(estimate.at("ms")) >= 4 * 4);
-  CHECK(std::stod(winner.at("ms")) < std::stod(estimate.at("ms")));
+  CHECK(std::stod(estimate.at("ms")) == 4 * 4);
+  CHECK(std::stod(winner.at("ms")) == 1);
   // Its guard declines the smaller problem.
   CHECK(trials.where("threads", "32").only().at("reason").empty());
   CHECK(twice.calls("32 64") > 0);
@@ -58,7 +60,7 @@ TEST_CASE("a variant that is right only on the smaller problem does not win") {
 
 TEST_CASE("no time from the smaller problem wins, through a kill, a merge or a resume") {
   const Screened twice;
-  const std::string tune = Twice::tune_command("n=64 threads=4");
+  const std::string tune = Twice::tune_command("n=64 threads=4 --timeout 60s");
   CHECK(twice.run("KILL=1 sh -c 'echo $$ >tuner; exec " + tune + "'").status != 0);
   REQUIRE(twice.trials("search").size() == 1);
   succeed(twice, "tilesmith merge tilesmith.db -o merged.db");
@@ -67,7 +69,7 @@ TEST_CASE("no time from the smaller problem wins, through a kill, a merge or a r
     CHECK(twice.run("tilesmith export twice -o twice.hpp --db " + database).status != 0);
   }
   twice.write("calls", "");
-  CHECK(std::stod(twice.tune("n=64 threads=4 --db merged.db").at("ms")) >= 60);
+  CHECK(std::stod(twice.tune("n=64 threads=4 --db merged.db").at("ms")) == 60);
   const Records trials = query(twice, "tilesmith trials twice --db merged.db");
   CHECK(trials.where("stage", "search").size() == 1);
   CHECK(trials.where("stage", "final").only().at("reason").empty());

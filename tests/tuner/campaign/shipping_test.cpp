@@ -152,8 +152,10 @@ TEST_CASE("tuning again after adding an attribute replaces the old winner") {
 
 TEST_CASE("a timeout is tried again under a longer one") {
   const Twice twice;
-  twice.plant("if (i == 0 && n == 64) usleep(150000);");
+  twice.plant(R"(if (n == 64 && access("stall", F_OK) == 0) pause();)");
+  twice.write("stall", "");
   CHECK(twice.run(Twice::tune_command("n=64 threads=2 --timeout 10ms")).status == 1);
+  succeed(twice, "rm stall");
   CHECK(twice.tune("n=64 threads=2 --timeout 10m").at("threads") == "2");
 }
 

@@ -8,6 +8,7 @@
 
 #include "db/schema.hpp"
 #include "tests/common/long.hpp"
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
@@ -142,7 +143,7 @@ LONG_TEST_CASE("Ctrl-C and SIGTERM lose nothing, and stop within two seconds") {
 TEST_CASE_FIXTURE(Witness,
                   "a signal that comes twice stops in order, and the resume goes on there") {
   write("hook", R"(
-[ $(grep -c '^16 ' begun) = 3 ] || exit 0
+[ $(grep -o '^16 [0-9]*' begun | sort -u | wc -l) = 3 ] || exit 0
 rm hook; tuner=$(cat pid); kill -TERM $tuner; sleep 0.002; kill -TERM $tuner; sleep 60)");
   const Result stopped = run(campaign(3) + " & echo $! >pid; wait $!");
   CHECK(stopped.status == 143);
@@ -194,10 +195,9 @@ TEST_CASE_FIXTURE(Witness,
 
 TEST_CASE("the worker keeps no code of the variants that led a search before") {
   const Twice twice;
-  twice.plant(R"(static bool begun = false;
+  plant_times(twice, "8 / blockDim.x", R"(static bool begun = false;
     if (!begun && system("ls -l /proc/$PPID/fd | grep -c memfd:tilesmith >>loaded") != 0) return;
-    begun = true;
-    if (i == 0) usleep(4000 / blockDim.x);)");
+    begun = true;)");
   twice.write("plain.cu", "#include <stdlib.h>\n" + twice.read("plain.cu"));
   twice.tune("n=8 --strategy exhaustive --timeout 90s");
   // Each of the four is faster than the last. The final race loads them all again.

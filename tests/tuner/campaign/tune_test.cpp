@@ -1,3 +1,4 @@
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
@@ -82,9 +83,7 @@ TEST_CASE("a stale result never wins") {
 TEST_CASE("a variant that is wrong at one size wins nowhere") {
   const Twice twice;
   twice.edit("plain.yaml", "[1, 2, 4, 8]", "[1, 8]");
-  twice.plant(
-      "if (blockDim.x == 8 && n == 16) return;\n"
-      "if (blockDim.x == 1 && i == 0) usleep(15000);");
+  plant_times(twice, "blockDim.x == 1 ? 15 : 1", "if (blockDim.x == 8 && n == 16) return;");
   twice.tune("n=8 threads=8");
 
   SUBCASE("in a later campaign") {
@@ -106,9 +105,7 @@ TEST_CASE("a variant that is wrong at one size wins nowhere") {
 TEST_CASE("a previous winner that is far slower than its challenger still gets a fair race") {
   const Twice twice;
   twice.edit("twice.yaml", "{n: 7}", "{n: 24}");
-  twice.plant(
-      "if (blockDim.x == 8 && n == 24) return;\n"
-      "if (blockDim.x == 1 && i == 0) usleep(30000);");
+  plant_times(twice, "blockDim.x == 1 ? 30 : 1", "if (blockDim.x == 8 && n == 24) return;");
   twice.tune("n=8 threads=1");
   const Result result = succeed(twice, Twice::tune_command("n=8 threads=8"));
   CHECK_CONTAINS(result.out, "threads=1");
