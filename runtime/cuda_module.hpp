@@ -62,17 +62,15 @@ class Launcher {
     };
   }
 
-  static ArgumentSlot encode(const TensorMap& map) {
-    ArgumentSlot slot;
+  static void encode(const TensorMap& map, void* target) {
     const std::array<std::uint32_t, 5> every_element{1, 1, 1, 1, 1};
     std::vector<std::uint64_t> strides = map.stride_bytes;
     strides.push_back(0);  // The driver wants an array even for one dimension.
     check(driver().encode_tensor_map(
-              &slot, tensor_map_type(map.type), static_cast<std::uint32_t>(map.shape.size()),
+              target, tensor_map_type(map.type), static_cast<std::uint32_t>(map.shape.size()),
               map.address, map.shape.data(), strides.data(), map.box.data(), every_element.data(),
               0, size_code(map.swizzle_bytes, 32), size_code(map.l2_promotion_bytes, 64), 0),
           "encoding a tensor map");
-    return slot;
   }
 
  private:

@@ -27,7 +27,7 @@ struct Launcher {
     };
   }
 
-  static ArgumentSlot encode(const TensorMap& /*map*/) {
+  static void encode(const TensorMap& /*map*/, void* /*target*/) {
     throw DeviceError("HIP has no tensor maps");
   }
 };

@@ -86,7 +86,7 @@ class Module {
     const auto views = std::make_shared<std::list<TextureView>>();
     const auto arguments = std::make_shared<PackedArguments>(
         launch.arguments,
-        [](const TensorMap&) -> ArgumentSlot { throw DeviceError("the host has no tensor maps"); },
+        [](const TensorMap&, void*) { throw DeviceError("the host has no tensor maps"); },
         [&](const Texture& texture) {
           views->push_back({static_cast<const char*>(pointer(texture.address)),
                             static_cast<long>(texture.width), static_cast<long>(texture.height),

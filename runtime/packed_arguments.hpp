@@ -17,7 +17,8 @@ struct alignas(128) ArgumentSlot {
 
 class PackedArguments {
  public:
-  // `encode_map` gives a TensorMap's ArgumentSlot, and `encode_texture` a Texture's 64-bit handle.
+  // `encode_map` writes a TensorMap at an aligned address. `encode_texture` gives a Texture's
+  // handle.
   template <class EncodeMap, class EncodeTexture>
   PackedArguments(const std::vector<Argument>& arguments, const EncodeMap& encode_map,
                   const EncodeTexture& encode_texture) {
@@ -49,13 +50,14 @@ class PackedArguments {
       for (const Member& member : whole->members) {
         write(member.value, target + member.offset, encode_map, encode_texture);
       }
-      return;
+    } else if (const auto* map = std::get_if<TensorMap>(&argument)) {
+      encode_map(*map, target);
+    } else {
+      const auto* scalar = std::get_if<Scalar>(&argument);
+      const std::uint64_t bits =
+          scalar != nullptr ? scalar->bits : encode_texture(std::get<Texture>(argument));
+      std::memcpy(target, &bits, static_cast<std::size_t>(size_of(argument)));
     }
-    ArgumentSlot slot;
-    if (const auto* scalar = std::get_if<Scalar>(&argument)) slot.words[0] = scalar->bits;
-    if (const auto* map = std::get_if<TensorMap>(&argument)) slot = encode_map(*map);
-    if (const auto* image = std::get_if<Texture>(&argument)) slot.words[0] = encode_texture(*image);
-    std::memcpy(target, &slot, static_cast<std::size_t>(size_of(argument)));
   }
 
   std::vector<std::vector<ArgumentSlot>> storage_;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iomanip>
 #include <map>
+#include <sstream>
 
 #include "generator/manifest/cpp_names.hpp"
 #include "support/files.hpp"
@@ -162,6 +164,15 @@ std::string token_before(const std::string& code, std::size_t at) {
   if (start < at || at == 0) return code.substr(start, at - start);
   const std::string pair = code.substr(at - std::min<std::size_t>(at, 2), 2);
   return pair == "::" || pair == "->" ? pair : code.substr(at - 1, 1);
+}
+
+std::string line_at(const std::string& source, std::size_t at) {
+  const std::size_t marker = source.rfind("\n#line ", at) + 1;
+  std::istringstream words(source.substr(marker, source.find('\n', marker) - marker));
+  std::string file;
+  long first = 0;
+  words >> file >> first >> std::quoted(file);
+  return file + ":" + std::to_string(first - 1 + std::count(&source[marker], &source[at], '\n'));
 }
 
 bool is_at_namespace_scope(const std::string& code, std::size_t at) {

@@ -42,6 +42,9 @@ std::vector<std::size_t> mentions(const std::string& code, const std::string& na
 // The name or the punctuation mark that comes before `at` on its line.
 std::string token_before(const std::string& code, std::size_t at);
 
+// "kernel.cu:12", by the #line markers of a template that has its includes in place.
+std::string line_at(const std::string& source, std::size_t at);
+
 // Whether `at` is in no function and no class.
 bool is_at_namespace_scope(const std::string& code, std::size_t at);
 

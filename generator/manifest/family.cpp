@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/manifest/macros.hpp"
+#include "generator/manifest/unused_parameters.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith {

@@ -3,24 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <iomanip>
 #include <sstream>
 
 #include "generator/manifest/cpp_code.hpp"
+#include "support/environment.hpp"
 #include "support/files.hpp"
+#include "support/subprocess.hpp"
 
 namespace tilesmith {
 namespace {
 
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
-
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* text = std::getenv(name);
-  return text != nullptr && *text != 0 ? text : otherwise;
-}
 
 void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -61,22 +57,37 @@ Words folders_in(const Words& options) {
                   options);
 }
 
+void append_command_line(Words& options, const std::string& line) {
+  std::istringstream words(line);
+  for (std::string word; words >> std::quoted(word);) options.push_back(word);
+  options.emplace_back("--");
+}
+
 Words options_of_environment() {
   Words options;
   for (const char* name : {"CXX", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "INCLUDES",
                            "HIPRTC_COMPILE_OPTIONS_APPEND"}) {
-    std::istringstream words(variable(name));
-    for (std::string word; words >> std::quoted(word);) options.push_back(word);
-    options.emplace_back("--");
+    append_command_line(options, environment(name));
   }
   return options;
 }
 
-Words folders_of_environment() {
-  Words folders = folders_in(options_of_environment());
+// The same, and what the host's preprocessor is really given, since the compiler may be a script
+// that adds options, as mpicxx is. -### prints each step's command after a space, and runs none.
+Words effective_options() {
+  static const ToolOutput steps = run_tool("${CXX:-c++} '-###' -E -x c++ - </dev/null");
+  Words options = options_of_environment();
+  for (const std::string& line : split(steps.text, '\n')) {
+    if (line.starts_with(' ')) append_command_line(options, line);
+  }
+  return options;
+}
+
+Words folders_of_environment(const Words& options) {
+  Words folders = folders_in(options);
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"}) {
-    if (variable(name).empty()) continue;
-    for (const std::string& each : split(variable(name), ':'))
+    if (environment(name).empty()) continue;
+    for (const std::string& each : split(environment(name), ':'))
       folders.push_back(each.empty() ? "." : each);
   }
   folders.emplace_back("/usr/local/include");
@@ -85,7 +96,7 @@ Words folders_of_environment() {
 
 Words system_folders() {
   return {toolkit_folder() + "/include", toolkit_folder() + "/include/cccl",
-          variable("ROCM_PATH", "/opt/rocm") + "/include", "/usr/include"};
+          environment("ROCM_PATH", "/opt/rocm") + "/include", "/usr/include"};
 }
 
 struct Header {
@@ -242,7 +253,9 @@ class Scan {
 }  // namespace
 
 LibraryHeaders find_library_headers(const std::string& text, const Words& options) {
-  Words all = options_of_environment();
+  const bool has_includes = !mentions(code_in(text), "include").empty();
+  Words all = has_includes ? effective_options() : options_of_environment();
+  const Words of_environment = folders_of_environment(all);
   append(all, options);
   std::string first_lines;
   for (const std::string& name : operands({"-include", "--pre-include", "-imacros"}, all)) {
@@ -254,8 +267,7 @@ LibraryHeaders find_library_headers(const std::string& text, const Words& option
     std::ranges::replace(definition, '=', ' ');
     first_lines += "#define " + definition + "\n";
   }
-  LibraryHeaders headers =
-      Scan(folders_in(options), folders_of_environment()).run(first_lines + text);
+  LibraryHeaders headers = Scan(folders_in(options), of_environment).run(first_lines + text);
   headers.macros.merge(macros);
   return headers;
 }
@@ -286,14 +298,14 @@ std::optional<std::string> header_fingerprint(const std::string& path, const std
   }
   const std::string name = header_name(old);
   if (name.empty()) return std::nullopt;
-  Words paths = matches(name, folders_of_environment());
+  Words paths = matches(name, folders_of_environment(effective_options()));
   if (is_file(path)) paths.push_back(path);
   return paths.empty() ? std::nullopt : std::optional(by_name(name, read_header(paths[0])));
 }
 
 Words header_folders(const Words& options) {
   Words folders = folders_in(options);
-  append(folders, folders_of_environment());
+  append(folders, folders_of_environment(options_of_environment()));
   append(folders, system_folders());
   return folders;
 }
@@ -303,6 +315,6 @@ std::string header_name(const std::string& operand) {
   return operand.substr(1, operand.find(operand[0] == '"' ? '"' : '>', 1) - 1);
 }
 
-std::string toolkit_folder() { return variable("CUDA_HOME", "/usr/local/cuda"); }
+std::string toolkit_folder() { return environment("CUDA_HOME", "/usr/local/cuda"); }
 
 }  // namespace tilesmith

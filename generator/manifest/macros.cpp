@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "generator/expression/tokens.hpp"
-#include "generator/manifest/conditionals.hpp"
 #include "generator/manifest/cpp_names.hpp"
 #include "support/files.hpp"
 
@@ -13,10 +12,6 @@ namespace tilesmith {
 namespace {
 
 using Names = std::set<std::string>;
-
-// A constant of the source gets its value from a macro of this prefix, and so keeps its type and
-// its scope.
-constexpr std::string_view value_prefix = "TILESMITH_VALUE_OF_";
 
 // A list of names that stand for themselves, or a map.
 Named<Expression> read_macros(const Yaml& yaml, const SymbolTable& symbols) {
@@ -38,30 +33,10 @@ std::string plain_name(const std::string& kernel) {
   return name.substr(name.rfind(':') + 1);
 }
 
-std::vector<Value> choices_of(const std::string& name, const SymbolTable& symbols) {
-  const SymbolTable::Entry* entry = symbols.find(name);
-  return entry != nullptr ? entry->choices : std::vector<Value>{};
-}
-
-// What the launched kernels can reach of `code`.
-std::string kernel_code(const std::string& code, const Program& program, const SymbolTable& symbols,
-                        Names roots) {
-  if (!has_kernels(program)) return code;
-  // A parameter's value may name a function or a macro.
-  Names given = identifiers_in(code);
-  for (const auto& each : compiled_in(program)) given.merge(names_in(each.second.tree));
-  for (const std::string& name : given) {
-    for (const Value& value : choices_of(name, symbols)) roots.insert(to_text(value));
-  }
-  for (const std::string& kernel : program.steps.kernels) {
-    roots.insert(plain_name(kernel));
-    roots.merge(identifiers_in(kernel));
-  }
-  for (const CompilerOption& option : program.options) roots.merge(identifiers_in(option.flag));
-  for (const auto& constant : program.constants) roots.insert(constant.first);
-  for (const auto& [name, macro] : program.macros)
-    roots.merge(identifiers_in(to_notation(macro.tree)));
-  return reachable_code(code, std::move(roots));
+// Whether a launch passes the name's own value to its kernel.
+bool passes(const Node& node, const std::string& name) {
+  if (node.is("scalar")) return node[0].op == Op::name && as_word(node[0].value) == name;
+  return std::ranges::any_of(node.children, [&](const Node& each) { return passes(each, name); });
 }
 
 class Binder {
@@ -147,9 +122,13 @@ class Binder {
                     [&](Span each) { return !is_at_namespace_scope(code_, each.start); });
     }
     if (!is_passed) std::ranges::copy(reached.computed, std::back_inserter(use.constants));
-    const bool is_set = use.is_macro || !use.constants.empty();
     const bool is_read =
         reached.is_read || !reached.computed.empty() || (use.is_macro && roots_.contains(name));
+    if (is_read && !is_passed && !use.is_macro && !use.is_tested) {
+      const auto is_other = [&](Span each) { return !stands_for_field(name, each); };
+      if (std::erase_if(use.constants, is_other) > 0) use.is_declared = true;
+    }
+    const bool is_set = use.is_macro || !use.constants.empty();
     const Location& where = manifest_.at("template").where();
     if (reached.is_tested && !is_read && !use.is_declared &&
         !(use.is_macro && !use.value.empty())) {
@@ -164,6 +143,38 @@ class Binder {
         (is_undeclared && !roots_.contains(name) && (may_guess || is_in_condition(name)))) {
       bind(name, symbols_.read(name, where), use);
     }
+  }
+
+  // Whether the source's constant with this value is the field of its name, or only a namesake. The
+  // reference is rewritten too, so no check would find a wrong guess: a doubt is an error.
+  bool stands_for_field(const std::string& name, Span value) const {
+    const auto part = [&](const std::string& code) { return code.substr(value.start, value.size); };
+    const bool is_local = !is_at_namespace_scope(code_, value.start);
+    if (is_local && part(reachable_) != part(code_)) return false;  // No kernel reaches it.
+    const SymbolTable::Entry& field = *symbols_.find(name);
+    if (std::ranges::count(field.choices, part(code_), cpp_token) > 0) return true;
+
+    const std::size_t start = code_.find_last_of(";}", value.start) + 1;
+    const Names before = identifiers_in(code_.substr(start, value.start - start));
+    const bool is_integer =
+        field.type && field.type->op == Op::literal &&
+        runtime::element_type(as_word(field.type->value)).kind != runtime::Kind::floating;
+    const std::size_t line = std::max(start, code_.rfind('\n', value.start) + 1);
+    const Names type = identifiers_in(code_.substr(line, value.start - line));
+    const bool is_real = type.contains("float") || type.contains("double") ||
+                         part(code_).find('.') != std::string::npos;
+    const bool is_in_list =
+        before.contains("enum") &&
+        code_.substr(start, code_.find('}', value.start) - start).find(',') != std::string::npos;
+    const bool looks_like_field = !is_local && !is_in_list && !(is_integer && is_real);
+    const bool has_arrived = std::ranges::any_of(
+        program_.steps.forms, [&](const Expression& step) { return passes(step.tree, name); });
+    if (looks_like_field != has_arrived) return looks_like_field;
+    throw manifest_.at("template")
+        .error(fmt::format("{1}: the source has a constant {0}, which may or may not be the "
+                           "manifest's {0}. To give it "
+                           "that value, add `macros: {{{0}: {0}}}`; otherwise rename one of them",
+                           name, line_at(program_.text, value.start)));
   }
 
   bool is_in_condition(const std::string& name) const {
@@ -212,64 +223,6 @@ class Binder {
   std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits_;
 };
 
-// Those in the parts of a template that code_in() leaves out as tilesmith's own.
-Names builtin_names(const std::string& text) {
-  Names names;
-  for (const Directive& each : directives_in(text)) {
-    const std::string file = header_name(each.body());
-    if (each.keyword == "line" && each.name == "1" && is_builtin(file)) {
-      names.merge(identifiers_in(code_in(read_file(file))));
-    }
-  }
-  return names;
-}
-
-// The entries of compiled_in() that no kernel reads.
-Names unread_names(const Program& program, const SymbolTable& symbols) {
-  const LibraryHeaders headers = headers_of(program);
-  Names elsewhere = identifiers_in(code_in(headers.text));
-  elsewhere.merge(builtin_names(program.text));
-  GivenMacros given;
-  for (const std::string& name : headers.macros) given[name];
-  Names replaced;
-  for (const auto& [name, macro] : program.macros) {
-    given[name] = choices_of(macro.tree.op == Op::name ? as_word(macro.tree.value) : "", symbols);
-    if (name.starts_with(value_prefix)) replaced.insert(name.substr(value_prefix.size()));
-  }
-  const std::string code = replace_identifiers(code_in(program.text), [](const std::string& name) {
-    return name.starts_with(value_prefix) ? "0" : name;
-  });
-  const std::string live =
-      kernel_code(without_dead_branches(code, given), program, symbols, elsewhere);
-  if (live.find("##") != std::string::npos) return {};
-  Names unread;
-  for (const auto& [written, value] : compiled_in(program)) {
-    const bool is_option = written.starts_with("-D");
-    const std::string name =
-        written.substr(is_option                           ? 2
-                       : written.starts_with(value_prefix) ? value_prefix.size()
-                                                           : 0);
-    const bool is_systems =
-        (headers.macros.contains(name) && !is_option) || name.starts_with("CU") || name[0] == '_';
-    if (!is_name(name) || elsewhere.contains(name) || is_systems) continue;
-    const Use use = use_of(live, name);
-    const bool is_hidden =
-        (is_option && use.is_macro) || (!use.constants.empty() && !replaced.contains(name));
-    if (is_hidden || !use.is_read) unread.insert(written);
-  }
-  return unread;
-}
-
-Names names_in_plan(const Program& program) {
-  Names names;
-  for (const auto* list : {&program.guards, &program.traits, &program.steps.forms,
-                           &program.steps.template_arguments}) {
-    for (const Expression& each : *list) names.merge(names_in(each.tree));
-  }
-  for (const auto& each : program.scratch_bytes) names.merge(names_in(each.second.tree));
-  return names;
-}
-
 }  // namespace
 
 LibraryHeaders headers_of(const Program& program) {
@@ -296,40 +249,35 @@ void add_macros(const Yaml& manifest, const SymbolTable& symbols, const LibraryH
   binder.rewrite_source();
 }
 
+std::vector<Value> choices_of(const std::string& name, const SymbolTable& symbols) {
+  const SymbolTable::Entry* entry = symbols.find(name);
+  return entry != nullptr ? entry->choices : std::vector<Value>{};
+}
+
+std::string kernel_code(const std::string& code, const Program& program, const SymbolTable& symbols,
+                        Names roots) {
+  if (!has_kernels(program)) return code;
+  // A parameter's value may name a function or a macro.
+  Names given = identifiers_in(code);
+  for (const auto& each : compiled_in(program)) given.merge(names_in(each.second.tree));
+  for (const std::string& name : given) {
+    for (const Value& value : choices_of(name, symbols)) roots.insert(to_text(value));
+  }
+  for (const std::string& kernel : program.steps.kernels) {
+    roots.insert(plain_name(kernel));
+    roots.merge(identifiers_in(kernel));
+  }
+  for (const CompilerOption& option : program.options) roots.merge(identifiers_in(option.flag));
+  for (const auto& constant : program.constants) roots.insert(constant.first);
+  for (const auto& [name, macro] : program.macros)
+    roots.merge(identifiers_in(to_notation(macro.tree)));
+  return reachable_code(code, std::move(roots));
+}
+
 bool has_kernels(const Program& program) {
   return std::ranges::none_of(program.steps.kernels, [&](const std::string& kernel) {
     return mentions(code_in(program.text), plain_name(kernel)).empty();
   });
-}
-
-void require_effective_parameters(const Yaml& manifest, const Family& family, SymbolTable symbols) {
-  const Program& program = family.program;
-  for (const auto& [name, values] : family.parameters)
-    symbols.declare(name, manifest.where()).choices = values;
-  const Names unread = unread_names(program, symbols);
-  Names effective = names_in_plan(program);
-  Names named;
-  for (const auto& [name, value] : compiled_in(program)) {
-    (unread.contains(name) ? named : effective).merge(names_in(value.tree));
-  }
-  for (const Expression& each : family.constraints) named.merge(names_in(each.tree));
-  for (const auto& [name, values] : manifest.entries("parameters")) {
-    // With one value it is a constant of the manifest's, and no search is spent on it.
-    if (effective.contains(name) || (named.contains(name) && values.items().size() == 1)) continue;
-    const std::string file = manifest.at("template").text();
-    const Use use = use_of(code_in(program.text), name);
-    if (use.is_declared) {
-      throw values.error(fmt::format(
-          "the steps do not use the parameter {0}, and {1} declares it, so it cannot arrive; if it "
-          "is a template's, launch KERNEL<{0}>",
-          name, file));
-    }
-    throw values.error(fmt::format(
-        "neither {} nor the steps use the parameter {}{}", file, name,
-        use.is_tested && !use.is_read ? "; #ifdef holds for all its values, so write #if"
-        : use.is_read ? ": no kernel that is launched reads its value, or `macros` leaves it out"
-                      : ""));
-  }
 }
 
 }  // namespace tilesmith

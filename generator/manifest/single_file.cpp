@@ -11,7 +11,7 @@
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp_names.hpp"
 #include "generator/manifest/default_variant.hpp"
-#include "generator/manifest/macros.hpp"
+#include "generator/manifest/unused_parameters.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith {

@@ -68,6 +68,27 @@ TEST_CASE("a size that no kernel reads from the source is not compiled in") {
   }
 }
 
+TEST_CASE("a size does not replace a constant that only shares its name") {
+  Bench bench;
+  const std::string passing = "steps: {launch: run, grid: 1, block: 1, arguments: [{i32: n}]}\n";
+  const std::string in_grid = "steps: {launch: run, grid: n, block: 1}\n";
+  const auto source = [&](const std::string& text, const std::string& steps) {
+    bench.folder.write("kernel.cu", text);
+    const std::string complaint = bench.complaint([&] { bench.load(steps); });
+    return complaint.empty() ? bench.first_variant("n=8").source.text : complaint;
+  };
+  for (const auto& [text, own] : Named<std::string>{
+           {"namespace air { constexpr float n = 1.0003f; }\n" + kernel("*y = air::n;"), "1.0003f"},
+           {"enum Axis { m = 0, n = 1 };\n" + kernel("y[n] = 0;"), "1 }"},
+           {"int f() { const int n = 3; return n; }\n" + kernel("*y = f();"), "3;"}}) {
+    CHECK_CONTAINS(source(text, passing), "n = " + own);
+    CHECK(source(text, passing).find("#define n") == std::string::npos);
+    CHECK_CONTAINS(source(text, in_grid), "kernel.cu:1: the source has a constant n");
+    CHECK_CONTAINS(source(text, in_grid + "macros: {n: n}"), "VALUE_OF_n 8\n");
+  }
+  CHECK_CONTAINS(source("\nconst int n = 4;\n" + kernel("*y = n;"), passing), "kernel.cu:2: ");
+}
+
 TEST_CASE("names reach a family's template, a reference of its own and a library's header") {
   Bench bench;
   bench.folder.write("kernel.cu", "#define P 9\n#define n 4\n" + kernel("*y = P * n;"));

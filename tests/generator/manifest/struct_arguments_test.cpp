@@ -100,7 +100,7 @@ TEST_CASE("tensor maps, textures and aligned structs are packed at C's offsets")
   REQUIRE(found);
   const runtime::PackedArguments packed(
       std::get<runtime::Launch>(found->commands.at(0)).arguments,
-      [](const runtime::TensorMap&) { return runtime::ArgumentSlot{{3}}; },
+      [](const runtime::TensorMap&, char* target) { *target = 3; },
       [](const runtime::Texture&) { return 4U; });
   REQUIRE(packed.sizes == std::vector<long>{256});
   std::string expected(256, '\0');

@@ -55,8 +55,8 @@ SAME_VALUE(TextureDescription{}.flags, CU_TRSF_READ_AS_INTEGER);
 SAME_PLACE(TextureDescription, filter_mode, CUDA_TEXTURE_DESC, filterMode);
 SAME_PLACE(TextureDescription, flags, CUDA_TEXTURE_DESC, flags);
 
-SAME_VALUE(sizeof(ArgumentSlot), sizeof(CUtensorMap));
-static_assert(alignof(ArgumentSlot) >= alignof(CUtensorMap));
+SAME_VALUE(tilesmith::runtime::TensorMap::bytes, sizeof(CUtensorMap));
+static_assert(alignof(tilesmith::runtime::ArgumentSlot) >= alignof(CUtensorMap));
 
 // The codes that are computed.
 int main() {

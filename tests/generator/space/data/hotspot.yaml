@@ -1,7 +1,7 @@
 # The tuning space of Rodinia's hotspot stencil, as the CAFF benchmarks state it: 22,200,000
 # combinations, of which 349,853 are valid. Only the space is real.
 family: hotspot
-template: scale/reference.cu
+template: ../../export/data/scale/reference.cu
 parameters:
   block_x: [1, 2, 4, 8, 16, 32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448, 480,
             512, 544, 576, 608, 640, 672, 704, 736, 768, 800, 832, 864, 896, 928, 960, 992, 1024]
