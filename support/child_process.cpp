@@ -73,7 +73,7 @@ ChildDied::ChildDied(int wait_status)
 
 // The socket is the child's standard input. Its standard output joins standard error, so that a
 // kernel's printf stays out of the results.
-Child::Child(const char* role) {
+Child::Child(const char* role, const std::string& program) {
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
     throw JobError(fmt::format("cannot start a worker: {}", std::strerror(errno)));
@@ -86,15 +86,15 @@ Child::Child(const char* role) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   const std::array<const char*, 3> arguments{"tilesmith", role, nullptr};
-  const int error = posix_spawn(&process_, "/proc/self/exe", &actions, &attributes,
-                                const_cast<char* const*>(arguments.data()), environ);
+  const int error = posix_spawnp(&process_, program.c_str(), &actions, &attributes,
+                                 const_cast<char* const*>(arguments.data()), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   close(sockets[1]);
   socket_ = sockets[0];
   if (error != 0) {
     close(socket_);
-    throw JobError(fmt::format("cannot start a worker: {}", std::strerror(error)));
+    throw JobError(fmt::format("cannot start a worker: {}: {}", program, std::strerror(error)));
   }
 }
 

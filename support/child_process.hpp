@@ -1,4 +1,4 @@
-// Whole messages between the program and a copy of itself that does the risky work.
+// Whole messages between the tuner and a process of the tilesmith program that does the risky work.
 #pragma once
 
 #include <sys/types.h>
@@ -27,11 +27,14 @@ struct ChildStalled : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Runs `tilesmith ROLE`. It has a process group of its own, so that Ctrl-C reaches only the parent,
+// For callers that name none. It is looked for on the PATH, unless main() knows better.
+inline const char* default_worker_program = "tilesmith";
+
+// Runs `PROGRAM ROLE`. It has a process group of its own, so that Ctrl-C reaches only the parent,
 // and it ends when the thread that started it does.
 class Child {
  public:
-  explicit Child(const char* role);
+  explicit Child(const char* role, const std::string& program = default_worker_program);
   ~Child();  // Kills it, and returns once it is gone.
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -20,6 +20,12 @@ struct Progress {
   std::optional<double> best_ms;
   std::string best_variant;
   std::optional<std::chrono::duration<double>> left;  // In the whole campaign.
+
+  // "12 trials (2 failed)".
+  std::string tally() const {
+    return std::to_string(trials) + (trials == 1 ? " trial" : " trials") +
+           (failures > 0 ? " (" + std::to_string(failures) + " failed)" : "");
+  }
 };
 
 // This one ignores everything. Each card's thread calls it, so an override must be thread-safe.

@@ -44,17 +44,6 @@ std::vector<Setting> search_options(const std::string& path) {
   return options;
 }
 
-Campaign read_space(const std::string& path, const std::vector<std::string>& pins) {
-  const Specification file(path);
-  Campaign campaign{std::make_unique<Operation>()};
-  campaign.families = {&campaign.operation->families.emplace_back(file.family)};
-  campaign.problems.emplace_back();
-  std::vector<Setting> settings = read_settings(pins);
-  campaign.pinned = take_pins(settings, campaign.families);
-  if (!settings.empty()) {
-    throw InputError({path}, fmt::format("it has no parameter '{}'", settings[0].name));
-  }
-  return campaign;
-}
+Family load_family(const std::string& path) { return Specification(path).family; }
 
 }  // namespace tilesmith::t1

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tuner/campaign/campaign.hpp"
+#include "generator/manifest/operation.hpp"
 
 namespace tilesmith::t1 {
 
@@ -18,9 +18,9 @@ Operation load_operation(const std::string& path);
 // Its `Search` and `Budget`, as a campaign's keys.
 std::vector<Setting> search_options(const std::string& path);
 
-// A campaign that can only be listed: the parameters and conditions, whatever the kernel is written
-// in and whether or not it is here. `pins` are NAME=VALUE.
-Campaign read_space(const std::string& path, const std::vector<std::string>& pins);
+// Only the parameters and conditions, whatever the kernel is written in and whether or not it is
+// here.
+Family load_family(const std::string& path);
 
 }  // namespace tilesmith::t1
 

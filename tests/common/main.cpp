@@ -17,6 +17,7 @@ std::string echo(const std::string& request) {
 
 // A Child is a copy of the running program, so this one must be able to play the roles.
 int main(int argc, char** argv) {
+  tilesmith::default_worker_program = "/proc/self/exe";
   const std::string_view role = argc == 2 ? argv[1] : "";
   if (role == tilesmith::compile_role) {
     tilesmith::serve_compilations();

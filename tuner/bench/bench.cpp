@@ -82,7 +82,7 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
   const Operation& operation = *campaign.operation;
   std::deque<WinnerSet> winner_sets;
   for (const std::string& path : databases) winner_sets.emplace_back(path, operation);
-  DeviceSession session(campaign.measure, [&] { throw_if_stopped(stop); });
+  DeviceSession session(campaign.measure, reporter, stop);
   reporter.note(fmt::format("Timing on {}, {} inputs, driver {}", session.device().identity.name,
                             campaign.measure.timing(), session.device().driver));
   std::vector<BenchedProblem> results;

@@ -31,7 +31,7 @@ std::optional<BuildContext> next_use(const ProblemRun& problem_run, const Family
                      return unmet_requirement(family, merged(each, device)) == nullptr;
                    });
   if (next == problems.end()) return std::nullopt;
-  return problem_run.run.session.context(*problem_run.run.campaign.operation, *next);
+  return problem_run.run.session.context(problem_run.operation, *next);
 }
 
 // Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.

@@ -179,4 +179,16 @@ Campaign read_campaign(const std::string& target, const std::vector<std::string>
   return campaign;
 }
 
+Campaign t1::read_space(const std::string& path, const std::vector<std::string>& pins) {
+  Campaign campaign{std::make_unique<Operation>()};
+  campaign.families = {&campaign.operation->families.emplace_back(load_family(path))};
+  campaign.problems.emplace_back();
+  std::vector<Setting> settings = read_settings(pins);
+  campaign.pinned = take_pins(settings, campaign.families);
+  if (!settings.empty()) {
+    throw InputError({path}, fmt::format("it has no parameter '{}'", settings[0].name));
+  }
+  return campaign;
+}
+
 }  // namespace tilesmith

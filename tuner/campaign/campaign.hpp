@@ -30,6 +30,11 @@ struct Campaign {
   std::string key(std::size_t problem) const {
     return problem_key(operation->signature, problems[problem]);
   }
+
+  // A problem has a winner for each timing mode and objective. Whether these are the campaign's.
+  bool is_ranked_like(const db::Conditions& other) const {
+    return other.timing == measure.timing() && other.objective == db::Conditions().objective;
+  }
 };
 
 // `target` is a campaign file, or else an operation with `fields` for its problem and pins.
@@ -37,4 +42,10 @@ struct Campaign {
 Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
                        const std::vector<Setting>& options);
 
+namespace t1 {
+
+// A campaign that can only be listed, with a T1 file's space. `pins` are NAME=VALUE.
+Campaign read_space(const std::string& path, const std::vector<std::string>& pins);
+
+}  // namespace t1
 }  // namespace tilesmith

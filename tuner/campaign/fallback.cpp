@@ -29,7 +29,7 @@ bool is_refuted(const ProblemRun& problem_run, const Variant& variant) {
 
 bool ship_if_right(ProblemRun& problem_run, const PendingBuild& build, db::Stage stage) {
   Candidate candidate = problem_run.receive(build, stage);
-  if (candidate.atomics && problem_run.context.deterministic) return false;
+  if (!problem_run.allows(candidate.atomics)) return false;
   Measurement result;
   if (candidate.trial.outcome == Outcome::ok) {
     result.verdict = problem_run.evaluator.audit_general(candidate.runnable, !candidate.atomics);
@@ -39,8 +39,8 @@ bool ship_if_right(ProblemRun& problem_run, const PendingBuild& build, db::Stage
     }
   }
   problem_run.record(candidate, result);
-  problem_run.run.progress.say(fmt::format(
-      "warning: the general variant of {} failed{}: {}", candidate.trial.family,
+  problem_run.run.reporter.warn(fmt::format(
+      "the general variant of {} failed{}: {}", candidate.trial.family,
       stage == db::Stage::ptx ? " as PTX for newer cards" : "", candidate.trial.reason));
   return false;
 }
@@ -50,8 +50,7 @@ bool is_provided(const ProblemRun& problem_run, db::Stage stage) {
   const std::vector<db::Shipped> stored = problem_run.stored(stage);
   if (stored.empty()) return false;
   const db::Shipped& first = *std::ranges::min_element(stored, {}, &db::Shipped::place);
-  return !first.replaced && problem_run.is_sound(first) &&
-         !(first.kernel.atomics && problem_run.context.deterministic);
+  return !first.replaced && problem_run.is_sound(first) && problem_run.allows(first.kernel.atomics);
 }
 
 // The driver compiles the PTX for this card, so what is audited is what ships. That also catches a
@@ -60,12 +59,12 @@ void provide_ptx(ProblemRun& problem_run) {
   BuildContext ptx = problem_run.context;
   ptx.target.architecture = ptx_architecture(ptx.target.architecture);
   ptx.max_workspace.reset();
-  for (const Variant& variant : variants_for_ptx(*problem_run.run.campaign.operation, ptx)) {
+  for (const Variant& variant : variants_for_ptx(problem_run.operation, ptx)) {
     if (is_refuted(problem_run, variant)) continue;
-    Instance instance = instantiate(variant.family->program, variant.values(), ptx);
-    CompilePool compiler(ptx.target, 1);
-    const PendingBuild build{variant, std::move(instance.plan),
-                             compiler.submit(std::move(instance.source))};
+    CompilePool compiler(ptx.target, 1, problem_run.run.session.settings.worker_program);
+    const PendingBuild build{
+        start_build(compiler, instantiate(variant.family->program, variant.values(), ptx)),
+        variant};
     if (ship_if_right(problem_run, build, db::Stage::ptx)) return;
   }
 }
@@ -126,10 +125,9 @@ std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildCon
 }
 
 void provide_general_variant(ProblemRun& problem_run) {
-  const Operation& operation = *problem_run.run.campaign.operation;
   const bool has_binary =
       is_provided(problem_run, db::Stage::general) ||
-      std::ranges::any_of(general_variants(operation, problem_run.context),
+      std::ranges::any_of(general_variants(problem_run.operation, problem_run.context),
                           [&](const Variant& each) {
                             return !is_refuted(problem_run, each) &&
                                    ship_if_right(problem_run, problem_run.start_build(each, false),

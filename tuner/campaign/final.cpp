@@ -32,7 +32,7 @@ Effort effort(const ProblemRun& problem_run, double ms) {
 
 std::optional<Candidate> rebuilt(ProblemRun& problem_run, const db::Trial& won) {
   const std::optional<Variant> variant =
-      stored_variant(*problem_run.run.campaign.operation, won.source_hash, won.parameters);
+      stored_variant(problem_run.operation, won.source_hash, won.parameters);
   if (!variant) return std::nullopt;
   Candidate candidate = problem_run.receive(problem_run.start_build(*variant), db::Stage::final);
   candidate.trial.ms = won.ms;
@@ -43,15 +43,14 @@ std::optional<Candidate> rebuilt(ProblemRun& problem_run, const db::Trial& won) 
 
 // It runs from its stored binary and plan if it can, under this campaign's workspace limit.
 std::optional<Candidate> previous_winner(ProblemRun& problem_run, const db::Shipped& winner) {
-  if (winner.kernel.atomics && problem_run.context.deterministic) return std::nullopt;
+  if (!problem_run.allows(winner.kernel.atomics)) return std::nullopt;
   Node plan = runtime::read_tree(winner.kernel.plan);
   for (Node& part : plan.children) {
     if (part.is("max_workspace")) part.children = {literal(*problem_run.context.max_workspace)};
   }
-  const TestCase call =
-      problem_cases(*problem_run.run.campaign.operation, problem_run.context.problem, 0)[0];
+  const TestCase call = problem_cases(problem_run.operation, problem_run.context.problem, 0)[0];
   if (std::string why; !admits(plan, call, problem_run.context.target.sm_count, &why)) {
-    problem_run.run.progress.say("warning: the previous winner is left out: " + why);
+    problem_run.run.reporter.warn("the previous winner is left out: " + why);
     return std::nullopt;
   }
   if (!problem_run.is_sound(winner)) return rebuilt(problem_run, winner.trial);

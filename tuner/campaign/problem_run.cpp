@@ -1,9 +1,7 @@
 #include "tuner/campaign/problem_run.hpp"
 
 #include "support/files.hpp"
-#include "tuner/backend/symbols.hpp"
 #include "tuner/catalog/catalog.hpp"
-#include "tuner/compile/launch_limits.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
@@ -16,13 +14,18 @@ std::optional<Variant> stored_variant(const Operation& operation, const std::str
   return config ? std::optional(Variant{&*family, *config}) : std::nullopt;
 }
 
+bool is_postponed(const db::Trial& trial) {
+  return trial.outcome == Outcome::compile_error && is_transient_fault(trial.reason);
+}
+
 ProblemRun::ProblemRun(const Run& campaign_run, const Scope& problem)
     : run(campaign_run),
-      context(run.session.context(*run.campaign.operation, problem)),
+      operation(*run.campaign.operation),
+      context(run.session.context(operation, problem)),
       key{context.signature->name, problem_key(*context.signature, problem),
           attribute_key(*context.signature, problem)},
-      evaluator(run.session, *run.campaign.operation, problem),
-      conditions_(run.session.conditions(*run.campaign.operation)) {
+      evaluator(run.session, operation, problem),
+      conditions_(run.session.conditions(operation)) {
   read_refutations();
 }
 
@@ -35,29 +38,28 @@ void ProblemRun::read_refutations() {
 PendingBuild ProblemRun::start_build(const Variant& variant, bool limit_workspace) const {
   BuildContext where = context;
   if (!limit_workspace) where.max_workspace.reset();
-  Instance instance = instantiate(variant.family->program, variant.values(), where);
-  return {variant, std::move(instance.plan),
-          run.session.compilers.submit(std::move(instance.source))};
+  return {tilesmith::start_build(run.session.compilers,
+                                 instantiate(variant.family->program, variant.values(), where)),
+          variant};
 }
 
 Candidate ProblemRun::receive(const PendingBuild& build, db::Stage stage) const {
-  const Compilation& compilation = run.session.wait_for(build.compilation);
+  run.session.wait_for(build.compilation);
+  Built built = inspect(build, context);
   const Family& family = *build.variant.family;
-  const Node plan = linked(build.plan, compilation);
-  Candidate candidate{{{}, key, family.hash, family.name, build.variant.parameters(), stage},
-                      {.executable = {to_notation(plan), compilation.image}}};
-  candidate.trial.resources = compilation.resources;
-  candidate.trial.resources.occupancy = plan_occupancy(plan, compilation.log, context);
-  candidate.atomics = family.atomics.holds(
-      merged(build.variant.values(), merged(context.problem, facts(context.target))));
-  if (!compilation.ok()) {
-    candidate.trial.outcome = Outcome::compile_error;
-    candidate.trial.reason = failure_reason(compilation);
-  } else if (std::string why = exceeded_launch_limit(plan, compilation.log, context);
-             !why.empty()) {
-    candidate.trial.outcome = Outcome::launch_refused;
-    candidate.trial.reason = std::move(why);
-  }
+  const Scope known =
+      merged(build.variant.values(), merged(context.problem, facts(context.target)));
+  Candidate candidate{{{},
+                       key,
+                       family.hash,
+                       family.name,
+                       build.variant.parameters(),
+                       stage,
+                       built.outcome,
+                       built.reason},
+                      {.executable = std::move(built.executable)},
+                      family.atomics.holds(known)};
+  candidate.trial.resources = built.resources;
   return candidate;
 }
 
@@ -78,9 +80,7 @@ void ProblemRun::record(Candidate& candidate, const Measurement& measurement) {
   conclude(candidate, measurement);
   const db::Trial& trial = candidate.trial;
   if (trial.outcome != Outcome::ok) failures.push_back(trial);
-  // The machine's fault, so it is tried again.
-  if (trial.outcome == Outcome::compile_error && is_transient_fault(trial.reason)) return;
-  run.store.add_trial(trial);
+  if (!is_postponed(trial)) run.store.add_trial(trial);
 }
 
 void ProblemRun::ship(Candidate& candidate, const Measurement& measurement,
@@ -91,7 +91,7 @@ void ProblemRun::ship(Candidate& candidate, const Measurement& measurement,
   run.store.add_kernel(candidate.trial,
                        {content_hash(executable.image), evaluator.guarded_plan(candidate.runnable),
                         candidate.atomics, time.low, time.high, evaluator.floor_ms(),
-                        evaluator.flops(), evaluator.bytes()},
+                        evaluator.flops(), evaluator.bytes(), evaluator.peaks()},
                        executable.image, beaten);
   if (!failures.empty()) read_refutations();
 }
@@ -107,12 +107,10 @@ std::vector<db::Shipped> ProblemRun::stored(db::Stage stage) const {
   std::erase_if(kernels, [&](const db::Shipped& each) {
     const bool wanted = each.general() ? each.trial.problem.attributes == key.attributes
                                        : each.trial.problem.key == key.key &&
-                                             each.conditions.timing == conditions_.timing &&
-                                             each.conditions.objective == conditions_.objective;
+                                             run.campaign.is_ranked_like(each.conditions);
     if (each.trial.stage != stage || !wanted || !comparable(each.conditions)) return true;
     const db::SourceRecord source = db::source(run.database, each.trial.source_hash);
     // It may come from a family that this run does not load, but not from another operation file.
-    const Operation& operation = *run.campaign.operation;
     return source.contract != user_hash(operation.files) ||
            drift_of(source, &operation).drift != Drift::none;
   });

@@ -3,24 +3,30 @@
 
 #include "db/queries.hpp"
 #include "db/store.hpp"
+#include "support/reporter.hpp"
 #include "tuner/campaign/campaign.hpp"
-#include "tuner/cli/progress.hpp"
+#include "tuner/compile/build.hpp"
 #include "tuner/measure/evaluator.hpp"
 
 namespace tilesmith {
 
-// One run of a campaign.
+// One card's part in a campaign.
 struct Run {
   const Campaign& campaign;
   DeviceSession& session;
   const db::Connection& database;
   db::Store& store;
-  Progress& progress;
+  Reporter& reporter;
+  Progress& progress;  // The session reports it during every wait.
 };
 
 // The variant that a stored result is of, if the operation still has that version of its family.
 std::optional<Variant> stored_variant(const Operation& operation, const std::string& source_hash,
                                       const std::string& parameters);
+
+// Whether a trial failed for the machine's want of memory or disk, which says nothing of its
+// variant.
+bool is_postponed(const db::Trial& trial);
 
 // A variant that is ready to run, with its trial so far.
 struct Candidate {
@@ -30,10 +36,8 @@ struct Candidate {
 };
 
 // A variant whose compilation has been asked for.
-struct PendingBuild {
+struct PendingBuild : Build {
   Variant variant;
-  Node plan;
-  PendingCompilation compilation;
 };
 
 // One problem in one run.
@@ -58,6 +62,9 @@ class ProblemRun {
   const std::string* refutation(const std::string& source_hash,
                                 const std::string& parameters) const;
 
+  // Whether a kernel with or without atomics may serve this campaign.
+  bool allows(bool atomics) const { return !(atomics && context.deterministic); }
+
   // The current kernels of this stage: the problem's winners, of which a merge may leave several,
   // or the general variants for its attributes.
   std::vector<db::Shipped> stored(db::Stage stage) const;
@@ -69,6 +76,7 @@ class ProblemRun {
   bool comparable(const db::Conditions& other) const;
 
   const Run& run;
+  const Operation& operation;
   const BuildContext context;
   const db::Problem key;
   Evaluator evaluator;

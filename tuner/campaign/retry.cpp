@@ -56,17 +56,17 @@ std::size_t retry_on(const Run& run, const Scope& problem, const std::vector<Var
 
 void retry_failures(const Run& run) {
   for (const auto& [key, variants] : variants_to_retry(run)) {
-    run.progress.state = {.problem = key, .stage = "retrying"};
+    run.progress = {.problem = key, .stage = "retrying"};
     try {
       const std::size_t passed =
           retry_on(run, problem_from_key(run.campaign.operation->signature, key), variants);
-      run.progress.say(fmt::format("{}: {} of {} variant(s) that had failed now pass", key, passed,
-                                   variants.size()));
+      run.reporter.note(fmt::format("{}: {} of {} variant(s) that had failed now pass", key, passed,
+                                    variants.size()));
     } catch (const JobError& error) {
-      run.progress.say(fmt::format("{}: warning: its failures stand: {}", key, error.what()));
+      run.reporter.warn(fmt::format("{}: its failures stand: {}", key, error.what()));
     }
   }
-  run.progress.state = {};
+  run.progress = {};
   run.store.flush();
 }
 

@@ -1,12 +1,12 @@
 // Runs a campaign on this machine, with a thread for each card.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "db/sqlite.hpp"
-#include "tuner/campaign/campaign.hpp"
+#include "tuner/campaign/card.hpp"
 #include "tuner/campaign/work_queue.hpp"
 
 namespace tilesmith {
@@ -19,10 +19,41 @@ struct TuneResult {
 // Called once all of a problem's results are stored, by one thread at a time.
 using OnWin = std::function<void(const Assignment&)>;
 
-// A problem with no winner is explained on standard error, and the others go on. On Ctrl-C it
-// stores the trials so far and throws Interrupted.
-TuneResult tune(const Campaign& campaign, const std::vector<DeviceName>& devices,
-                const std::string& database_path, const OnWin& on_win = {});
+// Asked once for each card, with a name such as "cuda:1", which is empty if there is only one.
+using ReporterFor = std::function<Reporter&(const std::string& card)>;
+
+class CampaignRunner {
+ public:
+  // Opens the devices and the database. A mistake in the user's files is met before either changes.
+  CampaignRunner(const Campaign& campaign, const std::vector<DeviceName>& devices,
+                 const std::string& database_path, const ReporterFor& reporter_for,
+                 const std::stop_token& stop);
+
+  // A problem with no winner is explained in a note, and the others go on. When asked to stop, it
+  // stores the trials so far and throws Stopped.
+  TuneResult run(OnWin on_win = {});
+
+  // For a program that cannot wait for that. Any thread may call it.
+  void keep_what_is_done();
+
+ private:
+  void open_cards(const std::vector<DeviceName>& devices, const ReporterFor& reporter_for);
+  void work(Card& card, const std::function<void()>& task);
+  void take_problems(std::size_t card);
+  void note_win(const Assignment& win);
+  std::vector<Assignment> races_to_repeat(const Run& run);
+
+  const Campaign& campaign_;
+  std::stop_token callers_stop_;
+  std::stop_source stop_;  // For the caller, or for a card whose error ends the campaign.
+  std::stop_callback<std::function<void()>> pass_on_stop_;
+  std::deque<Card> cards_;
+  std::vector<Card*> first_of_model_;
+  std::optional<WorkQueue> queue_;
+  OnWin on_win_;
+  std::mutex mutex_;
+  std::vector<Assignment> won_;
+};
 
 // One problem may prove another's winner wrong. This takes such problems out of `won`.
 std::vector<Assignment> remove_refuted_wins(const db::Connection& database,

@@ -4,6 +4,7 @@
 #include "db/sqlite.hpp"
 #include "runtime/shared_library.hpp"
 #include "support/error.hpp"
+#include "support/reporter.hpp"
 #include "tuner/cli/command_line.hpp"
 #include "tuner/cli/output.hpp"
 #include "tuner/cli/signals.hpp"
@@ -24,6 +25,7 @@ bool keep_waiting(const char* path, std::chrono::milliseconds waited) {
 int main(int argc, char** argv) {
   using namespace tilesmith;
   db::keep_waiting = keep_waiting;
+  default_worker_program = "/proc/self/exe";
   const auto failed = [](const std::string& message, int status) {
     std::fflush(stdout);
     warn(message);
@@ -45,9 +47,9 @@ int main(int argc, char** argv) {
   } catch (const runtime::Unavailable& error) {
     return failed(std::string(error.what()) + "\n`tilesmith devices` lists what --device can name.",
                   1);
-  } catch (const Interrupted& interruption) {
+  } catch (const Stopped&) {
     die_if_interrupted();
-    return 128 + interruption.signal;
+    return 1;
   } catch (const std::exception& error) {
     return failed(error.what(), 1);
   }

@@ -41,23 +41,29 @@ void redraw(const std::string& above, const std::string& label, const std::strin
 
 }  // namespace
 
-std::string Progress::State::tally() const {
-  return fmt::format("{} trial{}{}", trials, trials == 1 ? "" : "s",
-                     failures > 0 ? fmt::format(" ({} failed)", failures) : "");
+Terminal::Terminal(std::string label, std::string warning_prefix)
+    : label_(std::move(label)),
+      warning_prefix_(std::move(warning_prefix)),
+      is_tty_(isatty(STDERR_FILENO) != 0) {}
+
+Terminal::~Terminal() {
+  if (is_tty_) redraw("", label_, "");
 }
 
-Progress::Progress(std::string label)
-    : label_(std::move(label)), terminal_(isatty(STDERR_FILENO) != 0) {}
-
-Progress::~Progress() {
-  if (terminal_) redraw("", label_, "");
-}
-
-void Progress::refresh() {
-  {
-    const std::lock_guard lock(mutex_);
-    refreshed_ = state;
+// A log that cannot be written must not end the campaign, as fmt::print would.
+void Terminal::note(const std::string& line) {
+  std::string text = label_;
+  for (const char c : printable(line)) {
+    text += c;
+    if (c == '\n') text += label_;
   }
+  text += '\n';
+  shown_ = Clock::now();
+  if (is_tty_) return redraw(text, label_, "");
+  std::fputs(text.c_str(), stderr);
+}
+
+void Terminal::progress(const Progress& state) {
   if (state.problem.empty()) return;
   std::string status = fmt::format("{}, {}", state.stage, state.tally());
   if (state.best_ms) status += ", best " + format_time(*state.best_ms);
@@ -68,39 +74,11 @@ void Progress::refresh() {
   show(state.problem, status);
 }
 
-void Progress::show(const std::string& subject, const std::string& status) {
-  if (Clock::now() - shown_ < Seconds(terminal_ ? 0.1 : 15)) return;
-  if (!terminal_) return say(subject + ": " + status);
+void Terminal::show(const std::string& subject, const std::string& status) {
+  if (Clock::now() - shown_.load() < std::chrono::milliseconds(is_tty_ ? 100 : 15'000)) return;
+  if (!is_tty_) return note(subject + ": " + status);
   redraw("", label_, fitted(label_ + subject, ": " + status));
   shown_ = Clock::now();
-}
-
-void Progress::say(const std::string& line) {
-  print(line);
-  shown_ = Clock::now();
-}
-
-void Progress::say_stopped(bool all_stored) {
-  const std::lock_guard lock(mutex_);
-  if (refreshed_.problem.empty() || std::exchange(stopped_, true)) return;
-  std::string line = refreshed_.problem + ": stopped after " + refreshed_.tally();
-  if (refreshed_.best_ms) {
-    line += fmt::format(", best {}: {}", format_time(*refreshed_.best_ms), refreshed_.best_variant);
-  }
-  if (!all_stored) line += ". The last second's results could not be stored";
-  print(line + ". The same command resumes.");
-}
-
-// A log that cannot be written must not end the campaign, as fmt::print would.
-void Progress::print(const std::string& line) const {
-  std::string text = label_;
-  for (const char c : printable(line)) {
-    text += c;
-    if (c == '\n') text += label_;
-  }
-  text += '\n';
-  if (terminal_) return redraw(text, label_, "");
-  std::fputs(text.c_str(), stderr);
 }
 
 }  // namespace tilesmith

@@ -1,10 +1,14 @@
 #include "tuner/cli/signals.hpp"
 
+#include <semaphore.h>
+
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
+
+#include "support/reporter.hpp"
 
 namespace tilesmith {
 namespace {
@@ -14,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 std::atomic<int> received = 0;
 std::atomic<Clock::time_point> received_at;
+sem_t arrival;
 
 bool has_waited(Clock::duration time) {
   return received != 0 && Clock::now() - received_at.load() >= time;
@@ -25,19 +30,34 @@ void on_signal(int signal) {
   if (received != 0) return;
   received_at = Clock::now();
   received = signal;
+  sem_post(&arrival);
+}
+
+// A stop runs callbacks, which a signal handler must not. So a thread waits to request it.
+std::stop_token install_handlers() {
+  std::stop_source source;
+  sem_init(&arrival, 0, 0);
+  std::thread([source]() mutable {
+    while (sem_wait(&arrival) != 0) {
+    }
+    source.request_stop();
+  }).detach();
+  struct sigaction action {};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART | SA_NODEFER;  // The handler may raise the signal again.
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  return source.get_token();
 }
 
 }  // namespace
 
-void catch_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+std::stop_token catch_interrupts() {
+  static const std::stop_token token = install_handlers();
+  return token;
 }
 
 void throw_if_interrupted() {
-  if (received != 0) throw Interrupted{received};
+  if (received != 0) throw Stopped();
 }
 
 bool stop_is_overdue() { return has_waited(1s); }
@@ -46,6 +66,8 @@ void die_if_interrupted() {
   if (received == 0) return;
   std::signal(received, SIG_DFL);
   std::raise(received);
+  // The first process of a container ignores a signal that it has no handler for.
+  std::_Exit(128 + received);
 }
 
 StopDeadline::StopDeadline(std::function<void()> last_words)
@@ -58,8 +80,6 @@ StopDeadline::StopDeadline(std::function<void()> last_words)
         }
         last_words();
         die_if_interrupted();
-        // The first process of a container ignores a signal that it has no handler for.
-        std::_Exit(128 + received);
       }) {}
 
 }  // namespace tilesmith

@@ -1,18 +1,16 @@
-// Turns Ctrl-C and SIGTERM into an exception at a point of the program's choosing.
+// Turns Ctrl-C and SIGTERM into a request to stop.
 #pragma once
 
 #include <functional>
+#include <stop_token>
 #include <thread>
 
 namespace tilesmith {
 
-struct Interrupted {
-  int signal = 0;
-};
+// The first signal stops the token. Another, half a second or more later, ends the process at once.
+std::stop_token catch_interrupts();
 
-// Another signal, half a second or more after the first, ends the process at once.
-void catch_interrupts();
-
+// Throws Stopped. The token hears of a signal a moment later than this does.
 void throw_if_interrupted();
 
 // Whether the program has had a second to stop in.
@@ -21,7 +19,7 @@ bool stop_is_overdue();
 // Only a death by the signal stops a shell's loop.
 void die_if_interrupted();
 
-// For work that may not come to such a point in time. While this lives, a stop that is overdue
+// For work that may not come to a stop in time. While this lives, a stop that is overdue
 // runs `last_words` on another thread and then ends the process.
 class StopDeadline {
  public:

@@ -70,8 +70,8 @@ Compilation compile_for_sharing(const Compiler& compiler, const Source& source,
 
 }  // namespace
 
-CompilePool::CompilePool(const Target& target, int jobs)
-    : target_(target), time_limit_(time_limit()) {
+CompilePool::CompilePool(const Target& target, int jobs, std::string program)
+    : target_(target), program_(std::move(program)), time_limit_(time_limit()) {
   const std::unique_ptr<Compiler> compiler = compiler_for(target.backend, target.architecture);
   version_ = compiler->version();
   recipe_ = compiler->recipe(target.architecture);
@@ -168,7 +168,7 @@ Compilation CompilePool::compile(std::optional<Child>& child, const Task& task,
   const std::string request = pack({target_.backend, target_.architecture, task.source});
   // Many variants may depend on this source, and a compiler can be killed when memory is short.
   for (bool retried = false;; retried = true) {
-    if (!child) child.emplace(compile_role);
+    if (!child) child.emplace(compile_role, program_);
     try {
       const Json reply = unpack(child->ask(request, time_limit_, [&] {
         if (stop.stop_requested()) throw JobError("the compilation was abandoned");

@@ -21,7 +21,7 @@ using PendingCompilation = std::shared_future<Compilation>;
 
 class CompilePool {
  public:
-  CompilePool(const Target& target, int jobs);
+  CompilePool(const Target& target, int jobs, std::string program = default_worker_program);
 
   const std::string& compiler_version() const { return version_; }
   int jobs() const { return static_cast<int>(threads_.size()); }
@@ -59,6 +59,7 @@ class CompilePool {
   Compilation compile(std::optional<Child>& child, const Task& task, const std::stop_token& stop);
 
   Target target_;
+  std::string program_;
   std::string version_;
   std::string recipe_;
   Seconds time_limit_;

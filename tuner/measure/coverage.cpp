@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "tuner/cli/progress.hpp"
-
 namespace tilesmith {
 namespace {
 
@@ -113,8 +111,8 @@ void Coverage::add_guards(const std::vector<Node>& conditions, const std::string
   }
   const std::string text = fmt::format("{}", fmt::join(formulas, " and "));
   if (cause.empty() || text.empty() || !announced_.insert(text).second) return;
-  Progress().say(fmt::format("warning: a header will use this kernel only if {}, because: {}", text,
-                             cause.substr(0, cause.find('\n'))));
+  session_.reporter.warn(fmt::format("a header will use this kernel only if {}, because: {}", text,
+                                     cause.substr(0, cause.find('\n'))));
 }
 
 Verdict Coverage::check_kind(const CallKind& kind, const Runnable& runnable, Node& plan,

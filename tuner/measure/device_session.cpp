@@ -9,7 +9,6 @@
 #include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/symbols.hpp"
-#include "tuner/cli/progress.hpp"
 #include "tuner/worker/harness.hpp"
 
 namespace tilesmith {
@@ -38,15 +37,20 @@ std::string compiler_of(const Operation& operation, const std::string& backend,
   return version.ends_with(" " + release) ? version : version + " and nvcc " + release;
 }
 
-DeviceSession::DeviceSession(const MeasureSettings& measure_settings, Heartbeat beat)
+DeviceSession::DeviceSession(const MeasureSettings& measure_settings, Reporter& listener,
+                             std::stop_token stop)
     : breakdown([this] { return worker.sharing().waited(); }),
       settings(measure_settings),
-      heartbeat(std::move(beat)),
-      worker(settings.device, heartbeat),
-      compilers(worker.info().target(), settings.jobs),
+      reporter(listener),
+      heartbeat([this, stop = std::move(stop)] {
+        throw_if_stopped(stop);
+        reporter.progress(progress);
+      }),
+      worker(settings.device, heartbeat, settings.worker_program),
+      compilers(worker.info().target(), settings.jobs, settings.worker_program),
       harness_(compilers.submit(harness_source())) {
-  worker.sharing().announce = [label = settings.device.text() + ": "](const std::string& line) {
-    Progress(label).say(line);
+  worker.sharing().announce = [this](const std::string& line) {
+    reporter.note(settings.device.text() + ": " + line);
   };
 }
 
@@ -63,9 +67,11 @@ void DeviceSession::load_harness() {
 }
 
 db::Conditions DeviceSession::conditions(const Operation& operation) const {
-  return {device().identity, device().driver,
-          compiler_of(operation, settings.device.backend, compilers.compiler_version()),
-          settings.timing()};
+  return {.device = device().identity,
+          .driver = device().driver,
+          .compiler = compiler_of(operation, settings.device.backend, compilers.compiler_version()),
+          .timing = settings.timing(),
+          .backend_compiler = compilers.compiler_version()};
 }
 
 BuildContext DeviceSession::context(const Operation& operation, const Scope& problem) const {

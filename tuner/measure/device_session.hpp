@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "support/reporter.hpp"
 #include "tuner/compile/pool.hpp"
 #include "tuner/measure/time_breakdown.hpp"
 #include "tuner/worker/worker.hpp"
@@ -20,6 +21,7 @@ struct MeasureSettings {
   bool deterministic = true;
   Integer max_workspace = Integer{256} << 20;
   std::optional<Seconds> timeout;  // For one call. Without it, it follows the problem's times.
+  std::string worker_program = default_worker_program;
 
   std::string timing() const { return cold ? "cold" : "warm"; }
 };
@@ -31,7 +33,9 @@ std::string compiler_of(const Operation& operation, const std::string& backend,
 
 class DeviceSession {
  public:
-  DeviceSession(const MeasureSettings& measure_settings, Heartbeat beat);
+  // Every wait reports `progress`, and throws Stopped once `stop` asks for it.
+  DeviceSession(const MeasureSettings& measure_settings, Reporter& listener,
+                std::stop_token stop = {});
 
   const DeviceInfo& device() const { return worker.info(); }
   db::Conditions conditions(const Operation& operation) const;
@@ -66,6 +70,8 @@ class DeviceSession {
 
   TimeBreakdown breakdown;  // First, so that it counts the opening of the device.
   const MeasureSettings settings;
+  Reporter& reporter;
+  Progress progress;  // For its user to fill in.
   const Heartbeat heartbeat;
   Worker worker;
   CompilePool compilers;

@@ -23,7 +23,8 @@ struct Worker::Invocation {
 
 class Worker::Process {
  public:
-  explicit Process(Heartbeat heartbeat) : heartbeat_(std::move(heartbeat)) {}
+  Process(const std::string& program, Heartbeat heartbeat)
+      : child_(measure_role, program), heartbeat_(std::move(heartbeat)) {}
 
   Json ask(const Json& request, std::optional<Seconds> limit = std::nullopt) {
     sound = false;
@@ -51,12 +52,15 @@ class Worker::Process {
   std::set<std::uint64_t> known;  // The runnables and scenarios that it holds.
 
  private:
-  Child child_{measure_role};
+  Child child_;
   Heartbeat heartbeat_;
 };
 
-Worker::Worker(DeviceName name, Heartbeat heartbeat)
-    : name_(std::move(name)), heartbeat_(std::move(heartbeat)), sharing_(heartbeat_, [this] {
+Worker::Worker(DeviceName name, Heartbeat heartbeat, std::string program)
+    : name_(std::move(name)),
+      program_(std::move(program)),
+      heartbeat_(std::move(heartbeat)),
+      sharing_(heartbeat_, [this] {
         return process()
             .demand("cannot use " + name_.text(), Json::array({WorkerRequest::slowdown}))
             .get<double>();
@@ -73,7 +77,7 @@ void Worker::load_harness(std::string harness_image) { harness_image_ = std::mov
 Worker::Process& Worker::process() {
   if (!process_ || !process_->sound) {
     process_.reset();
-    process_ = std::make_shared<Process>(heartbeat_);
+    process_ = std::make_shared<Process>(program_, heartbeat_);
     try {
       const Json opened = process_->demand("cannot open " + name_.text(),
                                            {WorkerRequest::open, name_.backend, name_.index});

@@ -23,7 +23,7 @@ struct WorkerLost : JobError {
 class Worker {
  public:
   // Throws runtime::Unavailable if the device cannot be opened.
-  Worker(DeviceName name, Heartbeat heartbeat);
+  Worker(DeviceName name, Heartbeat heartbeat, std::string program = default_worker_program);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -65,6 +65,7 @@ class Worker {
   Verdict run_once(const Invocation& invocation);
 
   DeviceName name_;
+  std::string program_;
   Heartbeat heartbeat_;
   CardSharing sharing_;
   DeviceInfo info_;

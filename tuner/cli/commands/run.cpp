@@ -4,8 +4,8 @@
 
 #include "generator/t1/t1.hpp"
 #include "support/units.hpp"
-#include "tuner/campaign/tune.hpp"
 #include "tuner/cli/options.hpp"
+#include "tuner/cli/tuning.hpp"
 #include "tuner/run/execution.hpp"
 #include "tuner/run/kernel.hpp"
 #include "tuner/run/task.hpp"
@@ -33,7 +33,7 @@ void tune_briefly(const Options& options, const std::string& key) {
   for (const Setting& field : split_key(key)) given.fields.push_back(field.name + "=" + field.text);
   if (given.overrides.empty()) given.overrides.push_back({"budget", brief_budget, {}});
   const Campaign campaign = given.read();
-  tune(campaign, {campaign.measure.device}, options.database);
+  tune_in_terminal(campaign, {campaign.measure.device}, options.database);
 }
 
 int run_run(const Options& options) {

@@ -1,5 +1,3 @@
-#include "tuner/campaign/tune.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "tuner/cli/results.hpp"
 #include "tuner/cli/slurm/array.hpp"
 #include "tuner/cli/slurm/shard.hpp"
+#include "tuner/cli/tuning.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
@@ -126,7 +125,7 @@ int run_tune(const Options& options) {
   const std::vector<DeviceName> devices = chosen_devices(given.device);
   if (options.assigned.empty()) {
     return tune_and_print(campaign, options,
-                          [&] { return tune(campaign, devices, options.database); });
+                          [&] { return tune_in_terminal(campaign, devices, options.database); });
   }
   const TuneResult result = slurm::run_shard(campaign, options.assigned, devices, options.database);
   return result.won.size() < result.wanted ? 1 : 0;

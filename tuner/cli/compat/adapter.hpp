@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "tuner/campaign/tune.hpp"
 #include "tuner/cli/options.hpp"
+#include "tuner/cli/tuning.hpp"
 
 namespace tilesmith {
 
@@ -42,7 +42,7 @@ struct AdapterOptions {
 
   // Returns the device. Throws JobError unless every problem gets a winner.
   db::DeviceModel tune_all(const Campaign& gemm) const {
-    const TuneResult result = tune(gemm, {gemm.measure.device}, database);
+    const TuneResult result = tune_in_terminal(gemm, {gemm.measure.device}, database);
     if (result.won.size() < result.wanted) throw JobError("a problem got no winner");
     return result.won[0].model;
   }

@@ -7,6 +7,7 @@
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/cli/compat/adapter.hpp"
 #include "tuner/cli/compat/clblast_flags.hpp"
+#include "tuner/cli/progress.hpp"
 #include "tuner/cli/signals.hpp"
 
 namespace tilesmith {
@@ -89,7 +90,8 @@ int run_clblast(const AdapterOptions& options) {
   const db::Connection database = db::open_existing(options.database);
   const Catalog catalog(database, "gemm", &gemm);
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    DeviceSession session(campaign.measure, throw_if_interrupted);
+    Terminal terminal;
+    DeviceSession session(campaign.measure, terminal, catch_interrupts());
     const Scope& problem = campaign.problems[flags["step"] > 0 ? step : 0];
     TestCase test = problem_cases(gemm, problem, campaign.measure.seed)[0];
     for (BufferCase& buffer : test.buffers) buffer.offset = flags.offset(buffer.name);

@@ -141,8 +141,8 @@ std::set<std::string> live_problems(const Folder& folder, const ArrayJob& job) {
 // Waits for the folder's job, and merges. Returns those of `keys` that it did not finish.
 std::set<std::string> see_through(const Campaign& campaign, const Folder& folder,
                                   const std::string& database, std::set<std::string> keys,
-                                  Progress& progress) {
-  follow(folder, read_job(folder.job_file()), progress);
+                                  Terminal& terminal) {
+  follow(folder, read_job(folder.job_file()), terminal);
   folder.collect(database);
   for (const Assignment& win : read_wins(campaign, folder.wins())) {
     keys.erase(campaign.key(win.problem));
@@ -175,14 +175,14 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
   if (!folder.claim()) throw JobError("the same command is already running, and follows its job");
   catch_interrupts();
   collect_others(folder, database);
-  Progress progress;
+  Terminal terminal;
 
   // A problem that fails or is cancelled before our eyes waits for the next command. One whose
   // winner another shard has refuted goes round again.
   const ArrayJob earlier = read_job(folder.job_file());
   const std::set<std::string> live = live_problems(folder, earlier);
-  if (!live.empty()) progress.say("Following job " + earlier.id + ", submitted earlier");
-  std::set<std::string> given_up = see_through(campaign, folder, database, live, progress);
+  if (!live.empty()) terminal.note("Following job " + earlier.id + ", submitted earlier");
+  std::set<std::string> given_up = see_through(campaign, folder, database, live, terminal);
   for (bool submitted = false;; submitted = true) {
     const std::int64_t failures = count_failures(database);
     const std::vector<Assignment> won = standing_wins(campaign, folder, database);
@@ -191,26 +191,26 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
     std::erase_if(missing, [&](std::size_t each) { return given_up.contains(campaign.key(each)); });
     if (missing.empty()) {
       if (wanted > won.size()) {
-        progress.say("The same command runs what is missing.");
+        terminal.note("The same command runs what is missing.");
       } else if (!submitted && earlier.id.empty()) {
-        progress.say("Nothing is missing. To race again, delete " + folder.path().string());
+        terminal.note("Nothing is missing. To race again, delete " + folder.path().string());
       }
       return {won, wanted};
     }
-    if (submitted) progress.say("Some winners were wrong at another size; racing again");
+    if (submitted) terminal.note("Some winners were wrong at another size; racing again");
 
     std::string lines;
     for (const Assignment& win : won) lines += win_line(campaign, win);
     replace_file(folder.wins(), lines);
     const std::vector<Shard> shards = split(campaign, missing, submission.shards);
     submit_shards(campaign, submission, folder, shards);
-    progress.say(
+    terminal.note(
         fmt::format("Submitted job {}: {} of {} problem(s) in {} shard(s), with logs in {}",
                     read_job(folder.job_file()).id, missing.size(), campaign.problems.size(),
                     shards.size(), folder.path().string()));
     std::set<std::string> keys;
     for (const std::size_t problem : missing) keys.insert(campaign.key(problem));
-    given_up.merge(see_through(campaign, folder, database, keys, progress));
+    given_up.merge(see_through(campaign, folder, database, keys, terminal));
     // A win may also fail to count because the campaign was edited while the job waited. Going
     // round again for that would submit jobs for ever.
     if (count_failures(database) == failures) given_up.merge(keys);

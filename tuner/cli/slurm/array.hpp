@@ -19,7 +19,7 @@ struct Submission {
 std::string dry_run(const Campaign& campaign, const Submission& submission);
 
 // Follows the job that the same command left in the queue, if any, submits what is missing, and
-// merges the results. On Ctrl-C it throws Interrupted, and the job goes on.
+// merges the results. On Ctrl-C it throws Stopped, and the job goes on.
 TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission);
 
 }  // namespace tilesmith::slurm

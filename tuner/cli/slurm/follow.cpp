@@ -6,6 +6,7 @@
 #include <fstream>
 #include <thread>
 
+#include "support/child_process.hpp"
 #include "support/error.hpp"
 #include "tuner/cli/signals.hpp"
 
@@ -28,7 +29,7 @@ std::string summary(const std::map<std::string, TaskState>& states) {
 
 }  // namespace
 
-void follow(const Folder& folder, const ArrayJob& job, Progress& progress) try {
+void follow(const Folder& folder, const ArrayJob& job, Terminal& terminal) try {
   std::map<std::string, TaskState> states = task_states(job);
   std::map<std::string, std::streamoff> repeated;  // How much of each log.
   const auto relay = [&] {
@@ -38,7 +39,7 @@ void follow(const Folder& folder, const ArrayJob& job, Progress& progress) try {
       std::ifstream log(folder.log(job, shard));
       log.seekg(offset);
       for (std::string line; std::getline(log, line) && !log.eof(); offset = log.tellg()) {
-        progress.say(fmt::format("shard {}: {}", shard, line));
+        terminal.note(fmt::format("shard {}: {}", shard, line));
       }
     }
   };
@@ -51,13 +52,13 @@ void follow(const Folder& folder, const ArrayJob& job, Progress& progress) try {
       std::this_thread::sleep_for(Seconds(0.1));
       throw_if_interrupted();
       if (tick % 20 == 0) relay();
-      progress.show("Job " + job.id, summary(states));
+      terminal.show("Job " + job.id, summary(states));
     }
     try {
       states = task_states(job);
     } catch (const JobError& error) {
       throw_if_interrupted();
-      progress.say(fmt::format("warning: {}", error.what()));
+      terminal.warn(error.what());
     }
   }
   relay();
@@ -66,11 +67,11 @@ void follow(const Folder& folder, const ArrayJob& job, Progress& progress) try {
     const bool silent = state.name == "FAILED" && repeated[shard] == 0;
     // Waiting tasks that were cancelled by user or by name share one record, which has no index.
     const std::string who = shard == "N/A" ? "shards that had not started" : "shard " + shard;
-    progress.say(fmt::format("{}: ended as {}{}", who, state.name,
-                             silent ? " with no log; can the node write to this folder?" : ""));
+    terminal.note(fmt::format("{}: ended as {}{}", who, state.name,
+                              silent ? " with no log; can the node write to this folder?" : ""));
   }
-} catch (const Interrupted&) {
-  progress.say(fmt::format(
+} catch (const Stopped&) {
+  terminal.note(fmt::format(
       "Job {0} goes on. The same command follows it and merges; `scancel {0}` stops it.", job.id));
   throw;
 }

@@ -7,6 +7,6 @@
 namespace tilesmith::slurm {
 
 // Repeats the shards' logs until every task has ended. Ctrl-C ends only the wait.
-void follow(const Folder& folder, const ArrayJob& job, Progress& progress);
+void follow(const Folder& folder, const ArrayJob& job, Terminal& terminal);
 
 }  // namespace tilesmith::slurm

@@ -7,6 +7,8 @@
 #include <map>
 #include <sstream>
 
+#include "tuner/cli/tuning.hpp"
+
 namespace tilesmith::slurm {
 namespace {
 
@@ -84,7 +86,7 @@ TuneResult run_shard(Campaign& campaign, const std::vector<std::string>& keys,
   for (const Assignment& win : read_wins(campaign, list)) finished.push_back(problems[win.problem]);
   for (const Scope& problem : finished) std::erase(problems, problem);
   if (problems.empty()) return {};
-  return tune(campaign, devices, database_path, [&](const Assignment& win) {
+  return tune_in_terminal(campaign, devices, database_path, [&](const Assignment& win) {
     std::ofstream(list, std::ios::app) << win_line(campaign, win);
   });
 }

@@ -1,0 +1,118 @@
+#include "tuner/campaign/proposer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tilesmith {
+namespace {
+
+// A sampled space grows around this many of the best, after at least this many more trials.
+constexpr std::size_t leader_count = 8;
+constexpr std::size_t growth_trials = 48;
+
+}  // namespace
+
+Proposer::Proposer(const ProblemRun& problem_run)
+    : problem_run_(problem_run),
+      campaign_(problem_run.run.campaign),
+      binaries_(problem_run.run.session.compilers, problem_run.context),
+      past_(load_warm_start(problem_run)),
+      space_(search_space(campaign_.families, problem_run.context, campaign_.pinned,
+                          campaign_.measure.seed)) {
+  if (!space_.is_sampled()) return;
+  const Run& run = problem_run.run;
+  run.reporter.note(fmt::format("{}: too many variants to list, so taking a sample of {}",
+                                run.progress.problem, space_.points.size()));
+  space_.include(past_.variants(), problem_run.context, campaign_.pinned);
+}
+
+std::vector<PastTrial> Proposer::resumed_trials() const {
+  std::vector<bool> seen(space_.points.size());
+  std::vector<PastTrial> trials;
+  for (const PastTrial& each : past_.own) {
+    const std::optional<std::size_t> point = space_.find(each.variant);
+    if (!point || seen[*point] || is_postponed(each.trial)) continue;
+    seen[*point] = true;
+    trials.push_back(each);
+  }
+  return trials;
+}
+
+void Proposer::add_result(const Variant& variant, std::optional<double> ms) {
+  results_.emplace_back(variant, ms);
+}
+
+void Proposer::update() {
+  for (; told_ < results_.size(); ++told_) {
+    const auto& [variant, ms] = results_[told_];
+    strategy_->observe(*space_.find(variant), ms);
+  }
+}
+
+void Proposer::restart() {
+  // A sample has hardly a neighbour of any point, so those of the best are added.
+  if (is_guided() && space_.is_sampled()) {
+    std::vector<Variant> leaders;
+    for (const Screened& each : fastest_first()) {
+      if (leaders.size() < leader_count) leaders.push_back(each.variant);
+    }
+    const std::size_t trials = results_.size();
+    space_.include(surroundings(leaders, campaign_.measure.seed + trials), problem_run_.context,
+                   campaign_.pinned);
+    next_growth_ = trials + std::max(growth_trials, trials / 4);
+  }
+  SearchPrior prior = prior_from(past_, space_);
+  prior.seed = campaign_.measure.seed;
+  // Where trials are what is counted, a compiled variant is no cheaper than another.
+  if (campaign_.budget.time) {
+    prior.is_compiled = [this](std::size_t point) {
+      return binaries_.is_compiled(space_.variant(point));
+    };
+  }
+  const bool replaced = campaign_.strategy == "guided" && !is_guided();
+  strategy_ = make_strategy(replaced ? "exhaustive" : campaign_.strategy, space_, prior);
+  told_ = 0;
+  update();
+}
+
+bool Proposer::grow() {
+  if (!is_guided() || !space_.is_sampled()) return false;
+  const std::size_t before = space_.points.size();
+  restart();
+  return space_.points.size() > before;
+}
+
+std::vector<PendingBuild> Proposer::propose(std::size_t count) {
+  return start_builds(strategy_->propose(count));
+}
+
+std::vector<PendingBuild> Proposer::propose_compiled(std::size_t count) {
+  return start_builds(strategy_->propose_compiled(count));
+}
+
+// With trials enough for every variant, there is nothing for a model to decide.
+bool Proposer::is_guided() const {
+  const Budget& budget = campaign_.budget;
+  const bool covered = !budget.time && budget.trials && !space_.is_sampled() &&
+                       *budget.trials >= std::ssize(space_.points);
+  return campaign_.strategy == "guided" && !covered;
+}
+
+std::vector<Screened> Proposer::fastest_first() const {
+  std::vector<Screened> passed;
+  for (const auto& [variant, ms] : results_) {
+    if (ms) passed.push_back({variant, *ms});
+  }
+  std::ranges::stable_sort(passed, {}, &Screened::ms);
+  return passed;
+}
+
+std::vector<PendingBuild> Proposer::start_builds(const std::vector<std::size_t>& points) const {
+  std::vector<PendingBuild> builds;
+  for (const std::size_t point : points)
+    builds.push_back(problem_run_.start_build(space_.variant(point)));
+  return builds;
+}
+
+}  // namespace tilesmith

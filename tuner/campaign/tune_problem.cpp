@@ -1,0 +1,80 @@
+#include "tuner/campaign/tune_problem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "support/units.hpp"
+#include "tuner/campaign/fallback.hpp"
+#include "tuner/campaign/final.hpp"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::string_view hint_of_guards =
+    "If it is not meant for that call, say so with `guards`";
+
+// Each kind of failure, with its count and its first example.
+std::string why_nothing_won(const std::vector<db::Trial>& failures) {
+  std::map<Outcome, std::vector<const db::Trial*>> kinds;
+  for (const db::Trial& trial : failures) kinds[trial.outcome].push_back(&trial);
+  std::string text = "every variant tried failed";
+  for (const auto& [outcome, trials] : kinds) {
+    const std::string& reason = trials[0]->reason;
+    text += fmt::format("\n  {} {}, such as {}: {}", trials.size(), db::name(outcome),
+                        trials[0]->variant(), reason.substr(0, reason.find('\n')));
+  }
+  if (std::ranges::count(failures, db::Stage::final, &db::Trial::stage) == 0) return text;
+  return fmt::format("{}\n  A finalist failed. {}", text, hint_of_guards);
+}
+
+// The winner may then be far slower than the search promised.
+void warn_of_failed_finalist(const ProblemRun& problem_run) {
+  const auto failed = std::ranges::find_if(problem_run.failures, [&](const db::Trial& each) {
+    return each.stage == db::Stage::final &&
+           problem_run.refutation(each.source_hash, each.parameters) != nullptr;
+  });
+  if (failed == problem_run.failures.end()) return;
+  problem_run.run.reporter.warn(fmt::format("a finalist failed: {}: {}. {}", failed->variant(),
+                                            failed->reason.substr(0, failed->reason.find('\n')),
+                                            hint_of_guards));
+}
+
+}  // namespace
+
+bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) {
+  const Campaign& campaign = run.campaign;
+  const Scope& problem = campaign.problems[index];
+  const std::string title =
+      fmt::format("[{}/{}] {}", index + 1, campaign.problems.size(), campaign.key(index));
+  std::optional<Seconds> later;
+  if (campaign.budget.time) later = *campaign.budget.time * still_to_come;
+  Progress& state = run.progress = {.problem = title, .stage = "preparing"};
+  run.reporter.progress(state);
+  ProblemRun problem_run(run, problem);
+  try {
+    state.stage = "searching";
+    const std::vector<Screened> screened = search(problem_run, later);
+    state.stage = "final race";
+    const std::optional<db::Trial> winner = run_final(problem_run, screened);
+    if (!winner) {
+      const std::string why = why_nothing_won(problem_run.failures);
+      check_stand_in(problem_run);
+      check_sizes_alone(run, problem);
+      throw JobError(why);
+    }
+    warn_of_failed_finalist(problem_run);
+    provide_general_variant(problem_run);
+    run.reporter.note(fmt::format("{}: {} after {}: {}", title, format_time(*winner->ms),
+                                  state.tally(), winner->variant()));
+    return true;
+  } catch (const WorkerLost&) {
+    throw;
+  } catch (const JobError& error) {
+    run.reporter.note(fmt::format("{}: no winner: {}", title, error.what()));
+    return false;
+  }
+}
+
+}  // namespace tilesmith
