@@ -43,6 +43,20 @@ int main() { return tuned::select({64}, {tuned::configs[0].architecture})->threa
   CHECK(chosen_threads() == 4);
 }
 
+TEST_CASE("the example of the library builds against an installed and moved tilesmith, and runs" *
+          doctest::skip(cannot_install)) {
+  const Sandbox sandbox;
+  succeed(sandbox, "cmake --install " + shell_quoted(build) +
+                       " --prefix first && mv first 'a prefix' && "
+                       "cmake -S 'a prefix/share/tilesmith/examples/library' -B build -G Ninja "
+                       "\"-DCMAKE_PREFIX_PATH=$PWD/a prefix\" && cmake --build build");
+  // Without this build's folder on the PATH, the workers can only be the installed program's.
+  const Result result = succeed(sandbox, "PATH=${PATH#*:} build/tune_gemm");
+  CHECK_CONTAINS(result.out, "final: ");
+  CHECK_CONTAINS(result.out, "(nearest)");
+  CHECK(sandbox.read("gemm.hpp") == succeed(sandbox, "tilesmith export gemm").out);
+}
+
 TEST_CASE("the packages hold a program that runs" *
           doctest::skip(cannot_install || !std::filesystem::exists("/usr/bin/dpkg-shlibdeps"))) {
   const Sandbox sandbox;

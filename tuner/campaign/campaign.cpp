@@ -38,6 +38,8 @@ void apply_option(const Setting& option, Campaign& campaign) {
     campaign.measure.deterministic = read_switch(text, where);
   } else if (key == "max_workspace") {
     campaign.measure.max_workspace = read_byte_count(text, where);
+  } else if (key != "families") {
+    throw InputError({}, unknown("setting", key, option_keys));
   }
 }
 

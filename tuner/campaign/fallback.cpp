@@ -76,26 +76,21 @@ void check_stand_in(ProblemRun& problem_run) {
   std::set<std::int64_t> checked;
   for (;;) {
     run.store.flush();
-    if (db::shipped(run.database, problem_run.key.operation).empty()) return;
-    const Catalog catalog(run.database, problem_run.key.operation, run.campaign.operation.get());
-    const std::optional<Scope> problem =
-        try_problem_from_key(catalog.signature, problem_run.key.key);
-    const Catalog::Entry* entry = problem ? catalog.choose(*problem, run.session.device().identity,
-                                                           run.campaign.measure.timing())
-                                          : nullptr;
-    if (entry == nullptr || !checked.insert(entry->id).second) return;
-    const std::optional<std::string> image =
-        db::intact_binary(run.database, entry->kernel.binary_hash);
+    const Catalog catalog(run.database, problem_run.key.operation, &problem_run.operation);
+    const std::optional<Answer> chosen = catalog.choose({.problem = problem_run.key.key,
+                                                         .device = run.session.device().identity,
+                                                         .timing = run.campaign.measure.timing(),
+                                                         .other_modes = false});
+    if (!chosen || !checked.insert(chosen->entry.id).second) return;
+    const db::Trial& won = chosen->entry.trial;
+    const db::Kernel& kernel = chosen->entry.kernel;
+    const std::optional<std::string> image = db::intact_binary(run.database, kernel.binary_hash);
     if (!image) return;  // No header can be exported with it.
-    Candidate candidate{{{},
-                         problem_run.key,
-                         entry->trial.source_hash,
-                         entry->trial.family,
-                         entry->trial.parameters,
-                         db::Stage::stand_in},
-                        {.executable = {entry->kernel.plan, *image}}};
-    problem_run.record(candidate, {problem_run.evaluator.audit_stand_in(candidate.runnable,
-                                                                        !entry->kernel.atomics)});
+    Candidate candidate{
+        {{}, problem_run.key, won.source_hash, won.family, won.parameters, db::Stage::stand_in},
+        {.executable = {kernel.plan, *image}}};
+    problem_run.record(candidate,
+                       {problem_run.evaluator.audit_stand_in(candidate.runnable, !kernel.atomics)});
   }
 }
 

@@ -1,11 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <set>
-#include <sstream>
 
-#include "db/schema.hpp"
+#include "tuner/campaign/devices.hpp"
+#include "tuner/campaign/winners.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/cli/slurm/array.hpp"
 #include "tuner/cli/slurm/shard.hpp"
@@ -27,32 +25,6 @@ struct Options {
   std::vector<std::string> assigned;
 };
 
-// "cuda:0,cuda:2", or "cuda:0,2". Only `host` may come twice, for a second core.
-std::vector<DeviceName> read_device_list(const std::string& text) {
-  std::vector<DeviceName> names;
-  std::set<std::string> seen;
-  std::istringstream list(text + ",");
-  for (std::string word; std::getline(list, word, ',');) {
-    const bool bare_number = !names.empty() && word.find_first_of("0123456789") == 0;
-    names.push_back(read_device_name(bare_number ? names.back().backend + ":" + word : word));
-    const DeviceName& name = names.back();
-    if (name.backend != "host" && !seen.insert(name.text()).second) {
-      throw InputError({"--device"},
-                       name.text() + " is named twice; its workers would spoil each other's times");
-    }
-  }
-  return names;
-}
-
-bool names_devices(const std::string& text) { return !text.empty() && text != "all"; }
-
-std::vector<DeviceName> chosen_devices(const std::string& text) {
-  if (names_devices(text)) return read_device_list(text);
-  std::vector<DeviceName> gpus = text == "all" ? all_gpus() : std::vector<DeviceName>();
-  if (gpus.empty()) gpus.push_back(default_device());
-  return gpus;
-}
-
 // A shard is told only what the user gave, since its node has its own defaults.
 slurm::Submission submission(const Options& options) {
   const CampaignOptions& given = options.campaign;
@@ -67,42 +39,13 @@ slurm::Submission submission(const Options& options) {
   return {*options.slurm, std::max(options.shards, 1), words, options.database};
 }
 
-std::set<std::string> notices(const Campaign& campaign, const std::string& database) {
-  if (!std::filesystem::exists(database)) return {};
-  return failure_notices(db::open_or_create(database), campaign.operation->name(), true);
-}
-
-// Runs `work`, says what it has withdrawn, and prints the winners in the campaign's order.
 int tune_and_print(const Campaign& campaign, const Options& options,
                    const std::function<TuneResult()>& work) {
-  const std::set<std::string> earlier = notices(campaign, options.database);
-  TuneResult result = work();
-  for (const std::string& notice : notices(campaign, options.database)) {
-    if (!earlier.contains(notice)) warn(notice);
-  }
-  std::vector<Row> rows;
-  if (!result.won.empty()) {
-    const Catalog catalog(db::open_existing(options.database), campaign.operation->name(),
-                          campaign.operation.get());
-    std::ranges::sort(result.won, {}, [](const Assignment& each) {
-      return std::tie(each.problem, each.model.name);
-    });
-    const bool several_models = std::ranges::any_of(
-        result.won, [&](const Assignment& each) { return each.model != result.won[0].model; });
-    for (const Assignment& win : result.won) {
-      const std::string key = campaign.key(win.problem);
-      const auto winner = std::ranges::find_if(catalog.entries, [&](const Catalog::Entry& each) {
-        return each.trial.problem.key == key && each.conditions.device == win.model &&
-               each.conditions.timing == campaign.measure.timing() && !each.general();
-      });
-      if (winner == catalog.entries.end()) continue;
-      rows.push_back(winner_row(catalog.signature, *winner, winner->problem, several_models));
-    }
-  }
-  print(rows, options.format);
-  if (result.won.size() >= result.wanted) return 0;
-  throw JobError(fmt::format("{} of {} problem(s) got no winner", result.wanted - result.won.size(),
-                             result.wanted));
+  const auto [winners, missing] = collect_winners(campaign, options.database, warnings(), work);
+  print(winner_rows(winners), options.format);
+  if (missing == 0) return 0;
+  throw JobError(
+      fmt::format("{} of {} problem(s) got no winner", missing, winners.size() + missing));
 }
 
 int run_tune(const Options& options) {

@@ -1,0 +1,93 @@
+// Converts between the public header's plain structs and the tuner's own.
+#include "db/schema.hpp"
+#include "include/tilesmith/tilesmith.hpp"
+#include "tuner/campaign/devices.hpp"
+#include "tuner/campaign/winners.hpp"
+#include "tuner/catalog/best.hpp"
+#include "tuner/catalog/export.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::vector<std::string> words_of(const NamedValues& values) {
+  std::vector<std::string> words;
+  for (const auto& [name, text] : values) words.push_back(name + "=" + text);
+  return words;
+}
+
+Filter filter_of(const std::string& backend, const std::string& timing) {
+  if (!timing.empty()) require_known({}, "timing", timing, {"cold", "warm"});
+  return {backend.empty() ? "" : read_device_name(backend).backend, timing};
+}
+
+VariantResult result_of(const db::LoggedTrial& logged) {
+  const auto& [conditions, trial] = logged;
+  VariantResult result{trial.problem.key, conditions.device.name, conditions.timing, trial.family};
+  for (const Setting& each : split_key(trial.parameters)) result.parameters[each.name] = each.text;
+  result.ms = trial.ms;
+  return result;
+}
+
+std::vector<Winner> winners_of(const std::vector<Answer>& answers) {
+  std::vector<Winner> winners;
+  for (const auto& [entry, problem, match] : answers) {
+    Winner winner{result_of(entry), match, entry.staleness()};
+    if (winner.problem != problem) winner.ms.reset();
+    winner.problem = problem;
+    winners.push_back(std::move(winner));
+  }
+  return winners;
+}
+
+}  // namespace
+
+Tuned tune(const TuneOptions& options, Reporter& reporter, const std::stop_token& stop) {
+  std::vector<Setting> settings;
+  for (const auto& [name, text] : options.settings) settings.push_back({name, text, {name}});
+  for (const std::string& family : options.families) settings.push_back({"families", family});
+  Campaign campaign = read_campaign(options.target, words_of(options.fields), settings);
+  const unsigned jobs = options.jobs > 0 ? options.jobs : std::thread::hardware_concurrency();
+  campaign.measure.jobs = static_cast<int>(std::clamp(jobs, 1U, 1024U));
+  campaign.measure.seed = options.seed;
+  campaign.measure.worker_program = options.program;
+  const auto for_every_card = [&](const std::string&) -> Reporter& { return reporter; };
+  const CampaignWinners result = collect_winners(campaign, options.database, reporter, [&] {
+    return CampaignRunner(campaign, chosen_devices(options.device), options.database,
+                          for_every_card, stop)
+        .run();
+  });
+  return {winners_of(result.winners), result.missing};
+}
+
+std::vector<Winner> best(const Query& query) {
+  return winners_of(best(db::open_existing(query.database), query.operation,
+                         read_settings(words_of(query.fields)),
+                         filter_of(query.backend, query.timing)));
+}
+
+std::vector<TrialResult> trials(const Query& query) {
+  const Filter filter = filter_of(query.backend, query.timing);
+  const db::Connection database = db::open_existing(query.database);
+  const std::string operation = stored_operation(database, query.operation);
+  const Signature signature = stored_signature(database, operation);
+  const Scope fields = read_fields(signature, read_settings(words_of(query.fields)));
+  std::vector<TrialResult> results;
+  for (const db::Problem& problem : db::problems(database, operation)) {
+    if (!key_matches(signature, problem.key, fields)) continue;
+    db::for_each_trial(database, problem, [&](const db::LoggedTrial& logged) {
+      if (!filter.admits(logged.conditions)) return;
+      results.push_back({result_of(logged), std::string(db::name(logged.trial.stage)),
+                         std::string(db::name(logged.trial.outcome)), logged.trial.reason});
+    });
+  }
+  return results;
+}
+
+std::string export_header(const ExportOptions& options, Reporter& reporter) {
+  require_known({}, "form", options.form, {"launcher", "constants"});
+  const ExportRequest request{options.operation, options.form, options.cpp_namespace,
+                              options.skip_stale, filter_of(options.backend, options.timing)};
+  return export_header(db::open_existing(options.database), request, reporter).text;
+}
+
+}  // namespace tilesmith
