@@ -20,7 +20,7 @@ install(FILES support/error.hpp support/reporter.hpp
 
 # These stay side by side, since the manual links to the others.
 set(shared_folder ${CMAKE_INSTALL_DATADIR}/tilesmith)
-install(FILES README.md DESTINATION ${shared_folder})
+install(FILES README.md CHANGELOG.md DESTINATION ${shared_folder})
 install(DIRECTORY configs docs examples templates DESTINATION ${shared_folder})
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "tuner/cli/progress.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -69,7 +70,8 @@ int run_bench(const Options& options) {
   const Campaign campaign = options.campaign.read();
   std::vector<std::string> databases = options.against;
   databases.insert(databases.begin(), options.database);
-  const std::vector<BenchedProblem> results = bench(campaign, databases, warnings());
+  Terminal terminal;
+  const std::vector<BenchedProblem> results = bench(campaign, databases, terminal);
   std::vector<Row> rows;
   Ratios ratios;
   for (const BenchedProblem& each : results) {
@@ -79,8 +81,8 @@ int run_bench(const Options& options) {
     }
   }
   if (!rows.empty() && !ratios.contains("ratio")) {
-    warnings().note(fmt::format("There is no vendor library to time beside {} on this device",
-                                campaign.operation->name()));
+    terminal.note(fmt::format("There is no vendor library to time beside {} on this device",
+                              campaign.operation->name()));
   }
   if (!rows.empty()) {
     Row& mean = rows.emplace_back().show("problem", "geometric mean");
