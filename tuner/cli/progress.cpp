@@ -10,6 +10,7 @@
 
 #include "support/printable.hpp"
 #include "support/units.hpp"
+#include "tuner/cli/signals.hpp"
 
 namespace tilesmith {
 namespace {
@@ -79,6 +80,19 @@ void Terminal::show(const std::string& subject, const std::string& status) {
   if (!is_tty_) return note(subject + ": " + status);
   redraw("", label_, fitted(label_ + subject, ": " + status));
   shown_ = Clock::now();
+}
+
+TuneResult tune_in_terminal(const Campaign& campaign, const std::vector<DeviceName>& devices,
+                            const std::string& database_path, OnWin on_win) {
+  std::deque<Terminal> terminals;
+  const auto reporter_for = [&](const std::string& card) -> Reporter& {
+    return terminals.emplace_back(card.empty() ? "" : card + " ");
+  };
+  std::optional<StopDeadline> while_opening(std::in_place);
+  CampaignRunner runner(campaign, devices, database_path, reporter_for, catch_interrupts());
+  while_opening.reset();
+  const StopDeadline while_running([&] { runner.keep_what_is_done(); });
+  return runner.run(std::move(on_win));
 }
 
 }  // namespace tilesmith

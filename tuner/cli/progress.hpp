@@ -7,6 +7,7 @@
 #include <string>
 
 #include "support/reporter.hpp"
+#include "tuner/campaign/tune.hpp"
 
 namespace tilesmith {
 
@@ -33,5 +34,10 @@ class Terminal : public Reporter {
   bool is_tty_;
   std::atomic<Clock::time_point> shown_ = Clock::now();
 };
+
+// Runs a campaign with a Terminal for each card. On Ctrl-C it stores the trials so far and throws
+// Stopped, or ends the process if that takes more than a second.
+TuneResult tune_in_terminal(const Campaign& campaign, const std::vector<DeviceName>& devices,
+                            const std::string& database_path, OnWin on_win = {});
 
 }  // namespace tilesmith

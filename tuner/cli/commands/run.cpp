@@ -5,7 +5,7 @@
 #include "generator/t1/t1.hpp"
 #include "support/units.hpp"
 #include "tuner/cli/options.hpp"
-#include "tuner/cli/tuning.hpp"
+#include "tuner/cli/progress.hpp"
 #include "tuner/run/execution.hpp"
 #include "tuner/run/kernel.hpp"
 #include "tuner/run/task.hpp"

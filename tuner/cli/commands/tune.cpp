@@ -4,10 +4,10 @@
 
 #include "tuner/campaign/devices.hpp"
 #include "tuner/campaign/winners.hpp"
+#include "tuner/cli/progress.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/cli/slurm/array.hpp"
 #include "tuner/cli/slurm/shard.hpp"
-#include "tuner/cli/tuning.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {

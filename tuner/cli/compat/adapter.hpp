@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tuner/cli/options.hpp"
-#include "tuner/cli/tuning.hpp"
+#include "tuner/cli/progress.hpp"
 
 namespace tilesmith {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "tuner/cli/tuning.hpp"
+#include "tuner/cli/progress.hpp"
 
 namespace tilesmith::slurm {
 namespace {
