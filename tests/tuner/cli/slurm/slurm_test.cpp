@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 #include "tuner/cli/slurm/shard.hpp"
 
@@ -77,9 +78,7 @@ struct Queue : Twice {
 
 TEST_CASE_FIXTURE(Queue, "a winner that another shard proves wrong is submitted again") {
   edit("plain.yaml", "[1, 2, 4, 8]", "[1, 8]");
-  plant(
-      "if (blockDim.x == 8 && n == 24) return;\n"
-      "if (blockDim.x == 1 && i == 0) usleep(3000);");
+  plant_times(*this, "blockDim.x == 1 ? 3 : 1", "if (blockDim.x == 8 && n == 24) return;");
   CHECK(query(*this, submit("--shards 2 --strategy exhaustive")).where("threads", "1").size() == 2);
   CHECK(read("jobs") == "0-1\n0-0\n");
 }
