@@ -21,7 +21,8 @@ TEST_CASE("profile runs the winner or a named variant, and only inside ranges") 
                      input("tuner/profile/data/nvtx.cpp"));
   twice.plant("if (i == 0 && n == 24) printf(\"%d\", (int)blockDim.x);");
   const auto timeline = [&](const std::string& arguments) {
-    return succeed(twice, "LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH " + profile + arguments).out;
+    return succeed(twice, "CUDA_HOME= LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH " + profile + arguments)
+        .out;
   };
   CHECK(timeline("n=24 threads=4 --calls 1") == "warm-up(twice(4))tilesmith(twice(4))");
   CHECK_CONTAINS(twice.run(profile + "n=24").err, "no such database");
