@@ -53,6 +53,9 @@ target_compile_options(tilesmith_runtime INTERFACE
 add_library(tilesmith_fmt STATIC cmake/fmt.cpp)
 target_include_directories(tilesmith_fmt SYSTEM PUBLIC
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+# Or clang would keep only one of a destructor's symbols.
+target_compile_options(tilesmith_fmt PRIVATE
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -mno-constructor-aliases>")
 
 # These mostly wait for compilers, devices and the database, and -O1 builds them a fifth sooner.
 string(JOIN | not_speed_critical "generator/(export|t1)/"
@@ -81,7 +84,6 @@ foreach(library tilesmith_tuner tilesmith_cli)
   target_compile_definitions(${library} PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
 endforeach()
 # For the includes that point upwards, which scripts/check-includes lists.
-target_link_libraries(tilesmith_generator PRIVATE tilesmith_tuner)
 target_link_libraries(tilesmith_tuner PRIVATE tilesmith_cli)
 
 # Every kernel that is compiled for the host links this object, which has Boost.Context inside.
@@ -107,7 +109,7 @@ target_link_libraries(tilesmith PRIVATE tilesmith_cli)
 add_executable(tilesmith::tilesmith ALIAS tilesmith)
 include(cmake/TilesmithHeader.cmake)
 
-include(cmake/Library.cmake OPTIONAL)
+include(cmake/Library.cmake)
 
 if(TILESMITH_INSTALL)
   include(cmake/Install.cmake)

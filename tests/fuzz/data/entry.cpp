@@ -3,10 +3,8 @@
 
 #include "support/embedded.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "tuner/cli/output.hpp"
 
-// These are fakes of parts of the program that no parser needs.
-void tilesmith::warn(const std::string& /*message*/) {}
+// No parser needs the built-in files.
 auto tilesmith::embedded_files() -> decltype(embedded_files()) { std::abort(); }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
