@@ -38,7 +38,7 @@ TEST_CASE("another program tunes, queries and exports, and keeps its signals") {
   library.options.fields["threads"] = "2";
   const auto handler = std::signal(SIGINT, SIG_IGN);
   const Tuned tuned = tune(library.options, library.listener);
-  CHECK(std::signal(SIGINT, handler) == SIG_IGN);
+  CHECK((std::signal(SIGINT, handler) == SIG_IGN));
   CHECK_CONTAINS(library.listener.notes, "Tuning twice on ");
   CHECK(tuned.missing == 0);
   REQUIRE(tuned.winners.size() == 1);
