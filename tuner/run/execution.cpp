@@ -5,46 +5,12 @@
 #include <list>
 
 #include "runtime/notation.hpp"
-#include "tuner/cli/signals.hpp"
 #include "tuner/run/transfer.hpp"
 #include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {
-namespace {
 
-template <class Work>
-Seconds time_of(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::steady_clock::now() - start;
-}
-
-void read_inputs(Device& device, const Operation& operation, const Scope& call, Task& task) {
-  for (const BufferLayout& buffer : operation.buffers) {
-    if (!task.inputs.contains(buffer.name)) continue;
-    upload_rows(device, as_integer(call.at(buffer.name)), layout_of(buffer, call),
-                task.inputs.at(buffer.name));
-    task.inputs.erase(buffer.name);
-  }
-}
-
-void write_outputs(Device& device, const Operation& operation, const Scope& call,
-                   const Task& task) {
-  catch_interrupts();  // So that Ctrl-C removes the unfinished files.
-  std::list<OutputFile> files;
-  for (const BufferLayout& buffer : operation.buffers) {
-    if (!task.outputs.contains(buffer.name)) continue;
-    const Output& output = task.outputs.at(buffer.name);
-    OutputFile& file = files.emplace_back(output.path);
-    download_rows(device, as_integer(call.at(buffer.name)), layout_of(buffer, call), output.write,
-                  file);
-    file.close();
-  }
-  throw_if_interrupted();
-  for (OutputFile& file : files) file.commit();
-}
-
-}  // namespace
+using std::chrono::steady_clock;
 
 void require_room(const Device& device, const Operation& operation, const Scope& problem,
                   Integer workspace_bytes) {
@@ -57,8 +23,8 @@ void require_room(const Device& device, const Operation& operation, const Scope&
                       needed / 1e9, available / 1e9));
 }
 
-Durations execute(Device& device, const Operation& operation, const Scope& problem,
-                  const Executable& executable, Task& task) {
+Computed compute(Device& device, const Operation& operation, const Scope& problem,
+                 const Executable& executable, Task& task, const std::stop_token& stop) {
   const Node plan = runtime::read_tree(executable.plan);
   Scope call = runtime::with_buffers_at(operation.signature, problem, runtime::aligned_address);
   call["sm_count"] = device.info().identity.sm_count;
@@ -73,11 +39,36 @@ Durations execute(Device& device, const Operation& operation, const Scope& probl
   }
   const Code code = device.load(executable.image);
   const Job job = code(scheduled(plan, call, workspace.address).commands);
-  return {time_of([&] { read_inputs(device, operation, call, task); }), time_of([&] {
-            device.run(job);
-            device.synchronize();
-          }),
-          time_of([&] { write_outputs(device, operation, call, task); })};
+
+  const auto start = steady_clock::now();
+  for (const BufferLayout& buffer : operation.buffers) {
+    if (!task.inputs.contains(buffer.name)) continue;
+    upload_rows(device, as_integer(call.at(buffer.name)), layout_of(buffer, call),
+                task.inputs.at(buffer.name), usual_piece_bytes, stop);
+    task.inputs.erase(buffer.name);
+  }
+  const auto launch = steady_clock::now();
+  device.run(job);
+  device.synchronize();
+  return {call, buffers, launch - start, steady_clock::now() - launch};
+}
+
+Seconds write_outputs(Device& device, const Operation& operation, const Computed& computed,
+                      const Task& task, const std::stop_token& stop) {
+  const auto start = steady_clock::now();
+  const Scope& call = computed.call;
+  std::list<OutputFile> files;
+  for (const BufferLayout& buffer : operation.buffers) {
+    if (!task.outputs.contains(buffer.name)) continue;
+    const Output& output = task.outputs.at(buffer.name);
+    OutputFile& file = files.emplace_back(output.path);
+    download_rows(device, as_integer(call.at(buffer.name)), layout_of(buffer, call), output.write,
+                  file, usual_piece_bytes, stop);
+    file.close();
+  }
+  throw_if_stopped(stop);
+  for (OutputFile& file : files) file.commit();
+  return steady_clock::now() - start;
 }
 
 }  // namespace tilesmith

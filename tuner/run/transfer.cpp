@@ -4,7 +4,7 @@
 #include <cstring>
 #include <future>
 
-#include "tuner/cli/signals.hpp"
+#include "support/reporter.hpp"
 
 namespace tilesmith {
 namespace {
@@ -59,7 +59,7 @@ class Pieces {
 }  // namespace
 
 void upload_rows(Device& device, Address target, const Layout& layout, const ReadRows& read,
-                 Integer piece_bytes) {
+                 Integer piece_bytes, const std::stop_token& stop) {
   Pieces pieces(layout, piece_bytes, readers);
   std::vector<std::future<void>> reading;
   for (Integer index = 0; index < pieces.count(); ++index) {
@@ -70,14 +70,14 @@ void upload_rows(Device& device, Address target, const Layout& layout, const Rea
       }));
     }
     reading[index].get();
-    throw_if_interrupted();
+    throw_if_stopped(stop);
     const Rows rows = pieces[index];
     device.upload(target + pieces.offset(rows), rows.data, pieces.bytes(rows));
   }
 }
 
 void download_rows(Device& device, Address source, const Layout& layout, const WriteRows& write,
-                   OutputFile& file, Integer piece_bytes) {
+                   OutputFile& file, Integer piece_bytes, const std::stop_token& stop) {
   Pieces pieces(layout, piece_bytes, 2);
   std::future<void> writing;
   for (Integer index = 0; index < pieces.count(); ++index) {
@@ -85,7 +85,7 @@ void download_rows(Device& device, Address source, const Layout& layout, const W
     device.download(rows.data, source + pieces.offset(rows), pieces.bytes(rows));
     pieces.remove_padding(rows);
     if (writing.valid()) writing.get();
-    throw_if_interrupted();
+    throw_if_stopped(stop);
     writing = std::async(std::launch::async, [&, rows] { write(rows, file); });
   }
   writing.get();

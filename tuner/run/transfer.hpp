@@ -2,6 +2,8 @@
 // never holds a whole one.
 #pragma once
 
+#include <stop_token>
+
 #include "tuner/backend/backend.hpp"
 #include "tuner/run/layout.hpp"
 
@@ -11,8 +13,9 @@ inline constexpr Integer usual_piece_bytes = 16 << 20;
 
 // A piece has at least one row.
 void upload_rows(Device& device, Address target, const Layout& layout, const ReadRows& read,
-                 Integer piece_bytes = usual_piece_bytes);
+                 Integer piece_bytes = usual_piece_bytes, const std::stop_token& stop = {});
 void download_rows(Device& device, Address source, const Layout& layout, const WriteRows& write,
-                   OutputFile& file, Integer piece_bytes = usual_piece_bytes);
+                   OutputFile& file, Integer piece_bytes = usual_piece_bytes,
+                   const std::stop_token& stop = {});
 
 }  // namespace tilesmith

@@ -72,8 +72,15 @@ TEST_CASE("the report's figures are right, and its controls work" * doctest::ski
       "samples, seconds) VALUES (1, 2, 1, 'x=0 y=0 z=1', 'final', 'crash', 'at 12', '[]', 0),"
       "(1, 2, 1, 'x=9', 'final', 'crash', 'at 345', '[]', 0)");
 
+  // Only the cold winners have the card's rates.
+  database.run_script(
+      "UPDATE kernels SET peak_bytes_per_ms = NULL, peak_flops_per_ms = NULL;"
+      "UPDATE kernels SET peak_bytes_per_ms = 3e9, peak_flops_per_ms = 6e10 "
+      "WHERE trial_id IN (SELECT id FROM trial_log WHERE timing = 'cold')");
+
   const nlohmann::json seen = visit(twice, R"(
-    const seen = {speed: cells("speed"), progress: text("#progress p"), heat: cells("heat"),
+    const roof = () => `${all("#roofline .limit").length} ${text("#roofline p")}`;
+    const seen = {roof: roof(), speed: cells("speed"), progress: text("#progress p"), heat: cells("heat"),
                   importance: cells("importance"), failures: cells("failures"),
                   roofline: all("#roofline circle").length, light: background()};
     pick("Columns", "x");
@@ -87,11 +94,15 @@ TEST_CASE("the report's figures are right, and its controls work" * doctest::ski
     all("#setups select")[0].selectedIndex = 1;
     all("#setups select")[0].dispatchEvent(new Event("change"));
     seen.other = text("h1");
+    seen.noRoof = roof();
     press("header", "Light or dark");
     return {...seen, dark: background()};)");
   CHECK_CONTAINS(line(seen["speed"][0]), "s|1.50×|2.50×|");
   CHECK_CONTAINS(line(seen["speed"][1]), "s|||");
   CHECK(seen["roofline"] == 2);  // The vendor's point, and the mark on the chosen problem.
+  CHECK_CONTAINS(seen["roof"], "1 Winners with dtype=f32. The roof is the card's");
+  CHECK_CONTAINS(seen["roof"], "000 GB/s and 60.0 TFLOP/s");
+  CHECK_CONTAINS(seen["noRoof"], "0 Winners with dtype=f32. There is no roof");
   CHECK_CONTAINS(seen["progress"], "after 4.00 s");
   CHECK(line(seen["importance"][0]) == "x|95%|0123|");
   CHECK(line(seen["importance"][2]) == "z|0%|01|");

@@ -44,6 +44,8 @@ TEST_CASE("no output overwrites a source, a manifest or a database") {
     for (const char* name : {"constants.txt", "unused.hpp", "link", "plain.yaml", "tilesmith.db"}) {
       CHECK_CONTAINS(twice.run(command + " -o " + name).err, "would overwrite");
     }
+    if (command == print_source) continue;  // It knows of no database.
+    CHECK_CONTAINS(twice.run(command + " -o tilesmith.db-journal").err, "overwrite the database");
   }
   CHECK_CONTAINS(twice.run("tilesmith run twice.yaml X=x.npy --db new.db -o new.db").err,
                  "would overwrite the database");

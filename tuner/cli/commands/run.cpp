@@ -6,6 +6,7 @@
 #include "support/units.hpp"
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
+#include "tuner/cli/signals.hpp"
 #include "tuner/run/execution.hpp"
 #include "tuner/run/kernel.hpp"
 #include "tuner/run/task.hpp"
@@ -52,7 +53,12 @@ int run_run(const Options& options) {
                                problem_key(operation.signature, task.fields),
                                options.campaign.target));
   }
-  const Durations took = execute(*device, operation, task.fields, kernel->executable, task);
+  const std::stop_token stop = catch_interrupts();  // So that Ctrl-C removes the unfinished files.
+  std::optional<StopDeadline> deadline(std::in_place);  // A kernel does not look at the token.
+  const Computed computed =
+      compute(*device, operation, task.fields, kernel->executable, task, stop);
+  deadline.reset();
+  const Seconds writing = write_outputs(*device, operation, computed, task, stop);
   if (quiet) return 0;
 
   const auto& [entry, key, match] = static_cast<const Answer&>(*kernel);
@@ -60,9 +66,9 @@ int run_run(const Options& options) {
              .show("problem", key)
              .show("match", match)
              .show("tuned_for", match == "nearest" ? entry.trial.problem.key : "")
-             .show("read_ms", took.reading.count() * 1e3)
-             .show("kernel_ms", took.computing.count() * 1e3)
-             .show("write_ms", took.writing.count() * 1e3)
+             .show("read_ms", computed.reading.count() * 1e3)
+             .show("kernel_ms", computed.computing.count() * 1e3)
+             .show("write_ms", writing.count() * 1e3)
              .show("family", entry.trial.family)
              .detail("parameters", entry.trial.parameters)
              .details(key)},
