@@ -83,8 +83,6 @@ target_include_directories(tilesmith_cli SYSTEM PRIVATE ${CLI11_INCLUDE})
 foreach(library tilesmith_tuner tilesmith_cli)
   target_compile_definitions(${library} PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
 endforeach()
-# For the includes that point upwards, which scripts/check-includes lists.
-target_link_libraries(tilesmith_tuner PRIVATE tilesmith_cli)
 
 # Every kernel that is compiled for the host links this object, which has Boost.Context inside.
 add_library(tilesmith_fibers OBJECT tuner/backend/host/fibers.cpp)
