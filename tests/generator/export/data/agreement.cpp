@@ -47,8 +47,4 @@ int main() {
     if (chosen.count(&config) == 0) std::fprintf(stderr, "%ld is never chosen\n", config.id);
   }
   EXPECT(chosen.size() == std::size(constants::configs));
-
-  // The bundle's binaries are not loadable.
-  float data[256] = {};
-  EXPECT(launcher::run({16, 16}, data, nullptr, 0) == launcher::Status::launch_failed);
 }
