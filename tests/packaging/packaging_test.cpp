@@ -1,5 +1,6 @@
 // Installing, and fitting into other people's builds. from_git, beside this file, has the checks
 // that need a second build.
+#include "tests/common/long.hpp"
 #include "tests/common/toolchain.hpp"
 #include "tests/common/twice.hpp"
 
@@ -43,8 +44,7 @@ int main() { return tuned::select({64}, {tuned::configs[0].architecture})->threa
   CHECK(chosen_threads() == 4);
 }
 
-TEST_CASE("the example of the library builds against an installed and moved tilesmith, and runs" *
-          doctest::skip(cannot_install)) {
+LONG_TEST_CASE("the example of the library builds against an installed and moved tilesmith") {
   const Sandbox sandbox;
   succeed(sandbox, "cmake --install " + shell_quoted(build) +
                        " --prefix first && mv first 'a prefix' && "

@@ -112,6 +112,15 @@ TEST_CASE("a previous winner that is far slower than its challenger still gets a
   CHECK_CONTAINS(result.err, "a finalist failed: plain threads=8: ");
 }
 
+TEST_CASE("when the only finalist fails another call, the message says how to exclude that call") {
+  const Twice twice;
+  twice.plant("if (n == 7) return;");
+  const Result result = twice.run(Twice::tune_command("n=8 threads=1"));
+  CHECK(result.status == 1);
+  CHECK_CONTAINS(result.err,
+                 "A finalist failed. If it is not meant for that call, say so with `guards`");
+}
+
 TEST_CASE("a problem on which every variant fails is explained, and the others go on") {
   const Twice twice;
   twice.plant("if (n == 16 && blockDim.x == 2) __builtin_trap();\nif (n == 16) return;");
