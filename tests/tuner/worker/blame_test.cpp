@@ -1,4 +1,5 @@
 // What is held against a variant, and what is not.
+#include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
 #include "tests/tuner/backend/hip/fake_rocm.hpp"
 
@@ -8,11 +9,12 @@ namespace {
 // One source serves all tests, so its behaviour is chosen by $HABIT.
 struct Habit : Twice {
   Habit() {
-    plant(R"(static int calls = 0;
+    plant_times(*this, "blockDim.x == 8 ? 1 : 5", R"(static int calls = 0;
       const auto has = [](const char* name) { return strcmp(getenv("HABIT"), name) == 0; };
       if (i == 0 && n == 8) {
         const bool is_first = calls++ == 0;
-        if (has("slow_start")) usleep(blockDim.x != 8 ? 5000 : is_first ? 400000 : 0);
+        if (has("slow_start") && blockDim.x == 8 && is_first) take_ms(400);
+        if (has("late_start") && blockDim.x == 8 && is_first) usleep(1100000);
         if (has("crash_once") && unlink("armed") == 0) __builtin_trap();
         if (has("crash_later") && !is_first) __builtin_trap();
         if (has("starve") && unlink("armed") == 0) Y[0] = *new volatile char[n << 58];
@@ -30,10 +32,10 @@ struct Habit : Twice {
 };
 
 TEST_CASE_FIXTURE(Habit, "one slow first call rules no variant out") {
-  std::string arguments;
-  SUBCASE("as a clear loser") {}
-  SUBCASE("by a timeout") { arguments = "--timeout 0.3s"; }
-  CHECK(query(*this, command("slow_start", arguments)).only().at("threads") == "8");
+  std::string tune;
+  SUBCASE("as a clear loser") { tune = command("slow_start"); }
+  SUBCASE("by a timeout") { tune = command("late_start", "--timeout 1s"); }
+  CHECK(query(*this, tune).only().at("threads") == "8");
 }
 
 TEST_CASE_FIXTURE(Habit, "a crash that does not repeat in a fresh worker bars no variant") {
