@@ -18,22 +18,16 @@ TEST_CASE("a folder leaves the strings of PTX") {
             .image == ".file 1 \"./////k.cu\" {46, 47, 47, 47, 47, 47  , 107};");
 }
 
-TEST_CASE("a binary does not tell where it was made, and a copied project finds it in the cache") {
+// A copied project must also find the binary in the cache.
+void check_binary_has_no_paths(const std::string& architecture, const std::string& more_yaml = "") {
   const Twice twice;
   twice.write("library/check.h", "__device__ inline void check(bool holds) { assert(holds); }\n");
   twice.plant("assert(__ldg(X) < 9); check(n < 99);");
   twice.edit("plain.cu", "#include <stdio.h>\n#include <unistd.h>",
              "#ifndef __CUDACC_RTC__\n#include <assert.h>\n#endif\n#include <check.h>");
-  std::string options = "-I" + twice.path("library");
-  std::string architecture = "sm_80";
-  SUBCASE("host") { architecture = "host"; }
-  SUBCASE("NVRTC") { options += ", -lineinfo"; }
-  SUBCASE("nvcc") {
-    if (!toolchain::cuda_has("bin/nvcc")) return;
-    options += ", -lineinfo";
-    twice.write("plain.yaml", twice.read("plain.yaml") + "compiler: nvcc\n");
-  }
-  twice.write("plain.yaml", twice.read("plain.yaml") + "options: [" + options + "]\n");
+  const std::string options =
+      "-I" + twice.path("library") + (architecture == "host" ? "" : ", -lineinfo");
+  twice.write("plain.yaml", twice.read("plain.yaml") + "options: [" + options + "]\n" + more_yaml);
   const auto compile = [&](const std::string& folder) {
     succeed(twice, "TILESMITH_CACHE=cache tilesmith compile " + twice.path(folder + "twice.yaml") +
                        " n=8 -o binary --arch " + architecture);
@@ -49,6 +43,16 @@ TEST_CASE("a binary does not tell where it was made, and a copied project finds 
   succeed(twice, "mkdir copy && cp *.yaml *.cu copy");
   compile("copy/");
   CHECK(succeed(twice, "find cache -type f | wc -l").out == "1\n");
+}
+
+TEST_CASE("a binary does not tell where it was made") {
+  SUBCASE("host") { check_binary_has_no_paths("host"); }
+  SUBCASE("NVRTC") { check_binary_has_no_paths("sm_80"); }
+}
+
+TEST_CASE("nvcc's binary does not tell where it was made" *
+          doctest::skip(!toolchain::cuda_has("bin/nvcc"))) {
+  check_binary_has_no_paths("sm_80", "compiler: nvcc\n");
 }
 
 TEST_CASE("a compiler's complaint names the file and the line, and no folder") {

@@ -40,7 +40,8 @@ const bool no_hiprtc = !rocm::has("lib/libhiprtc.so");
 
 TEST_SUITE_BEGIN("hip");
 
-TEST_CASE("HIP's declarations match ROCm's headers" * doctest::skip(!rocm::has("include/hip"))) {
+TEST_CASE("HIP's declarations match ROCm's headers" *
+          doctest::skip(!rocm::has("include/amd_comgr"))) {
   succeed(Sandbox(),
           declarations() + input("tuner/backend/hip/data/hip_layout.cpp") + "-ldl && ./a.out");
 }

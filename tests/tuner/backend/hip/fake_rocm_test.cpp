@@ -43,16 +43,19 @@ TEST_CASE("an AMD GPU that cannot be used is refused with the reason" * doctest:
                  "does not know gfx1201: use a later ROCm");
 }
 
-TEST_CASE("gemm is tuned, timed beside hipBLAS and exported on AMD" * doctest::skip(no_headers)) {
-  const Sandbox sandbox;
-  const std::string& environment = fake_rocm().environment;
+void tune_gemm(const Sandbox& sandbox) {
   const std::string skinny = "gemm m=16 n=64 k=2048";
   // With no --device.
-  const std::string tune = environment + "tilesmith tune --trials 1 --timeout 30s ";
+  const std::string tune = fake_rocm().environment + "tilesmith tune --trials 1 --timeout 30s ";
   succeed(sandbox, tune + skinny + " --family matrix_core split_k=4 reduction=last_block");
   succeed(sandbox, tune + "gemm m=64 n=64 k=128 --family portable memory_scheme=shared");
   require_no_failed_trial(sandbox, "gemm");
+}
 
+TEST_CASE("gemm is timed beside hipBLAS" * doctest::skip(no_blas_headers)) {
+  const Sandbox sandbox;
+  const std::string& environment = fake_rocm().environment;
+  tune_gemm(sandbox);
   // The fake's clock gives a launch 50 ms and the zeroing before it 1, so the time shows what
   // lay between the events. A baseline whose result is wrong draws a remark.
   const std::string bench = "tilesmith bench gemm m=16 n=56 k=1536";
@@ -65,7 +68,12 @@ TEST_CASE("gemm is tuned, timed beside hipBLAS and exported on AMD" * doctest::s
       query(sandbox, environment + "2>>remarks FAKE_ROCM_DECLINES=1 " + bench).at(0);
   CHECK(alone.at("vendor_best") == "hipBLAS");
   CHECK(sandbox.read("remarks").find("outside the tolerance") == std::string::npos);
+}
 
+TEST_CASE("gemm is tuned and exported on AMD" * doctest::skip(no_headers)) {
+  const Sandbox sandbox;
+  const std::string& environment = fake_rocm().environment;
+  tune_gemm(sandbox);
   succeed(sandbox, environment + "tilesmith export gemm -o gemm.hpp");
   fake_rocm().check_program(sandbox, {"gemm_program.cu", "gemm_second_unit.cu"});
   CHECK_CONTAINS(sandbox.run(environment + "FAKE_ROCM_GPUS=gfx1100 ./program").err,
