@@ -128,7 +128,7 @@ TEST_CASE("trials enough for every variant make a guided search exhaustive") {
 
 TEST_CASE("a later problem's family compiles during this problem's final") {
   const Twice twice;
-  twice.write("cxx", R"(case "$*" in *--version) ;; *) echo >>runs;; esac; exec c++ "$@")");
+  twice.write("cxx", R"(case "$*" in *--version|-[#]*) ;; *) echo >>runs;; esac; exec c++ "$@")");
   twice.write("later.cu", twice.read("plain.cu"));
   twice.write("later.yaml", twice.read("plain.yaml") + "requires: n > 8\n");
   twice.edit("later.yaml", "plain\ntemplate: plain", "later\ntemplate: later");
@@ -145,7 +145,7 @@ TEST_CASE("a later problem's family compiles during this problem's final") {
 
 TEST_CASE("an exhaustive search compiles while the first reference is computed") {
   const Twice twice;
-  twice.write("cxx", R"(case "$*" in *--version) ;; *) echo >>runs;; esac; exec c++ "$@")");
+  twice.write("cxx", R"(case "$*" in *--version|-[#]*) ;; *) echo >>runs;; esac; exec c++ "$@")");
   // The reference waits for a compilation besides the harness and its own.
   twice.edit("reference.cu", "{", R"({
       for (struct stat runs; stat("runs", &runs) == 0 && runs.st_size < 3;) usleep(1000);)");
