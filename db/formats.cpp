@@ -155,7 +155,11 @@ ALTER TABLE kernels ADD COLUMN peak_flops_per_ms REAL;
 
 -- Earlier paths must not linger in free pages.
 PRAGMA secure_delete = ON;
-UPDATE OR REPLACE source_files SET path = adopted_path(path);
+WITH lists AS MATERIALIZED (
+  SELECT source_id AS id, group_concat(path, char(10)) AS paths FROM source_files
+  WHERE path LIKE '/%' GROUP BY source_id)
+UPDATE OR REPLACE source_files SET path = adopted_path(path || char(10) || paths)
+FROM lists WHERE id = source_id;
 UPDATE trials SET reason = without_folders(reason) WHERE instr(reason, '/');
 UPDATE runs SET compiler = without_folders(compiler);
 UPDATE runs SET backend_compiler = substr(compiler, 1, instr(compiler || ' and nvcc ', ' and nvcc ') - 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include "support/files.hpp"
 
@@ -23,16 +24,49 @@ fs::path folder_of(const std::string& database) {
 
 std::ptrdiff_t steps_up(const fs::path& path) { return std::count(path.begin(), path.end(), ".."); }
 
-// An absolute path may be that of the original of a project which has since been copied. The copy's
-// own file is the one beside the database whose path ends most like it.
-std::string adopted_path(const std::string& database, const std::string& path) {
-  std::string stored = stored_path(database, path);
-  if (!stored.starts_with("../")) return stored;
-  for (std::size_t slash = 0; slash != std::string::npos; slash = path.find('/', slash + 1)) {
-    std::string tail = path.substr(slash + 1);
-    if (std::error_code absent; fs::exists(expected_path(database, tail), absent)) return tail;
+bool is_there(const fs::path& path) {
+  std::error_code absent;
+  return fs::exists(path, absent);
+}
+
+// A project's folder, and where it is now.
+struct Relocation {
+  fs::path from;
+  fs::path to;
+
+  bool moves(const fs::path& file) const { return steps_up(file.lexically_relative(from)) == 0; }
+  fs::path moved(const fs::path& file) const { return to / file.lexically_relative(from); }
+
+  // A copy has every file that the original still has. A lone namesake is no copy.
+  bool fits(const std::vector<fs::path>& files) const {
+    std::size_t inside = 0;
+    bool any = false;
+    for (const fs::path& file : files) {
+      if (!moves(file)) continue;
+      if (is_there(file) && !is_there(moved(file))) return false;
+      any = any || is_there(moved(file));
+      ++inside;
+    }
+    return any && inside >= std::min<std::size_t>(2, files.size());
   }
-  return stored;
+};
+
+// Absolute paths may be those of the original of a project which has since been copied. The copy is
+// the nearest folder around the database that has the same files, and the database in the same
+// place.
+std::string adopted_path(const std::string& database, const fs::path& file,
+                         const std::vector<fs::path>& files) {
+  if (!file.is_absolute()) return file;
+  const fs::path folder = folder_of(database);
+  for (fs::path to = folder; to != to.root_path(); to = to.parent_path()) {
+    fs::path from;
+    for (const fs::path& part : file.parent_path()) {
+      const Relocation relocation{from /= part, to};
+      if (is_there(from) && !is_there(from / folder.lexically_relative(to))) continue;
+      if (relocation.fits(files)) return stored_path(database, relocation.moved(file));
+    }
+  }
+  return stored_path(database, file);
 }
 
 }  // namespace
@@ -62,7 +96,7 @@ std::string resolved_path(const std::string& database, const std::string& stored
   for (const fs::path& folder :
        {folder_of(database), real(fs::absolute(database)).parent_path(), fs::current_path()}) {
     const fs::path path = (folder / stored).lexically_normal();
-    if (std::error_code absent; fs::exists(path, absent)) return path;
+    if (is_there(path)) return path;
   }
   return expected_path(database, stored);
 }
@@ -88,8 +122,11 @@ std::string without_folders(const std::string& text) {
 
 void define_path_functions(const Connection& connection) {
   connection.define("without_folders", without_folders);
-  connection.define("adopted_path", [database = connection.path()](const std::string& path) {
-    return adopted_path(database, path);
+  connection.define("adopted_path", [database = connection.path()](const std::string& lines) {
+    std::istringstream stream(lines);
+    std::vector<fs::path> files;
+    for (std::string line; std::getline(stream, line);) files.emplace_back(line);
+    return adopted_path(database, files.at(0), {files.begin() + 1, files.end()});
   });
 }
 

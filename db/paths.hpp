@@ -21,7 +21,8 @@ std::string resolved_path(const std::string& database, const std::string& stored
 // `text` with each absolute path in it cut down to the file's name.
 std::string without_folders(const std::string& text);
 
-// Gives SQL without_folders(text), and adopted_path(path) for the absolute paths of format 1.
+// Gives SQL without_folders(text), and adopted_path(lines) for the absolute paths of format 1. The
+// first line is the path, and the others are all those of its source.
 void define_path_functions(const Connection& connection);
 
 }  // namespace tilesmith::db

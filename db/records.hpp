@@ -84,7 +84,7 @@ struct Sample {
 // What the samples of a trial come to. Empty if it was not timed.
 struct Cost {
   std::optional<double> ms;     // The median.
-  std::vector<double> samples;  // Written, but not read back.
+  std::vector<Sample> samples;  // Written, but not read back.
 };
 
 struct Trial : Cost {

@@ -134,6 +134,8 @@ std::int64_t Store::insert(const Trial& trial) const {
       "INSERT INTO problems (operation, key, attributes) VALUES (?, ?, ?) "
       "ON CONFLICT DO UPDATE SET attributes = excluded.attributes RETURNING id",
       trial.problem.operation, trial.problem.key, trial.problem.attributes);
+  std::vector<double> times;
+  for (const Sample& sample : trial.samples) times.push_back(sample.ms);
   // A merge orders trials by time. So a trial is dated after all that its run could see, even on a
   // machine whose clock is behind.
   return connection_.number(
@@ -146,9 +148,8 @@ std::int64_t Store::insert(const Trial& trial) const {
       "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
       run_uuid_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
       name(trial.outcome), without_folders(trial.reason), trial.ms,
-      fmt::format("[{:.6g}]", fmt::join(trial.samples, ",")), trial.seconds,
-      trial.resources.registers, trial.resources.spill_bytes, trial.resources.shared_bytes,
-      trial.resources.occupancy);
+      fmt::format("[{:.6g}]", fmt::join(times, ",")), trial.seconds, trial.resources.registers,
+      trial.resources.spill_bytes, trial.resources.shared_bytes, trial.resources.occupancy);
 }
 
 }  // namespace tilesmith::db

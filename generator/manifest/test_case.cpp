@@ -141,17 +141,6 @@ double inputs_per_element(const TestCase& test, const BufferCase& output) {
   return as_real(most) / as_real(std::max<Integer>(output.count(), 1));
 }
 
-std::optional<TestCase> whole_sums_case(TestCase test) {
-  const auto may_be_long_sums = [&](const BufferCase& buffer) {
-    return buffer.by_sensitivity && buffer.answer_file.empty() &&
-           inputs_per_element(test, buffer) >= 1024;
-  };
-  if (test.preparation || std::ranges::none_of(test.buffers, may_be_long_sums)) return std::nullopt;
-  test.demand = Demand::whole_sums;
-  test.description = "the signs of " + test.description;
-  return test;
-}
-
 std::vector<TestCase> problem_cases(const Operation& operation, const Scope& problem,
                                     std::uint64_t seed, const Offsets& offsets) {
   std::vector<TestCase> cases;

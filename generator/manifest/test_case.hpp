@@ -31,6 +31,7 @@ struct BufferCase {
   double least_typical = 0;     // Stands in for its typical magnitude, if it has too few elements.
   // The bits of the least and the greatest value of a 64-bit integer, which doubles would round.
   std::optional<std::array<std::uint64_t, 2>> wide_bounds;
+  bool tail_matters = false;  // The reference's answer must depend on its last element.
 
   Integer count() const { return rows * columns; }
   bool is_real() const { return runtime::element_type(type).kind == runtime::Kind::floating; }
@@ -40,7 +41,7 @@ struct BufferCase {
 // What the reference's answer must be like, or the case is refused.
 enum class Demand {
   none,
-  telling,   // One that a wrong kernel could miss: not constant, nor what was there before.
+  telling,   // None is refused, but one that a wrong kernel could hardly miss is noted as weak.
   complete,  // With every element written. The reference may not be meant for this call.
   // The same, and outputs that are updated in place change throughout. No poison shows a tail that
   // the reference has skipped there.
@@ -48,6 +49,9 @@ enum class Demand {
   // Real inputs are replaced by their signs, and only outputs that are then sums of whole numbers
   // are judged. Such a sum is exact in any order, so one dropped term shows however long it is.
   whole_sums,
+  // Most real inputs are replaced by zeros, for long sums that are then scaled, such as a mean.
+  sparse_sums,
+  tail_counts,  // An input whose `tail_matters` has it do so for nearly any value.
 };
 
 struct TestCase {
@@ -66,9 +70,6 @@ struct TestCase {
 
 // Elements that are read for each that is written to `output`.
 double inputs_per_element(const TestCase& test, const BufferCase& output);
-
-// The case with Demand::whole_sums, if its shape suggests sums too long for a tolerance.
-std::optional<TestCase> whole_sums_case(TestCase test);
 
 using Offsets = std::map<std::string, Integer>;
 

@@ -15,7 +15,8 @@ struct Findings {
   u64 index;  // Of one wrong element, whose values follow. A 64-bit integer's are its own bits.
   u64 found;
   u64 expected;
-  u64 digest;  // Of the outputs' bits.
+  u64 digest;   // Of the outputs' bits.
+  u64 far_off;  // Those of the wrong that no rounding could explain.
 };
 
 // Of an answer. The counts are of elements.
@@ -29,7 +30,7 @@ struct Survey {
   u64 digest;
 };
 
-enum Change { Nudge, ToSign, ToZero };
+enum Change { Nudge, ToSign, ToZero, ThinOut };
 
 constexpr u64 golden = 0x9E3779B97F4A7C15;
 
@@ -142,9 +143,9 @@ extern "C" __global__ void fill(u8* data, int type, int bytes, i64 count, i64 co
   }
 }
 
-// Changes one real in `one_in`. A nudge has `step` as its relative size, and must leave a legal
-// input: whole numbers may be indices or masks and stay, and no value passes a bound or a power of
-// two.
+// Changes one real in `one_in`, or to thin them out, zeroes all the others. A nudge has `step` as
+// its relative size, and must leave a legal input: whole numbers may be indices or masks and stay,
+// and no value passes a bound or a power of two.
 extern "C" __global__ void change(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
                                   int how, u32 one_in, double step, double low, double high,
                                   u64 seed) {
@@ -152,14 +153,14 @@ extern "C" __global__ void change(u8* data, int type, int bytes, i64 count, i64 
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
     const u64 random = draw(seed, i);
-    if (u32(random) % one_in != 0) continue;
+    if ((u32(random) % one_in == 0) == (how == ThinOut)) continue;
     u8* element = elements.at(i);
     const double value = decode(type, elements.load(element));
     const auto is_legal = [&](double other) {
       return low <= other && other <= high &&
              bit_cast<u64>(other) >> 52 == bit_cast<u64>(value) >> 52;
     };
-    double changed = how == ToZero ? 0 : value;
+    double changed = how == ToZero || how == ThinOut ? 0 : value;
     if (how == ToSign) changed = value < 0 ? fmax(low, -1.0) : fmin(high, fmax(low, 1.0));
     if (how == Nudge && value != floor(value)) {
       const double move = value * step * 3.46 * (unit_interval(random) - 0.5);  // Its RMS is step.
@@ -212,11 +213,17 @@ extern "C" __global__ void survey(u8* before, int type, int bytes, i64 count, i6
   atomicAdd(&total->digest, own.digest);
 }
 
-// `wanted` of the values, at random unless that is all of them.
+// One of every `wanted`-th value, for each start: from a random one on, the first that is not 0.
 extern "C" __global__ void pick(const double* values, i64 count, double* picked, i64 wanted) {
 #pragma unroll 1
   for (i64 i = first_index(); i < wanted; i += stride()) {
-    picked[i] = values[wanted == count ? i : i64(draw(0, i) % count)];
+    const i64 choices = (count - i + wanted - 1) / wanted;
+    i64 at = i + i64(draw(0, i) % choices) * wanted;
+#pragma unroll 1
+    for (i64 left = choices; left > 1 && values[at] == 0; --left) {
+      at = at + wanted < count ? at + wanted : i;
+    }
+    picked[i] = values[at];
   }
 }
 
@@ -271,10 +278,12 @@ extern "C" __global__ void compare(u8* data, int type, int bytes, i64 count, i64
       own.found = is_wide(type) ? found : bit_cast<u64>(decode(type, found));
       own.expected = is_wide(type) ? answer.bits : expected[i];
     }
+    own.far_off += !right && !(answer.distance(type, found) <= 256 * allowed);
     own.digest += scramble(found + scramble(i));
     elements.store(element, elements.load(before + (element - data)));
   }
   if (own.digest != 0) atomicAdd(&findings->digest, own.digest);
+  if (own.far_off > 0) atomicAdd(&findings->far_off, own.far_off);
   if (own.wrong > 0 && atomicAdd(&findings->wrong, own.wrong) == 0) {
     findings->index = own.index;
     findings->found = own.found;

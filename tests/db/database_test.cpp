@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Database, "what is stored comes back") {
   Trial second = trial("n=8", "x=2");
   second.stage = Stage::final;
   second.ms = 0.25;
-  second.samples = {0.25, 1e-7};
+  second.samples = {{0.25}, {1e-7}};
   second.seconds = 3;
   second.resources = {40, 0, 1024};
   const std::string image("a\0\xFF", 3);

@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(Database, "a merge copies every column") {
   Trial each = trial("n=8", "x=1");
   each.reason = "why";
   each.ms = 0.1;
-  each.samples = {0.1, 0.3};
+  each.samples = {{0.1}, {0.3}};
   each.seconds = 2;
   each.resources = {3, 4, 5};
   writer.add_trial(each);

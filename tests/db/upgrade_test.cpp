@@ -51,6 +51,30 @@ TEST_CASE_FIXTURE(FirstFormat, "a project that was copied before the upgrade has
   CHECK(source(copied, shipped(copied, "twice").at(0).trial.source_hash).files.contains(own));
 }
 
+TEST_CASE_FIXTURE(FirstFormat, "an upgrade moves all of a source's files to a copy, or none") {
+  const auto upgraded = [&](const std::string& database) {
+    const std::string file = folder.write(database, bytes);
+    Connection(file, false)
+        .run_script("DELETE FROM source_files; INSERT INTO source_files VALUES (1, '" +
+                    folder.path("a/k.cu") + "', ''), (1, '" + folder.path("a/k.yaml") + "', '')");
+    return column(open_existing(file), "SELECT path FROM source_files ORDER BY 1");
+  };
+  for (const char* each : {"a/results", "b/results", "run"})
+    fs::create_directories(folder.path(each));
+  for (const char* each : {"a/k.cu", "a/k.yaml", "b/k.cu", "b/k.yaml", "run/k.cu"})
+    folder.write(each, "");
+  CHECK(upgraded("a/results/t.db") == "../k.cu;../k.yaml;");
+  CHECK(upgraded("b/results/t.db") == "../k.cu;../k.yaml;");
+  CHECK(upgraded("run/t.db") == "../a/k.cu;../a/k.yaml;");
+}
+
+TEST_CASE_FIXTURE(FirstFormat, "an upgrade tells the back end's compiler from nvcc") {
+  Connection(path, false).execute("UPDATE runs SET compiler = 'nvrtc 13.0 and nvcc 12.9'");
+  const Conditions stored = shipped(open_existing(path), "twice").at(0).conditions;
+  CHECK(stored.compiler == "nvrtc 13.0 and nvcc 12.9");
+  CHECK(stored.backend_compiler == "nvrtc 13.0");
+}
+
 TEST_CASE_FIXTURE(FirstFormat, "a read-only file of format 1 is read and merged as it is") {
   fs::permissions(folder.path(""), fs::perms::all);
   fs::permissions(path, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);

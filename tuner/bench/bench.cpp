@@ -38,7 +38,7 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
                              const Scope& problem, const std::deque<WinnerSet>& winner_sets,
                              Reporter& reporter) {
   const std::string key = problem_key(operation.signature, problem);
-  const KernelQuery query{key, session.device().identity, session.settings.timing()};
+  const KernelQuery query{key, session.device().identity, name(session.settings.timing)};
   BenchedProblem result;
   Named<Runnable> runnables;
   for (const auto& [database, catalog] : winner_sets) {
@@ -84,7 +84,7 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
   for (const std::string& path : databases) winner_sets.emplace_back(path, operation);
   DeviceSession session(campaign.measure, reporter, stop);
   reporter.note(fmt::format("Timing on {}, {} inputs, driver {}", session.device().identity.name,
-                            campaign.measure.timing(), session.device().driver));
+                            name(campaign.measure.timing), session.device().driver));
   std::vector<BenchedProblem> results;
   for (const Scope& problem : campaign.problems) {
     try {

@@ -4,19 +4,24 @@
 
 #include "tuner/baselines/baselines.hpp"
 #include "tuner/measure/race.hpp"
-#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 namespace {
 
-double require(const Verdict& verdict, const std::string& who) {
-  if (verdict.ok()) return verdict.ms;
+Verdict require(Verdict verdict, const std::string& who) {
+  if (verdict.ok()) return verdict;
   throw JobError(fmt::format("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason));
 }
 
-std::vector<double> medians(const std::vector<SampleSeries>& all) {
+double screened_ms(Evaluator& evaluator, const Runnable& runnable, const std::string& who) {
+  const Measurement screened = evaluator.screen(runnable);
+  require(screened.verdict, who);
+  return screened.time().median;
+}
+
+std::vector<double> medians(const std::vector<Measurement>& all) {
   std::vector<double> times;
-  for (const SampleSeries& series : all) times.push_back(estimate(series.samples).median);
+  for (const Measurement& each : all) times.push_back(each.time().median);
   return times;
 }
 
@@ -33,8 +38,7 @@ std::vector<double> times_in_turns(Evaluator& evaluator, const Named<Runnable>& 
 // It is chosen on one set of samples, and reported from another.
 std::size_t fastest(Evaluator& evaluator, const Named<Runnable>& algorithms, Integer calls) {
   const Sampler sample = [&](std::size_t index) {
-    const Verdict verdict = evaluator.sample(algorithms[index].second, calls);
-    return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
+    return evaluator.sample(algorithms[index].second, calls);
   };
   const RaceResult raced = race(algorithms.size(), sample, {4, 20, 400});
   if (raced.order.empty()) throw JobError("the vendor library cannot run this problem");
@@ -45,8 +49,7 @@ std::size_t fastest(Evaluator& evaluator, const Named<Runnable>& algorithms, Int
 
 VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours) {
   const Turn turn = evaluator.take_turn();
-  const Measurement first = evaluator.screen(ours);
-  const Integer calls = calls_per_sample(require(first.verdict, "the winner"));
+  const Integer calls = calls_per_sample(screened_ms(evaluator, ours, "the winner"));
 
   // Ours comes first, then any copy, then the library's default, and last its best.
   Named<Runnable> runnables{{"the winner", ours}};
@@ -76,7 +79,7 @@ std::vector<double> compare_winners(Evaluator& evaluator, const Named<Runnable>&
   const Turn turn = evaluator.take_turn();
   double slower_ms = 0;
   for (const auto& [name, runnable] : runnables) {
-    slower_ms = std::max(slower_ms, require(evaluator.screen(runnable).verdict, name));
+    slower_ms = std::max(slower_ms, screened_ms(evaluator, runnable, name));
   }
   return times_in_turns(evaluator, runnables, calls_per_sample(slower_ms));
 }
@@ -93,12 +96,12 @@ std::vector<double> time_case(DeviceSession& session, const Operation& operation
         {Runnable::Kind::baseline, {}, operation.name(), 0, session.settings.max_workspace});
   }
   require(worker.check(runnables[0], scenario, {}, limit), "the winner");
-  SampleOptions options{.cold = session.settings.cold};
+  SampleOptions options{.timing = session.settings.timing};
   const auto sample = [&](std::size_t index) {
     return require(worker.sample(runnables[index], scenario, options, limit),
                    index == 0 ? "the winner" : "the vendor library");
   };
-  options.calls = calls_per_sample(sample(0));
+  options.calls = calls_per_sample(sample(0).sample.ms);
   return medians(take_turns(runnables.size(), sample, {runs, runs}));
 }
 

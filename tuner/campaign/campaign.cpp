@@ -30,8 +30,7 @@ void apply_option(const Setting& option, Campaign& campaign) {
     require_known(where, "strategy", text, strategy_names());
     campaign.strategy = text;
   } else if (key == "timing") {
-    require_known(where, "timing", text, {"cold", "warm"});
-    campaign.measure.cold = text == "cold";
+    campaign.measure.timing = read_timing(where, text);
   } else if (key == "timeout") {
     campaign.measure.timeout = read_duration(text, where);
   } else if (key == "deterministic") {

@@ -33,7 +33,7 @@ struct Campaign {
 
   // A problem has a winner for each timing mode and objective. Whether these are the campaign's.
   bool is_ranked_like(const db::Conditions& other) const {
-    return other.timing == measure.timing() && other.objective == db::Conditions().objective;
+    return other.timing == name(measure.timing) && other.objective == db::Conditions().objective;
   }
 };
 

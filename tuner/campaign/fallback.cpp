@@ -77,10 +77,11 @@ void check_stand_in(ProblemRun& problem_run) {
   for (;;) {
     run.store.flush();
     const Catalog catalog(run.database, problem_run.key.operation, &problem_run.operation);
-    const std::optional<Answer> chosen = catalog.choose({.problem = problem_run.key.key,
-                                                         .device = run.session.device().identity,
-                                                         .timing = run.campaign.measure.timing(),
-                                                         .other_modes = false});
+    const std::optional<Answer> chosen =
+        catalog.choose({.problem = problem_run.key.key,
+                        .device = run.session.device().identity,
+                        .timing = name(run.campaign.measure.timing),
+                        .other_modes = false});
     if (!chosen || !checked.insert(chosen->entry.id).second) return;
     const db::Trial& won = chosen->entry.trial;
     const db::Kernel& kernel = chosen->entry.kernel;

@@ -6,28 +6,17 @@
 
 #include "runtime/notation.hpp"
 #include "tuner/measure/race.hpp"
-#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 namespace {
-
-constexpr std::size_t most_with_one_binary = 2;
-constexpr double finalist_spread = 1.2;  // Screening times drift by up to 15% on a hot card.
-
-struct Effort {
-  std::size_t finalist_count = 0;
-  Rounds race;
-  Rounds fresh_samples;
-};
 
 bool same_variant(const db::Trial& a, const db::Trial& b) {
   return a.source_hash == b.source_hash && a.parameters == b.parameters;
 }
 
 // For calls that take `ms`.
-Effort effort(const ProblemRun& problem_run, double ms) {
-  if (problem_run.evaluator.is_expensive(ms)) return {4, {2, 30, 400}, {3, 21, 100}};
-  return {10, {6, 30, 400}, {7, 21, 100}};
+const FinalEffort& effort(const ProblemRun& problem_run, double ms) {
+  return problem_run.evaluator.is_expensive(ms) ? expensive_final : usual_final;
 }
 
 std::optional<Candidate> rebuilt(ProblemRun& problem_run, const db::Trial& won) {
@@ -63,19 +52,18 @@ std::optional<Candidate> previous_winner(ProblemRun& problem_run, const db::Ship
 // The race's samples chose the leader, so they flatter it. These do not.
 Measurement confirm(ProblemRun& problem_run, const Candidate& leader, double ms) {
   Evaluator& evaluator = problem_run.evaluator;
-  Verdict verdict = evaluator.audit(leader.runnable, ms, !leader.atomics);
+  const Verdict verdict = evaluator.audit(leader.runnable, ms, !leader.atomics);
   if (!verdict.ok()) return {verdict};
   const Integer calls = calls_per_sample(ms);
   // Inspecting an expensive sample costs less than taking another for the purpose.
   const bool is_expensive = evaluator.is_expensive(ms);
   const Sampler sample = [&](std::size_t) {
-    verdict = evaluator.sample_to_report(leader.runnable, calls, is_expensive);
-    return verdict.ok() ? std::optional(verdict.ms) : std::nullopt;
+    return evaluator.sample_to_report(leader.runnable, calls, is_expensive);
   };
   problem_run.run.session.rest();
-  const SampleSeries series = take_turns(1, sample, effort(problem_run, ms).fresh_samples)[0];
-  if (!series.failed && !is_expensive) verdict = evaluator.sample(leader.runnable, calls, true);
-  return {verdict, series.samples};
+  Measurement fresh = take_turns(1, sample, effort(problem_run, ms).fresh_samples)[0];
+  if (fresh.ok() && !is_expensive) fresh.verdict = evaluator.sample(leader.runnable, calls, true);
+  return fresh;
 }
 
 // Each candidate's trial comes with its earlier time.
@@ -84,28 +72,21 @@ std::optional<db::Trial> race_finalists(ProblemRun& problem_run, std::vector<Can
   const Turn turn = problem_run.evaluator.take_turn();
   double best_ms = INFINITY;
   for (const Candidate& candidate : finalists) best_ms = std::min(best_ms, *candidate.trial.ms);
-  std::vector<Verdict> verdicts(finalists.size());
   // Even a loser's time must be that of a right answer, at this size.
   std::vector<bool> unchecked(finalists.size(), problem_run.evaluator.ranks_on_proxy());
   const Sampler sample = [&](std::size_t index) {
     // Rivals take equally many calls. One that is far behind takes fewer, or it would time out.
     const Integer calls = calls_per_sample(std::max(best_ms, *finalists[index].trial.ms / 2));
-    verdicts[index] =
-        problem_run.evaluator.sample(finalists[index].runnable, calls, unchecked[index]);
+    const bool inspect = unchecked[index];
     unchecked[index] = false;
-    return verdicts[index].ok() ? std::optional(verdicts[index].ms) : std::nullopt;
+    return problem_run.evaluator.sample(finalists[index].runnable, calls, inspect);
   };
-  const RaceResult raced = race(finalists.size(), sample, effort(problem_run, best_ms).race);
+  auto [results, order] = race(finalists.size(), sample, effort(problem_run, best_ms).race);
 
   std::optional<std::size_t> winner;
-  std::vector<Measurement> results;
-  for (std::size_t index = 0; index < finalists.size(); ++index) {
-    results.push_back({verdicts[index], raced.series[index].samples});
-  }
-  for (const std::size_t index : raced.order) {
-    results[index] =
-        confirm(problem_run, finalists[index], estimate(results[index].samples).median);
-    if (!results[index].verdict.ok()) continue;
+  for (const std::size_t index : order) {
+    results[index] = confirm(problem_run, finalists[index], results[index].time().median);
+    if (!results[index].ok()) continue;
     winner = index;
     break;
   }
@@ -126,7 +107,7 @@ std::optional<db::Trial> race_finalists(ProblemRun& problem_run, std::vector<Can
 void add_finalists(ProblemRun& problem_run, std::list<Screened>& waiting,
                    std::vector<Candidate>& finalists) {
   if (waiting.empty()) return;
-  const std::size_t finalist_count = effort(problem_run, waiting.front().ms).finalist_count;
+  const std::size_t finalist_count = effort(problem_run, waiting.front().ms).finalists;
   const std::size_t full = finalists.size() + finalist_count;
   const double slowest_ms = finalist_spread * waiting.front().ms;
   // A resumed campaign may find the cache empty, and the loop below asks for one binary at a time.

@@ -2,7 +2,6 @@
 
 #include "support/files.hpp"
 #include "tuner/catalog/catalog.hpp"
-#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 
@@ -71,8 +70,7 @@ void ProblemRun::conclude(Candidate& candidate, const Measurement& measurement) 
   }
   trial.samples = measurement.samples;
   trial.ms.reset();
-  if (trial.outcome == Outcome::ok && !trial.samples.empty())
-    trial.ms = estimate(trial.samples).median;
+  if (trial.outcome == Outcome::ok && !trial.samples.empty()) trial.ms = measurement.time().median;
   run.session.worker.unload(candidate.runnable);
 }
 
@@ -87,7 +85,7 @@ void ProblemRun::ship(Candidate& candidate, const Measurement& measurement,
                       const std::vector<db::Trial>& beaten) {
   conclude(candidate, measurement);
   const Executable& executable = candidate.runnable.executable;
-  const Estimate time = measurement.samples.empty() ? Estimate{} : estimate(measurement.samples);
+  const Estimate time = measurement.samples.empty() ? Estimate{} : measurement.time();
   run.store.add_kernel(candidate.trial,
                        {content_hash(executable.image), evaluator.guarded_plan(candidate.runnable),
                         candidate.atomics, time.low, time.high, evaluator.floor_ms(),

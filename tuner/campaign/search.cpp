@@ -113,8 +113,8 @@ class Search {
   // Whoever asks for a count of trials or for a fixed order gets just that. A warm floor is that
   // of a plain reader of the cache, which says little.
   bool at_floor() const {
-    return proposer_.is_guided() && !campaign_.budget.trials && campaign_.measure.cold &&
-           floor_watch_.settled();
+    return proposer_.is_guided() && !campaign_.budget.trials &&
+           campaign_.measure.timing == Timing::cold && floor_watch_.settled();
   }
 
   // Returns whether it started any.

@@ -68,7 +68,7 @@ void add_searches(const ProblemRun& problem_run, const db::Problem& problem, War
     }
     if (trial.stage != db::Stage::search) continue;
     const bool own = problem.key == problem_run.key.key && problem_run.comparable(conditions) &&
-                     conditions.timing == settings.timing() &&
+                     conditions.timing == name(settings.timing) &&
                      variant->family->hash == trial.source_hash;
     // A variant that ran out of time gets another chance under a longer timeout.
     const Seconds allowed = settings.timeout.value_or(least_default_timeout);

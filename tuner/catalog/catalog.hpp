@@ -26,9 +26,9 @@ std::string staleness(const DriftReport& report);
 struct KernelQuery {
   std::string problem;  // Its key.
   db::DeviceModel device;
-  // Winners of this mode come first, then those of the others in the order of `timing_modes`, and
+  // Winners of this mode come first, then those of the others in the order of `timing_names`, and
   // general variants last. An exported header holds no other modes.
-  std::string timing = timing_modes[0];
+  std::string timing = timing_names[0];
   bool other_modes = true;
   // For what a key cannot say, such as pointers that are not aligned.
   std::function<bool(const Node& plan)> admits;

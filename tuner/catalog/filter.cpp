@@ -9,7 +9,7 @@
 namespace tilesmith {
 
 int timing_rank(const std::string& timing) {
-  return static_cast<int>(std::ranges::find(timing_modes, timing) - timing_modes.begin());
+  return static_cast<int>(std::ranges::find(timing_names, timing) - timing_names.begin());
 }
 
 bool Filter::admits(const db::Conditions& conditions) const {

@@ -1,17 +1,14 @@
 // Which of a database's results a query is about.
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
 #include "db/queries.hpp"
+#include "db/timing.hpp"
 #include "generator/manifest/problem.hpp"
 
 namespace tilesmith {
-
-// Where results of several modes would do, the earlier mode is preferred. The first is the default.
-inline constexpr std::array timing_modes{"cold", "warm"};
 
 int timing_rank(const std::string& timing);
 

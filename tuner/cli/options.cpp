@@ -60,7 +60,7 @@ void CampaignOptions::add_compiling(Command& command) {
 }
 
 void CampaignOptions::add_measuring(Command& command) {
-  add_key(command, "--timing", "timing", "cold|warm",
+  add_key(command, "--timing", "timing", timing_choices(),
           "Whether inputs are in the cache when timed (cold)");
   add_key(command, "--timeout", "timeout", "TIME",
           "The longest that one call may take (scales with the problem)");
@@ -96,8 +96,7 @@ std::vector<std::string> CampaignOptions::words() const {
 }
 
 void QueryOptions::add(Command& command) {
-  command.choice("--timing", timing, {timing_modes.begin(), timing_modes.end()},
-                 "Only results of this timing mode");
+  command.choice("--timing", timing, timing_names, "Only results of this timing mode");
   add_device(command, device, "Only results of this back end: cuda, hip or host");
   add_database(command, database);
 }

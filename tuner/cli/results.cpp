@@ -17,7 +17,7 @@ Row winner_row(const Answer& answer, bool show_device) {
   row.show("operation", entry.trial.problem.operation)
       .show("problem", answer.problem)
       .show_if(show_device, "device", entry.conditions.device.name)
-      .show_if(entry.conditions.timing != timing_modes[0], "timing", entry.conditions.timing)
+      .show_if(entry.conditions.timing != timing_names[0], "timing", entry.conditions.timing)
       .show("match", match)
       .show("tuned_for",
             match == "nearest" ? std::optional<Value>(entry.trial.problem.key) : std::nullopt)

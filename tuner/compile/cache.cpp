@@ -60,13 +60,6 @@ Integer default_cache_limit() {
   return read_byte_count(environment("TILESMITH_CACHE_LIMIT", "2GiB"), {"TILESMITH_CACHE_LIMIT"});
 }
 
-std::filesystem::path default_cache_folder() {
-  if (fs::path folder = environment("TILESMITH_CACHE"); !folder.empty()) return folder;
-  if (const fs::path folder = environment("XDG_CACHE_HOME"); !folder.empty())
-    return folder / "tilesmith";
-  return fs::path(environment("HOME")) / ".cache/tilesmith";
-}
-
 std::optional<Compilation> CompileCache::find(const std::string& key) const {
   const std::optional<std::string> bytes = try_read_file(entry(key));
   if (!bytes || bytes->size() < checksum_size) return std::nullopt;

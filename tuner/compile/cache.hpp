@@ -7,19 +7,17 @@
 #include <optional>
 #include <string>
 
+#include "support/environment.hpp"
 #include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
-
-// $TILESMITH_CACHE, or tilesmith/ in the user's cache folder.
-std::filesystem::path default_cache_folder();
 
 // $TILESMITH_CACHE_LIMIT, or 2 GiB.
 Integer default_cache_limit();
 
 class CompileCache {
  public:
-  explicit CompileCache(std::filesystem::path folder = default_cache_folder(),
+  explicit CompileCache(std::filesystem::path folder = cache_folder(),
                         Integer limit = default_cache_limit())
       : folder_(std::move(folder)), limit_(limit) {}
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Integer registers_in_block = 65536;
 
-Integer round_up(Integer value, Integer unit) { return (value + unit - 1) / unit * unit; }
+using runtime::round_up;
 
 // A binary's kernels differ in their needs, and in their blocks.
 db::Resources kernel_resources(const std::string& log, const std::string& kernel) {

@@ -5,38 +5,9 @@
 #include <vector>
 
 #include "tuner/measure/device_session.hpp"
+#include "tuner/measure/policy.hpp"
 
 namespace tilesmith {
-
-inline constexpr double launch_noise_ms = 0.3;    // The most that launching adds to a check's time.
-inline constexpr double long_call_ms = 2;         // From here on, calls are what a trial costs.
-inline constexpr double expensive_call_ms = 500;  // And from here on, each one must earn its place.
-
-struct Measurement {
-  Verdict verdict;  // Its time is the samples' median.
-  std::vector<double> samples;
-};
-
-// How many calls one sample takes of a runnable that needs `ms` for each.
-Integer calls_per_sample(double ms);
-
-// What a runnable is measured against.
-struct TimeBounds {
-  std::optional<double> best_ms;
-  double floor_ms = 0;
-  std::optional<Seconds> timeout;  // The user's.
-
-  // For one call.
-  Seconds limit() const;
-
-  // Whether `ms` is more than `factor` times the best, by more than `margin_ms`.
-  bool is_behind(double ms, double factor, double margin_ms) const {
-    return best_ms && ms > factor * *best_ms + margin_ms;
-  }
-
-  // For a call with less arithmetic, by `factor`.
-  TimeBounds shrunk(double factor) const;
-};
 
 class CheckSuite {
  public:
@@ -71,22 +42,19 @@ class CheckSuite {
     double ms = 0;
   };
 
-  void prepare(const Scenario& scenario) const;
   Verdict repeat(const Runnable& runnable, const Scenario& scenario, Integer first_run,
                  Integer runs, bool identical_bits, Seconds limit) const;
   const Scenario& second_opinion() const;
   Verdict check_all(const Runnable& runnable, const TimeBounds& bounds) const;
   Measurement time(const Runnable& runnable, double ms, const TimeBounds& bounds);
   Verdict audit_at_once(const Runnable& runnable, double ms, Seconds limit) const;
-  double speed_corrected(double ms, Seconds limit);
-  bool is_clear_loser(double ms, const TimeBounds& bounds) const;
+  void observe_drift(Seconds limit);
 
   DeviceSession* session_;
   std::vector<Scenario> scenarios_;  // One for each check.
   mutable std::optional<Scenario> second_opinion_;
   std::optional<ControlKernel> control_;
-  double speed_factor_ =
-      1;  // The latest factor from a time to what it would have been at the card's first speed.
+  DriftCorrection drift_;
 };
 
 }  // namespace tilesmith

@@ -4,6 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
+
+#include "tuner/worker/tolerance.hpp"
 
 namespace tilesmith {
 namespace {
@@ -21,14 +24,29 @@ double work_ratio(const TestCase& test, const TestCase& tuned, const Signature& 
 
 }  // namespace
 
+std::optional<Scenario> long_sum_check(DeviceSession& session, const Operation& operation,
+                                       TestCase test, Demand demand) {
+  const bool by_signs = demand == Demand::whole_sums;
+  const auto may_be_long_sums = [&](const BufferCase& buffer) {
+    return buffer.by_sensitivity && buffer.answer_file.empty() &&
+           inputs_per_element(test, buffer) >= (by_signs ? 1024 : 16 * sparse_sum_terms);
+  };
+  if (demand == Demand::none || test.preparation) return std::nullopt;
+  if (std::ranges::none_of(test.buffers, may_be_long_sums)) return std::nullopt;
+  for (BufferCase& buffer : test.buffers) buffer.tail_matters = false;
+  test.demand = demand;
+  test.description = (by_signs ? "the signs of " : "a sparse copy of ") + test.description;
+  return session.try_scenario(operation, std::move(test));
+}
+
 Coverage::Coverage(DeviceSession& session, const Operation& operation, const Scope& problem,
-                   Seconds reference_time, bool has_whole_sums)
+                   Seconds reference_time, Demand sums)
     : session_(session),
       operation_(operation),
       problem_(problem),
       tuned_(problem_cases(operation, problem, 0)[0]),
       reference_time_(reference_time),
-      has_whole_sums_(has_whole_sums),
+      sums_(sums),
       kinds_(call_kinds(operation, problem)) {}
 
 // None if the call is not legal.
@@ -43,24 +61,46 @@ std::vector<TestCase> Coverage::cases_of(const Guess& guess) const {
   }
 }
 
-// A reference that changes an output throughout on the problem must do so at other sizes too.
-Demand Coverage::demand_on(const TestCase& test) {
-  const auto is_resized_in_place = [&](const BufferCase& buffer) {
-    const BufferCase& tuned = tuned_.buffers[&buffer - test.buffers.data()];
-    return buffer.input && buffer.output && buffer.count() != tuned.count() && tuned.count() >= 32;
-  };
-  if (!operation_.reference_writes_outputs ||
-      std::ranges::none_of(test.buffers, is_resized_in_place)) {
-    return Demand::complete;
+// On the problem itself, with the check and the tails of `like`.
+bool Coverage::problem_meets(Demand demand, const TestCase& like) {
+  const auto [met, fresh] = met_.try_emplace({demand, like.check});
+  if (!fresh) return met->second;
+  TestCase own = problem_cases(operation_, problem_, like.seed)[like.check];
+  own.demand = demand;
+  own.absolute = INFINITY;  // Nothing is judged.
+  for (std::size_t i = 0; i < own.buffers.size(); ++i) {
+    own.buffers[i].by_sensitivity = false;
+    own.buffers[i].tail_matters = like.buffers[i].tail_matters;
   }
-  const auto [changes, fresh] = changes_throughout_.try_emplace(test.check);
-  if (fresh) {
-    TestCase own = problem_cases(operation_, problem_, test.seed)[test.check];
-    own.demand = Demand::complete_in_place;
-    for (BufferCase& buffer : own.buffers) buffer.by_sensitivity = false;  // Nothing is judged.
-    changes->second = session_.try_scenario(operation_, own).has_value();
+  return met->second = session_.try_scenario(operation_, own).has_value();
+}
+
+// No poison shows what a reference has skipped in an output that it updates. So if it changes all
+// of such an output on the problem, or adds all of its largest input to it, it must do so here too.
+void Coverage::set_demands(TestCase& test) {
+  test.demand = Demand::complete;
+  test.time_limit = static_cast<unsigned>(5 + 20 * reference_time_.count());
+  bool is_resized_in_place = false;
+  bool accumulates = false;
+  for (std::size_t i = 0; i < test.buffers.size(); ++i) {
+    BufferCase& buffer = test.buffers[i];
+    const Integer tuned = tuned_.buffers[i].count();
+    if (buffer.count() < std::min<Integer>(16, tuned)) buffer.least_typical = 1;
+    if (!buffer.input || !buffer.output || !operation_.reference_writes_outputs) continue;
+    accumulates |= buffer.count() == tuned;
+    is_resized_in_place |= buffer.count() != tuned && tuned >= least_in_place;
   }
-  return changes->second ? Demand::complete_in_place : Demand::complete;
+  if (is_resized_in_place && problem_meets(Demand::complete_in_place, test)) {
+    test.demand = Demand::complete_in_place;
+  }
+  if (!accumulates || test.preparation) return;
+  const auto largest = std::ranges::max_element(tuned_.buffers, {}, [](const BufferCase& buffer) {
+    return buffer.drawn && !buffer.output ? buffer.count() : 0;
+  });
+  BufferCase& input = test.buffers[largest - tuned_.buffers.begin()];
+  input.tail_matters =
+      input.drawn && !input.output && input.count() > 0 && input.count() != largest->count();
+  input.tail_matters = input.tail_matters && problem_meets(Demand::tail_counts, test);
 }
 
 const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
@@ -72,13 +112,7 @@ const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
   };
   for (TestCase& test : cases) {
     if (!has_answer(operation_, test, problem_)) return cannot_check(test, "it declines the call");
-    test.demand = demand_on(test);
-    test.time_limit = static_cast<unsigned>(5 + 20 * reference_time_.count());
-    for (std::size_t i = 0; i < test.buffers.size(); ++i) {
-      BufferCase& buffer = test.buffers[i];
-      if (buffer.count() < std::min<Integer>(16, tuned_.buffers[i].count()))
-        buffer.least_typical = 1;
-    }
+    set_demands(test);
     try {
       session_.prepare(staged.scenarios.emplace_back(session_.scenario(operation_, test)));
     } catch (const WorkerLost&) {
@@ -89,10 +123,8 @@ const Coverage::Staged& Coverage::stage(std::vector<TestCase> cases) {
       return cannot_check(test, error.what());
     }
   }
-  if (auto sums = has_whole_sums_ ? whole_sums_case(cases[0]) : std::nullopt) {
-    if (auto scenario = session_.try_scenario(operation_, *sums)) {
-      staged.scenarios.push_back(std::move(*scenario));
-    }
+  if (auto sums = long_sum_check(session_, operation_, cases[0], sums_)) {
+    staged.scenarios.push_back(std::move(*sums));
   }
   return staged;
 }
@@ -131,7 +163,9 @@ Verdict Coverage::check_kind(const CallKind& kind, const Runnable& runnable, Nod
       if (!verdict.ok() || !admits(plan, scenario.test, sm_count)) continue;
       verdict = suite.check(runnable, scenario, {.late_inputs = true}, own_limit);
     }
-    if (!verdict.ok() && !kind.may_be_senseless) return verdict;
+    const bool is_excused =
+        kind.may_be_senseless || (kind.may_be_ill_conditioned && verdict.near_miss);
+    if (!verdict.ok() && !is_excused) return verdict;
     if (verdict.ok() && staged.why_unchecked.empty()) {
       if (!cause.empty()) add_guards(guess.narrowed, cause, plan);
       return {};

@@ -8,13 +8,11 @@
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
-#include "tuner/backend/symbols.hpp"
+#include "tuner/compile/build.hpp"
 #include "tuner/worker/harness.hpp"
 
 namespace tilesmith {
 namespace {
-
-constexpr Seconds longest_rest{0.2};
 
 Instance unlimited_instance(const Program& program, BuildContext context) {
   context.max_workspace.reset();
@@ -70,7 +68,7 @@ db::Conditions DeviceSession::conditions(const Operation& operation) const {
   return {.device = device().identity,
           .driver = device().driver,
           .compiler = compiler_of(operation, settings.device.backend, compilers.compiler_version()),
-          .timing = settings.timing(),
+          .timing = name(settings.timing),
           .backend_compiler = compilers.compiler_version()};
 }
 
@@ -85,15 +83,14 @@ Executable DeviceSession::build(const Program& program, const BuildContext& cont
     load_harness();
     return {};
   }
-  const Instance instance = unlimited_instance(program, context);
-  const PendingCompilation pending = compilers.submit(instance.source);
+  const Build pending = start_build(compilers, unlimited_instance(program, context));
   load_harness();
-  const Compilation& compilation = wait_for(pending);
-  if (!compilation.ok()) {
-    throw InputError({},
-                     fmt::format("the {} does not compile: {}", what, failure_reason(compilation)));
+  wait_for(pending.compilation);
+  try {
+    return executable_of(pending, "the " + what);
+  } catch (const JobError& error) {
+    throw InputError({}, error.what());
   }
-  return {to_notation(linked(instance.plan, compilation)), compilation.image};
 }
 
 Scenario DeviceSession::scenario(const Operation& operation, TestCase test) {

@@ -6,24 +6,21 @@
 
 #include "support/reporter.hpp"
 #include "tuner/compile/pool.hpp"
+#include "tuner/measure/thresholds.hpp"
 #include "tuner/measure/time_breakdown.hpp"
 #include "tuner/worker/worker.hpp"
 
 namespace tilesmith {
 
-inline constexpr Seconds least_default_timeout{2};
-
 struct MeasureSettings {
   DeviceName device;
   int jobs = 1;
   std::uint64_t seed = 0;
-  bool cold = true;
+  Timing timing = Timing::cold;
   bool deterministic = true;
   Integer max_workspace = Integer{256} << 20;
   std::optional<Seconds> timeout;  // For one call. Without it, it follows the problem's times.
   std::string worker_program = default_worker_program;
-
-  std::string timing() const { return cold ? "cold" : "warm"; }
 };
 
 // What an operation's results are recorded under: the back end's compiler, and nvcc too if a family
@@ -76,6 +73,7 @@ class DeviceSession {
   Worker worker;
   CompilePool compilers;
   std::map<std::string, double> peak_flops_per_ms;  // As measured, by the problem's attributes.
+  std::optional<double> peak_bytes_per_ms;
 
  private:
   void load_harness();

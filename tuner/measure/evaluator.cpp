@@ -5,28 +5,40 @@
 #include <cmath>
 
 #include "runtime/notation.hpp"
-#include "tuner/measure/statistics.hpp"
-#include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {
 namespace {
 
+// The case with inputs that reach much further. The reference may not survive them.
+TestCase widened(TestCase test) {
+  constexpr double reach = 1024;
+  for (BufferCase& buffer : test.buffers) {
+    if (buffer.output || buffer.is_wide_integer()) continue;
+    buffer.low *= reach;
+    buffer.high *= reach;
+  }
+  test.time_limit = 20;
+  return test;
+}
+
 // One check that a wrong kernel could fail is enough. The others may be of special inputs.
-void require_telling_check(DeviceSession& session, const std::vector<Scenario>& checks) {
+void require_telling_check(DeviceSession& session, const Operation& operation,
+                           const std::vector<Scenario>& checks) {
   std::string first_complaint;
   for (const Scenario& check : checks) {
-    Scenario demanding = check;
-    demanding.test.demand = Demand::telling;
-    try {
-      return session.prepare(demanding);
-    } catch (const JobError& error) {
-      const std::string_view message = error.what();
-      const std::size_t start = message.find(cannot_fail);
-      if (start == std::string_view::npos) throw;
-      if (first_complaint.empty()) first_complaint = message.substr(start);
+    session.prepare(check);
+    const Weakness weakness = session.worker.weakness(check);
+    if (weakness.complaint.empty()) return;
+    // An output that no inputs move is meant to be constant.
+    if (weakness.is_partial) {
+      const std::optional<Scenario> wide = session.try_scenario(operation, widened(check.test));
+      const bool moves = wide && session.worker.weakness(*wide).complaint.empty();
+      session.worker.restart();  // On such inputs it may have written anywhere.
+      if (!moves) return;
     }
+    if (first_complaint.empty()) first_complaint = weakness.complaint;
   }
-  throw JobError(first_complaint);
+  throw JobError("the check could not fail: " + first_complaint);
 }
 
 // An author should hear of a reference that fails a listed call before the search, whose results
@@ -61,19 +73,21 @@ Evaluator::Evaluator(DeviceSession& session, const Operation& operation, Scope p
 CheckSuite Evaluator::stage() {
   const std::uint64_t seed = session_.settings.seed * 1000;
   std::vector<TestCase> cases = problem_cases(operation_, problem_, seed);
+  for (TestCase& test : cases) test.demand = operation_.is_builtin ? Demand::none : Demand::telling;
   const auto own = std::ssize(cases);
   std::ranges::move(awkward_cases(operation_, problem_, seed + 100), std::back_inserter(cases));
   const std::vector<Scenario> staged = session_.stage(operation_, cases);
   awkward_.assign(staged.begin() + own, staged.end());
   std::vector<Scenario> checks(staged.begin(), staged.begin() + own);
   const Seconds before = session_.breakdown.spent(Activity::references);
-  if (!operation_.is_builtin) require_telling_check(session_, checks);
+  if (!operation_.is_builtin) require_telling_check(session_, operation_, checks);
   const Seconds reference_time = session_.breakdown.spent(Activity::references) - before;
   if (operation_.reference_writes_outputs) prepare_awkward_calls(session_, awkward_);
-  std::optional<Scenario> sums;
-  if (const auto test = whole_sums_case(cases[0])) sums = session_.try_scenario(operation_, *test);
+  std::optional<Scenario> sums = long_sum_check(session_, operation_, cases[0], Demand::whole_sums);
+  if (!sums) sums = long_sum_check(session_, operation_, cases[0], Demand::sparse_sums);
   if (sums) checks.push_back(*sums);
-  coverage_.emplace(session_, operation_, problem_, reference_time, sums.has_value());
+  coverage_.emplace(session_, operation_, problem_, reference_time,
+                    sums ? sums->test.demand : Demand::none);
   return {session_, std::move(checks)};
 }
 
@@ -84,9 +98,9 @@ double Evaluator::trusted_time(const Runnable& runnable, const char* what) {
     const Verdict verdict = suite_.sample(runnable, calls, false, Seconds(300));
     if (!verdict.ok())
       throw JobError(fmt::format("cannot measure the {}: {}", what, verdict.reason));
-    samples.push_back(verdict.ms);
-    if (samples.size() == 3 && verdict.ms >= expensive_call_ms) break;
-    if (samples.size() <= 2) calls = calls_per_sample(verdict.ms);
+    samples.push_back(verdict.sample.ms);
+    if (samples.size() == 3 && verdict.sample.ms >= expensive_call_ms) break;
+    if (samples.size() <= 2) calls = calls_per_sample(verdict.sample.ms);
   }
   session_.worker.unload(runnable);
   return estimate({samples.begin() + 2, samples.end()}).median;
@@ -104,6 +118,7 @@ double Evaluator::measure_floor() {
                           .amount = static_cast<Integer>(bytes())};
     memory_ms = std::min(memory_ms, trusted_time(reader, "memory floor"));
   }
+  if (!session_.peak_bytes_per_ms) session_.peak_bytes_per_ms = session_.worker.bytes_per_ms();
   turn.reset();  // Nobody should wait for our compiler.
   if (!operation_.ceiling) return memory_ms;
   double& rate = session_.peak_flops_per_ms[attribute_key(operation_.signature, problem_)];
@@ -114,7 +129,7 @@ double Evaluator::measure_floor() {
     rate = operation_.ceiling->flops.real(merged(problem_, facts(context.target))) /
            trusted_time(ceiling, "ceiling");
   }
-  peaks_.flops_per_ms = rate;
+  peak_flops_per_ms_ = rate;
   return std::max(memory_ms, flops() / rate);
 }
 
@@ -127,9 +142,9 @@ Verdict Evaluator::sample(const Runnable& runnable, Integer calls, bool inspect)
 }
 
 // Rests as long as the samples keep a card from its power limit, however many kernels and rounds
-// there are. A call of a quarter of a millisecond or more is heavy work, and is timed as such.
+// there are. Heavy work is timed as such.
 Verdict Evaluator::sample_to_report(const Runnable& runnable, Integer calls, bool inspect) {
-  if (calls > calls_per_sample(0.25)) session_.rest();
+  if (calls > calls_per_sample(heavy_call_ms)) session_.rest();
   return sample(runnable, calls, inspect);
 }
 
@@ -140,9 +155,8 @@ Measurement Evaluator::try_out(const Runnable& runnable) {
   return proxy_->screen(runnable, bounds_, [&] { return screen(runnable); });
 }
 
-// An operation that declares `screening` has asked for frugality.
 bool Evaluator::is_expensive(double ms) const {
-  return ms >= (ranks_on_proxy() ? expensive_call_ms / 10 : expensive_call_ms);
+  return ms >= (ranks_on_proxy() ? frugal_call_ms : expensive_call_ms);
 }
 
 Verdict Evaluator::audit(const Runnable& runnable, double ms, bool identical_bits) {
@@ -172,7 +186,7 @@ Verdict Evaluator::audit_stand_in(const Runnable& runnable, bool identical_bits)
   least_limit_ =
       std::max(TimeBounds{{}, floor_ms()}.limit(), TimeBounds{best_ms(), floor_ms()}.limit());
   Verdict verdict = check(runnable);
-  if (verdict.ok()) verdict = audit(runnable, verdict.ms, identical_bits);
+  if (verdict.ok()) verdict = audit(runnable, verdict.sample.ms, identical_bits);
   least_limit_ = {};
   return verdict;
 }

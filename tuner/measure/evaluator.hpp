@@ -20,7 +20,7 @@ class Evaluator {
   double flops() const { return operation_.flops.real(problem_); }
   double bytes() const { return operation_.bytes.real(problem_); }
 
-  const db::Peaks& peaks() const { return peaks_; }
+  db::Peaks peaks() const { return {session_.peak_bytes_per_ms, peak_flops_per_ms_}; }
 
   // The best time so far. Screening and timeouts are relative to it.
   std::optional<double> best_ms() const { return bounds_.best_ms; }
@@ -82,7 +82,7 @@ class Evaluator {
   CheckSuite suite_;
   std::optional<ProxyProblem> proxy_;
   TimeBounds bounds_;
-  db::Peaks peaks_;
+  std::optional<double> peak_flops_per_ms_;
   Seconds least_limit_{0};
 };
 

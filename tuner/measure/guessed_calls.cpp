@@ -73,8 +73,10 @@ class Guesser {
     for (const Field* field : arguments_) {
       if (is_real(*field)) {
         kinds.push_back(other_real(*field));
+        add_far_reals(*field, kinds);
       } else {
         kinds.insert(kinds.end(), {other_integer(*field, 1), other_integer(*field, -1)});
+        if (is_plain_integer(*field)) add_far_integers(*field, kinds);
       }
     }
     return kinds;
@@ -83,6 +85,11 @@ class Guesser {
  private:
   static bool is_real(const Field& field) {
     return runtime::element_type(field.type).kind == runtime::Kind::floating;
+  }
+
+  // An integer that does not follow the sizes may be a count or an index, which they must suit.
+  static bool is_plain_integer(const Field& field) {
+    return !is_real(field) && names_in(*field.fallback).empty();
   }
 
   Integer tuned(const std::string& name) const { return as_integer(problem_.at(name)); }
@@ -139,10 +146,8 @@ class Guesser {
     for (std::size_t i = 0; sizes_.size() > 1 && i < moves.size(); ++i) {
       kind.guesses.push_back({with(all_resized(moves[i].first))});
     }
-    // An integer that does not follow the sizes may be a count or an index, which they must suit.
-    kind.may_be_senseless = std::ranges::any_of(arguments_, [&](const Field* field) {
-      return !is_real(*field) && names_in(*field->fallback).empty();
-    });
+    kind.may_be_senseless = std::ranges::any_of(
+        arguments_, [](const Field* field) { return is_plain_integer(*field); });
     return kind;
   }
 
@@ -194,6 +199,7 @@ class Guesser {
     std::erase_if(kind.guesses,
                   [&](const Guess& each) { return as_integer(each.call.at(size)) >= tuned(size); });
     kind.excluded = {at_least(size, tuned(size))};
+    kind.may_be_ill_conditioned = true;
     return kind;
   }
 
@@ -254,6 +260,46 @@ class Guesser {
       kind.guesses.push_back(std::move(guess));
     }
     return kind;
+  }
+
+  // Moves an argument far, where it may well have lost its meaning.
+  static CallKind far_kind(std::vector<Guess> guesses, Node excluded) {
+    return {std::move(guesses), {std::move(excluded)}, true, true};
+  }
+
+  // Several times as large, 0, and of the other sign.
+  void add_far_reals(const Field& field, std::vector<CallKind>& kinds) const {
+    const Node name = name_node(field.name);
+    const double value = as_real(problem_.at(field.name));
+    const auto at = [&](double other) { return Guess{with({{field.name, other}})}; };
+    const Node zero = literal(0.0);
+    kinds.push_back(far_kind(
+        {at(value == 0 ? -0.7 : -value)},
+        operation(Op::less_equal, value < 0 ? std::vector{name, zero} : std::vector{zero, name})));
+    if (value == 0) return;
+    kinds.push_back(far_kind({at(0)}, operation(Op::not_equal, {name, zero})));
+    // A header's caller may have rounded it up to a float.
+    const Node most =
+        operation(Op::multiply, {operation(Op::abs, {usual(field)}), literal(1 + 0x1p-23)});
+    kinds.push_back(far_kind(
+        {at(5 * value)}, operation(Op::less_equal, {operation(Op::abs, {name}), fold(most, {})})));
+  }
+
+  // Several times as large, negative, and 0.
+  void add_far_integers(const Field& field, std::vector<CallKind>& kinds) const {
+    const Integer value = tuned(field.name);
+    if (std::abs(as_real(value)) > 0x1p60) return;
+    const auto at = [&](Integer other, Node (*bound)(const std::string&, Integer)) {
+      return Guess{with({{field.name, other}}), {}, {bound(field.name, other)}};
+    };
+    const Integer unit = std::max<Integer>(std::abs(value), 2);
+    kinds.push_back(far_kind({at(value + 4 * unit, at_most), at(value + 2 * unit, at_most),
+                              at(value + unit, at_most), at(value + 1, at_most)},
+                             at_most(field.name, value)));
+    if (value > 0) kinds.push_back(far_kind({at(-1, at_least)}, at_least(field.name, 0)));
+    if (value <= 1) return;
+    kinds.push_back(far_kind({at(0, at_least), at(1, at_least), at(value / 2, at_least)},
+                             at_least(field.name, value)));
   }
 
   bool is_pitch(const Field& field) const {

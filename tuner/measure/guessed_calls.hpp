@@ -25,7 +25,8 @@ struct CallKind {
   // Such a call may mean nothing, as when it takes an index out of range. A kernel that fails on it
   // is only kept from it.
   bool may_be_senseless = false;
-  std::vector<Node> assumed;  // What is never guessed beyond, and so always guarded.
+  bool may_be_ill_conditioned = false;  // The same holds then for a near miss.
+  std::vector<Node> assumed;            // What is never guessed beyond, and so always guarded.
 };
 
 // In the order in which to check them, since earlier kinds' guards rule out later guesses.

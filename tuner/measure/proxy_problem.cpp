@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "tuner/measure/shrinking.hpp"
-#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 
@@ -13,9 +12,11 @@ std::optional<ProxyProblem> ProxyProblem::of(DeviceSession& session, const Opera
   const bool ranks = !operation.screening.empty();
   if (!ranks && floor_ms < long_call_ms) return std::nullopt;
   const double flops = operation.flops.real(problem);
-  const auto too_large = [&](const Scope& call) { return 16 * operation.flops.real(call) > flops; };
-  const Scope call =
-      ranks ? screening_problem(operation, problem) : shrunk(operation, problem, 512, too_large);
+  const auto too_large = [&](const Scope& call) {
+    return proxy_saving * operation.flops.real(call) > flops;
+  };
+  const Scope call = ranks ? screening_problem(operation, problem)
+                           : shrunk(operation, problem, proxy_least_halved, too_large);
   const double scale = flops / operation.flops.real(call);
   if (!std::isfinite(scale) || scale <= 1 || (!ranks && too_large(call))) return std::nullopt;
   std::vector<Scenario> scenarios;
@@ -31,11 +32,9 @@ bool ProxyProblem::admits(const Runnable& runnable) const {
   });
 }
 
-Measurement ProxyProblem::estimated(std::vector<double> samples, double scale) const {
-  for (double& ms : samples) ms *= scale;
-  return {{Outcome::ok, "time estimated from " + suite_.timed().test.description,
-           estimate(samples).median},
-          samples};
+Measurement ProxyProblem::estimated(std::vector<Sample> samples, double scale) const {
+  for (Sample& sample : samples) sample.ms *= scale;
+  return {{Outcome::ok, "time estimated from " + suite_.timed().test.description}, samples};
 }
 
 Measurement ProxyProblem::screen(const Runnable& runnable, const TimeBounds& bounds,
@@ -43,24 +42,25 @@ Measurement ProxyProblem::screen(const Runnable& runnable, const TimeBounds& bou
   if (!admits(runnable)) return screen_in_full();
   if (!ranks_) return probe(runnable, bounds.limit(), screen_in_full);
   const Measurement result = suite_.screen(runnable, bounds.shrunk(scale_));
-  return result.verdict.ok() ? estimated(result.samples, scale_) : result;
+  return result.ok() ? estimated(result.samples, scale_) : result;
 }
 
 Measurement ProxyProblem::probe(const Runnable& runnable, Seconds limit,
                                 const std::function<Measurement()>& screen_in_full) {
   const auto run = [&] { return suite_.check(runnable, suite_.timed(), {}, limit); };
-  const auto hopeless = [bar = 3 * small_ms_ + launch_noise_ms](const Verdict& verdict) {
-    return verdict.ok() && verdict.ms > bar;
+  const auto hopeless = [&](const Verdict& verdict) {
+    return verdict.ok() &&
+           TimeBounds{small_ms_}.is_behind(verdict.sample.ms, lost_on_guessed_proxy);
   };
   Verdict small = run();
   // A first run may be slow for reasons of its own.
   if (hopeless(small)) small = run();
   if (!small.ok()) return {small};
-  if (hopeless(small)) return estimated({small.ms}, full_ms_ / small_ms_);
+  if (hopeless(small)) return estimated({small.sample}, full_ms_ / small_ms_);
   Measurement result = screen_in_full();
-  if (result.verdict.ok() && result.verdict.ms < full_ms_) {
-    small_ms_ = small.ms;
-    full_ms_ = result.verdict.ms;
+  if (result.ok() && result.time().median < full_ms_) {
+    small_ms_ = small.sample.ms;
+    full_ms_ = result.time().median;
   }
   return result;
 }

@@ -36,7 +36,7 @@ class ProxyProblem {
   ProxyProblem(CheckSuite suite, bool ranks, double scale)
       : suite_(std::move(suite)), ranks_(ranks), scale_(scale) {}
 
-  Measurement estimated(std::vector<double> samples, double scale) const;
+  Measurement estimated(std::vector<Sample> samples, double scale) const;
   Measurement probe(const Runnable& runnable, Seconds limit,
                     const std::function<Measurement()>& screen_in_full);
 

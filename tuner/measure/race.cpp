@@ -4,15 +4,13 @@
 #include <numeric>
 #include <utility>
 
-#include "tuner/measure/statistics.hpp"
-
 namespace tilesmith {
 namespace {
 
 class RoundRobin {
  public:
   RoundRobin(std::size_t count, const Sampler& sample)
-      : series(count), running(count), sample_(sample) {
+      : measurements(count), running(count), sample_(sample) {
     std::iota(running.begin(), running.end(), 0);
   }
 
@@ -22,29 +20,31 @@ class RoundRobin {
 
   void run_round() {
     for (const std::size_t index : running) {
-      const std::optional<double> ms = sample_(index);
-      series[index].failed = !ms;
-      if (ms) series[index].samples.push_back(*ms);
-      spent_ms_ += ms.value_or(0);
-      if (ms && done == 1) retake_slow_start(index);
+      if (take_sample(index) && done == 1) retake_slow_start(index);
     }
-    std::erase_if(running, [&](std::size_t index) { return series[index].failed; });
+    std::erase_if(running, [&](std::size_t index) { return !measurements[index].ok(); });
     std::ranges::reverse(running);
     ++done;
   }
 
-  std::vector<SampleSeries> series;
+  std::vector<Measurement> measurements;
   std::vector<std::size_t> running;
   int done = 0;
 
  private:
-  // A first call may be slow for reasons of its own, and would weigh much in a race of few rounds.
+  bool take_sample(std::size_t index) {
+    measurements[index].add(sample_(index));
+    spent_ms_ += measurements[index].verdict.sample.ms;
+    return measurements[index].ok();
+  }
+
+  // It would weigh much in a race of few rounds.
   void retake_slow_start(std::size_t index) {
-    std::vector<double>& samples = series[index].samples;
-    if (samples[0] <= 2 * samples[1]) return;
-    const std::optional<double> ms = sample_(index);
-    series[index].failed = !ms;
-    if (ms) spent_ms_ += *ms - std::exchange(samples[0], *ms);
+    std::vector<Sample>& samples = measurements[index].samples;
+    if (samples[0].ms <= slow_start * samples[1].ms) return;
+    spent_ms_ -= samples[0].ms;
+    samples.erase(samples.begin());
+    take_sample(index);
   }
 
   const Sampler& sample_;
@@ -53,16 +53,16 @@ class RoundRobin {
 
 }  // namespace
 
-std::vector<SampleSeries> take_turns(std::size_t count, const Sampler& sample,
-                                     const Rounds& rounds) {
+std::vector<Measurement> take_turns(std::size_t count, const Sampler& sample,
+                                    const Rounds& rounds) {
   RoundRobin turns(count, sample);
   while (turns.wants_round(rounds)) turns.run_round();
-  return turns.series;
+  return turns.measurements;
 }
 
 RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds) {
   RoundRobin turns(count, sample);
-  const auto of = [&](std::size_t index) { return estimate(turns.series[index].samples); };
+  const auto of = [&](std::size_t index) { return turns.measurements[index].time(); };
   const auto median = [&](std::size_t index) { return of(index).median; };
   do {
     turns.run_round();
@@ -75,12 +75,12 @@ RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds) 
   // first.
   std::vector<std::size_t> order;
   for (std::size_t index = 0; index < count; ++index) {
-    if (!turns.series[index].failed) order.push_back(index);
+    if (turns.measurements[index].ok()) order.push_back(index);
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return std::pair(-std::ssize(turns.series[index].samples), median(index));
+    return std::pair(-std::ssize(turns.measurements[index].samples), median(index));
   });
-  return {turns.series, order};
+  return {turns.measurements, order};
 }
 
 }  // namespace tilesmith

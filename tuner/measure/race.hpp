@@ -3,35 +3,25 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
+
+#include "tuner/measure/measurement.hpp"
+#include "tuner/measure/thresholds.hpp"
 
 namespace tilesmith {
 
-// One more sample of a kernel, in milliseconds, or nothing if the kernel has failed.
-using Sampler = std::function<std::optional<double>(std::size_t index)>;
+// Takes one more sample of a kernel.
+using Sampler = std::function<Verdict(std::size_t index)>;
 
-struct SampleSeries {
-  std::vector<double> samples;
-  bool failed = false;
-};
-
-struct Rounds {
-  int least = 0;
-  int most = 0;
-  double enough_ms = 0;  // Past `least`, stop once the samples add up to this.
-};
-
-// Every kernel in every round. The order reverses from one round to the next.
-std::vector<SampleSeries> take_turns(std::size_t count, const Sampler& sample,
-                                     const Rounds& rounds);
+// Every kernel in every round, until it fails. The order reverses from one round to the next.
+std::vector<Measurement> take_turns(std::size_t count, const Sampler& sample, const Rounds& rounds);
 
 struct RaceResult {
-  std::vector<SampleSeries> series;
+  std::vector<Measurement> measurements;
   std::vector<std::size_t> order;  // The kernels that did not fail, the best first.
 };
 
-// As take_turns, but a kernel leaves once it is clearly slower than the leader.
+// As take_turns, but a kernel leaves once its interval lies wholly above the leader's.
 RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds);
 
 }  // namespace tilesmith

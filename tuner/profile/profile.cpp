@@ -38,7 +38,7 @@ Variant named_variant(const Campaign& campaign, const BuildContext& context) {
 
 struct ProfiledRun {
   explicit ProfiledRun(const MeasureSettings& settings)
-      : cold(settings.cold),
+      : timing(settings.timing),
         device(find_backend(settings.device.backend).open_device(settings.device.index)),
         compilers(device->info().target(), 1),
         ranges(settings.device.backend == "hip") {}
@@ -49,7 +49,7 @@ struct ProfiledRun {
   void run(const Executable& executable, const Operation& operation, const Scope& problem,
            int calls, const std::stop_token& stop);
 
-  bool cold;
+  Timing timing;
   std::unique_ptr<Device> device;
   CompilePool compilers;
   Ranges ranges;
@@ -77,7 +77,7 @@ void ProfiledRun::run(const Executable& executable, const Operation& operation,
   for (int call = 0; call <= calls; ++call) {
     throw_if_stopped(stop);
     fixture.restore_outputs(0);
-    if (cold && call > 0) device->run(evict);
+    if (timing == Timing::cold && call > 0) device->run(evict);
     device->synchronize();
     ranges.around(call == 0 ? "warm-up" : call_range, [&] {
       for (const auto& step : steps) ranges.around(step.first, [&] { device->run(step.second); });
@@ -108,7 +108,7 @@ bool profile(const Campaign& campaign, const db::Connection* database, int calls
       Executable executable;
       if (catalog) {
         const ResolvedKernel kernel =
-            require_kernel(*database, *catalog, {key, device.identity, settings.timing()});
+            require_kernel(*database, *catalog, {key, device.identity, name(settings.timing)});
         reporter.note(
             fmt::format("{}: running {} ({})", key, kernel.entry.trial.variant(), kernel.match));
         executable = kernel.executable;

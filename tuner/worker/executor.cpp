@@ -15,7 +15,7 @@ constexpr Integer band_bytes = 64 << 10;  // Before and after the workspace.
 constexpr Integer max_copies = 256;
 constexpr Integer ample_bytes = 1 << 30;  // For any sane variant's code and stacks.
 
-Integer whole_lines(Integer bytes) { return (bytes + 15) / 16 * 16; }
+Integer whole_lines(Integer bytes) { return runtime::round_up(bytes, 16); }
 
 // Running out of memory says nothing about a runnable, so it must not pass for a DeviceError.
 template <class Action>
@@ -149,11 +149,6 @@ bool Executor::workspace_bands_intact(Integer bytes) const {
          !harness_.first_difference(after, poisoned_band_.address, band_bytes);
 }
 
-Verdict Executor::judge(const Fixture& fixture, Integer copy, double ms) const {
-  const Inspection found = fixture.inspect(copy);
-  return {found.fault.empty() ? Outcome::ok : Outcome::wrong_result, found.fault, ms, found.digest};
-}
-
 Verdict Executor::check(std::uint64_t runnable, std::uint64_t scenario,
                         const CheckOptions& options) {
   using Clock = std::chrono::steady_clock;
@@ -185,21 +180,21 @@ Verdict Executor::check(std::uint64_t runnable, std::uint64_t scenario,
     device_.synchronize();
     const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
 
-    if (workspace_bands_intact(bytes)) return judge(fixture, 0, elapsed.count());
+    if (workspace_bands_intact(bytes)) return fixture.inspect(0, {elapsed.count()});
     return Verdict{Outcome::wrong_result, "wrote out of bounds, outside its scratch"};
   });
 }
 
 Verdict Executor::check_stream(const LoadedKernel& kernel, Fixture& fixture,
                                const CheckOptions& options) {
-  const Integer calls = std::min(options.stream, rotation(fixture, true));
-  const Recording recording = record(kernel, fixture, {.calls = calls, .cold = true});
+  const Integer calls = std::min(options.stream, rotation(fixture, Timing::cold));
+  const Recording recording = record(kernel, fixture, {calls, Timing::cold});
   // What a rival's unchecked calls did to the copies is not this runnable's fault.
   for (Integer copy = 0; copy < calls; ++copy) fixture.restore(copy);
   recording.replay();
-  Verdict first = judge(fixture, 0, 0);
+  Verdict first = fixture.inspect(0);
   for (Integer copy = 1; first.ok() && copy < calls; ++copy) {
-    Verdict verdict = judge(fixture, copy, 0);
+    Verdict verdict = fixture.inspect(copy);
     if (!verdict.ok()) return verdict;
     if (options.identical_bits && verdict.digest != first.digest) {
       return {Outcome::wrong_result, "gave other bits within a stream of calls"};
@@ -216,7 +211,7 @@ Verdict Executor::check_at_once(std::uint64_t runnable, std::array<std::uint64_t
     const Fixture& second = fixtures_.at(scenarios[1]);
     const Integer most =
         std::max(kernel.workspace_bytes(first.call(0)), kernel.workspace_bytes(second.call(0)));
-    const Integer share = (most + band_bytes - 1) / band_bytes * band_bytes;
+    const Integer share = runtime::round_up(most, band_bytes);
     const Address scratch = workspace(2 * share);
     device_.fill(scratch, poison, 2 * share);
     const auto calls_on = [&](const Fixture& fixture, Address own_scratch) {
@@ -229,8 +224,8 @@ Verdict Executor::check_at_once(std::uint64_t runnable, std::array<std::uint64_t
       };
     };
     device_.run_at_once(calls_on(first, scratch), calls_on(second, scratch + share));
-    Verdict verdict = judge(first, 0, 0);
-    if (verdict.ok()) verdict = judge(second, 0, 0);
+    Verdict verdict = first.inspect(0);
+    if (verdict.ok()) verdict = second.inspect(0);
     if (!verdict.ok()) verdict.reason += ", in one of two calls at once";
     return verdict;
   });
@@ -238,17 +233,17 @@ Verdict Executor::check_at_once(std::uint64_t runnable, std::array<std::uint64_t
 
 // Cold calls rotate among just enough copies to exceed twice the cache. A call that updates a
 // buffer in place needs a copy to itself, cold or warm; warm, they all stay within the cache.
-Integer Executor::rotation(const Fixture& fixture, bool cold) const {
+Integer Executor::rotation(const Fixture& fixture, Timing timing) const {
   const Integer cache = device_.info().cache_bytes;
   const Integer bytes = std::max<Integer>(fixture.buffer_bytes(), 1);
   const Integer warm = fixture.updates_in_place() ? cache / 4 / bytes : 1;
-  return std::clamp<Integer>(cold ? 2 * cache / bytes + 1 : warm, 1, max_copies);
+  return std::clamp<Integer>(timing == Timing::cold ? 2 * cache / bytes + 1 : warm, 1, max_copies);
 }
 
 Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixture,
                                      const SampleOptions& options) {
   const bool in_place = fixture.updates_in_place();
-  const Integer available = rotation(fixture, options.cold);
+  const Integer available = rotation(fixture, options.timing);
   const Integer copies = std::min(available, options.calls);
   const Integer calls = in_place ? copies : options.calls;
   if (allocating([&] { return fixture.reserve_copies(available); })) forget_recordings();
@@ -259,12 +254,12 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
   // A library may set itself up on its first call, which a graph cannot record.
   if (kernel.needs_warm_up) device_.run(jobs[0]);
   RecordedWork replay = device_.record(
-      [this, &fixture, jobs, in_place, cold = options.cold, evict = harness_.cache_eviction()] {
+      [this, &fixture, jobs, in_place, timing = options.timing, evict = harness_.cache_eviction()] {
         for (Integer copy = 0; copy < std::ssize(jobs); ++copy) {
-          if (!cold) device_.run(jobs[copy]);
+          if (timing == Timing::warm) device_.run(jobs[copy]);
           if (in_place) fixture.restore_outputs(copy);
         }
-        if (cold) device_.run(evict);
+        if (timing == Timing::cold) device_.run(evict);
       },
       [this, jobs, calls] {
         for (Integer call = 0; call < calls; ++call) device_.run(jobs[call % jobs.size()]);
@@ -279,15 +274,16 @@ Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,
   return attempt([&] {
     LoadedKernel& kernel = kernels_.at(runnable);
     Fixture& fixture = fixtures_.at(scenario);
-    const std::tuple key{scenario, options.calls, options.cold};
+    const std::tuple key{scenario, options.calls, options.timing};
     if (!kernel.recordings.contains(key)) {
       Recording fresh = record(kernel, fixture, options);
       kernel.recordings[key] = std::move(fresh);
     }
     const Recording& recording = kernel.recordings[key];
     if (options.inspect) fixture.restore_outputs(recording.last_copy);
-    const double ms = recording.replay() / static_cast<double>(recording.calls);
-    return options.inspect ? judge(fixture, recording.last_copy, ms) : Verdict{Outcome::ok, "", ms};
+    const Sample sample{recording.replay() / as_real(recording.calls)};
+    return options.inspect ? fixture.inspect(recording.last_copy, sample)
+                           : Verdict{.sample = sample};
   });
 }
 

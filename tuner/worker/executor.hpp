@@ -20,6 +20,7 @@ class Executor {
 
   // Makes the inputs, and runs the reference on them. Returns the scenarios that had to make room.
   std::vector<std::uint64_t> prepare(const Scenario& scenario);
+  Weakness weakness(std::uint64_t scenario) const { return fixtures_.at(scenario).weakness; }
 
   Verdict load(const Runnable& runnable);
   void unload(std::uint64_t runnable);
@@ -45,17 +46,16 @@ class Executor {
     std::function<Job(const Fixture&, Integer copy, Address workspace)> bind;
     bool needs_warm_up = false;
     bool has_variables = false;
-    std::map<std::tuple<std::uint64_t, Integer, bool>, Recording> recordings;
+    std::map<std::tuple<std::uint64_t, Integer, Timing>, Recording> recordings;
   };
 
   LoadedKernel load_kernel(const Runnable& runnable);
   Recording record(const LoadedKernel& kernel, Fixture& fixture, const SampleOptions& options);
-  Integer rotation(const Fixture& fixture, bool cold) const;
+  Integer rotation(const Fixture& fixture, Timing timing) const;
   Verdict check_stream(const LoadedKernel& kernel, Fixture& fixture, const CheckOptions& options);
   Address workspace(Integer bytes);
   bool has_ample_memory();
   void forget_recordings();
-  Verdict judge(const Fixture& fixture, Integer copy, double ms) const;
   bool workspace_bands_intact(Integer bytes) const;
 
   template <class Action>

@@ -16,7 +16,6 @@ namespace {
 constexpr Integer gap = Fixture::gap;
 constexpr Integer wide_gap = 256 << 10;
 
-Integer round_up(Integer bytes) { return (bytes + gap - 1) / gap * gap; }
 Integer element_bytes(const BufferCase& buffer) { return runtime::element_type(buffer.type).bytes; }
 
 // Besides its answer, an output may need allowances, and room for the answer to other inputs.
@@ -46,12 +45,12 @@ Fixture::Fixture(const Harness& harness, TestCase test, Integer spare_bytes)
   Integer end = 0;
   Integer needed = spare_bytes;
   for (const BufferCase& buffer : test_.buffers) {
-    offsets_.push_back(round_up(end) + (buffer.output ? wide_gap : gap) +
+    offsets_.push_back(runtime::round_up(end, gap) + (buffer.output ? wide_gap : gap) +
                        buffer.offset * element_bytes(buffer));
     end = offsets_.back() + buffer.bytes;
     needed += answer_bytes(buffer);
   }
-  const Integer bytes = round_up(end) + wide_gap;
+  const Integer bytes = runtime::round_up(end, gap) + wide_gap;
   Device& device = harness.device();
   needed += 2 * bytes;
   if (needed > device.free_bytes()) {
@@ -162,8 +161,8 @@ void Fixture::soil_outputs(Integer copy, bool zeros) const {
   }
 }
 
-Inspection Fixture::inspect(Integer copy) const {
-  Inspection result;
+Verdict Fixture::inspect(Integer copy, Sample sample) const {
+  Verdict result{.sample = sample};
   for (std::size_t i = 0; i < offsets_.size(); ++i) {
     const BufferCase& buffer = test_.buffers[i];
     if (!buffer.output) continue;
@@ -173,12 +172,14 @@ Inspection Fixture::inspect(Integer copy) const {
     result.digest += findings.digest;
     if (findings.wrong == 0) continue;
     const std::string expected = describe_value(buffer, findings.expected);
-    result.fault = fmt::format("{} of {} elements of {} are wrong: [{}, {}] is {}, not {}",
-                               findings.wrong, buffer.count(), buffer.name,
-                               findings.index / buffer.columns, findings.index % buffer.columns,
-                               describe_value(buffer, findings.found), expected);
+    result.outcome = Outcome::wrong_result;
+    result.near_miss = buffer.by_sensitivity && findings.far_off == 0;
+    result.reason = fmt::format("{} of {} elements of {} are wrong: [{}, {}] is {}, not {}",
+                                findings.wrong, buffer.count(), buffer.name,
+                                findings.index / buffer.columns, findings.index % buffer.columns,
+                                describe_value(buffer, findings.found), expected);
     if (expected.ends_with("nan")) {
-      result.fault +=
+      result.reason +=
           " (the reference wrote a NaN there, or nothing: an output that is only partly "
           "written needs a `fill`)";
     }
@@ -186,7 +187,7 @@ Inspection Fixture::inspect(Integer copy) const {
   }
   if (const auto offset =
           harness_.first_difference(arena(copy), pristine_.address, pristine_.bytes)) {
-    result.fault = describe_change(*offset);
+    return {Outcome::wrong_result, describe_change(*offset)};
   }
   return result;
 }

@@ -12,23 +12,16 @@
 
 #include "runtime/plan.hpp"
 #include "tuner/worker/harness.hpp"
+#include "tuner/worker/protocol.hpp"
 
 namespace tilesmith {
 
 inline constexpr unsigned char poison = 0xFF;  // NaN in every floating-point type.
 
-struct Inspection {
-  std::string fault;  // Empty if all is well.
-  std::uint64_t digest = 0;
-};
-
 // The device has less memory free than a fixture needs. Nothing was allocated.
 struct NoRoom : DeviceError {
   using DeviceError::DeviceError;
 };
-
-// Starts the complaint about a case that fails Demand::telling.
-inline constexpr std::string_view cannot_fail = "the check could not fail";
 
 // Throws DeviceError if the plan does not admit the call.
 runtime::Schedule scheduled(const Node& plan, const Scope& call, Address workspace);
@@ -60,10 +53,12 @@ class Fixture {
   void soil_outputs(Integer copy, bool zeros) const;
 
   // Judges a working copy, and restores its outputs.
-  Inspection inspect(Integer copy) const;
+  Verdict inspect(Integer copy, Sample sample = {}) const;
+
+  Weakness weakness;  // Found with the answers, under Demand::telling.
 
  private:
-  class Solver;
+  friend class Reference;
 
   Scope call_at(Address arena) const;
   void make_inputs(Address arena, std::uint64_t seed) const;

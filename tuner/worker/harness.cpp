@@ -138,6 +138,17 @@ Job Harness::reader(Address data, Integer bytes, Integer blocks_per_sm) const {
   return code_({read});
 }
 
+std::optional<double> Harness::bytes_per_ms() const try {
+  const Memory data = device_.allocate(8 * device_.info().cache_bytes);
+  device_.fill(data.address, 0x5A, data.bytes);
+  const RecordedWork read =
+      device_.record([this, evict = cache_eviction()] { device_.run(evict); },
+                     [this, job = reader(data.address, data.bytes)] { device_.run(job); });
+  return as_real(data.bytes) / std::min({read(), read(), read()});
+} catch (const runtime::OutOfMemory&) {
+  return std::nullopt;
+}
+
 Job Harness::occupier(Integer nanoseconds) const {
   runtime::Launch occupy = launch("occupy", 0, nanoseconds);
   occupy.grid[0] = 8 * device_.info().identity.sm_count;

@@ -18,6 +18,7 @@ struct Findings {
   std::uint64_t found = 0;
   std::uint64_t expected = 0;
   std::uint64_t digest = 0;
+  std::uint64_t far_off = 0;
 };
 
 struct Survey {
@@ -31,7 +32,7 @@ struct Survey {
 };
 
 struct Change {
-  enum class How { nudge, to_sign, to_zero };
+  enum class How { nudge, to_sign, to_zero, thin_out };
 
   How how = How::nudge;
   std::uint32_t one_in = 1;
@@ -46,6 +47,14 @@ struct Expectation {
   double absolute = 0;
   Memory allowances;  // If there are any, they replace those two: a double for each element.
   bool judged = true;
+
+  // Of `values`.
+  BufferCase layout(const BufferCase& output) const {
+    return {.type = as_bits ? output.type : "f64",
+            .rows = 1,
+            .columns = output.count(),
+            .bytes = values.bytes};
+  }
 };
 
 class Harness {
@@ -63,7 +72,7 @@ class Harness {
   // Of `values`, which are for an output that held `before`.
   Survey survey(Address before, const BufferCase& buffer, Address values, bool as_bits) const;
 
-  // All of them, or some thousands.
+  // All of them, or some thousands. Those that are not 0 are found however rare they are.
   std::vector<double> pick(const Memory& doubles) const;
 
   void note_motion(const Memory& expected, Address moved, Address motions, bool mark) const;
@@ -78,6 +87,9 @@ class Harness {
 
   Job reader(Address data, Integer bytes, Integer blocks_per_sm = 4) const;
   Job cache_eviction() const { return reader(filler_.address, filler_.bytes); }
+
+  // The rate at which the device reads from beyond its cache, if it has the room to show that.
+  std::optional<double> bytes_per_ms() const;
 
   // Takes every thread that the card has, for that long.
   Job occupier(Integer nanoseconds) const;

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <string>
 
+#include "db/timing.hpp"
 #include "generator/manifest/test_case.hpp"
 #include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 
 using db::Outcome;
+using db::Sample;
 
 // Something that can be run on a scenario, and timed.
 struct Runnable {
@@ -55,16 +57,23 @@ struct CheckOptions {
 
 struct SampleOptions {
   Integer calls = 1;
-  bool cold = true;
+  Timing timing = Timing::cold;
   bool inspect = false;  // Check what the last of the timed calls wrote.
+};
+
+// Why a wrong kernel might pass a check.
+struct Weakness {
+  std::string complaint;    // Empty if there is no such reason.
+  bool is_partial = false;  // Only some outputs are constant, which may be the kernel's job.
 };
 
 struct Verdict {
   Outcome outcome = Outcome::ok;
   std::string reason;
-  double ms = 0;  // For one call. From a check it is rough, since it includes launching.
+  Sample sample;  // From a check it is rough, since it includes launching.
   std::uint64_t digest = 0;
-  bool held_up = false;  // Something else may have been using the card.
+  bool held_up = false;    // Something else may have been using the card.
+  bool near_miss = false;  // It is wrong, but by so little that roundings may be the cause.
 
   bool ok() const { return outcome == Outcome::ok; }
 };

@@ -24,6 +24,8 @@ void serve_measurements() {
         if (request[2].get<bool>()) probe.emplace(executor->harness());
         break;
       case WorkerRequest::prepare: return executor->prepare(request[1]);
+      case WorkerRequest::weakness: return executor->weakness(request[1]);
+      case WorkerRequest::bandwidth: return executor->harness().bytes_per_ms();
       case WorkerRequest::load: return executor->load(request[1]);
       case WorkerRequest::unload: executor->unload(request[1]); break;
       case WorkerRequest::clear: executor->clear(request[1]); break;

@@ -7,6 +7,8 @@
 namespace tilesmith {
 namespace {
 
+constexpr double mask_ratio = 256;  // A mask is at least this much larger than the real values.
+
 struct Precision {
   double spacing;        // Of the type's numbers near 1.
   double least;          // Its spacing near 0, or what may be flushed to 0.
@@ -34,7 +36,7 @@ double typical_magnitude(std::vector<double> values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
   if (values.empty()) return 0;
   std::size_t at = values.size() / 32;
-  while (at < values.size() / 2 && values[at + 1] < 256 * values[at]) ++at;
+  while (at < values.size() / 2 && values[at + 1] < mask_ratio * values[at]) ++at;
   return values[at];
 }
 
@@ -64,13 +66,15 @@ AllowanceRule allowance_rule(const TestCase& test, const BufferCase& output,
   const double typical = typical_magnitude(behaviour.values);
   const double typical_motion = typical_magnitude(behaviour.motions);
   const double per_motion = 1 / (nudge_step(test) * std::sqrt(std::max(behaviour.nudges, 1)));
-  const double terms = most_terms(test, output);
+  const double terms = most_terms(test, output) / behaviour.thinned_by;
   const double root_growth = std::sqrt(terms) * type.sum_roundoff;
   const double linear_growth = terms * type.sum_roundoff;
 
   // No motion shows the roundings of intermediate results, as in 1 - cos(x). Where nothing moves,
-  // none shows cancellation either.
-  const double unseen = typical_motion > 0 ? typical / 2 : std::min(8 * typical, behaviour.largest);
+  // none shows cancellation either. Values that dwarf all that the inputs contribute are masks.
+  const double unseen = typical_motion > 0
+                            ? std::min(typical, mask_ratio * typical_motion * per_motion) / 2
+                            : std::min(8 * typical, behaviour.largest);
   return {.absolute = type.least + type.share * std::max(unseen, output.least_typical),
           .relative = type.share,
           .gain = type.share / 2 * per_motion,

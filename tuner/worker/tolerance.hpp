@@ -14,6 +14,12 @@ namespace tilesmith {
 
 inline constexpr std::uint32_t long_sum_terms = 256;
 
+// On fewer elements, as when one is sorted, a kernel that works in place may have nothing to do.
+inline constexpr Integer least_in_place = 32;
+
+// Demand::sparse_sums leaves this many terms: each is then larger than their sum's allowance.
+inline constexpr double sparse_sum_terms = 16384;
+
 // The relative size of a nudge: well above the roundings of the case's inputs and outputs, and
 // small enough that a jump in the reference, such as a threshold, is seldom crossed.
 double nudge_step(const TestCase& test);
@@ -24,7 +30,8 @@ struct Behaviour {
   std::vector<double> motions;  // Some of their motions.
   int nudges = 0;               // The runs that those add up.
   double largest = 0;
-  bool whole = false;  // Its elements were whole numbers in every run.
+  bool whole = false;     // Its elements were whole numbers in every run.
+  double thinned_by = 1;  // Only one input in this many is not 0.
 };
 
 // An element may be off by `absolute + relative * |value| + gain * motion`, and a long one by

@@ -106,6 +106,18 @@ void Worker::prepare(const Scenario& scenario) {
   process_->known.insert(scenario.id);
 }
 
+Weakness Worker::weakness(const Scenario& scenario) {
+  prepare(scenario);
+  return process_->demand("cannot use " + name_.text(), {WorkerRequest::weakness, scenario.id});
+}
+
+std::optional<double> Worker::bytes_per_ms() {
+  const Turn turn = sharing_.take_turn();
+  return process()
+      .demand("cannot use " + name_.text(), Json::array({WorkerRequest::bandwidth}))
+      .get<std::optional<double>>();
+}
+
 Verdict Worker::run(const Invocation& invocation) {
   const Turn turn = sharing_.take_turn();
   for (int stalls = 0;;) {

@@ -39,6 +39,12 @@ class Worker {
   // Makes the inputs and computes the reference now, rather than on first use.
   void prepare(const Scenario& scenario);
 
+  // Of a scenario with Demand::telling.
+  Weakness weakness(const Scenario& scenario);
+
+  // The rate at which the device reads its memory. Nothing if too little of that is free.
+  std::optional<double> bytes_per_ms();
+
   Verdict check(const Runnable& runnable, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit);
   // Two calls at the same time, each `calls` times over, as two graphs on two streams make them. It
@@ -53,6 +59,7 @@ class Worker {
                                      Integer workspace_bytes);
 
   // These free device memory.
+  void restart() { process_.reset(); }
   void unload(const Runnable& runnable);
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 

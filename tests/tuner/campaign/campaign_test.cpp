@@ -70,7 +70,7 @@ TEST_CASE("each key of a campaign takes effect, and options take precedence") {
   CHECK(campaign.budget.time == Seconds(60));
   CHECK(campaign.budget.trials == 9);
   CHECK(campaign.strategy == "exhaustive");
-  CHECK(!campaign.measure.cold);
+  CHECK(campaign.measure.timing == Timing::warm);
   CHECK(campaign.measure.timeout == Seconds(3));
   CHECK(!campaign.measure.deterministic);
   CHECK(campaign.measure.max_workspace == 1024);
@@ -81,7 +81,7 @@ TEST_CASE("each key of a campaign takes effect, and options take precedence") {
       text, {{"trials", "4", {}}, {"timing", "cold", {}}, {"families", "tensor_core", {}}});
   CHECK(!overridden.budget.time);
   CHECK(overridden.budget.trials == 4);
-  CHECK(overridden.measure.cold);
+  CHECK(overridden.measure.timing == Timing::cold);
   CHECK(overridden.families.at(0)->name == "tensor_core");
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 // Y = a X on w x h elements. `fault` runs for each, with `tuned` false in the reference.
 struct Scale : Sandbox {
-  explicit Scale(const std::string& fault, const std::string& more = "") {
+  explicit Scale(const std::string& fault, const std::string& more = "",
+                 const std::string& first = "w - w") {
     write("scale.cu", fmt::format(R"(
 __global__ void scale(const float* x, float* y, int w, int h, float a, int first, int tuned) {{
   for (int i = 0; i < w * h; ++i) {{
@@ -24,7 +25,8 @@ __global__ void scale(const float* x, float* y, int w, int h, float a, int first
                                   fault));
     write("scale.yaml", R"(template: scale.cu
 sizes: {w: 16, h: 16}
-arguments: {a: {type: f32, default: 1}, first: {type: i32, default: w - w}}
+arguments: {a: {type: f32, default: 1}, first: {type: i32, default: )" +
+                            first + R"(}}
 buffers: {X: {type: f32, rows: h, columns: w}, Y: {type: f32, rows: h, columns: w, output: true}}
 parameters: {tuned: [1]}
 steps: {launch: scale, grid: 1, block: 1, arguments: [X, Y, {i32: w}, {i32: h}, a, first, tuned]}
@@ -96,6 +98,54 @@ steps: {launch: add, grid: n // threads, block: threads, arguments: [Y]}
 )");
   CHECK_CONTAINS(succeed(sandbox, "tilesmith tune add.yaml --device host").err,
                  "only if (n % 4) == 0");
+}
+
+TEST_CASE("a reference that skips the tail of what it counts has failed that call") {
+  const Sandbox sandbox;
+  sandbox.write("count.cu",
+                "__global__ void count(const int* x, int* y) {\n"
+                "atomicAdd(&y[x[blockIdx.x * 4 + threadIdx.x]], 1); }");
+  sandbox.write("count.yaml", R"(template: count.cu
+sizes: {n: 64}
+buffers: {X: {type: i32, columns: n}, Y: {type: i32, columns: 100, output: true, fill: 0}}
+parameters: {threads: [4]}
+steps: {launch: count, grid: n // threads, block: threads, arguments: [X, Y]}
+)");
+  CHECK_CONTAINS(succeed(sandbox, "tilesmith tune count.yaml --device host").err,
+                 "only if (n % 4) == 0");
+}
+
+TEST_CASE("a reference that reads integers out of bounds has failed that call") {
+  const Sandbox sandbox;
+  sandbox.write("look.cu", R"(
+__global__ void look(const int* x, const int* table, int* y, int m, int clamps) {
+  y[blockIdx.x] = table[clamps ? min(x[blockIdx.x], m - 1) : x[blockIdx.x]];
+})");
+  sandbox.write("look.yaml", R"(template: look.cu
+sizes: {m: 256}
+buffers:
+  X: {type: i32, columns: 64}
+  T: {type: i32, columns: m}
+  Y: {type: i32, columns: 64, output: true}
+parameters: {clamps: [1]}
+steps: {launch: look, grid: 64, block: 1, arguments: [X, T, Y, {i32: m}, clamps]}
+reference: {steps: {launch: look, grid: 64, block: 1, arguments: [X, T, Y, {i32: m}, {i32: 0}]}}
+)");
+  CHECK_CONTAINS(succeed(sandbox, "tilesmith tune look.yaml --device host").err,
+                 "only if 128 <= m");
+}
+
+TEST_CASE("a near miss on a tiny call gives a guard") {
+  const Scale scale("if (tuned && w < 4 && i == 0) { y[0] = 1.0005f * a * x[0]; continue; }");
+  CHECK(scale.serves({{"w", 4}}));
+  CHECK_FALSE(scale.serves({{"w", 3}}));
+}
+
+TEST_CASE("arguments are also checked far from their values") {
+  const Scale scale("if (tuned && (a <= 0 || a > 2 || first > 8 || first == 0)) break;", "", "3");
+  CHECK(scale.serves({{"a", 0.5}, {"first", 6}}));
+  for (const double a : {-1.0, 0.0, 3.0}) CHECK_FALSE(scale.serves({{"a", a}, {"first", 3}}));
+  for (const int first : {0, 9}) CHECK_FALSE(scale.serves({{"first", first}}));
 }
 
 TEST_CASE("an integer that may be an index refutes no kernel") {

@@ -82,6 +82,33 @@ void long_positive_sum(const std::string& device) {
   ways.check_told_apart(device, 300000);
 }
 
+void long_mean(const std::string& device) {
+  const Ways ways("X: {type: f32, columns: n}, Y: {type: f32, columns: 1, output: true}",
+                  "const float* x, float* y", R"(
+    double exact = 0;
+    float sum = 0;
+    for (int i = 0; i < n; ++i) {
+      if (way < 2 || i % 2048 != 0) exact += x[i] * x[i];
+      sum += x[i] * x[i] / n;
+    }
+    *y = way == 1 ? sum : exact / n;)",
+                  "requires: n == 1000000");
+  ways.check_told_apart(device, 1000000);
+}
+
+void among_masks(const std::string& device) {
+  for (const std::string element : {"i % 50000 == 7 ? sum : -1e9f", "sum - i % 64 * 1e5f * i"}) {
+    const Ways ways("X: {type: f32, columns: 64}, Y: {type: f32, columns: n, output: true}",
+                    "const float* x, float* y", R"(
+      for (int i = 0; i < n; ++i) {
+        float sum = 0;
+        for (int j = way == 2; j < 4; ++j) sum += x[i % 61 + (way == 0 ? j : 3 - j)];
+        y[i] = )" + element + ";\n}",
+                    "requires: n == 100000");
+    ways.check_told_apart(device, 100000);
+  }
+}
+
 void narrow_outputs(const std::string& device) {
   const Ways ways(
       "X: {type: bf16, rows: n, columns: 512}, Y: {type: bf16, columns: n, output: true}",
@@ -116,6 +143,8 @@ void wide_integers(const std::string& device) {
 TEST_ON_EACH_DEVICE("a sum passes in any order, but not without a term", cancelling_terms)
 TEST_ON_EACH_DEVICE("a mask hides no mistake beside it", beside_masks)
 TEST_ON_EACH_DEVICE("a term is missed in a sum too long for any tolerance", long_positive_sum)
+TEST_ON_EACH_DEVICE("terms are missed in a long mean", long_mean)
+TEST_ON_EACH_DEVICE("masks hide no mistake, though they are nearly all there is", among_masks)
 TEST_ON_EACH_DEVICE("a term is missed in a narrow output", narrow_outputs)
 TEST_ON_EACH_DEVICE("a reference that jumps does not widen the tolerance", histogram)
 TEST_ON_EACH_DEVICE("64-bit integers are drawn and compared with all their bits", wide_integers)
@@ -169,6 +198,29 @@ TEST_CASE("a check that could not fail stops the problem, and names the inputs t
   CHECK_CONTAINS(unchanged.err, "leaves Y as it was. Give X a `fill`");
   CHECK_CONTAINS(tune("random", "columns: n").err, "every element of Y the same value");
   CHECK(tune("{uniform: [0, 255]}", "columns: n").status == 0);
+}
+
+TEST_CASE("a constant output beside a varying one stops the problem if other inputs move it") {
+  const auto tune = [](const std::string& flag) {
+    const Sandbox folder;
+    folder.write("k.cu",
+                 "__global__ void k(const float* x, float* y, int* f) {\n"
+                 "const int i = blockIdx.x; y[i] = x[i]; f[i] = " +
+                     flag + "; }");
+    folder.write("k.yaml", R"(template: k.cu
+sizes: {n: 32}
+requires: n == 32
+buffers:
+  X: {type: f32, columns: n}
+  Y: {type: f32, columns: n, output: true}
+  F: {type: i32, columns: n, output: true}
+parameters: {threads: [1]}
+steps: {launch: k, grid: n, block: threads, arguments: [X, Y, F]}
+)");
+    return folder.run("tilesmith tune k.yaml --device host");
+  };
+  CHECK_CONTAINS(tune("x[i] > 30").err, "every element of F the same value");
+  CHECK(tune("0").status == 0);
 }
 
 TEST_CASE("an output may be constant if that is the kernel's job, or if the inputs decide it") {

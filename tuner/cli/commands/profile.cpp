@@ -45,7 +45,8 @@ int run_profile(const Options& options) {
   if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
   std::vector<Row> rows;
   for (const LaunchCounters& launch :
-       read_counters(without_counters(options), call_range, campaign.measure.cold, warnings())) {
+       read_counters(without_counters(options), call_range, campaign.measure.timing == Timing::cold,
+                     warnings())) {
     Row& row = rows.emplace_back().show("kernel", launch.kernel);
     for (const auto& [name, value] : launch.values) row.show(name, value);
     row.detail("grid", launch.grid).detail("block", launch.block);
@@ -68,7 +69,7 @@ void profile_command(Command& command) {
       .number("--calls", options.calls, 0, 1'000'000,
               "After one to warm up (10; with --counters, 1)");
   campaign.add_families(command);
-  campaign.add_key(command, "--timing", "timing", "cold|warm",
+  campaign.add_key(command, "--timing", "timing", timing_choices(),
                    "Whether inputs are in the cache at each call (cold)");
   add_device(command, campaign.device,
              "cuda:N, hip:N or host ($TILESMITH_DEVICE, or the first GPU)");

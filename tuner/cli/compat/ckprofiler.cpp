@@ -128,7 +128,8 @@ int run_ckprofiler(const AdapterOptions& options) {
   const db::Connection database = db::open_existing(options.database);
   const Catalog catalog(database, "gemm", campaign.operation.get());
   const Catalog::Entry winner =
-      require_kernel(database, catalog, {campaign.key(0), device, campaign.measure.timing()}).entry;
+      require_kernel(database, catalog, {campaign.key(0), device, name(campaign.measure.timing)})
+          .entry;
   std::vector<db::Trial> trials = standings(database, winner);
   std::erase_if(trials, [&](const db::Trial& trial) { return !covers(campaign, trial); });
   if (trials.empty()) throw JobError("no variant with these settings passed");

@@ -101,7 +101,7 @@ int run_clblast(const AdapterOptions& options) {
         database, catalog,
         {.problem = problem_key(gemm.signature, problem),
          .device = model,
-         .timing = campaign.measure.timing(),
+         .timing = name(campaign.measure.timing),
          .admits = [&](const Node& plan) { return admits(plan, test, model.sm_count); }});
     if (kernel.match != "exact") {
       warn(fmt::format("the winner does not take these offsets, so the {} variant is timed",

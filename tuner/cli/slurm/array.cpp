@@ -28,7 +28,7 @@ Folder folder_for(const Campaign& campaign, const Submission& submission) {
   std::string identity = fmt::format(
       "{}\n{}\n{} {} {} {} {} {} {}", submission.options, fmt::join(submission.arguments, "\n"),
       campaign.budget.time.value_or(Seconds(0)).count(), campaign.budget.trials.value_or(0),
-      campaign.strategy, measure.timing(), measure.timeout.value_or(Seconds(0)).count(),
+      campaign.strategy, name(measure.timing), measure.timeout.value_or(Seconds(0)).count(),
       measure.deterministic, measure.max_workspace);
   for (const Family* family : campaign.families) identity += family->hash;
   return Folder(fs::absolute(submission.database + ".slurm") / content_hash(identity).substr(0, 8));

@@ -13,9 +13,18 @@ enum class Timing {
   cold,  // Its inputs are in no cache.
   warm,  // The same call has just run.
 };
+
+// In the order of preference, where results of several modes could serve. The first is the default.
 inline const std::vector<std::string> timing_names{"cold", "warm"};
 
 inline const std::string& name(Timing timing) { return timing_names.at(static_cast<int>(timing)); }
+
+// "a|b", for a command's help.
+inline std::string timing_choices() {
+  std::string text;
+  for (const std::string& each : timing_names) text += "|" + each;
+  return text.substr(1);
+}
 
 inline Timing read_timing(const Location& where, const std::string& text) {
   require_known(where, "timing", text, timing_names);

@@ -1,0 +1,59 @@
+// The decisions of screening, as functions of times alone.
+#pragma once
+
+#include <optional>
+
+#include "tuner/measure/measurement.hpp"
+#include "tuner/measure/thresholds.hpp"
+
+namespace tilesmith {
+
+// How many calls a batch has of a runnable that needs `ms` for each.
+Integer calls_in(const Batch& batch, double ms);
+inline Integer calls_per_sample(double ms) { return calls_in(full_sample, ms); }
+
+// What a runnable is measured against.
+struct TimeBounds {
+  std::optional<double> best_ms;
+  double floor_ms = 0;
+  std::optional<Seconds> timeout;  // The user's.
+
+  // For one call.
+  Seconds limit() const;
+
+  // For a call with less arithmetic, by `factor`.
+  TimeBounds shrunk(double factor) const;
+
+  bool is_behind(double ms, const Margin& margin) const {
+    return best_ms && ms > margin.factor * *best_ms + margin.ms;
+  }
+
+  bool is_lost_by_check(double ms) const {
+    return is_behind(ms, ms >= long_call_ms ? lost_by_long_check : lost_by_check);
+  }
+
+  bool is_lost_by_short_sample(double ms, Integer calls) const {
+    return is_behind(ms, {lost_by_short_sample, event_noise_ms / as_real(calls)});
+  }
+
+  // After one full sample or more, of a runnable whose check took `check_ms`.
+  bool wants_sample(const std::vector<Sample>& samples, double check_ms) const;
+
+  bool is_suspicious(double ms) const { return ms < suspicious_share_of_floor * floor_ms; }
+};
+
+// A card under load slows by more than good variants differ. So each sample that could matter is
+// followed by one of a control kernel, and scaled by how far that has strayed from its first time.
+class DriftCorrection {
+ public:
+  // What a time would have been at the card's first speed.
+  double corrected(double ms) const { return ms * factor_; }
+
+  // Returns false if the control kernel's sample was disturbed, and is better taken again.
+  bool observe(double first_ms, double latest_ms);
+
+ private:
+  double factor_ = 1;
+};
+
+}  // namespace tilesmith
