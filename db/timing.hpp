@@ -10,12 +10,13 @@
 namespace tilesmith {
 
 enum class Timing {
-  cold,  // Its inputs are in no cache.
-  warm,  // The same call has just run.
+  after_writer,  // A plain kernel that has just written one input. The others are in no cache.
+  cold,          // The same call on other buffers. Its inputs are in no cache.
+  warm,          // The same call has just run.
 };
 
 // In the order of preference, where results of several modes could serve. The first is the default.
-inline const std::vector<std::string> timing_names{"cold", "warm"};
+inline const std::vector<std::string> timing_names{"after_writer", "cold", "warm"};
 
 inline const std::string& name(Timing timing) { return timing_names.at(static_cast<int>(timing)); }
 

@@ -159,7 +159,8 @@ Operation load_operation(const std::string& name, const Location& named_at) {
 Operation read_contract(const Yaml& yaml, SourceFiles files) {
   Operation operation{.files = std::move(files)};
   yaml.allow({"name", "sizes", "attributes", "arguments", "derived", "requires", "buffers", "flops",
-              "bytes", "reference", "ceiling", "checks", "awkward_calls", "screening", "families"});
+              "bytes", "reference", "ceiling", "checks", "awkward_calls", "screening",
+              "written_before", "families"});
   read_signature(yaml, operation);
   operation.flops = operation.symbols.read(yaml.at("flops"));
   operation.bytes = operation.symbols.read(yaml.at("bytes"));
@@ -176,6 +177,9 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
     operation.symbols.declare_buffer(buffer.name, buffer.type);
   }
   read_checks(yaml, of_calls, operation);
+  if (const auto written = yaml.find("written_before")) {
+    operation.written_before = operation.symbols.read(*written);
+  }
   // The checks' programs, which make the inputs, have been read.
   for (const BufferLayout& buffer : operation.buffers) {
     if (!buffer.output) operation.symbols.make_read_only(buffer.name);

@@ -67,6 +67,8 @@ struct Operation {
   std::map<std::string, std::string> answer_files;  // By output. They replace the reference.
   std::string caveat;                               // What users should know of these checks.
   std::optional<Ceiling> ceiling;
+  // The input that a timed call finds just written. Without one, it is the first.
+  std::optional<Expression> written_before;
   Named<Expression> screening;  // Sizes of a smaller problem to search on, from the real one's.
   std::vector<Check> checks;    // Variants are timed on the first one's inputs.
   std::optional<std::vector<AwkwardCall>> awkward_calls;  // If the author lists any.

@@ -19,8 +19,9 @@ namespace {
 
 using Keys = std::vector<std::string>;
 
-const Keys contract_keys{"name",  "sizes",  "attributes", "arguments",     "flops",
-                         "bytes", "checks", "ceiling",    "awkward_calls", "screening"};
+const Keys contract_keys{"name",          "sizes",     "attributes",    "arguments",
+                         "flops",         "bytes",     "checks",        "ceiling",
+                         "awkward_calls", "screening", "written_before"};
 const Keys family_keys = program_keys({"parameters", "constraints", "atomics", "general"});
 const Keys other_keys{"derived", "requires", "buffers", "tolerance", "default", "reference"};
 

@@ -60,6 +60,20 @@ BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Sco
   return buffer;
 }
 
+std::size_t written_before(const Operation& operation, const TestCase& test) {
+  const auto& buffers = test.buffers;
+  const std::optional<Expression>& named = operation.written_before;
+  if (!named) return std::ranges::find(buffers, true, &BufferCase::input) - buffers.begin();
+  // Each buffer stands for its own name.
+  Scope call = test.call;
+  for (const BufferCase& buffer : buffers) call[buffer.name] = buffer.name;
+  const Value name = named->value(call);
+  const auto found = std::ranges::find_if(
+      buffers, [&](const BufferCase& each) { return each.input && name == Value(each.name); });
+  if (found == buffers.end()) throw named->failure("expected the name of an input");
+  return found - buffers.begin();
+}
+
 void add_cases(const Operation& operation, const Scope& call, const Offsets& offsets,
                std::uint64_t seed, std::vector<TestCase>& cases) {
   for (const Check& check : operation.checks) {
@@ -85,6 +99,7 @@ void add_cases(const Operation& operation, const Scope& call, const Offsets& off
       test.description += fmt::format(" {}+{}", buffer.name, buffer.offset);
     }
     test.check = &check - operation.checks.data();
+    test.written_before = written_before(operation, test);
     test.reference_writes_outputs = operation.reference_writes_outputs;
     if (check.prepare) test.preparation.emplace();
     if (check.tolerance) {

@@ -61,7 +61,8 @@ struct TestCase {
   double relative = 0;  // The reference, rounded once, is right whatever the tolerance.
   double absolute = 0;
   std::uint64_t seed = 0;
-  std::size_t check = 0;  // Among the operation's.
+  std::size_t check = 0;           // Among the operation's.
+  std::size_t written_before = 0;  // Among the buffers. Past them if there is no input.
   bool reference_writes_outputs = false;
   std::optional<Executable> preparation;  // If the check has one. Empty until it is compiled.
   Demand demand = Demand::none;

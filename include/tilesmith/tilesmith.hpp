@@ -41,7 +41,7 @@ struct Query {
   NamedValues fields;     // Only problems with these values.
   std::string database = "tilesmith.db";
   std::string backend;  // "cuda", "hip" or "host".
-  std::string timing;   // "cold" or "warm".
+  std::string timing;   // "after_writer", "cold" or "warm".
 };
 
 // A variant on a problem.

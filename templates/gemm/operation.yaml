@@ -38,6 +38,7 @@ buffers:
   A: {type: a_type, rows: a_rows, columns: a_columns, pitch: lda}
   B: {type: b_type, rows: b_rows, columns: b_columns, pitch: ldb}
   C: {type: c_type, rows: m, columns: n, pitch: ldc, output: true, input: beta != 0}
+written_before: A if m <= n else B  # In a model, the smaller operand is the activations.
 flops: 2.0 * m * n * k
 bytes: >-
   1.0 * m * k * size_of(a_type) + 1.0 * k * n * size_of(b_type)

@@ -325,6 +325,12 @@ extern "C" __global__ void read_only(const Line* data, i64 lines, u64* sink) {
   if (sum == 0x5EED5EED5EED5EED) *sink = sum;
 }
 
+// Stands for the kernel that makes a call's input, as plain as most are. It changes nothing, which
+// the compiler cannot know.
+extern "C" __global__ void rewrite(Line* data, i64 lines, u64 zero) {
+  for (i64 i = first_index(); i < lines; i += stride()) data[i].at[0] ^= zero;
+}
+
 // Inverts every bit, after letting an overlapping launch start and then dawdling. A kernel that
 // touches its arguments before it has waited for this one sees them inverted.
 extern "C" __global__ void invert_late(u64* data, i64 words, i64 delay_cycles) {

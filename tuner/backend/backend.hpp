@@ -1,6 +1,7 @@
 // What the tuner needs of a kind of device: a compiler, and a device to run its binaries on.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -45,6 +46,11 @@ struct DeviceInfo {
   std::string driver;
   Integer memory_bytes = 0;
   Integer cache_bytes = 0;
+
+  // For the copies of a problem's buffers that one sample's calls take, so that each is cold.
+  Integer rotation_bytes() const {
+    return std::clamp(memory_bytes / 32, 2 * cache_bytes, 16 * cache_bytes);
+  }
 
   Target target() const { return {identity.backend, identity.architecture, identity.sm_count}; }
 };

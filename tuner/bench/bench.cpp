@@ -43,7 +43,7 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
   Named<Runnable> runnables;
   for (const auto& [database, catalog] : winner_sets) {
     const ResolvedKernel kernel = require_kernel(database, catalog, query);
-    if (kernel.entry.general() || kernel.entry.conditions.timing != query.timing) {
+    if (kernel.entry.general() || !kernel.entry.serves(query.timing)) {
       reporter.note(
           fmt::format("{}: no winner of this timing mode in {} admits it", key, database.path()));
     }
@@ -61,6 +61,10 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
     result.vendor = compare_with_vendor(evaluator, runnables[0].second);
     result.ms = {result.vendor.ms};
     store(winner_sets[0].database, query, result, reporter);
+    if (session.settings.timing == Timing::after_writer) {
+      evaluator.time_as(Timing::cold);
+      result.back_to_back = compare_with_vendor(evaluator, runnables[0].second);
+    }
   }
   reporter.note(fmt::format("{}: {}", key, format_time(result.ms[0])));
   if (const VendorComparison& vendor = result.vendor; !vendor.remark.empty()) {
@@ -83,8 +87,9 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
   std::deque<WinnerSet> winner_sets;
   for (const std::string& path : databases) winner_sets.emplace_back(path, operation);
   DeviceSession session(campaign.measure, reporter, stop);
-  reporter.note(fmt::format("Timing on {}, {} inputs, driver {}", session.device().identity.name,
-                            name(campaign.measure.timing), session.device().driver));
+  reporter.note(fmt::format("Timing on {}, in the mode {}, driver {}",
+                            session.device().identity.name, name(campaign.measure.timing),
+                            session.device().driver));
   std::vector<BenchedProblem> results;
   for (const Scope& problem : campaign.problems) {
     try {

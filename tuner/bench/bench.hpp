@@ -12,6 +12,7 @@ struct BenchedProblem {
   std::vector<Answer> kernels;  // One for each database.
   std::vector<double> ms;       // Likewise.
   VendorComparison vendor;      // Only with one database, which then stores it for the report.
+  std::optional<VendorComparison> back_to_back;  // Likewise, beside times after a writer.
   double flops = 0;
   double bytes = 0;
   double floor_ms = 0;

@@ -79,7 +79,7 @@ std::optional<db::Trial> race_finalists(ProblemRun& problem_run, std::vector<Can
     const Integer calls = calls_per_sample(std::max(best_ms, *finalists[index].trial.ms / 2));
     const bool inspect = unchecked[index];
     unchecked[index] = false;
-    return problem_run.evaluator.sample(finalists[index].runnable, calls, inspect);
+    return problem_run.evaluator.sample_to_rank(finalists[index].runnable, calls, inspect);
   };
   auto [results, order] = race(finalists.size(), sample, effort(problem_run, best_ms).race);
 

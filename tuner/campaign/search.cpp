@@ -114,7 +114,7 @@ class Search {
   // of a plain reader of the cache, which says little.
   bool at_floor() const {
     return proposer_.is_guided() && !campaign_.budget.trials &&
-           campaign_.measure.timing == Timing::cold && floor_watch_.settled();
+           campaign_.measure.timing != Timing::warm && floor_watch_.settled();
   }
 
   // Returns whether it started any.

@@ -76,6 +76,7 @@ Catalog::Catalog(const db::Connection& database, const std::string& operation,
   if (entries.empty()) return;
   mark_other_contracts(contracts, current);
   keep_best_of_each();
+  mark_those_that_fill_in();
   confine_entries(database, operation);
 }
 
@@ -141,6 +142,21 @@ Answer Catalog::answer(const Entry& entry, const Scope& problem) const {
                                      : "nearest"};
 }
 
+void Catalog::mark_those_that_fill_in() {
+  const auto place = [](const Entry& entry) {
+    return std::pair(entry.conditions.device.name, entry.problem);
+  };
+  std::set<std::pair<std::string, Scope>> served;
+  for (const Entry& entry : entries) {
+    if (entry.general() || entry.withdrawn()) continue;
+    if (entry.conditions.timing == name(Timing::after_writer)) served.insert(place(entry));
+  }
+  for (Entry& entry : entries) {
+    entry.fills_in =
+        entry.conditions.timing == name(Timing::cold) && !served.contains(place(entry));
+  }
+}
+
 std::optional<Answer> Catalog::choose(const KernelQuery& query) const {
   const std::optional<Scope> problem = try_problem_from_key(signature, query.problem);
   if (!problem) return std::nullopt;
@@ -157,11 +173,12 @@ std::optional<Answer> Catalog::choose(const KernelQuery& query) const {
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
     const std::string& timing = entries[index].conditions.timing;
     if (entries[index].general()) return std::pair(2, 0);
-    return std::pair(timing == query.timing ? 0 : 1, timing_rank(timing));
+    return entries[index].serves(query.timing) ? std::pair(0, 0)
+                                               : std::pair(1, timing_rank(timing));
   });
   for (const std::size_t index : order) {
     const Entry& entry = entries[index];
-    const bool is_other_mode = !entry.general() && entry.conditions.timing != query.timing;
+    const bool is_other_mode = !entry.general() && !entry.serves(query.timing);
     if (entry.withdrawn() || (is_other_mode && !query.other_modes)) continue;
     const Node plan = runtime::read_tree(entry.kernel.plan);
     if (runtime::schedule(plan, call, 0) && (!query.admits || query.admits(plan))) {

@@ -45,6 +45,14 @@ class Catalog {
     // It no longer computes what the user's files say, so it may not ship.
     bool withdrawn() const { return drift.drift >= Drift::other_contract; }
 
+    // A cold winner whose problem has no winner after a writer. It serves in that mode too, so that
+    // tuning one problem in the usual mode does not cost the others their kernels.
+    bool fills_in = false;
+
+    bool serves(const std::string& timing) const {
+      return conditions.timing == timing || (fills_in && timing == name(Timing::after_writer));
+    }
+
     std::string staleness() const;
 
     // What its image was compiled for.
@@ -79,6 +87,7 @@ class Catalog {
   void mark_other_contracts(const std::map<std::string, std::string>& contracts,
                             const Operation* current);
   void keep_best_of_each();
+  void mark_those_that_fill_in();
   void confine_entries(const db::Connection& database, const std::string& operation);
 
   mutable std::vector<runtime::Offer> offers_;  // One for each entry, from the first choice on.

@@ -49,7 +49,8 @@ Entries to_ship(const db::Connection& database, const Catalog& catalog,
   Entries entries;
   for (const Entry& entry : catalog.entries) {
     if (entry.conditions.device.backend != chosen_backend) continue;
-    if (!entry.general() && entry.conditions.timing != timing) continue;
+    if (!entry.general() && !(entry.serves(timing) && request.filter.admits(entry.conditions)))
+      continue;
     // PTX is of no use without a launcher, and a stale one is no reason to refuse the rest.
     if (entry.is_ptx() && (request.form != "launcher" || entry.withdrawn())) continue;
     if (skipped(entry)) {

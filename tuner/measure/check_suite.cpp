@@ -37,13 +37,27 @@ Verdict CheckSuite::check(const Runnable& runnable, const Scenario& scenario,
   });
 }
 
-Verdict CheckSuite::sample(const Runnable& runnable, Integer calls, bool inspect,
-                           Seconds limit) const {
+Verdict CheckSuite::sample(const Runnable& runnable, Integer calls, bool inspect, Seconds limit,
+                           std::optional<Timing> timing) const {
   session_->prepare(timed());
-  const SampleOptions options{calls, session_->settings.timing, inspect};
+  const SampleOptions options{calls, timing.value_or(session_->settings.timing), inspect};
   return session_->breakdown.charge(Activity::timing, [&] {
     return session_->worker.sample(runnable, timed(), options, batch_limit(limit));
   });
+}
+
+Measurement CheckSuite::for_ranking(Measurement measured, const Runnable& runnable, Integer calls,
+                                    Seconds limit) const {
+  if (!measured.ok() || session_->settings.timing != Timing::after_writer) return measured;
+  // The latest sample, which no drift has corrected, is the one to compare with.
+  const double ms = measured.verdict.sample.ms;
+  if (ms >= heavy_call_ms) return measured;
+  const Verdict other = sample(runnable, calls, false, limit, Timing::cold);
+  if (!other.ok()) return {other};
+  const double penalty = back_to_back_penalty(ms, other.sample.ms);
+  measured.verdict.sample.ms *= penalty;
+  for (Sample& each : measured.samples) each.ms *= penalty;
+  return measured;
 }
 
 void CheckSuite::observe_drift(Seconds limit) {
@@ -121,7 +135,8 @@ Measurement CheckSuite::time(const Runnable& runnable, double ms, const TimeBoun
     if (control_) session_->worker.unload(control_->runnable);
     control_ = {runnable, median};
   }
-  return result;
+  if (bounds.is_behind(median, {finalist_spread})) return result;
+  return for_ranking(result, runnable, calls, limit);
 }
 
 Measurement CheckSuite::screen(const Runnable& runnable, const TimeBounds& bounds) {

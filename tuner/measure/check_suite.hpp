@@ -25,7 +25,12 @@ class CheckSuite {
 
   Verdict check(const Runnable& runnable, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit) const;
-  Verdict sample(const Runnable& runnable, Integer calls, bool inspect, Seconds limit) const;
+  Verdict sample(const Runnable& runnable, Integer calls, bool inspect, Seconds limit,
+                 std::optional<Timing> timing = {}) const;
+
+  // Scales the samples, which are of the session's mode, by back_to_back_penalty().
+  Measurement for_ranking(Measurement measured, const Runnable& runnable, Integer calls,
+                          Seconds limit) const;
 
   // Checks a runnable, and times it for as long as it might be the best.
   Measurement screen(const Runnable& runnable, const TimeBounds& bounds);

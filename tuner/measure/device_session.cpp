@@ -104,7 +104,7 @@ Scenario DeviceSession::scenario(const Operation& operation, TestCase test) {
   }
   // A variant's workspace, and the copies that cold timing rotates among.
   result.spare_bytes +=
-      std::min(settings.max_workspace, device().memory_bytes / 16) + 2 * device().cache_bytes;
+      std::min(settings.max_workspace, device().memory_bytes / 16) + device().rotation_bytes();
   return result;
 }
 

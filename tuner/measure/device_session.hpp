@@ -16,7 +16,7 @@ struct MeasureSettings {
   DeviceName device;
   int jobs = 1;
   std::uint64_t seed = 0;
-  Timing timing = Timing::cold;
+  Timing timing = Timing::after_writer;
   bool deterministic = true;
   Integer max_workspace = Integer{256} << 20;
   std::optional<Seconds> timeout;  // For one call. Without it, it follows the problem's times.

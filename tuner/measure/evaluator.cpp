@@ -138,7 +138,12 @@ Verdict Evaluator::check(const Runnable& runnable) {
 }
 
 Verdict Evaluator::sample(const Runnable& runnable, Integer calls, bool inspect) {
-  return suite_.sample(runnable, calls, inspect, time_limit());
+  return suite_.sample(runnable, calls, inspect, time_limit(), timing_);
+}
+
+Verdict Evaluator::sample_to_rank(const Runnable& runnable, Integer calls, bool inspect) {
+  return suite_.for_ranking({sample(runnable, calls, inspect)}, runnable, calls, time_limit())
+      .verdict;
 }
 
 // Rests as long as the samples keep a card from its power limit, however many kernels and rounds

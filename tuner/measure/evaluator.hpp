@@ -58,9 +58,15 @@ class Evaluator {
 
   Verdict sample(const Runnable& runnable, Integer calls, bool inspect = false);
 
+  // The same, for a race among variants.
+  Verdict sample_to_rank(const Runnable& runnable, Integer calls, bool inspect);
+
   // The same, for a time that will be reported. A short call's must not depend on how hot the
   // calls before it have made the card.
   Verdict sample_to_report(const Runnable& runnable, Integer calls, bool inspect = false);
+
+  // Puts another mode in place of the session's, for those samples.
+  void time_as(Timing timing) { timing_ = timing; }
 
   [[nodiscard]] Turn take_turn() { return session_.take_turn(); }
 
@@ -84,6 +90,7 @@ class Evaluator {
   TimeBounds bounds_;
   std::optional<double> peak_flops_per_ms_;
   Seconds least_limit_{0};
+  std::optional<Timing> timing_;
 };
 
 }  // namespace tilesmith

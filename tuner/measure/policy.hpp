@@ -1,6 +1,7 @@
 // The decisions of screening, as functions of times alone.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "tuner/measure/measurement.hpp"
@@ -11,6 +12,11 @@ namespace tilesmith {
 // How many calls a batch has of a runnable that needs `ms` for each.
 Integer calls_in(const Batch& batch, double ms);
 inline Integer calls_per_sample(double ms) { return calls_in(full_sample, ms); }
+
+// What a time after a writer is multiplied by, to rank it. Programs make calls in both ways.
+inline double back_to_back_penalty(double after_writer_ms, double back_to_back_ms) {
+  return std::max(1.0, back_to_back_ms / (back_to_back_slack * after_writer_ms));
+}
 
 // What a runnable is measured against.
 struct TimeBounds {

@@ -54,6 +54,10 @@ inline constexpr Margin lost_by_full_sample{1.1};
 inline constexpr Margin lost_by_long_sample{1};
 inline constexpr Margin lost_on_guessed_proxy{3, launch_noise_ms};  // Its sizes may favour others.
 
+// A variant that takes more than this many times as long back to back as after a writer is ranked
+// by its time back to back, divided by this.
+inline constexpr double back_to_back_slack = 1.05;
+
 // A first call may be slow for reasons of its own. One that took this many times the next was.
 inline constexpr double slow_start = 2;
 

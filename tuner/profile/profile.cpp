@@ -77,7 +77,7 @@ void ProfiledRun::run(const Executable& executable, const Operation& operation,
   for (int call = 0; call <= calls; ++call) {
     throw_if_stopped(stop);
     fixture.restore_outputs(0);
-    if (timing == Timing::cold && call > 0) device->run(evict);
+    if (timing != Timing::warm && call > 0) device->run(evict);
     device->synchronize();
     ranges.around(call == 0 ? "warm-up" : call_range, [&] {
       for (const auto& step : steps) ranges.around(step.first, [&] { device->run(step.second); });

@@ -127,11 +127,13 @@ void Executor::unload(std::uint64_t runnable) { kernels_.erase(runnable); }
 
 void Executor::clear(const std::set<std::uint64_t>& kept_scenarios) {
   kernels_.clear();
+  writers_ms_.clear();
   std::erase_if(fixtures_, [&](const auto& each) { return !kept_scenarios.contains(each.first); });
 }
 
 void Executor::forget_recordings() {
   for (auto& entry : kernels_) entry.second.recordings.clear();
+  writers_ms_.clear();
 }
 
 Address Executor::workspace(Integer bytes) {
@@ -231,13 +233,27 @@ Verdict Executor::check_at_once(std::uint64_t runnable, std::array<std::uint64_t
   });
 }
 
-// Cold calls rotate among just enough copies to exceed twice the cache. A call that updates a
-// buffer in place needs a copy to itself, cold or warm; warm, they all stay within the cache.
+// No two cold calls of a sample share their buffers. However many others came between them, a
+// kernel's hints could keep a part in the cache, and the search would find those that do. Warm
+// calls have copies only if they update a buffer in place, and those all stay within the cache.
 Integer Executor::rotation(const Fixture& fixture, Timing timing) const {
-  const Integer cache = device_.info().cache_bytes;
+  const DeviceInfo& info = device_.info();
   const Integer bytes = std::max<Integer>(fixture.buffer_bytes(), 1);
-  const Integer warm = fixture.updates_in_place() ? cache / 4 / bytes : 1;
-  return std::clamp<Integer>(timing == Timing::cold ? 2 * cache / bytes + 1 : warm, 1, max_copies);
+  const Integer warm = fixture.updates_in_place() ? info.cache_bytes / 4 / bytes : 1;
+  const Integer cold = info.rotation_bytes() / bytes + 1;
+  return std::clamp<Integer>(timing == Timing::warm ? warm : cold, 1, max_copies);
+}
+
+// What the writers of so many calls take by themselves. The least time is the least disturbed.
+double Executor::writers_ms(const Fixture& fixture, const std::vector<Job>& writers) {
+  double& ms = writers_ms_[{&fixture, writers.size()}];
+  if (ms > 0) return ms;
+  const RecordedWork replay =
+      device_.record([this, evict = harness_.cache_eviction()] { device_.run(evict); },
+                     [this, &writers] {
+                       for (const Job& writer : writers) device_.run(writer);
+                     });
+  return ms = std::min({replay(), replay(), replay(), replay()});
 }
 
 Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixture,
@@ -245,12 +261,16 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
   const bool in_place = fixture.updates_in_place();
   const Integer available = rotation(fixture, options.timing);
   const Integer copies = std::min(available, options.calls);
-  const Integer calls = in_place ? copies : options.calls;
+  const Integer calls = options.timing == Timing::warm && !in_place ? options.calls : copies;
   if (allocating([&] { return fixture.reserve_copies(available); })) forget_recordings();
 
   const Address scratch = workspace(kernel.workspace_bytes(fixture.call(0)));
   std::vector<Job> jobs;
   for (Integer copy = 0; copy < copies; ++copy) jobs.push_back(kernel.bind(fixture, copy, scratch));
+  std::vector<Job> writers;
+  for (Integer copy = 0; options.timing == Timing::after_writer && copy < copies; ++copy) {
+    writers.push_back(fixture.writer(copy));
+  }
   // A library may set itself up on its first call, which a graph cannot record.
   if (kernel.needs_warm_up) device_.run(jobs[0]);
   RecordedWork replay = device_.record(
@@ -259,14 +279,18 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
           if (timing == Timing::warm) device_.run(jobs[copy]);
           if (in_place) fixture.restore_outputs(copy);
         }
-        if (timing == Timing::cold) device_.run(evict);
+        if (timing != Timing::warm) device_.run(evict);
       },
-      [this, jobs, calls] {
-        for (Integer call = 0; call < calls; ++call) device_.run(jobs[call % jobs.size()]);
+      [this, jobs, writers, calls] {
+        for (Integer call = 0; call < calls; ++call) {
+          if (!writers.empty()) device_.run(writers[call]);
+          device_.run(jobs[call % jobs.size()]);
+        }
       });
   // A graph has the binary's variables to itself, and so a first call of its own.
   if (kernel.has_variables) replay();
-  return {std::move(replay), calls, (calls - 1) % copies};
+  return {std::move(replay), calls, (calls - 1) % copies,
+          writers.empty() ? 0 : writers_ms(fixture, writers)};
 }
 
 Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,
@@ -281,7 +305,9 @@ Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,
     }
     const Recording& recording = kernel.recordings[key];
     if (options.inspect) fixture.restore_outputs(recording.last_copy);
-    const Sample sample{recording.replay() / as_real(recording.calls)};
+    const double ms = recording.replay();
+    // A call that is lost in the writer's noise still takes some time.
+    const Sample sample{std::max(ms - recording.writers_ms, ms / 20) / as_real(recording.calls)};
     return options.inspect ? fixture.inspect(recording.last_copy, sample)
                            : Verdict{.sample = sample};
   });

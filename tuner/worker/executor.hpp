@@ -39,6 +39,7 @@ class Executor {
     RecordedWork replay;
     Integer calls = 0;
     Integer last_copy = 0;
+    double writers_ms = 0;
   };
 
   struct LoadedKernel {
@@ -51,6 +52,7 @@ class Executor {
 
   LoadedKernel load_kernel(const Runnable& runnable);
   Recording record(const LoadedKernel& kernel, Fixture& fixture, const SampleOptions& options);
+  double writers_ms(const Fixture& fixture, const std::vector<Job>& writers);
   Integer rotation(const Fixture& fixture, Timing timing) const;
   Verdict check_stream(const LoadedKernel& kernel, Fixture& fixture, const CheckOptions& options);
   Address workspace(Integer bytes);
@@ -67,6 +69,7 @@ class Executor {
   Memory workspace_;
   std::map<std::uint64_t, Fixture> fixtures_;
   std::map<std::uint64_t, LoadedKernel> kernels_;
+  std::map<std::pair<const Fixture*, std::size_t>, double> writers_ms_;  // By the count of calls.
 };
 
 }  // namespace tilesmith

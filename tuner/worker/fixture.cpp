@@ -114,6 +114,16 @@ Scope Fixture::call_at(Address arena) const {
 
 Scope Fixture::call(Integer copy) const { return call_at(arena(copy)); }
 
+// A longer writer would only make its own time harder to take off: what it wrote first would have
+// left the cache.
+Job Fixture::writer(Integer copy) const {
+  constexpr Integer most_bytes = 2 << 20;
+  const std::size_t index = test_.written_before;
+  if (index == offsets_.size()) return harness_.writer(arena(copy), 0);
+  return harness_.writer(arena(copy) + offsets_[index] / 16 * 16,
+                         runtime::round_up(std::min(test_.buffers[index].bytes, most_bytes), 16));
+}
+
 Integer Fixture::buffer_bytes() const {
   Integer bytes = 0;
   for (const BufferCase& buffer : test_.buffers) {

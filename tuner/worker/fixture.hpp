@@ -40,6 +40,9 @@ class Fixture {
   Integer arena_bytes() const { return pristine_.bytes; }
   static constexpr Integer gap = 4 << 10;  // Before an input, so also at an arena's start.
 
+  // The kernel that a call on a working copy follows, in the mode after_writer.
+  Job writer(Integer copy) const;
+
   Integer buffer_bytes() const;
   bool updates_in_place() const;
 

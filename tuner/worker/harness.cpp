@@ -29,7 +29,7 @@ Source harness_source() {
   SourceFiles unused;
   return {load_template(builtin("templates/harness/harness.cu"), {}, unused),
           {"allow", "change", "compare", "differ", "fill", "invert_late", "note_motion", "occupy",
-           "pick", "read_only", "survey", "widen"}};
+           "pick", "read_only", "rewrite", "survey", "widen"}};
 }
 
 Harness::Harness(Device& device, std::string_view image)
@@ -136,6 +136,11 @@ Job Harness::reader(Address data, Integer bytes, Integer blocks_per_sm) const {
   runtime::Launch read = launch("read_only", items, data, lines, results_.address);
   read.overlap = as_integer(facts(device_.info().target()).at("arch")) >= 90;
   return code_({read});
+}
+
+Job Harness::writer(Address data, Integer bytes) const {
+  const Integer lines = bytes / line_bytes;
+  return code_({launch("rewrite", lines, data, lines, Integer{0})});
 }
 
 std::optional<double> Harness::bytes_per_ms() const try {

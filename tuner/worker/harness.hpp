@@ -86,6 +86,7 @@ class Harness {
   std::optional<Integer> first_difference(Address a, Address b, Integer bytes) const;
 
   Job reader(Address data, Integer bytes, Integer blocks_per_sm = 4) const;
+  Job writer(Address data, Integer bytes) const;  // It writes what is there.
   Job cache_eviction() const { return reader(filler_.address, filler_.bytes); }
 
   // The rate at which the device reads from beyond its cache, if it has the room to show that.

@@ -16,7 +16,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferCase, name, type, rows, columns, pitch,
                                    answer_file, peak, by_sensitivity, least_typical, wide_bounds,
                                    tail_matters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestCase, description, call, buffers, relative, absolute, seed,
-                                   check, reference_writes_outputs, preparation, demand, time_limit)
+                                   check, written_before, reference_writes_outputs, preparation,
+                                   demand, time_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runnable, kind, executable, operation, index, amount, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, test, reference, spare_bytes, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, scratch, late_inputs, stream, identical_bits)

@@ -36,6 +36,12 @@ Row vendor_row(const BenchedProblem& benched, Ratios& ratios) {
       .show("vendor_best_ms", times.best_ms)
       .show("ratio", over_ours("ratio", times.best_ms))
       .detail("ratio_to_default", over_ours("ratio_to_default", times.default_ms));
+  if (const std::optional<VendorComparison>& other = benched.back_to_back) {
+    std::optional<Value> ratio;
+    if (other->best_ms)
+      ratio = ratios["back_to_back_ratio"].emplace_back(*other->best_ms / other->ms);
+    row.show("back_to_back_ms", other->ms).show_if(ratio.has_value(), "back_to_back_ratio", ratio);
+  }
   if (times.copy_ms) {
     row.show("copy_ms", times.copy_ms).show("of_copy", over_ours("of_copy", times.copy_ms));
   }

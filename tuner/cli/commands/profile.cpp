@@ -45,7 +45,7 @@ int run_profile(const Options& options) {
   if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
   std::vector<Row> rows;
   for (const LaunchCounters& launch :
-       read_counters(without_counters(options), call_range, campaign.measure.timing == Timing::cold,
+       read_counters(without_counters(options), call_range, campaign.measure.timing != Timing::warm,
                      warnings())) {
     Row& row = rows.emplace_back().show("kernel", launch.kernel);
     for (const auto& [name, value] : launch.values) row.show(name, value);
@@ -70,7 +70,7 @@ void profile_command(Command& command) {
               "After one to warm up (10; with --counters, 1)");
   campaign.add_families(command);
   campaign.add_key(command, "--timing", "timing", timing_choices(),
-                   "Whether inputs are in the cache at each call (cold)");
+                   "Whether inputs are in the cache at each call: only if warm");
   add_device(command, campaign.device,
              "cuda:N, hip:N or host ($TILESMITH_DEVICE, or the first GPU)");
   add_database(command, options.database);
