@@ -153,6 +153,12 @@ UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id NOT IN (
 ALTER TABLE kernels ADD COLUMN peak_bytes_per_ms REAL;
 ALTER TABLE kernels ADD COLUMN peak_flops_per_ms REAL;
 
+-- These have a race that the checks do not show, so they must not ship again.
+UPDATE trials SET outcome = 'wrong_result',
+                  reason = 'in 0.1.0 it lacked a fence; tune its problem again'
+WHERE id IN (SELECT trial_id FROM kernels)
+  AND source_id IN (SELECT id FROM sources WHERE operation = 'gemm' AND family = 'persistent_f64');
+
 -- Earlier paths must not linger in free pages.
 PRAGMA secure_delete = ON;
 WITH lists AS MATERIALIZED (

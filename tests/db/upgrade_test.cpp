@@ -45,6 +45,16 @@ TEST_CASE_FIXTURE(FirstFormat, "an upgrade keeps every row and column of the rel
   CHECK(after.number(absolute) == 0);
 }
 
+TEST_CASE_FIXTURE(FirstFormat, "an upgrade withdraws the f64 gemm winners that lacked a fence") {
+  const Connection before(path, false);
+  REQUIRE(before.number("SELECT count(*) FROM winners") > 0);
+  before.run_script("UPDATE sources SET operation = 'gemm', family = 'persistent_f64'");
+  const Connection after = open_existing(path);
+  CHECK(after.number("SELECT count(*) FROM winners") == 0);
+  CHECK(after.number("SELECT count(*) FROM kernel_failures "
+                     "WHERE withdraws AND failure_reason LIKE '%fence%'") > 0);
+}
+
 TEST_CASE_FIXTURE(FirstFormat, "a project that was copied before the upgrade has its own files") {
   const std::string own = folder.write("plain.cu", "");
   const Connection copied = open_existing(path);
