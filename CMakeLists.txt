@@ -20,16 +20,13 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 # Parsing these takes longer than compiling most of our files.
-set(common_headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
-  <optional> <set> <string> <variant> <vector> <fmt/format.h>)
+set(common_headers <algorithm> <chrono> <cmath> <condition_variable> <deque> <filesystem> <fstream>
+  <functional> <future> <map> <memory> <mutex> <numeric> <optional> <random> <set> <span> <sstream>
+  <string> <thread> <variant> <vector> <fmt/format.h>)
 
-if(NOT CMAKE_BUILD_TYPE STREQUAL "Dev")
-  list(APPEND common_headers <condition_variable> <deque> <fstream> <future> <numeric> <random>
-    <span> <sstream> <thread>)
-  # The libraries may be linked into a shared one. That is no reason to inline less.
-  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-  add_compile_options(-fno-semantic-interposition)
-endif()
+# The libraries may be linked into a shared one. That is no reason to inline less.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 
 # Everything links statically, so that the program runs on cluster nodes that have none of it.
 find_package(Threads REQUIRED)
