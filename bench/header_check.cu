@@ -17,32 +17,7 @@
 #include <thread>
 #include <vector>
 
-#include "gemm.hpp"
-
-namespace gemm = tilesmith::gemm;
-using Size = std::int64_t;
-
-constexpr int blocks = 1024;
-constexpr int threads = 256;
-
-template <class Status>
-void require(Status status, const char* doing) {
-  if (static_cast<int>(status) == 0) return;
-  std::fprintf(stderr, "%s failed with %d %s\n", doing, static_cast<int>(status),
-               gemm::last_error());
-  std::exit(1);
-}
-
-template <class T>
-struct DeviceArray {
-  T* data = nullptr;
-
-  explicit DeviceArray(Size count) {
-    require(cudaMalloc(&data, count * sizeof(T) + 1), "allocating");
-  }
-  ~DeviceArray() { cudaFree(data); }
-  DeviceArray(const DeviceArray&) = delete;
-};
+#include "device_array.cuh"
 
 __global__ void fill(__half* data, Size count, bool integers, unsigned seed) {
   for (Size i = blockIdx.x * threads + threadIdx.x; i < count; i += blocks * threads) {

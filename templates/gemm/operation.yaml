@@ -3,7 +3,8 @@
 name: gemm
 sizes: [m, n, k]
 attributes:
-  dtype: [f16, bf16, f32, f64, e4m3_f16, f16_e4m3]  # The last two name A's type, then B's.
+  # e4m3_f16 and f16_e4m3 name A's type, then B's. f32_split is f32 that may use the tensor cores.
+  dtype: [f16, bf16, f32, f64, e4m3_f16, f16_e4m3, f32_split]
   a: [row, col]
   b: [col, row]
 arguments:
@@ -13,7 +14,7 @@ arguments:
   alpha: {type: f64, default: 1}
   beta: {type: f64, default: 0}
 derived:
-  c_type: f16 if dtype in ['e4m3_f16', 'f16_e4m3'] else dtype
+  c_type: f16 if dtype in ['e4m3_f16', 'f16_e4m3'] else f32 if dtype == 'f32_split' else dtype
   a_type: e4m3 if dtype == 'e4m3_f16' else c_type
   b_type: e4m3 if dtype == 'f16_e4m3' else c_type
   sum_type: f64 if dtype == 'f64' else f32
@@ -57,10 +58,12 @@ reference:
 ceiling:
   template: ceiling.cu
   derived:
+    splits: dtype == 'f32_split' and arch == 90  # Three products in f16 make one in f32.
+    product_type: f16 if splits else c_type
     unit: >-
       'mfma' if gfx in ['gfx90a', 'gfx942', 'gfx950'] else
-      'wgmma' if size_of(c_type) == 2 and arch == 90 else
-      'mma' if dtype != 'f32' and arch >= 80 else 'fma'
+      'wgmma' if product_type in [f16, bf16] and arch == 90 else
+      'mma' if c_type != f32 and arch >= 80 else 'fma'
     threads: 1 if backend == 'host' else 256
     rounds: 1024
     flops_in_round: >-
@@ -69,13 +72,13 @@ ceiling:
       threads // 32 * 64 * (2 * 16 * 8 * 16) if unit == 'mma' and dtype != 'f64' else
       threads // 32 * 64 * (2 * 16 * 8 * 4) if unit == 'mma' else
       threads * 256 * 2
-  types: {Element: c_type, Sum: sum_type}
+  types: {Element: product_type, Sum: sum_type}
   constants: [unit, rounds]
   scratch:
     sink: {type: sum_type, count: sm_count * threads}
   steps:
     - {launch: ceiling, grid: sm_count, block: threads, shared_bytes: 49152, arguments: [sink]}
-  flops: 1.0 * sm_count * rounds * flops_in_round
+  flops: 1.0 * sm_count * rounds * flops_in_round / (3 if splits else 1)
 
 checks:
   - name: random
@@ -120,5 +123,5 @@ awkward_calls:
     alpha: 1.5
 
 # The first that has a general variant for the device provides it.
-families: [persistent.yaml, streaming.yaml, direct.yaml, persistent_f32.yaml, persistent_f64.yaml,
-           tensor_core.yaml, matrix_core.yaml, portable.yaml]
+families: [persistent.yaml, streaming.yaml, direct.yaml, split_f32.yaml, persistent_f32.yaml,
+           persistent_f64.yaml, tensor_core.yaml, matrix_core.yaml, portable.yaml]

@@ -3,7 +3,7 @@ template: persistent_f32.cu
 include: second_pass.yaml
 requires:
   - arch == 90
-  - dtype == 'f32'
+  - c_type == f32
   - max(m, n) > 64
 parameters:
   thread_m: [4, 8, 16]  # Each thread computes thread_m x thread_n elements.

@@ -3,7 +3,7 @@ template: tensor_core.cu
 include: [second_pass.yaml, nearness.yaml]
 requires:
   - backend == 'cuda' and arch >= 80
-  - dtype != 'f32'
+  - c_type != f32
 parameters:
   memory_scheme: [shared, multi_stage]
   stages: [1, 3, 4, 6]

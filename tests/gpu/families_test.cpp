@@ -12,6 +12,7 @@ problems:
   - {m: 520, n: 392, k: 1000, dtype: bf16, a: col, b: row}
   - {m: 16, n: 16, k: 8192, dtype: f16_e4m3}
   - {m: 257, n: 129, k: 515, dtype: f32, b: row, beta: 1}
+  - {m: 200, n: 300, k: 1100, dtype: f32_split, a: col}
   - {m: 256, n: 256, k: 512, dtype: f64}
 )";
 

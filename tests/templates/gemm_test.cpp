@@ -94,7 +94,8 @@ TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite
 TEST_CASE("a sample of every gemm family compiles with NVRTC") {
   const Sandbox sandbox;
   constexpr std::array problems{"m=2048 n=2048 k=1024 dtype=f16", "m=16 n=2048 k=8192 dtype=bf16",
-                                "m=16 n=16 k=8192 dtype=f16_e4m3", "m=256 n=256 k=512 dtype=f32",
+                                "m=16 n=16 k=8192 dtype=f16_e4m3",
+                                "m=256 n=256 k=1024 dtype=f32_split",
                                 "m=256 n=256 k=512 dtype=f64 a=col b=row"};
   for (const std::string& family : family_names("gemm")) {
     if (family == "matrix_core") continue;  // AMD's: the tests of hiprtc compile it.

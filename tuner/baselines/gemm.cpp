@@ -148,6 +148,7 @@ std::vector<Baseline> baselines_of(const Scope& call, Integer workspace_bytes) {
   static const std::map<Value, typename Blas::DataType> types{{"f16", Blas::real_f16},
                                                               {"bf16", Blas::real_bf16},
                                                               {"f32", Blas::real_f32},
+                                                              {"f32_split", Blas::real_f32},
                                                               {"f64", Blas::real_f64}};
   if (!types.contains(call.at("dtype"))) return {};
   const auto product = std::make_shared<const Product<Blas>>(call, types.at(call.at("dtype")));
