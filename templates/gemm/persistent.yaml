@@ -99,7 +99,7 @@ structs:
           members: {m: {i32: m}, n: {i32: n}, k: {i32: k}, slices: {i32: slices}, group: group}
         owners: {u32: owners}
         first_cut: {u32: first_cut}
-        tail: {u32: tail}
+        tail: {u32: tail if helped else 0}
     evict_b_first: {bool: evict_b_first and b_on_lines}
     evict_c_first: {bool: evict_c_first and c_on_lines}
     store_by_tma: {bool: store_by_tma}

@@ -41,7 +41,7 @@ TEST_CASE("stream-K's owners and helpers do each step of each tile once") {
   require_no_failed_trial(sandbox, "gemm");
 }
 
-TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
+TEST_CASE("the persistent gemm has a schedule for any number of tiles, shallow or deep") {
   const Operation gemm = load_operation("gemm");
   const Family& family = *std::ranges::find(gemm.families, "persistent", &Family::name);
   const BuildContext context{&gemm.signature,
@@ -59,11 +59,14 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles") {
                     context)
             .plan;
     Scope call = context.known();
-    for (Integer tiles = 1; tiles <= 400; ++tiles) {
-      call["n"] = call["ldc"] = 256 * tiles;
-      std::string why;
-      CHECK_MESSAGE(runtime::schedule(plan, call, runtime::aligned_address, &why), tiles, ": ",
-                    why);
+    for (const Integer k : {64, 1024, 8192}) {
+      call["k"] = k;
+      for (Integer tiles = 1; tiles <= 400; ++tiles) {
+        call["n"] = call["ldc"] = 256 * tiles;
+        std::string why;
+        CHECK_MESSAGE(runtime::schedule(plan, call, runtime::aligned_address, &why), tiles,
+                      " tiles, k=", k, ": ", why);
+      }
     }
   }
 }
