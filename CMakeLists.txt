@@ -75,6 +75,8 @@ tilesmith_library(generator tilesmith_support ${yaml-cpp_ARCHIVE} nlohmann_json:
 tilesmith_library(tuner tilesmith_generator tilesmith_db)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
   ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})
+# After a precompiled header, GCC 12 fails on Eigen's prefetches at -O0.
+set_source_files_properties(tuner/search/gaussian_process.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 tilesmith_library(tuner/cli tilesmith_tuner)
 target_include_directories(tilesmith_cli SYSTEM PRIVATE ${CLI11_INCLUDE})
 foreach(library tilesmith_tuner tilesmith_cli)

@@ -39,6 +39,5 @@ set_target_properties(tilesmith_sanitized_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   EXPORT_COMPILE_COMMANDS OFF)  # Or clang-tidy would read these files twice.
 add_dependencies(tilesmith_sanitized_tests tilesmith_tests)
-# After a precompiled header, GCC 12 fails on Eigen's prefetches at -O0.
 set_source_files_properties(../tuner/search/gaussian_process.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON)
+  SKIP_PRECOMPILE_HEADERS ON)  # As in the library.
