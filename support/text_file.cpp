@@ -20,7 +20,7 @@ std::string read_limited(const std::string& path, std::size_t most_mebibytes,
   if (!in || std::filesystem::is_directory(path, irregular)) return read_file(path, named_at);
   std::string text;
   const std::size_t size = std::filesystem::file_size(path, irregular);
-  if (!irregular) text.reserve(std::min(size, most_mebibytes << 20));
+  if (!irregular && size <= most_mebibytes << 20) text.reserve(size);
   for (std::array<char, 4096> piece{}; in;) {
     text.append(piece.data(), in.read(piece.data(), piece.size()).gcount());
     if (text.starts_with("SQLite format")) {
