@@ -15,7 +15,7 @@ function(tilesmith_embed output)
     list(APPEND paths "${path}")
   endforeach()
   file(CONFIGURE OUTPUT "${output}" @ONLY CONTENT [[
-#include "support/embedded.hpp"
+#include "support/files.hpp"
 
 @definitions@
 const std::map<std::string_view, std::string_view>& tilesmith::embedded_files() {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "support/data_file.hpp"
+#include "support/files.hpp"
 #include "support/values.hpp"
 
 namespace tilesmith {

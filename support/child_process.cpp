@@ -32,35 +32,27 @@ std::string cause_of_death(int wait_status) {
   return fmt::format("exit status {}", WEXITSTATUS(wait_status));
 }
 
-bool send_bytes(int socket, const void* data, std::size_t size) {
+// `transfer` is send or recv, either of which may move only a part.
+bool transfer_all(auto transfer, int socket, auto* data, std::size_t size) {
   for (std::size_t done = 0; done < size;) {
-    const ssize_t sent =
-        send(socket, static_cast<const char*>(data) + done, size - done, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return false;
-    done += std::max<ssize_t>(sent, 0);
-  }
-  return true;
-}
-
-bool receive_bytes(int socket, void* data, std::size_t size) {
-  for (std::size_t done = 0; done < size;) {
-    const ssize_t got = recv(socket, static_cast<char*>(data) + done, size - done, 0);
-    if (got == 0 || (got < 0 && errno != EINTR)) return false;
-    done += std::max<ssize_t>(got, 0);
+    const ssize_t moved = transfer(socket, data + done, size - done, MSG_NOSIGNAL);
+    if (moved == 0 || (moved < 0 && errno != EINTR)) return false;
+    done += std::max<ssize_t>(moved, 0);
   }
   return true;
 }
 
 bool send_message(int socket, std::string_view message) {
   const auto size = static_cast<std::uint32_t>(message.size());
-  return send_bytes(socket, &size, sizeof size) && send_bytes(socket, message.data(), size);
+  return transfer_all(send, socket, reinterpret_cast<const char*>(&size), sizeof size) &&
+         transfer_all(send, socket, message.data(), size);
 }
 
 std::optional<std::string> receive_message(int socket) {
   std::uint32_t size = 0;
-  if (!receive_bytes(socket, &size, sizeof size)) return std::nullopt;
+  if (!transfer_all(recv, socket, reinterpret_cast<char*>(&size), sizeof size)) return std::nullopt;
   std::string message(size, '\0');
-  if (!receive_bytes(socket, message.data(), size)) return std::nullopt;
+  if (!transfer_all(recv, socket, message.data(), size)) return std::nullopt;
   return message;
 }
 

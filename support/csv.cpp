@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "support/text_file.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 namespace {

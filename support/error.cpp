@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
+#include <utility>
 
 namespace tilesmith {
 namespace {
@@ -13,26 +15,17 @@ std::string prefix(const Location& where) {
   return where.line > 0 ? fmt::format("{}:{}: ", where.file, where.line) : where.file + ": ";
 }
 
-// what() would end at the first NUL.
-std::string without_nuls(const std::string& text) {
-  std::string result;
-  for (const char c : text) c == '\0' ? result += "\\x00" : result += c;
-  return result;
-}
-
 // A change of case costs half an edit, so that 'M' is nearer to 'm' than to 'n'.
 std::size_t half_edits(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   for (std::size_t j = 0; j <= b.size(); ++j) row[j] = 2 * j;
   for (const unsigned char x : a) {
-    std::size_t diagonal = row[0];
-    row[0] += 2;
+    std::size_t diagonal = std::exchange(row[0], row[0] + 2);
     for (std::size_t j = 0; j < b.size(); ++j) {
       const unsigned char y = b[j];
       const std::size_t change = x == y ? 0 : std::tolower(x) == std::tolower(y) ? 1 : 2;
-      const std::size_t best = std::min({diagonal + change, row[j] + 2, row[j + 1] + 2});
-      diagonal = row[j + 1];
-      row[j + 1] = best;
+      diagonal =
+          std::exchange(row[j + 1], std::min({diagonal + change, row[j] + 2, row[j + 1] + 2}));
     }
   }
   return row.back();
@@ -40,8 +33,10 @@ std::size_t half_edits(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+// what() would end at the first NUL.
 InputError::InputError(const Location& where, const std::string& cause)
-    : std::runtime_error(without_nuls(prefix(where) + cause)) {}
+    : std::runtime_error(
+          boost::replace_all_copy(prefix(where) + cause, std::string(1, '\0'), "\\x00")) {}
 
 std::string unknown(std::string_view kind, std::string_view word,
                     const std::vector<std::string>& known) {
@@ -50,10 +45,10 @@ std::string unknown(std::string_view kind, std::string_view word,
   if (known.empty()) return message;
   const std::string& nearest = *std::ranges::min_element(
       known, {}, [&](const std::string& each) { return half_edits(shown, each); });
-  if (half_edits(shown, nearest) <= std::max(shown.size(), nearest.size()) + 1) {
-    const bool only_case = half_edits(shown, nearest) < 2;
-    if (shown.size() > 1 || only_case)
-      return fmt::format("{}; did you mean '{}'?", message, nearest);
+  const std::size_t distance = half_edits(shown, nearest);
+  const bool only_case = distance < 2;
+  if (distance <= std::max(shown.size(), nearest.size()) + 1 && (shown.size() > 1 || only_case)) {
+    return fmt::format("{}; did you mean '{}'?", message, nearest);
   }
   return fmt::format("{}; expected one of: {}", message, fmt::join(known, ", "));
 }

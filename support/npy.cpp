@@ -21,21 +21,11 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-// NumPy's codes, without the byte order, and our names. A type is written as its first code.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 12> type_codes{{
-    {"f2", "f16"},
-    {"f4", "f32"},
-    {"f8", "f64"},
-    {"i1", "i8"},
-    {"i2", "i16"},
-    {"i4", "i32"},
-    {"i8", "i64"},
-    {"u1", "u8"},
-    {"u2", "u16"},
-    {"u4", "u32"},
-    {"u8", "u64"},
-    {"b1", "u8"},
-}};
+// NumPy's code without the byte order, such as f4 for f32. Empty for a type that it lacks.
+std::string code_of(const ElementType& type) {
+  return type.name == "bf16" || type.name == "e4m3" ? ""
+                                                    : type.name[0] + std::to_string(type.bytes);
+}
 
 struct Header {
   std::string path;
@@ -104,8 +94,9 @@ std::pair<ElementType, bool> read_type(const Header& header) {
   }
   const std::string_view description = header.inside("descr", "'\"", "'\"");
   const std::string_view code = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
-  for (const auto& [known, name] : type_codes) {
-    if (code == known) return {element_type(name), description.starts_with('>')};
+  for (const ElementType& type : runtime::element_types) {
+    if (code.empty() || code_of(type) != (code == "b1" ? "u1" : code)) continue;
+    return {type, description.starts_with('>')};
   }
   throw InputError({header.path},
                    fmt::format("it holds {} ('{}'); expected integers or reals of up to 64 bits",
@@ -191,11 +182,9 @@ Array read_npy(const std::string& path, Contents contents) {
 
 WriteRows npy_writer(Shape shape) {
   return [shape = std::move(shape)](const Rows& rows, OutputFile& file) {
-    const auto* known =
-        std::ranges::find(type_codes, rows.type.name, [](const auto& each) { return each.second; });
-    const bool as_it_is = known != type_codes.end();
-    if (rows.first == 0) file.write(header_of(as_it_is ? known->first : "f4", shape));
-    if (as_it_is) return write_raw(rows, file);
+    const std::string code = code_of(rows.type);
+    if (rows.first == 0) file.write(header_of(code.empty() ? "f4" : code, shape));
+    if (!code.empty()) return write_raw(rows, file);
     std::string floats(rows.size() * sizeof(float), '\0');
     convert(rows.type, rows.data, element_type("f32"), floats.data(), rows.size(), "");
     file.write(floats);

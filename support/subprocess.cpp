@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <cstring>
 
 #include "support/error.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 
@@ -31,15 +33,11 @@ std::string shell_word(const std::string& text) {
     return std::isalnum(c) != 0 || std::string_view("_-+=.,:/").find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, plain)) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
+  return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
 }
 
 std::string shell_words(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_word(word);
-  return text;
+  return fmt::format("{}", fmt::join(transformed(words, shell_word), " "));
 }
 
 AnonymousFile::AnonymousFile(std::string_view contents) : file_(std::tmpfile(), std::fclose) {

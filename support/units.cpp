@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <map>
+
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -21,9 +23,8 @@ double read_quantity(const std::string& text, const Location& where, const Units
     throw InputError(where, fmt::format("expected {}, found '{}'", example, text));
   }
   if (!unit.empty() && !units.contains(unit)) {
-    std::vector<std::string> known;
-    for (const auto& entry : units) known.push_back(entry.first);
-    throw InputError(where, fmt::format("in '{}': {}", text, unknown("unit", unit, known)));
+    throw InputError(where,
+                     fmt::format("in '{}': {}", text, unknown("unit", unit, keys_of(units))));
   }
   number *= unit.empty() ? 1 : units.at(unit);
   if (number > 1e15) throw InputError(where, fmt::format("'{}' is too large", text));
@@ -55,8 +56,7 @@ Integer read_count(const std::string& text, const Location& where) {
 }
 
 bool read_switch(const std::string& text, const Location& where) {
-  std::string word = text;
-  std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
+  const std::string word = boost::to_lower_copy(text);
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
   throw InputError(where, unknown("value", text, {"true", "false"}));

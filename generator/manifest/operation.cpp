@@ -8,7 +8,6 @@
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp_text.hpp"
 #include "runtime/notation.hpp"
-#include "support/embedded.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith {

@@ -14,7 +14,6 @@
 #include "generator/manifest/library_headers.hpp"
 #include "generator/manifest/yaml.hpp"
 #include "support/files.hpp"
-#include "support/text_file.hpp"
 
 namespace tilesmith {
 namespace {

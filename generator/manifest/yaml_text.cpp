@@ -10,7 +10,7 @@
 #include <map>
 #include <sstream>
 
-#include "support/text_file.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "generator/t1/specification.hpp"
 #include "generator/t1/t1.hpp"
-#include "support/data_file.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith::t1 {
 namespace {

@@ -10,7 +10,7 @@
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/operation.hpp"
 #include "generator/t1/values.hpp"
-#include "support/text_file.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith::t1 {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "support/data_file.hpp"
+#include "support/files.hpp"
 
 namespace tilesmith {
 namespace {

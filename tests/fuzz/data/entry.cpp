@@ -1,7 +1,7 @@
 // libFuzzer's way into the target that $TARGET names.
 #include <cstdlib>
 
-#include "support/embedded.hpp"
+#include "support/files.hpp"
 #include "tests/fuzz/targets.hpp"
 
 // No parser needs the built-in files.
