@@ -15,6 +15,8 @@ constexpr int max_nesting = 100;
 
 // Left-associative operators, from the loosest binding to the tightest.
 const std::vector<std::map<std::string, Op>> binary_levels{
+    {{"or", Op::either}},
+    {{"and", Op::both}},
     {{"|", Op::bit_or}},
     {{"^", Op::bit_xor}},
     {{"&", Op::bit_and}},
@@ -22,6 +24,7 @@ const std::vector<std::map<std::string, Op>> binary_levels{
     {{"+", Op::add}, {"-", Op::subtract}},
     {{"*", Op::multiply}, {"/", Op::divide}, {"//", Op::floor_divide}, {"%", Op::modulo}},
 };
+constexpr std::size_t arithmetic_level = 2;  // `not` and comparisons bind just above this one.
 
 Node binary(Op op, Node left, Node right) {
   Node node = operation(op, {});
@@ -30,8 +33,6 @@ Node binary(Op op, Node left, Node right) {
   if (node_count(node) > max_expression_nodes) throw FormulaError("the expression is too large");
   return node;
 }
-
-Node number(Integer value) { return literal(value); }
 
 Node call(const std::string& function, const std::vector<Node>& arguments) {
   const auto expect = [&](std::size_t count) {
@@ -51,7 +52,7 @@ Node call(const std::string& function, const std::vector<Node>& arguments) {
     expect(2);
     const Node& x = arguments[0];
     const Node& unit = arguments[1];
-    if (function == "aligned") return binary(Op::equal, binary(Op::modulo, x, unit), number(0));
+    if (function == "aligned") return binary(Op::equal, binary(Op::modulo, x, unit), literal(0));
     Node quotient = binary(Op::ceil_div, x, unit);
     return function == "ceil_div" ? quotient : binary(Op::multiply, std::move(quotient), unit);
   }
@@ -67,7 +68,7 @@ Node call(const std::string& function, const std::vector<Node>& arguments) {
   return operation(unary.at(function), arguments);
 }
 
-// Recursive descent, with one method for each level of Python's grammar.
+// Recursive descent, by the levels of Python's grammar.
 class Parser {
  public:
   explicit Parser(std::string_view text) : tokens_(tokenize(text)) {
@@ -76,7 +77,7 @@ class Parser {
 
   Node whole() {
     Node node = conditional();
-    if (peek().kind != Token::Kind::end) throw FormulaError("unexpected '" + peek().text + "'");
+    if (peek().kind != Token::Kind::end) throw FormulaError("unexpected " + shown());
     return node;
   }
 
@@ -100,9 +101,9 @@ class Parser {
 
   Node conditional() {
     if (++nesting_ > max_nesting) throw FormulaError("the expression is nested too deeply");
-    Node node = disjunction();
+    Node node = chain(0);
     if (accept("if")) {
-      Node condition = disjunction();
+      Node condition = chain(0);
       expect("else");
       node = operation(Op::choose, {std::move(condition), std::move(node), conditional()});
     }
@@ -110,27 +111,15 @@ class Parser {
     return node;
   }
 
-  Node disjunction() {
-    Node node = conjunction();
-    while (accept("or")) node = binary(Op::either, std::move(node), conjunction());
-    return node;
-  }
-
-  Node conjunction() {
-    Node node = inversion();
-    while (accept("and")) node = binary(Op::both, std::move(node), inversion());
-    return node;
-  }
-
   Node inversion() { return accept("not") ? operation(Op::negation, {inversion()}) : comparison(); }
 
   Node comparison() {
-    Node left = arithmetic(0);
-    std::optional<Node> chain;
+    Node left = chain(arithmetic_level);
+    std::optional<Node> all;
     while (std::optional<Node> link = comparison_link(left)) {
-      chain = chain ? binary(Op::both, std::move(*chain), std::move(*link)) : std::move(*link);
+      all = all ? binary(Op::both, std::move(*all), std::move(*link)) : std::move(*link);
     }
-    return chain ? *chain : left;
+    return all.value_or(left);
   }
 
   // One link of `a < b <= c`. Replaces `left` with the next link's left side.
@@ -145,7 +134,7 @@ class Parser {
         {">=", Op::less_equal}, {"==", Op::equal}, {"!=", Op::not_equal}};
     for (const auto& [symbol, op] : comparisons) {
       if (!accept(symbol)) continue;
-      const Node before = std::exchange(left, arithmetic(0));
+      const Node before = std::exchange(left, chain(arithmetic_level));
       return symbol[0] == '>' ? binary(op, left, before) : binary(op, before, left);
     }
     return std::nullopt;
@@ -154,7 +143,7 @@ class Parser {
   Node membership(const Node& item) {
     const bool square = accept("[");
     if (!square && !accept("(")) throw FormulaError("expected a list after 'in'");
-    Node any = number(0);
+    Node any = literal(0);
     for (Node& member : list(square ? "]" : ")")) {
       any = binary(Op::either, std::move(any), binary(Op::equal, item, std::move(member)));
     }
@@ -176,20 +165,23 @@ class Parser {
     return items;
   }
 
-  Node arithmetic(std::size_t level) {
+  Node chain(std::size_t level) {
     if (level == binary_levels.size()) return factor();
-    Node node = arithmetic(level + 1);
+    const auto operand = [&] {
+      return level + 1 == arithmetic_level ? inversion() : chain(level + 1);
+    };
+    Node node = operand();
     while (peek().kind == Token::Kind::symbol && binary_levels[level].contains(peek().text)) {
       const Op op = binary_levels[level].at(tokens_[next_++].text);
-      node = binary(op, std::move(node), arithmetic(level + 1));
+      node = binary(op, std::move(node), operand());
     }
     return node;
   }
 
   Node factor() {
-    if (accept("+")) return binary(Op::multiply, number(1), factor());
-    if (accept("-")) return binary(Op::multiply, number(-1), factor());
-    if (accept("~")) return binary(Op::bit_xor, number(-1), factor());
+    if (accept("+")) return binary(Op::multiply, literal(1), factor());
+    if (accept("-")) return binary(Op::multiply, literal(-1), factor());
+    if (accept("~")) return binary(Op::bit_xor, literal(-1), factor());
     Node base = atom();
     return accept("**") ? binary(Op::power, std::move(base), factor()) : base;
   }
@@ -214,15 +206,6 @@ class Parser {
   int nesting_ = 0;
 };
 
-template <class Convert>
-decltype(auto) evaluate_as(const Expression& expression, const Scope& scope, Convert convert) {
-  try {
-    return convert(runtime::evaluate(expression.tree, scope));
-  } catch (const FormulaError& error) {
-    throw expression.failure(error.what());
-  }
-}
-
 }  // namespace
 
 Node parse_expression(std::string_view text) { return Parser(text).whole(); }
@@ -232,19 +215,19 @@ InputError Expression::failure(const std::string& cause) const {
 }
 
 Value Expression::value(const Scope& scope) const {
-  return evaluate_as(*this, scope, [](Value result) { return result; });
+  return answering_for([&] { return runtime::evaluate(tree, scope); });
 }
 
 Integer Expression::integer(const Scope& scope) const {
-  return evaluate_as(*this, scope, as_integer);
+  return answering_for([&] { return as_integer(value(scope)); });
 }
 
-double Expression::real(const Scope& scope) const { return evaluate_as(*this, scope, as_real); }
+double Expression::real(const Scope& scope) const {
+  return answering_for([&] { return as_real(value(scope)); });
+}
 
 const runtime::ElementType& Expression::type(const Scope& scope) const {
-  return evaluate_as(*this, scope, [](const Value& result) -> const runtime::ElementType& {
-    return runtime::element_type(as_word(result));
-  });
+  return *answering_for([&] { return &runtime::element_type(as_word(value(scope))); });
 }
 
 }  // namespace tilesmith

@@ -29,6 +29,16 @@ struct Expression {
   bool holds(const Scope& scope) const { return is_true(value(scope)); }
 
   InputError failure(const std::string& cause) const;
+
+  // What `work` returns. A FormulaError in it is this expression's failure.
+  template <class Work>
+  decltype(auto) answering_for(Work work) const {
+    try {
+      return work();
+    } catch (const FormulaError& error) {
+      throw failure(error.what());
+    }
+  }
 };
 
 }  // namespace tilesmith

@@ -15,7 +15,6 @@ constexpr std::size_t most_tokens = 100'000;  // T1 writes whole lists of values
 constexpr std::size_t longest_token = 256;    // A tree may hold thousands of copies of it.
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
 
 Token read_word(std::string_view rest) {
   const std::string word(rest.begin(), std::ranges::find_if_not(rest, is_name_character));
@@ -94,6 +93,8 @@ Token read_token(std::string_view rest) {
 }
 
 }  // namespace
+
+bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
 
 std::vector<Token> tokenize(std::string_view text) {
   std::vector<Token> tokens;

@@ -19,6 +19,9 @@ struct Token {
 // The last token is an `end`. Throws FormulaError.
 std::vector<Token> tokenize(std::string_view text);
 
+// In Python and in C++ alike.
+bool is_name_character(char c);
+
 // True if an expression could use `text` as a name.
 bool is_name(std::string_view text);
 

@@ -20,6 +20,18 @@ inline Node form(std::string head, std::vector<Node> children) {
   return {Op::form, std::move(head), std::move(children)};
 }
 
+inline Node operator+(const Node& a, const Node& b) { return operation(Op::add, {a, b}); }
+inline Node operator*(const Node& a, const Node& b) { return operation(Op::multiply, {a, b}); }
+
+// The bytes that `count` elements of `type` take.
+inline Node bytes_of(const Node& count, const Node& type) {
+  return count * operation(Op::size_of, {type});
+}
+
+// Whether folding has decided a condition.
+inline bool always_holds(const Node& node) { return node.op == Op::literal && is_true(node.value); }
+inline bool never_holds(const Node& node) { return node.op == Op::literal && !is_true(node.value); }
+
 // Puts in the values that `known` has, and computes what they decide. A part with no value, such
 // as a division by zero, stays as it is: it may lie in a branch that is never taken.
 Node fold(const Node& node, const Scope& known);

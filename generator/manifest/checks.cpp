@@ -6,49 +6,28 @@
 
 #include "generator/manifest/contract.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "support/npy.hpp"
 
 namespace tilesmith {
 namespace {
-
-std::vector<std::string> field_names(const Signature& signature, bool with_sizes) {
-  std::vector<std::string> names;
-  for (const runtime::Field& field : signature.fields) {
-    if (field.role == Role::argument || (with_sizes && field.role == Role::size)) {
-      names.push_back(field.name);
-    }
-  }
-  return names;
-}
-
-std::vector<std::string> buffer_names(const Operation& operation) {
-  std::vector<std::string> names;
-  for (const BufferLayout& buffer : operation.buffers) names.push_back(buffer.name);
-  return names;
-}
 
 // A file holds one size of its buffer, so no other size can be checked, or may be called.
 std::string read_array_path(const Yaml& name, const BufferLayout& buffer, Operation& operation) {
   const std::string path = beside(name.where().file, name.text());
   load_data(path, name.where(), operation.files);
   const Shape shape = read_npy(path).shape;
-  const auto equals = [](const Node& size, Integer value) {
-    return tilesmith::operation(Op::equal, {size, literal(value)});
-  };
-  const auto need = [&](const std::string& size, const Node& holds) {
-    require(fmt::format("{} for {}, since {} has the shape {}", size, buffer.name,
+  const auto need = [&](const std::string& text, const Node& size, Integer value) {
+    require(fmt::format("{} for {}, since {} has the shape {}", text, buffer.name,
                         std::filesystem::path(name.text()).filename().string(), shape_text(shape)),
-            holds, operation);
+            tilesmith::operation(Op::equal, {size, literal(value)}), operation);
   };
   if (shape.size() == 2 && buffer.rows.text != "1") {
-    need(fmt::format("{} == {}", buffer.rows.text, shape[0]), equals(buffer.rows.tree, shape[0]));
-    need(fmt::format("{} == {}", buffer.columns.text, shape[1]),
-         equals(buffer.columns.tree, shape[1]));
+    need(fmt::format("{} == {}", buffer.rows.text, shape[0]), buffer.rows.tree, shape[0]);
+    need(fmt::format("{} == {}", buffer.columns.text, shape[1]), buffer.columns.tree, shape[1]);
   } else {
     const Integer count = element_count(shape);
-    need(
-        fmt::format("{} elements", count),
-        equals(tilesmith::operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree}), count));
+    need(fmt::format("{} elements", count), buffer.rows.tree * buffer.columns.tree, count);
   }
   return std::filesystem::absolute(path);
 }
@@ -127,16 +106,13 @@ Tolerance read_tolerance(const Yaml& yaml, const SymbolTable& symbols) {
 // `symbols` lacks what only programs see.
 Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operation) {
   Check check{yaml.allow({"name", "with", "fill", "prepare", "tolerance"}).at("name").text()};
-  if (const auto with = yaml.find("with")) with->allow(field_names(operation.signature, false));
-  for (const auto& [name, value] : yaml.entries("with")) {
-    check.overrides.emplace_back(name, symbols.read(value));
-  }
+  const Yaml with = yaml.map_at("with").allow(field_names(operation.signature, {Role::argument}));
+  check.overrides = symbols.read_definitions(with.entries(), "argument");
   if (const auto prepare = yaml.find("prepare"))
     check.prepare = read_preparation(*prepare, operation);
-  const Yaml fill = yaml.find("fill").value_or(Yaml::map({}, yaml.where()));
-  fill.allow(buffer_names(operation));
+  const Yaml fill = yaml.map_at("fill").allow(transformed(operation.buffers, &BufferLayout::name));
   for (const BufferLayout& buffer : operation.buffers) {
-    if (buffer.input.tree.op == Op::literal && !buffer.input.holds({})) continue;
+    if (never_holds(buffer.input.tree)) continue;
     if (const auto distribution = fill.find(buffer.name)) {
       check.fills[buffer.name] = read_distribution(*distribution, buffer, symbols, operation);
     } else if (!check.prepare || !mentions(*check.prepare, buffer.name)) {
@@ -149,19 +125,18 @@ Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operat
   return check;
 }
 
-AwkwardCall read_awkward_call(const Yaml& yaml, const Operation& operation) {
-  std::vector<std::string> keys = field_names(operation.signature, true);
+AwkwardCall read_awkward_call(const Yaml& yaml, const SymbolTable& symbols,
+                              const Operation& operation) {
+  std::vector<std::string> keys = field_names(operation.signature, {Role::size, Role::argument});
   keys.emplace_back("offsets");
   AwkwardCall call{{}, {}, yaml.where()};
   for (const auto& [name, value] : yaml.allow(keys).entries()) {
-    if (name != "offsets") {
-      call.overrides.emplace_back(name, operation.symbols.read(value));
-      continue;
-    }
-    for (const auto& [buffer, offset] : value.allow(buffer_names(operation)).entries()) {
-      call.offsets[buffer] = operation.symbols.read(offset).integer({});
-      if (call.offsets[buffer] < 0) throw offset.error("an offset cannot be negative");
-    }
+    if (name != "offsets") call.overrides.emplace_back(name, symbols.read(value));
+  }
+  yaml.map_at("offsets").allow(transformed(operation.buffers, &BufferLayout::name));
+  for (const auto& [buffer, offset] : yaml.entries("offsets")) {
+    call.offsets[buffer] = symbols.read(offset).integer({});
+    if (call.offsets[buffer] < 0) throw offset.error("an offset cannot be negative");
   }
   return call;
 }
@@ -185,7 +160,19 @@ void read_answer_files(const Yaml& yaml, Operation& operation) {
 
 }  // namespace
 
+std::vector<std::string> field_names(const Signature& signature, const std::set<Role>& roles) {
+  std::vector<std::string> names;
+  for (const runtime::Field& field : signature.fields) {
+    if (roles.contains(field.role)) names.push_back(field.name);
+  }
+  return names;
+}
+
 void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& operation) {
+  if (yaml.find("awkward_calls")) operation.awkward_calls.emplace();
+  for (const Yaml& call : yaml.items("awkward_calls")) {
+    operation.awkward_calls->push_back(read_awkward_call(call, of_calls, operation));
+  }
   for (const Yaml& check : yaml.at("checks").items()) {
     operation.checks.push_back(read_check(check, of_calls, operation));
   }
@@ -194,19 +181,11 @@ void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& opera
   }
 }
 
-void read_awkward_calls(const Yaml& yaml, Operation& operation) {
-  operation.is_builtin = is_builtin(yaml.where().file);
-  if (yaml.find("awkward_calls")) operation.awkward_calls.emplace();
-  for (const Yaml& call : yaml.items("awkward_calls")) {
-    operation.awkward_calls->push_back(read_awkward_call(call, operation));
-  }
-}
-
 SymbolTable reference_symbols(const Operation& operation, const Location& where) {
   SymbolTable symbols = operation.symbols;
   for (const BufferLayout& buffer : operation.buffers) {
-    if (!buffer.output) continue;
-    symbols.declare_buffer("expected_" + buffer.name, symbols.read("f64", where));
+    if (buffer.output)
+      symbols.declare_buffer("expected_" + buffer.name, symbols.read("f64", where));
   }
   return symbols;
 }

@@ -8,9 +8,8 @@ namespace tilesmith {
 // All of an operation but its reference and its families.
 Operation read_contract(const Yaml& yaml, SourceFiles files);
 
-// `of_calls` lacks the names that only programs see.
+// Its `checks` and `awkward_calls`. `of_calls` lacks the names that only programs see.
 void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& operation);
-void read_awkward_calls(const Yaml& yaml, Operation& operation);
 
 // A program, or `{files: ...}`.
 void read_reference(const Yaml& yaml, Operation& operation);
@@ -19,10 +18,17 @@ void read_reference(const Yaml& yaml, Operation& operation);
 SymbolTable reference_symbols(const Operation& operation, const Location& where);
 void set_reference(Program program, Operation& operation);
 
+std::vector<std::string> field_names(const Signature& signature, const std::set<Role>& roles);
+
 // Narrows the calls that are legal.
 void require(const std::string& text, const Node& holds, Operation& operation);
 
-// An operation with its one family: the format of docs/own-kernels.md.
-Operation read_single_file(const Yaml& yaml, SourceFiles files);
+// `given` has values for some parameters. Each other takes the value that the template's own
+// `#define` gives it, or else its first, as far as the constraints allow.
+Configuration default_configuration(const Family& family, const Yaml& given,
+                                    const Signature& signature);
+
+// The program of one variant, which needs no parameters.
+Program with_values(Program program, const Scope& values);
 
 }  // namespace tilesmith

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <limits>
+#include <map>
+
+#include "generator/expression/tokens.hpp"
 
 namespace tilesmith {
 
@@ -31,6 +34,31 @@ std::string cpp_literal(const Value& value) {
   if (runtime::is_word(value)) return cpp_string(as_word(value));
   if (value == Value(std::numeric_limits<Integer>::min())) return "(-9223372036854775807 - 1)";
   return to_notation(literal(value));
+}
+
+std::string cpp_token(const Value& value) {
+  static const std::map<std::string, std::string> types{{"e4m3", "__nv_fp8_e4m3"},
+                                                        {"f16", "__half"},
+                                                        {"bf16", "__nv_bfloat16"},
+                                                        {"f32", "float"},
+                                                        {"f64", "double"},
+                                                        {"i8", "signed char"},
+                                                        {"i16", "short"},
+                                                        {"i32", "int"},
+                                                        {"i64", "long long"},
+                                                        {"u8", "unsigned char"},
+                                                        {"u16", "unsigned short"},
+                                                        {"u32", "unsigned"},
+                                                        {"u64", "unsigned long long"}};
+  if (!runtime::is_word(value)) return cpp_literal(value);
+  const auto type = types.find(as_word(value));
+  return type != types.end() ? type->second : as_word(value);
+}
+
+bool is_qualified_name(std::string text) {
+  if (text.ends_with(':')) return false;
+  std::erase(text, ':');
+  return is_name(text);
 }
 
 std::string cpp_name(const std::string& name) {

@@ -13,6 +13,12 @@ std::string cpp_string(std::string_view bytes, std::size_t line_width = std::str
 
 std::string cpp_literal(const Value& value);
 
+// As a macro's text or a template argument: a word without quotes, and a type as CUDA spells it.
+std::string cpp_token(const Value& value);
+
+// As `blur` and `filters::blur` are.
+bool is_qualified_name(std::string text);
+
 // `name`, with an underscore after it if it is a C++ keyword.
 std::string cpp_name(const std::string& name);
 

@@ -1,9 +1,11 @@
-#include "generator/manifest/default_variant.hpp"
-
+// The variant that stands for a family: the one that its author would run without a tuner.
 #include <algorithm>
 #include <numeric>
 
-#include "generator/manifest/cpp_names.hpp"
+#include "generator/manifest/contract.hpp"
+#include "generator/manifest/cpp/reader.hpp"
+#include "generator/manifest/cpp_text.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -13,10 +15,7 @@ constexpr int most_steps = 200'000;
 // Indices of a parameter's values, in order of preference.
 Configuration preferences(const Parameter& parameter, const std::string& code, const Yaml& given) {
   const auto& [name, values] = parameter;
-  if (const auto wanted = given.find(name)) {
-    const Value value = pick_choice(name, values, wanted->text(), wanted->where());
-    return {static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin())};
-  }
+  if (const auto wanted = given.find(name)) return {parameter.index_of(*wanted)};
   Configuration indices(values.size());
   std::iota(indices.begin(), indices.end(), 0);
   const std::string own = use_of(code, name).value;
@@ -42,7 +41,7 @@ struct Search {
   // A rule that needs the device, or a size with no usual value, stands in nobody's way.
   bool complete(const std::vector<Expression>& rules, std::string& why) {
     for (const Expression& rule : rules) {
-      if (rule.tree.op != Op::literal || is_true(rule.tree.value)) continue;
+      if (!never_holds(rule.tree)) continue;
       why = rule.text;
       return false;
     }
@@ -65,21 +64,15 @@ Configuration default_configuration(const Family& family, const Yaml& given,
                                     const Signature& signature) {
   Search search{family};
   const std::string code = code_in(family.program.text);
-  std::vector<std::string> names;
   for (const Parameter& parameter : family.parameters) {
-    names.push_back(parameter.name);
     search.preferences.push_back(preferences(parameter, code, given));
   }
-  given.allow(names);
-  std::vector<Expression> rules = family.constraints;
-  for (const auto* more : {&family.program.guards, &family.program.steps.limits}) {
-    rules.insert(rules.end(), more->begin(), more->end());
-  }
+  given.allow(transformed(family.parameters, &Parameter::name));
   Scope usual_sizes;
   for (const runtime::Field& field : signature.fields) {
     if (field.role == Role::size && field.fallback) usual_sizes[field.name] = field.fallback->value;
   }
-  if (std::string why; !search.complete(folded(rules, usual_sizes), why)) {
+  if (std::string why; !search.complete(folded(rules_of(family), usual_sizes), why)) {
     throw given.error("found no default variant that meets " + why + "; name one with `default`");
   }
   return search.config;
@@ -104,13 +97,6 @@ Program with_values(Program program, const Scope& values) {
     if (option.value) put_in(*option.value);
   }
   return program;
-}
-
-bool is_decided_by(const Node& tree, const Signature& signature, const std::set<Role>& roles) {
-  return std::ranges::all_of(names_in(tree), [&](const std::string& name) {
-    const auto field = std::ranges::find(signature.fields, name, &runtime::Field::name);
-    return field != signature.fields.end() && roles.contains(field->role);
-  });
 }
 
 }  // namespace tilesmith

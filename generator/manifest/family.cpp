@@ -5,29 +5,20 @@
 #include <algorithm>
 
 #include "generator/manifest/macros.hpp"
-#include "generator/manifest/unused_parameters.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
 
 constexpr std::size_t most_parameters = 64;
 
-Configuration read_configuration(const Yaml& yaml, const std::vector<Parameter>& parameters) {
-  std::vector<std::string> names;
-  names.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
-  yaml.allow(names);
-  Configuration config;
-  for (const auto& [name, values] : parameters) {
-    const Yaml given = yaml.at(name);
-    const Value value = pick_choice(name, values, given.text(), given.where());
-    config.push_back(static_cast<std::uint16_t>(std::ranges::find(values, value) - values.begin()));
-  }
-  return config;
-}
-
 }  // namespace
+
+std::uint16_t Parameter::index_of(const Yaml& given) const {
+  return std::ranges::find(values, pick_choice(name, values, given.text(), given.where())) -
+         values.begin();
+}
 
 Family load_family(const std::string& path, const Location& named_at, SymbolTable symbols,
                    SourceFiles files) {
@@ -64,14 +55,24 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   family.constraints = symbols.read_all(yaml.items("constraints"));
   family.atomics = symbols.read_or(yaml, "atomics", "false");
   if (const auto general = yaml.find("general")) {
-    family.general = read_configuration(*general, family.parameters);
+    general->allow(transformed(family.parameters, &Parameter::name));
+    family.general = transformed(family.parameters, [&](const Parameter& each) {
+      return each.index_of(general->at(each.name));
+    });
   }
   family.program = read_program(yaml, symbols, files, includes);
   // A requirement that mentions a size holds for every call, not only for the tuned one.
-  std::ranges::copy(family.requirements, std::back_inserter(family.program.guards));
+  append(family.program.guards, family.requirements);
   family.hash = combined_hash(files);
   family.files = std::move(files);
   return family;
+}
+
+std::vector<Expression> rules_of(const Family& family) {
+  std::vector<Expression> rules = family.constraints;
+  append(rules, family.program.guards);
+  append(rules, family.program.steps.limits);
+  return rules;
 }
 
 const Expression* unmet_requirement(const Family& family, const Scope& problem_and_facts) {

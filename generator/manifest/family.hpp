@@ -15,6 +15,9 @@ namespace tilesmith {
 struct Parameter {
   std::string name;
   std::vector<Value> values;
+
+  // Of the value that `given` names. Throws InputError.
+  std::uint16_t index_of(const Yaml& given) const;
 };
 
 // For each parameter, an index into its values.
@@ -36,6 +39,9 @@ struct Family {
 Family load_family(const std::string& path, const Location& named_at, SymbolTable symbols,
                    SourceFiles files);
 Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files);
+
+// Its constraints, its guards and the limits of its launches: all that a variant must meet.
+std::vector<Expression> rules_of(const Family& family);
 
 // The first requirement that fails, or null.
 const Expression* unmet_requirement(const Family& family, const Scope& problem_and_facts);

@@ -7,9 +7,10 @@
 #include <iomanip>
 #include <sstream>
 
-#include "generator/manifest/cpp_code.hpp"
+#include "generator/manifest/cpp/reader.hpp"
 #include "support/environment.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "support/subprocess.hpp"
 
 namespace tilesmith {
@@ -17,10 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
-
-void append(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
 
 Words split(const std::string& text, char separator) {
   Words parts;
@@ -198,8 +195,8 @@ class Scan {
     for (const fs::path& path : fs::directory_iterator(home, ignored)) add_if_header(path);
     if (!from.path.empty()) return;
     Words folders = of_options_;
-    folders.insert(folders.end(), of_environment_.begin(),
-                   of_environment_.end() - (of_environment_.empty() ? 0 : 1));
+    append(folders, of_environment_);
+    if (!of_environment_.empty()) folders.pop_back();  // /usr/local/include
     for (const std::string& folder : folders) {
       for (const fs::path& path : fs::recursive_directory_iterator(
                folder, fs::directory_options::skip_permission_denied, ignored))

@@ -38,12 +38,6 @@ std::vector<std::string> header_folders(const std::vector<std::string>& options)
 // The name in "name" or <name>. Empty for anything else.
 std::string header_name(const std::string& operand);
 
-// A file's key in SourceFiles.
-std::string recorded_path(const std::string& path);
-
-// The same text however an editor saved it.
-std::string normalized(std::string text);
-
 // $CUDA_HOME, or /usr/local/cuda.
 std::string toolkit_folder();
 

@@ -4,28 +4,15 @@
 
 #include <algorithm>
 
-#include "generator/expression/tokens.hpp"
-#include "generator/manifest/cpp_names.hpp"
+#include "generator/manifest/cpp/reader.hpp"
+#include "generator/manifest/cpp_text.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
 
 using Names = std::set<std::string>;
-
-// A list of names that stand for themselves, or a map.
-Named<Expression> read_macros(const Yaml& yaml, const SymbolTable& symbols) {
-  Named<Expression> macros;
-  if (!yaml.is_map()) {
-    for (const Yaml& name : yaml.items()) macros.emplace_back(read_name(name), symbols.read(name));
-    return macros;
-  }
-  for (const auto& [name, value] : yaml.entries()) {
-    if (!is_name(name)) throw value.error(fmt::format("'{}' cannot name a macro", name));
-    macros.emplace_back(name, symbols.read(value));
-  }
-  return macros;
-}
 
 // "blur" for filters::blur<16>.
 std::string plain_name(const std::string& kernel) {
@@ -82,7 +69,8 @@ class Binder {
       const SymbolTable::Entry* entry = symbols_.find(name);
       const bool is_field = entry != nullptr && !entry->is_buffer && !device.contains(name) &&
                             entry->definition.op == Op::name &&
-                            as_word(entry->definition.value) == name && !is_parameter(name);
+                            as_word(entry->definition.value) == name &&
+                            !manifest_.map_at("parameters").find(name);
       if (is_field && !bound_.contains(name)) bind_field(name, may_guess);
     }
   }
@@ -93,17 +81,10 @@ class Binder {
       const auto lines = std::ranges::count(code_.substr(start, size), '\n');
       program_.text.replace(start, size, macro + std::string(lines, '\n'));
     }
-    Names names;
-    for (const auto& macro : program_.macros) names.insert(macro.first);
-    program_.text = without_definitions(program_.text, names);
+    program_.text = without_definitions(program_.text, keys_of(program_.macros));
   }
 
  private:
-  bool is_parameter(const std::string& name) const {
-    const std::optional<Yaml> parameters = manifest_.find("parameters");
-    return parameters && parameters->find(name);
-  }
-
   // A library's other names are its own business: a macro would break its templates.
   bool is_library_setting(const std::string& name) const {
     return std::ranges::any_of(library_directives_, [&](const Directive& each) {
@@ -237,21 +218,17 @@ LibraryHeaders headers_of(const Program& program) {
 void add_macros(const Yaml& manifest, const SymbolTable& symbols, const LibraryHeaders& headers,
                 Program& program) {
   const std::optional<Yaml> written = manifest.find("macros");
-  if (written) program.macros = read_macros(*written, symbols);
   if (!written && is_builtin(manifest.where().file)) return;
+  const bool may_guess = !written || written->is_map();
+  program.macros = may_guess ? symbols.read_definitions(manifest.entries("macros"), "macro")
+                             : symbols.read_names(written->items());
   Binder binder(manifest, symbols, headers, program);
   binder.bind_written();
-  const bool may_guess = !written || written->is_map();
   for (const auto& [name, values] : manifest.entries("parameters")) {
     if (may_guess) binder.bind_parameter(name, values.where());
   }
   binder.bind_fields(may_guess);
   binder.rewrite_source();
-}
-
-std::vector<Value> choices_of(const std::string& name, const SymbolTable& symbols) {
-  const SymbolTable::Entry* entry = symbols.find(name);
-  return entry != nullptr ? entry->choices : std::vector<Value>{};
 }
 
 std::string kernel_code(const std::string& code, const Program& program, const SymbolTable& symbols,
@@ -261,7 +238,7 @@ std::string kernel_code(const std::string& code, const Program& program, const S
   Names given = identifiers_in(code);
   for (const auto& each : compiled_in(program)) given.merge(names_in(each.second.tree));
   for (const std::string& name : given) {
-    for (const Value& value : choices_of(name, symbols)) roots.insert(to_text(value));
+    for (const Value& value : symbols.choices_of(name)) roots.insert(to_text(value));
   }
   for (const std::string& kernel : program.steps.kernels) {
     roots.insert(plain_name(kernel));
@@ -275,8 +252,9 @@ std::string kernel_code(const std::string& code, const Program& program, const S
 }
 
 bool has_kernels(const Program& program) {
+  const std::string code = code_in(program.text);
   return std::ranges::none_of(program.steps.kernels, [&](const std::string& kernel) {
-    return mentions(code_in(program.text), plain_name(kernel)).empty();
+    return mentions(code, plain_name(kernel)).empty();
   });
 }
 

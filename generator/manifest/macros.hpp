@@ -1,5 +1,5 @@
 // How a manifest's parameters, sizes, attributes and arguments reach a source that has macros or
-// constants of their names.
+// constants of their names, and whether each parameter does reach it.
 #pragma once
 
 #include "generator/manifest/family.hpp"
@@ -26,7 +26,8 @@ bool has_kernels(const Program& program);
 std::string kernel_code(const std::string& code, const Program& program, const SymbolTable& symbols,
                         std::set<std::string> roots);
 
-// All the values that a name can have, if they are known.
-std::vector<Value> choices_of(const std::string& name, const SymbolTable& symbols);
+// Throws InputError for a parameter that can change neither a binary nor a plan, whatever the
+// problem, the device and the other parameters are. `symbols` is the operation's.
+void require_effective_parameters(const Yaml& manifest, const Family& family, SymbolTable symbols);
 
 }  // namespace tilesmith

@@ -7,8 +7,10 @@
 
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp_text.hpp"
+#include "generator/manifest/macros.hpp"
 #include "runtime/notation.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -36,9 +38,8 @@ void read_fields(const Yaml& yaml, SymbolTable& symbols, std::vector<Node>& entr
   }
   for (const auto& [name, values] : yaml.entries("attributes")) {
     const auto& choices = symbols.declare(name, values.where()).choices = read_choices(values);
-    Node list = form("choices", {});
-    for (const Value& choice : choices) list.children.push_back(literal(choice));
-    entries.push_back(form("attribute", {literal(name), list}));
+    entries.push_back(
+        form("attribute", {literal(name), form("choices", transformed(choices, literal))}));
   }
   const auto arguments = yaml.entries("arguments");
   for (const auto& [name, argument] : arguments) {
@@ -74,10 +75,10 @@ void read_signature(const Yaml& yaml, Operation& result) {
   }
   for (const auto& [name, description] : yaml.at("buffers").entries()) {
     const BufferLayout buffer = read_buffer(name, description, symbols);
-    const Node elements = operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree});
-    tree.children.push_back(form("buffer", {literal(name), buffer.type.tree, elements,
-                                            literal(Integer{buffer.output ? 1 : 0}),
-                                            buffer.columns.tree, buffer.pitch.tree}));
+    const Node elements = buffer.rows.tree * buffer.columns.tree;
+    tree.children.push_back(
+        form("buffer", {literal(name), buffer.type.tree, elements, literal(buffer.output ? 1 : 0),
+                        buffer.columns.tree, buffer.pitch.tree}));
     result.buffers.push_back(buffer);
   }
   if (std::ranges::none_of(result.buffers, &BufferLayout::output)) {
@@ -89,21 +90,16 @@ void read_signature(const Yaml& yaml, Operation& result) {
 }
 
 Named<Expression> read_screening(const Yaml& yaml, const Operation& operation) {
-  std::vector<std::string> sizes;
-  for (const runtime::Field& field : operation.signature.fields) {
-    if (field.role == Role::size) sizes.push_back(field.name);
-  }
   Named<Expression> screening;
   for (const auto& [name, size] : yaml.entries("screening")) {
-    require_known(size.where(), "size", name, sizes);
+    require_known(size.where(), "size", name, field_names(operation.signature, {Role::size}));
     screening.emplace_back(name, operation.symbols.read(size));
   }
   return screening;
 }
 
 Ceiling read_ceiling(const Yaml& yaml, SymbolTable symbols) {
-  yaml.allow(program_keys({"derived", "flops"}));
-  symbols.derive_all(yaml);
+  symbols.derive_all(yaml.allow(program_keys({"derived", "flops"})));
   SourceFiles irrelevant_to_results;
   return {read_program(yaml, symbols, irrelevant_to_results), symbols.read(yaml.at("flops"))};
 }
@@ -152,7 +148,18 @@ Operation load_operation(const std::string& name, const Location& named_at) {
                                                  : builtin("templates/" + name + "/operation.yaml");
   SourceFiles files;
   const Yaml yaml = load_manifest(path, named_at, files);
-  return read_operation(yaml, std::move(files));
+  if (yaml.find("problems")) throw yaml.error("this is a campaign; name its operation instead");
+  if (!yaml.find("families") && (yaml.find("template") || yaml.find("steps"))) {
+    Operation operation = read_single_file(yaml, std::move(files));
+    require_effective_parameters(yaml, operation.families[0], operation.symbols);
+    return operation;
+  }
+  Operation operation = read_contract(yaml, std::move(files));
+  read_reference(yaml.at("reference"), operation);
+  for (const Yaml& family : yaml.at("families").items()) {
+    add_family(operation, family.text(), family.where());
+  }
+  return operation;
 }
 
 Operation read_contract(const Yaml& yaml, SourceFiles files) {
@@ -164,7 +171,7 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
   operation.flops = operation.symbols.read(yaml.at("flops"));
   operation.bytes = operation.symbols.read(yaml.at("bytes"));
   operation.screening = read_screening(yaml, operation);
-  read_awkward_calls(yaml, operation);
+  operation.is_builtin = is_builtin(yaml.where().file);
 
   // Only programs see the device and the buffers' addresses.
   const SymbolTable of_calls = operation.symbols;
@@ -186,23 +193,9 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
   return operation;
 }
 
-Operation read_operation(const Yaml& yaml, SourceFiles files) {
-  if (yaml.find("problems")) throw yaml.error("this is a campaign; name its operation instead");
-  if (!yaml.find("families") && (yaml.find("template") || yaml.find("steps"))) {
-    return read_single_file(yaml, std::move(files));
-  }
-  Operation operation = read_contract(yaml, std::move(files));
-  read_reference(yaml.at("reference"), operation);
-  for (const Yaml& family : yaml.at("families").items()) {
-    add_family(operation, family.text(), family.where());
-  }
-  return operation;
-}
-
 std::vector<const Family*> select_families(Operation& operation,
                                            const std::vector<Setting>& wanted) {
-  std::vector<std::string> known;
-  for (const Family& family : operation.families) known.push_back(family.name);
+  const std::vector<std::string> known = transformed(operation.families, &Family::name);
   std::vector<std::string> names = wanted.empty() ? known : std::vector<std::string>{};
   for (const Setting& each : wanted) {
     if (looks_like_path(each.text)) {
@@ -213,12 +206,9 @@ std::vector<const Family*> select_families(Operation& operation,
       if (std::ranges::count(names, each.text) == 0) names.push_back(each.text);
     }
   }
-  std::vector<const Family*> selected;
-  selected.reserve(names.size());
-  for (const std::string& name : names) {
-    selected.push_back(&*std::ranges::find(operation.families, name, &Family::name));
-  }
-  return selected;
+  return transformed(names, [&](const std::string& name) -> const Family* {
+    return &*std::ranges::find(operation.families, name, &Family::name);
+  });
 }
 
 }  // namespace tilesmith

@@ -85,8 +85,9 @@ std::vector<std::string> builtin_operations();
 // `name` is a built-in operation, or the path of an operation file as `named_at` would mean it.
 Operation load_operation(const std::string& name, const Location& named_at = {});
 
-// The same from YAML that is loaded or made already. Its results go stale when `files` change.
-Operation read_operation(const Yaml& yaml, SourceFiles files);
+// An operation with its one family, in the format of docs/own-kernels.md. Its results go stale when
+// `files` change. Unlike load_operation(), this allows a parameter that changes nothing.
+Operation read_single_file(const Yaml& yaml, SourceFiles files);
 
 // The families that `wanted` names, in its order, or all of them if it is empty. An entry that is
 // the path of a manifest first adds that family to the operation.
@@ -95,5 +96,8 @@ std::vector<const Family*> select_families(Operation& operation,
 
 // True for a file's path, false for a bare name.
 bool looks_like_path(const std::string& name);
+
+// Writes NAME.cu and NAME.yaml in the working folder. Throws InputError rather than replace one.
+void write_starter(const std::string& name);
 
 }  // namespace tilesmith

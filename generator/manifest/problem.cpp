@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "generator/manifest/symbol_table.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -61,8 +62,7 @@ std::vector<Setting> read_settings(const std::vector<std::string>& words) {
 }
 
 Scope read_fields(const Signature& signature, const std::vector<Setting>& settings) {
-  std::vector<std::string> names;
-  for (const runtime::Field& field : signature.fields) names.push_back(field.name);
+  const std::vector<std::string> names = transformed(signature.fields, &runtime::Field::name);
   Scope fields;
   for (const Setting& setting : settings) {
     require_known(setting.where, signature.name + " field", setting.name, names);

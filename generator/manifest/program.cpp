@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "generator/expression/tokens.hpp"
-#include "generator/manifest/cpp_names.hpp"
+#include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/cpp_text.hpp"
-#include "generator/manifest/library_headers.hpp"
 #include "generator/manifest/macros.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -28,9 +27,8 @@ std::string constant_line(const std::string& name, const Value& value) {
 // A plan treats a formula with no value as a call that it does not admit. One that has no value
 // for any call is the author's mistake, and is reported here.
 void reject_hopeless(const Node& node, const Expression& origin) {
-  const bool always = node.is("when") && node[0].op == Op::literal && is_true(node[0].value);
   const bool branches = node.op == Op::choose || node.op == Op::both || node.op == Op::either ||
-                        (node.is("when") && !always);
+                        (node.is("when") && !always_holds(node[0]));
   if (node.op != Op::form && names_in(node).empty()) {
     Expression{node, origin.text, origin.where}.value({});
   } else if (!branches) {
@@ -40,26 +38,20 @@ void reject_hopeless(const Node& node, const Expression& origin) {
 
 // Drops the steps that never run, and the conditions that always hold.
 void append_live(Node step, std::vector<Node>& steps) {
-  if (step.is("when") && step[0].op == Op::literal) {
-    if (is_true(step[0].value)) append_live(step[1], steps);
-    return;
-  }
-  steps.push_back(std::move(step));
+  if (!step.is("when") || step[0].op != Op::literal) return steps.push_back(std::move(step));
+  if (is_true(step[0].value)) append_live(step[1], steps);
 }
 
 CompilerOption read_option(const Yaml& yaml, const SymbolTable& symbols) {
-  const Yaml flag = yaml.is_map() ? yaml.allow({"flag", "value", "when"}).at("flag") : yaml;
+  const Yaml map = yaml.is_map() ? yaml : Yaml::map({{"flag", yaml}}, yaml.where());
+  const Yaml flag = map.allow({"flag", "value", "when"}).at("flag");
   if (!flag.text().starts_with('-')) {
     throw flag.error(
         fmt::format("'{}' is no option: write each as one word, as in --flag=value", flag.text()));
   }
-  CompilerOption option{flag.text(), {}, symbols.read("true", yaml.where())};
-  if (const auto when = yaml.is_map() ? yaml.find("when") : std::nullopt) {
-    option.when = symbols.read(*when);
-  }
-  if (const auto value = yaml.is_map() ? yaml.find("value") : std::nullopt) {
-    option.value = symbols.read(*value);
-  }
+  CompilerOption option{flag.text()};
+  option.when = symbols.read_or(map, "when", "true");
+  if (const auto value = map.find("value")) option.value = symbols.read(*value);
   return option;
 }
 
@@ -113,13 +105,8 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
     require_known(compiler->where(), "compiler", compiler->text(), {"nvrtc", "nvcc"});
     if (compiler->text() != "nvrtc") program.compiler = compiler->text();
   }
-  for (const Yaml& constant : yaml.items("constants")) {
-    program.constants.emplace_back(read_name(constant), symbols.read(constant));
-  }
-  for (const auto& [alias, type] : yaml.entries("types")) {
-    if (!is_name(alias)) throw type.error(fmt::format("'{}' cannot name a type", alias));
-    program.types.emplace_back(alias, symbols.read(type));
-  }
+  program.constants = symbols.read_names(yaml.items("constants"));
+  program.types = symbols.read_definitions(yaml.entries("types"), "type");
   for (const Yaml& option : yaml.items("options")) {
     program.options.push_back(read_option(option, symbols));
   }
@@ -129,11 +116,7 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
   program.guards = symbols.read_all(yaml.items("guards"));
   program.traits = symbols.read_all(yaml.items("traits"));
   Named<Yaml> scratches = yaml.entries("scratch");
-  std::vector<Yaml> steps = yaml.at("steps").items();
-  for (const Yaml& included : includes) {
-    std::ranges::copy(included.entries("scratch"), std::back_inserter(scratches));
-    std::ranges::copy(included.items("steps"), std::back_inserter(steps));
-  }
+  for (const Yaml& included : includes) append(scratches, included.entries("scratch"));
   for (const auto& [buffer, scratch] : scratches) {
     const Expression type = symbols.read(scratch.allow({"type", "count"}).at("type"));
     Expression bytes = symbols.read(scratch.at("count"));
@@ -141,19 +124,15 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
     program.scratch_bytes.emplace_back(buffer, bytes);
     symbols.declare_buffer(buffer, {type.tree, type.text, scratch.where()});
   }
-  std::vector<StructType> structs;
-  for (const Yaml& included : includes) read_shared_structs(included, symbols, structs);
-  read_shared_structs(yaml, symbols, structs);
-  program.steps = read_steps(steps, symbols, std::move(structs));
-  if (program.steps.kernels.empty()) throw yaml.at("steps").error("the steps launch no kernel");
+  program.steps = read_steps(yaml, includes, symbols);
   add_macros(yaml, symbols, headers, program);
   return program;
 }
 
 Named<Expression> compiled_in(const Program& program) {
   Named<Expression> all = program.constants;
-  all.insert(all.end(), program.types.begin(), program.types.end());
-  all.insert(all.end(), program.macros.begin(), program.macros.end());
+  append(all, program.types);
+  append(all, program.macros);
   for (const Expression& each : program.steps.template_arguments) all.emplace_back(each.text, each);
   for (const StructType& type : program.steps.structs) {
     for (const auto& member : type.members) {
@@ -163,7 +142,7 @@ Named<Expression> compiled_in(const Program& program) {
   for (const auto& [flag, value, when] : program.options) {
     all.emplace_back("the use of " + flag, when);
     if (!value) continue;
-    const Node if_used = operation(Op::choose, {when.tree, value->tree, literal(Integer{0})});
+    const Node if_used = operation(Op::choose, {when.tree, value->tree, literal(0)});
     all.emplace_back(flag, Expression{if_used, value->text, value->where});
   }
   return all;
@@ -204,8 +183,7 @@ Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
     return tree;
   };
   const auto guard = [&](const std::string& text, const Node& holds) {
-    if (holds.op == Op::literal && is_true(holds.value)) return;
-    plan.children.push_back(form("guard", {literal(text), holds}));
+    if (!always_holds(holds)) plan.children.push_back(form("guard", {literal(text), holds}));
   };
   for (const Expression& each : program.guards) guard(each.text, folded(each));
   for (const auto& [name, constant] : compiled_in(program)) {

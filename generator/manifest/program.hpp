@@ -4,16 +4,12 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "generator/manifest/sources.hpp"
 #include "generator/manifest/steps.hpp"
 
 namespace tilesmith {
-
-template <class T>
-using Named = std::vector<std::pair<std::string, T>>;
 
 // For the back end's compiler: FLAG, or FLAG=VALUE.
 struct CompilerOption {

@@ -1,7 +1,5 @@
 // One file for an operation and its only family. Its keys are dealt out to the two usual formats,
 // with defaults for what is left out, and one of the variants may serve as the reference.
-#include "generator/manifest/single_file.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,10 +7,8 @@
 
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/contract.hpp"
-#include "generator/manifest/cpp_names.hpp"
-#include "generator/manifest/default_variant.hpp"
-#include "generator/manifest/unused_parameters.hpp"
-#include "support/files.hpp"
+#include "generator/manifest/cpp/reader.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -25,17 +21,12 @@ const Keys contract_keys{"name",          "sizes",     "attributes",    "argumen
 const Keys family_keys = program_keys({"parameters", "constraints", "atomics", "general"});
 const Keys other_keys{"derived", "requires", "buffers", "tolerance", "default", "reference"};
 
-Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys) {
+// The entries whose keys are among `keys`, or else those whose keys are not.
+Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys, bool among = true) {
   Named<Yaml> entries = yaml.entries();
-  std::erase_if(entries,
-                [&](const auto& each) { return std::ranges::count(keys, each.first) == 0; });
-  return entries;
-}
-
-Named<Yaml> entries_without(const Yaml& yaml, const Keys& keys) {
-  Named<Yaml> entries = yaml.entries();
-  std::erase_if(entries,
-                [&](const auto& each) { return std::ranges::count(keys, each.first) > 0; });
+  std::erase_if(entries, [&](const auto& each) {
+    return (std::ranges::count(keys, each.first) > 0) != among;
+  });
   return entries;
 }
 
@@ -73,11 +64,11 @@ void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
     buffer.allow({"type", "rows", "columns", "pitch", "input", "output", "fill"});
     const std::optional<Yaml> fill = buffer.find("fill");
     if (fill && has_checks) throw fill->error("with `checks`, each check has its own `fill`");
-    Named<Yaml> layout = entries_without(buffer, {"fill"});
+    Named<Yaml> layout = entries_among(buffer, {"fill"}, /*among=*/false);
     if (fill && !buffer.find("input"))
-      layout.emplace_back("input", Yaml::parse("true", fill->where()));
+      layout.emplace_back("input", Yaml::scalar("true", fill->where()));
     buffers.emplace_back(name, Yaml::map(layout, buffer.where()));
-    fills.emplace_back(name, fill.value_or(Yaml::parse("random", buffer.where())));
+    fills.emplace_back(name, fill.value_or(Yaml::scalar("random", buffer.where())));
   }
   const Location where = yaml.at("buffers").where();
   contract.emplace_back("buffers", Yaml::map(buffers, where));
@@ -86,7 +77,7 @@ void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
     throw yaml.at("tolerance").error("with `checks`, each check has its own `tolerance`");
   }
   Named<Yaml> check = entries_among(yaml, {"tolerance"});
-  check.emplace_back("name", Yaml::parse("the", where));
+  check.emplace_back("name", Yaml::scalar("the", where));
   check.emplace_back("fill", Yaml::map(fills, where));
   contract.emplace_back("checks", Yaml::map(check, where));
 }
@@ -96,19 +87,17 @@ Yaml name_from_path(const Yaml& yaml) {
   std::ranges::replace_if(
       stem, [](char each) { return each == '-' || each == '.' || each == ' '; }, '_');
   if (!is_name(stem)) throw yaml.error("the file's name cannot name a function: add a `name`");
-  return Yaml::parse("'" + stem + "'", yaml.where());
+  return Yaml::scalar(stem, yaml.where());
 }
 
 // Each input read once, and each output written once.
 Expression bytes_of_buffers(const Operation& contract, const Location& where) {
-  Node sum = literal(Integer{0});
+  Node sum = literal(0);
   for (const BufferLayout& buffer : contract.buffers) {
+    const int writes = buffer.output ? 1 : 0;
     const Node passes =
-        operation(Op::choose, {buffer.input.tree, literal(Integer{buffer.output ? 2 : 1}),
-                               literal(Integer{buffer.output ? 1 : 0})});
-    const Node count = operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree});
-    sum = operation(Op::add,
-                    {sum, operation(Op::multiply, {passes, bytes_of(count, buffer.type.tree)})});
+        operation(Op::choose, {buffer.input.tree, literal(writes + 1), literal(writes)});
+    sum = sum + passes * bytes_of(buffer.rows.tree * buffer.columns.tree, buffer.type.tree);
   }
   return {sum, "the buffers' bytes", where};
 }
@@ -116,15 +105,22 @@ Expression bytes_of_buffers(const Operation& contract, const Location& where) {
 // A kernel that is compiled as the default variant is, but launched by other steps.
 Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Family& family,
                        const Operation& operation) {
-  Named<Yaml> entries =
-      entries_without(manifest, {"steps", "scratch", "structs", "guards", "traits", "requires"});
-  std::ranges::copy(reference.entries(), std::back_inserter(entries));
+  Named<Yaml> entries = entries_among(
+      manifest, {"steps", "scratch", "structs", "guards", "traits", "requires"}, /*among=*/false);
+  append(entries, reference.entries());
   Program program = read_family(Yaml::map(entries, reference.where()),
                                 reference_symbols(operation, reference.where()), {})
                         .program;
   // The source is the same, and declares the same structs.
-  std::ranges::copy(family.program.steps.structs, std::back_inserter(program.steps.structs));
+  append(program.steps.structs, family.program.steps.structs);
   return program;
+}
+
+// Whether `tree` mentions nothing but fields in these roles.
+bool is_decided_by(const Node& tree, const Signature& signature, const std::set<Role>& roles) {
+  std::set<std::string> others = names_in(tree);
+  for (const std::string& name : field_names(signature, roles)) others.erase(name);
+  return others.empty();
 }
 
 // No other variant can be checked on a call that the trusted one may get wrong, so none may serve
@@ -133,10 +129,10 @@ void trust(const Variant& variant, Family& family, Operation& operation) {
   const Scope values = variant.values();
   Program program = with_values(family.program, values);
   std::vector<Expression> conditions = std::exchange(program.guards, {});
-  for (const Expression& each : family.constraints) conditions.push_back(each);
+  append(conditions, family.constraints);
   for (Expression& condition : conditions) {
     condition.tree = fold(condition.tree, values);
-    if (condition.tree.op == Op::literal && is_true(condition.tree.value)) continue;
+    if (always_holds(condition.tree)) continue;
     condition.text += fmt::format(" for the reference ({})", variant.parameters());
     if (is_decided_by(condition.tree, operation.signature,
                       {Role::size, Role::attribute, Role::argument})) {
@@ -163,10 +159,10 @@ bool serves_all(const Variant& variant, bool is_trusted, const Signature& signat
 
 }  // namespace
 
-Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
+Operation read_single_file(const Yaml& yaml, SourceFiles files) {
   Keys keys = contract_keys;
-  for (const Keys* more : {&family_keys, &other_keys})
-    keys.insert(keys.end(), more->begin(), more->end());
+  append(keys, family_keys);
+  append(keys, other_keys);
   Named<Yaml> contract = entries_among(yaml.allow(keys), contract_keys);
   Named<Yaml> manifest = entries_among(yaml, family_keys);
   deal_definitions(yaml, contract, manifest);
@@ -174,24 +170,21 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   const Yaml name = yaml.find("name") ? yaml.at("name") : name_from_path(yaml);
   // The first of two equal keys counts.
   contract.insert(contract.end(), {{"name", name},
-                                   {"flops", Yaml::parse("0", yaml.where())},
-                                   {"bytes", Yaml::parse("0", yaml.where())}});
+                                   {"flops", Yaml::scalar("0", yaml.where())},
+                                   {"bytes", Yaml::scalar("0", yaml.where())}});
   manifest.emplace_back("family", name);
   Operation operation = read_contract(Yaml::map(contract, yaml.where()), std::move(files));
   if (!yaml.find("bytes")) operation.bytes = bytes_of_buffers(operation, yaml.where());
 
   // Read without macros, the source still has its own definitions.
-  Named<Yaml> bare = entries_without(Yaml::map(manifest, yaml.where()), {"macros"});
-  bare.emplace_back("macros", Yaml::list({}, yaml.where()));
-  const Family as_written = read_family(Yaml::map(bare, yaml.where()), operation.symbols, {});
   const Yaml whole = Yaml::map(manifest, yaml.where());
+  manifest.emplace(manifest.begin(), "macros", Yaml::list({}, yaml.where()));
+  const Family as_written = read_family(Yaml::map(manifest, yaml.where()), operation.symbols, {});
   Family family = read_family(whole, operation.symbols, operation.files);
   operation.files = family.files;
 
-  const Yaml nothing = Yaml::map({}, yaml.where());
-  const Variant usual{&family,
-                      default_configuration(as_written, yaml.find("default").value_or(nothing),
-                                            operation.signature)};
+  const Variant usual{
+      &family, default_configuration(as_written, yaml.map_at("default"), operation.signature)};
   const std::optional<Yaml> reference = yaml.find("reference");
   std::optional<Variant> trusted;
   if (!reference) {
@@ -222,12 +215,6 @@ Operation read_translated_file(const Yaml& yaml, SourceFiles files) {
   family.files = operation.files;
   family.hash = combined_hash(family.files);
   operation.families.push_back(std::move(family));
-  return operation;
-}
-
-Operation read_single_file(const Yaml& yaml, SourceFiles files) {
-  Operation operation = read_translated_file(yaml, std::move(files));
-  require_effective_parameters(yaml, operation.families[0], operation.symbols);
   return operation;
 }
 

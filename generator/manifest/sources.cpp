@@ -9,7 +9,7 @@
 #include <sstream>
 #include <vector>
 
-#include "generator/manifest/cpp_code.hpp"
+#include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/cpp_text.hpp"
 #include "generator/manifest/library_headers.hpp"
 #include "generator/manifest/yaml.hpp"

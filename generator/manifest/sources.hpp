@@ -14,6 +14,12 @@ class Yaml;
 // A fingerprint for each file, by its absolute or built-in path.
 using SourceFiles = std::map<std::string, std::string>;
 
+// A file's key in SourceFiles.
+std::string recorded_path(const std::string& path);
+
+// The same text however an editor saved it.
+std::string normalized(std::string text);
+
 // Loads a manifest and notes it in `files`.
 Yaml load_manifest(const std::string& path, const Location& named_at, SourceFiles& files);
 

@@ -1,7 +1,7 @@
-#include "generator/manifest/starter.hpp"
-
+// A kernel and its manifest to start from.
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 
 #include "generator/expression/tokens.hpp"
@@ -10,19 +10,6 @@
 #include "support/files.hpp"
 
 namespace tilesmith {
-namespace {
-
-std::string starter(const std::string& extension, const std::string& name) {
-  const std::string placeholder = "starter";
-  std::string text = read_file(builtin("templates/starter/starter" + extension));
-  for (std::size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos;
-       at += name.size()) {
-    text.replace(at, placeholder.size(), name);
-  }
-  return text;
-}
-
-}  // namespace
 
 void write_starter(const std::string& name) {
   if (!is_name(name) || cpp_name(name) != name) {
@@ -38,8 +25,10 @@ void write_starter(const std::string& name) {
       throw InputError({}, name + extension + " exists already");
     }
   }
-  for (const std::string& extension : extensions)
-    replace_file(name + extension, starter(extension, name));
+  for (const std::string& extension : extensions) {
+    const std::string text = read_file(builtin("templates/starter/starter" + extension));
+    replace_file(name + extension, boost::replace_all_copy(text, "starter", name));
+  }
 }
 
 }  // namespace tilesmith

@@ -5,9 +5,24 @@
 #include <string>
 #include <vector>
 
-#include "generator/manifest/arguments.hpp"
+#include "generator/manifest/symbol_table.hpp"
 
 namespace tilesmith {
+
+// A struct argument with named members. The template declares each where it likes, since a member's
+// type may come from its own includes, and the compiler then confirms the layout.
+struct StructType {
+  struct Member {
+    std::string name;
+    std::string type;  // In C++, with {} for the element type if it has one.
+    Expression element;
+  };
+
+  std::string name;     // As the end of the source sees it.
+  Expression argument;  // The plan's form.
+  std::vector<Member> members;
+  bool is_shared = false;  // It is an entry of `structs`.
+};
 
 struct Steps {
   std::vector<Expression> forms;               // One for each top-level step.
@@ -17,7 +32,14 @@ struct Steps {
   std::vector<StructType> structs;  // The manifest's `structs`, then those named in its launches.
 };
 
-Steps read_steps(const std::vector<Yaml>& list, const SymbolTable& symbols,
-                 std::vector<StructType> structs);
+// Each of `includes` adds its structs, and its steps after those of `manifest`.
+Steps read_steps(const Yaml& manifest, const std::vector<Yaml>& includes,
+                 const SymbolTable& symbols);
+
+// For the start of a source: TILESMITH_MEMBERS(NAME), which declares a struct's members.
+std::string member_macros(const std::vector<StructType>& structs, const Scope& values);
+
+// For its end: assertions that each struct is laid out as the plan fills it.
+std::string layout_assertions(const std::vector<StructType>& structs, const Scope& values);
 
 }  // namespace tilesmith

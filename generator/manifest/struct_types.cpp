@@ -1,9 +1,9 @@
-#include "generator/manifest/struct_types.hpp"
-
+// The C++ side of struct arguments with named members.
 #include <fmt/format.h>
 
 #include <map>
 
+#include "generator/manifest/steps.hpp"
 #include "runtime/plan.hpp"
 
 namespace tilesmith {

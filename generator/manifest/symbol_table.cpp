@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/expression/tokens.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -37,13 +38,6 @@ Extent extent_of(const Node& node, const SymbolTable* names) {
 void require_name(const std::string& text, const Location& where) {
   if (is_name(text)) return;
   throw InputError(where, fmt::format("'{}' cannot be a name: use letters, digits and _", text));
-}
-
-std::vector<std::string> texts(const std::vector<Value>& values) {
-  std::vector<std::string> result;
-  result.reserve(values.size());
-  for (const Value& value : values) result.push_back(to_text(value));
-  return result;
 }
 
 // 2 and 2.0 are one value, as keys spell both "2".
@@ -86,6 +80,10 @@ const SymbolTable::Entry* SymbolTable::find(const std::string& name) const {
   return found == entries_.end() ? nullptr : &found->second;
 }
 
+std::vector<Value> SymbolTable::choices_of(const std::string& name) const {
+  return entries_.contains(name) ? entries_.at(name).choices : std::vector<Value>{};
+}
+
 const SymbolTable::Entry* SymbolTable::buffer_in(const Node& node) const {
   if (node.op == Op::name) {
     const Entry* entry = find(as_word(node.value));
@@ -108,15 +106,14 @@ void SymbolTable::check_compared_word(const Node& name, const Node& word) const 
   if (name.op != Op::name || word.op != Op::literal || !runtime::is_word(word.value)) return;
   const std::vector<Value>& choices = entries_.at(as_word(name.value)).choices;
   if (choices.empty() || std::ranges::count(choices, word.value) > 0) return;
-  throw FormulaError(unknown(as_word(name.value), as_word(word.value), texts(choices)));
+  throw FormulaError(
+      unknown(as_word(name.value), as_word(word.value), transformed(choices, to_text)));
 }
 
 Node SymbolTable::resolve(const Node& node) const {
   if (node.op == Op::name) {
     if (const Entry* entry = find(as_word(node.value))) return entry->definition;
-    std::vector<std::string> known;
-    for (const auto& entry : entries_) known.push_back(entry.first);
-    throw FormulaError(unknown("name", as_word(node.value), known));
+    throw FormulaError(unknown("name", as_word(node.value), keys_of(entries_)));
   }
   Node result{node.op, node.value, {}};
   for (const Node& child : node.children) result.children.push_back(resolve(child));
@@ -129,7 +126,7 @@ Node SymbolTable::resolve(const Node& node) const {
 
 Expression SymbolTable::read(const std::string& text, const Location& where) const {
   Expression expression{{}, text, where};
-  try {
+  expression.tree = expression.answering_for([&] {
     const Node written = parse_expression(text);
     *nodes_made_ += extent_of(written, this).nodes;
     if (*nodes_made_ > most_nodes_in_all) {
@@ -137,10 +134,8 @@ Expression SymbolTable::read(const std::string& text, const Location& where) con
           "with derived names expanded, the operation's expressions have more than {} terms",
           most_nodes_in_all));
     }
-    expression.tree = fold(resolve(written), {});
-  } catch (const FormulaError& error) {
-    throw expression.failure(error.what());
-  }
+    return fold(resolve(written), {});
+  });
   return expression;
 }
 
@@ -153,10 +148,22 @@ Expression SymbolTable::read_or(const Yaml& map, const std::string& key,
 }
 
 std::vector<Expression> SymbolTable::read_all(const std::vector<Yaml>& items) const {
-  std::vector<Expression> result;
-  result.reserve(items.size());
-  for (const Yaml& item : items) result.push_back(read(item));
-  return result;
+  return transformed(items, [&](const Yaml& item) { return read(item); });
+}
+
+Named<Expression> SymbolTable::read_names(const std::vector<Yaml>& items) const {
+  return transformed(items,
+                     [&](const Yaml& item) { return std::pair(read_name(item), read(item)); });
+}
+
+Named<Expression> SymbolTable::read_definitions(const Named<Yaml>& entries,
+                                                const char* kind) const {
+  Named<Expression> definitions;
+  for (const auto& [name, value] : entries) {
+    if (!is_name(name)) throw value.error(fmt::format("'{}' cannot name a {}", name, kind));
+    definitions.emplace_back(name, read(value));
+  }
+  return definitions;
 }
 
 Value read_value(const std::string& text, const Location& where) {
@@ -165,11 +172,7 @@ Value read_value(const std::string& text, const Location& where) {
     throw InputError(where, fmt::format("in '{}': write ** for a power", text));
   }
   Expression expression{{}, text, where};
-  try {
-    expression.tree = parse_expression(text);
-  } catch (const FormulaError& error) {
-    throw expression.failure(error.what());
-  }
+  expression.tree = expression.answering_for([&] { return parse_expression(text); });
   return expression.value({});
 }
 
@@ -197,7 +200,7 @@ Value pick_choice(const std::string& name, const std::vector<Value>& choices,
                   const std::string& text, const Location& where) {
   const Value value = runtime::is_word(choices.at(0)) ? Value(text) : read_value(text, where);
   if (const auto found = find_value(choices, value); found != choices.end()) return *found;
-  throw InputError(where, unknown("value of " + name, text, texts(choices)));
+  throw InputError(where, unknown("value of " + name, text, transformed(choices, to_text)));
 }
 
 const std::string& read_name(const Yaml& yaml) {

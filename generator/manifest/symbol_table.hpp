@@ -37,6 +37,7 @@ class SymbolTable {
   void derive_all(const Yaml& manifest);
 
   const Entry* find(const std::string& name) const;
+  std::vector<Value> choices_of(const std::string& name) const;  // Empty if they are not known.
 
   // The first buffer that `node` mentions, or null.
   const Entry* buffer_in(const Node& node) const;
@@ -45,6 +46,10 @@ class SymbolTable {
   Expression read(const std::string& text, const Location& where) const;
   Expression read_or(const Yaml& map, const std::string& key, const std::string& fallback) const;
   std::vector<Expression> read_all(const std::vector<Yaml>& items) const;
+
+  // Names for C++, each with its value: `items` stand for themselves, and `entries` are of `kind`.
+  Named<Expression> read_names(const std::vector<Yaml>& items) const;
+  Named<Expression> read_definitions(const Named<Yaml>& entries, const char* kind) const;
 
  private:
   Node resolve(const Node& node) const;

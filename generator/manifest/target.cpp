@@ -75,12 +75,9 @@ Integer version_of(const std::string& architecture) {
 
 Target typical_target(const std::string& architecture, const std::string& host_architecture) {
   if (architecture == "host") return {"host", host_architecture, 1};
-  if (const Architecture* found = find_architecture(architecture)) {
-    return {found->is_amd() ? "hip" : "cuda", architecture, found->sm_count};
-  }
-  if (const Architecture* found = find_architecture(architecture + "a")) {
-    return {"cuda", found->name, found->sm_count};
-  }
+  const Architecture* found = find_architecture(architecture);
+  if (found == nullptr) found = find_architecture(architecture + "a");
+  if (found != nullptr) return {found->is_amd() ? "hip" : "cuda", found->name, found->sm_count};
   std::vector<std::string> known{"host"};
   for (const Architecture& each : architectures) known.emplace_back(each.name);
   throw InputError({}, unknown("architecture", architecture, known));

@@ -77,8 +77,7 @@ std::size_t written_before(const Operation& operation, const TestCase& test) {
 void add_cases(const Operation& operation, const Scope& call, const Offsets& offsets,
                std::uint64_t seed, std::vector<TestCase>& cases) {
   for (const Check& check : operation.checks) {
-    TestCase test;
-    test.call = call;
+    TestCase test{.call = call};
     for (const auto& [name, value] : check.overrides) test.call[name] = value.value(call);
     try {
       test.call = runtime::complete(operation.signature, test.call);
@@ -90,9 +89,8 @@ void add_cases(const Operation& operation, const Scope& call, const Offsets& off
         fmt::format("{} inputs at {}", check.name, problem_key(operation.signature, test.call));
     for (const BufferLayout& layout : operation.buffers) {
       BufferCase& buffer = test.buffers.emplace_back(buffer_case(layout, check, test.call));
-      if (const auto file = operation.answer_files.find(buffer.name);
-          file != operation.answer_files.end()) {
-        buffer.answer_file = file->second;
+      if (operation.answer_files.contains(buffer.name)) {
+        buffer.answer_file = operation.answer_files.at(buffer.name);
       }
       if (!offsets.contains(buffer.name)) continue;
       buffer.offset = offsets.at(buffer.name);
@@ -143,8 +141,8 @@ Scope with_addresses(const TestCase& test) {
 bool has_answer(const Operation& operation, const TestCase& test, const Scope& problem) {
   if (!operation.answer_files.empty()) return test.call == problem;
   return std::ranges::none_of(operation.reference.guards, [&](const Expression& guard) {
-    const Node holds = fold(guard.tree, with_addresses(test));
-    return operation.reference_writes_outputs && holds.op == Op::literal && !is_true(holds.value);
+    return operation.reference_writes_outputs &&
+           never_holds(fold(guard.tree, with_addresses(test)));
   });
 }
 

@@ -1,10 +1,8 @@
-#include "generator/manifest/unused_parameters.hpp"
-
+// Finds the parameters whose search would only time one kernel over and over.
 #include <fmt/format.h>
 
 #include "generator/expression/tokens.hpp"
-#include "generator/manifest/conditionals.hpp"
-#include "generator/manifest/cpp_names.hpp"
+#include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/macros.hpp"
 #include "support/files.hpp"
 
@@ -34,7 +32,7 @@ Names unread_names(const Program& program, const SymbolTable& symbols) {
   for (const std::string& name : headers.macros) given[name];
   Names replaced;
   for (const auto& [name, macro] : program.macros) {
-    given[name] = choices_of(macro.tree.op == Op::name ? as_word(macro.tree.value) : "", symbols);
+    given[name] = symbols.choices_of(macro.tree.op == Op::name ? as_word(macro.tree.value) : "");
     if (name.starts_with(value_prefix)) replaced.insert(name.substr(value_prefix.size()));
   }
   const std::string code = replace_identifiers(code_in(program.text), [](const std::string& name) {

@@ -9,29 +9,27 @@
 
 #include "support/error.hpp"
 
-namespace YAML {
-class Node;
-}
-
 namespace tilesmith {
+
+template <class T>
+using Named = std::vector<std::pair<std::string, T>>;
 
 class Yaml {
  public:
   // Refuses a malformed or oversized file, several documents, and duplicate keys.
   static Yaml load(const std::string& path, const Location& named_at = {});
 
-  // For text that the program made. All of it counts as written at `where`.
-  static Yaml parse(const std::string& text, const Location& where);
-
-  // Values put together anew. Each keeps its own location.
-  static Yaml map(std::vector<std::pair<std::string, Yaml>> entries, const Location& where);
+  // Values that the program makes. The parts of a map or a list keep their own locations.
+  static Yaml null(const Location& where) { return {Kind::null, where}; }
+  static Yaml scalar(std::string text, const Location& where);
+  static Yaml map(Named<Yaml> entries, const Location& where);
   static Yaml list(const std::vector<Yaml>& items, const Location& where);
 
   const Location& where() const { return where_; }
   InputError error(const std::string& cause) const { return {where_, cause}; }
 
-  bool is_map() const;
-  bool is_list() const;
+  bool is_map() const { return kind_ == Kind::map; }
+  bool is_list() const { return kind_ == Kind::list; }
 
   const std::string& text() const;
 
@@ -39,7 +37,7 @@ class Yaml {
   std::vector<Yaml> items() const;
 
   // A map's entries in the file's order. Each value has its key's line.
-  std::vector<std::pair<std::string, Yaml>> entries() const;
+  Named<Yaml> entries() const;
 
   // Refuses any other key, suggesting the nearest.
   const Yaml& allow(const std::vector<std::string>& keys) const;
@@ -47,22 +45,24 @@ class Yaml {
   std::optional<Yaml> find(const std::string& key) const;
   Yaml at(const std::string& key) const;
 
-  // As find(key)->items() and find(key)->entries(), but empty if the key is absent.
+  // As at(key), at(key).items() and at(key).entries(), but empty if the key is absent.
+  Yaml map_at(const std::string& key) const { return find(key).value_or(map({}, where_)); }
   std::vector<Yaml> items(const std::string& key) const;
-  std::vector<std::pair<std::string, Yaml>> entries(const std::string& key) const;
+  Named<Yaml> entries(const std::string& key) const { return map_at(key).entries(); }
 
   // The contents without comments or layout.
   std::string canonical() const;
 
  private:
-  Yaml(const YAML::Node& node, Location where);
-  Yaml child(const YAML::Node& node, const YAML::Node& marked) const;
-  void check_tree() const;
+  enum class Kind { null, scalar, list, map };
 
-  std::shared_ptr<const YAML::Node> node_;
+  Yaml(Kind kind, Location where) : kind_(kind), where_(std::move(where)) {}
+
+  Kind kind_;
   Location where_;
-  bool has_lines_ = true;
-  std::shared_ptr<const std::vector<std::pair<std::string, Yaml>>> parts_;  // If put together.
+  // Shared with copies, so that text() lasts as long as the whole tree does.
+  std::shared_ptr<const std::string> text_;
+  std::shared_ptr<const Named<Yaml>> parts_;  // Those of a list have no names.
 };
 
 }  // namespace tilesmith

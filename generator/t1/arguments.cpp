@@ -1,12 +1,11 @@
-#include "generator/t1/arguments.hpp"
-
+// A T1 kernel's Arguments and ReferenceArguments.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "generator/expression/tokens.hpp"
-#include "generator/t1/data.hpp"
+#include "generator/t1/specification.hpp"
 
 namespace tilesmith::t1 {
 namespace {
@@ -67,7 +66,8 @@ Yaml scalar_argument(const Yaml& argument) {
       throw written.error("the FillValue of an integer is a fraction");
     text = "int(" + text + ")";
   }
-  return Yaml::map({{std::string(type.name), scalar(text, written.where())}}, written.where());
+  return Yaml::map({{std::string(type.name), Yaml::scalar(text, written.where())}},
+                   written.where());
 }
 
 Integer read_count(const Specification& file, const Yaml& written) {
@@ -84,9 +84,10 @@ Integer read_count(const Specification& file, const Yaml& written) {
 Yaml data_file(Specification& file, const Yaml& argument, const std::string& kind,
                const Buffer& buffer) {
   const Yaml source = argument.at(kind == "Constant" ? "FillValue" : "DataSource");
-  return scalar(kind == "BinaryRaw" ? converted_file(source, buffer.type, buffer.count, file.files)
-                                    : generated_file(source, buffer.type, buffer.count),
-                source.where());
+  return Yaml::scalar(kind == "BinaryRaw"
+                          ? converted_file(source, buffer.type, buffer.count, file.files)
+                          : generated_file(source, buffer.type, buffer.count),
+                      source.where());
 }
 
 Yaml read_fill(Specification& file, const Yaml& argument, const Buffer& buffer) {
@@ -97,14 +98,15 @@ Yaml read_fill(Specification& file, const Yaml& argument, const Buffer& buffer) 
   }
   const std::optional<Yaml> given = argument.find("FillValue");
   double value = given ? number(*given) : 0;
-  if (kind == "Constant") return scalar(to_text(value), argument.where());
+  if (kind == "Constant") return Yaml::scalar(to_text(value), argument.where());
   // Kernel Tuner ignores the bound, so its files may say 0, on which any kernel would look right.
   if (value == 0) value = 1;
-  return Yaml::parse(
-      fmt::format("{{{}: [{}, {}]}}",
-                  buffer.type.kind == runtime::Kind::floating ? "uniform" : "integers",
-                  std::min(value, 0.0), std::max(value, 0.0)),
-      argument.where());
+  const Location& where = argument.where();
+  const Yaml bounds = Yaml::list({Yaml::scalar(to_text(std::min(value, 0.0)), where),
+                                  Yaml::scalar(to_text(std::max(value, 0.0)), where)},
+                                 where);
+  const bool is_real = buffer.type.kind == runtime::Kind::floating;
+  return Yaml::map({{is_real ? "uniform" : "integers", bounds}}, where);
 }
 
 // T1 needs no names, and allows any.
@@ -150,10 +152,10 @@ std::optional<Yaml> read_tolerance(const std::vector<Yaml>& references) {
     if (threshold < 0) throw given->error("the ValidationThreshold is negative");
     // KTT's relative comparison lets differences of up to 1e-4 pass too.
     const bool relative = method == "SideBySideRelativeComparison";
-    const Yaml tolerance =
-        Yaml::parse(fmt::format("{{relative: {}, absolute: {}, peak: 0}}", relative ? threshold : 0,
-                                relative ? 1e-4 : threshold),
-                    given->where());
+    const auto term = [&](double value) { return Yaml::scalar(to_text(value), given->where()); };
+    const Yaml tolerance = Yaml::map({{"relative", term(relative ? threshold : 0)},
+                                      {"absolute", term(relative ? 1e-4 : threshold)}},
+                                     given->where());
     if (common && common->canonical() != tolerance.canonical()) {
       throw given->error("references with different methods or thresholds are not supported");
     }
@@ -179,7 +181,7 @@ void require_targets(const Yaml& kernel) {
 
 }  // namespace
 
-TranslatedArguments translate_arguments(Specification& file) {
+void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& launch) {
   const Yaml kernel = file.kernel();
   require_targets(kernel);
   const std::optional<Yaml> tolerance = read_tolerance(kernel.items("ReferenceArguments"));
@@ -209,19 +211,19 @@ TranslatedArguments translate_arguments(Specification& file) {
         word(argument, "MemType", {"Global", "Constant"}) == "Constant" || memory == "Symbol";
     const bool output = !constant && is_output(kernel, argument);
     has_output = has_output || output;
+    const Yaml count = Yaml::scalar(std::to_string(buffer.count), where);
     // Outputs get their fills too: kernels add to them, or leave their borders alone.
     buffers.emplace_back(buffer.name,
-                         Yaml::map({{"type", scalar(std::string(type.name), where)},
-                                    {"columns", scalar(std::to_string(buffer.count), where)},
-                                    {"output", scalar(output ? "true" : "false", where)},
+                         Yaml::map({{"type", Yaml::scalar(std::string(type.name), where)},
+                                    {"columns", count},
+                                    {"output", Yaml::scalar(output ? "true" : "false", where)},
                                     {"fill", read_fill(file, argument, buffer)}},
                                    where));
-    if (memory == "Vector") passed.push_back(scalar(buffer.name, where));
+    if (memory == "Vector") passed.push_back(Yaml::scalar(buffer.name, where));
     if (constant) {
       constant_memory.emplace_back(
           read_name(argument.at("Name")),
-          Yaml::parse(fmt::format("{{buffer: '{}', count: {}}}", buffer.name, buffer.count),
-                      where));
+          Yaml::map({{"buffer", Yaml::scalar(buffer.name, where)}, {"count", count}}, where));
     }
     if (const std::optional<Yaml> reference = reference_for(kernel, argument)) {
       const std::string kind = word(*reference, "FillType", {"Constant", "Generator", "BinaryRaw"});
@@ -232,16 +234,13 @@ TranslatedArguments translate_arguments(Specification& file) {
   if (!has_output)
     throw InputError(where, "no Vector is WriteOnly or ReadWrite, so nothing can be checked");
 
-  TranslatedArguments result{{{"buffers", Yaml::map(buffers, where)}},
-                             {{"arguments", Yaml::list(passed, where)}}};
-  if (!constant_memory.empty())
-    result.launch.emplace_back("constant_memory", Yaml::map(constant_memory, where));
+  operation.emplace_back("buffers", Yaml::map(buffers, where));
+  launch.emplace_back("arguments", Yaml::list(passed, where));
+  launch.emplace_back("constant_memory", Yaml::map(constant_memory, where));
   if (!answers.empty()) {
-    result.operation.emplace_back("reference",
-                                  Yaml::map({{"files", Yaml::map(answers, where)}}, where));
+    operation.emplace_back("reference", Yaml::map({{"files", Yaml::map(answers, where)}}, where));
   }
-  if (tolerance) result.operation.emplace_back("tolerance", *tolerance);
-  return result;
+  if (tolerance) operation.emplace_back("tolerance", *tolerance);
 }
 
 }  // namespace tilesmith::t1

@@ -1,12 +1,10 @@
-#include "generator/t1/data.hpp"
-
+// T1's generated and raw arrays, as the .npy files that an operation reads.
 #include <fmt/format.h>
 #include <utime.h>
 
 #include <filesystem>
 
-#include "generator/manifest/library_headers.hpp"
-#include "generator/manifest/symbol_table.hpp"
+#include "generator/t1/specification.hpp"
 #include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/npy.hpp"

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iterator>
 #include <sstream>
 
-#include "generator/manifest/single_file.hpp"
-#include "generator/t1/arguments.hpp"
-#include "generator/t1/data.hpp"
+#include "generator/manifest/cpp/reader.hpp"
+#include "generator/manifest/library_headers.hpp"
+#include "generator/t1/specification.hpp"
 #include "generator/t1/t1.hpp"
 #include "support/files.hpp"
 
@@ -43,19 +42,19 @@ bool is_kernel_tuners(const Yaml& kernel) { return kernel.find("ProblemSize").ha
 // Python's true division is common in sizes, and both tools round its result down.
 Yaml whole(const Specification& file, const Yaml& written) {
   const std::string text = file.size(written).text;
-  return scalar(text.find_first_of("/.") == std::string::npos ? text : "int(" + text + ")",
-                written.where());
+  return Yaml::scalar(text.find_first_of("/.") == std::string::npos ? text : "int(" + text + ")",
+                      written.where());
 }
 
 Yaml axis_of(const Specification& file, const Yaml& sizes, const std::string& axis) {
   const std::optional<Yaml> size = sizes.allow({"X", "Y", "Z"}).find(axis);
-  return size ? whole(file, *size) : scalar("1", sizes.where());
+  return size ? whole(file, *size) : Yaml::scalar("1", sizes.where());
 }
 
 Yaml blocks_over(const Specification& file, const Yaml& total, const std::vector<Yaml>& divisors) {
   std::vector<std::string> factors;
   for (const Yaml& divisor : divisors) factors.push_back("(" + whole(file, divisor).text() + ")");
-  return scalar(
+  return Yaml::scalar(
       fmt::format("ceil_div({}, {})", whole(file, total).text(), fmt::join(factors, " * ")),
       divisors[0].where());
 }
@@ -74,7 +73,8 @@ Geometry read_geometry(const Specification& file) {
       throw divisors[0].error("GridDiv" + axis + " needs a ProblemSize");
     if (divisors.empty()) divisors = {threads};
     if (!problem.empty()) {
-      const Yaml total = index < problem.size() ? problem[index] : scalar("1", kernel.where());
+      const Yaml total =
+          index < problem.size() ? problem[index] : Yaml::scalar("1", kernel.where());
       geometry.grid.push_back(blocks_over(file, total, divisors));
       continue;
     }
@@ -94,7 +94,7 @@ Yaml kernel_file(const Yaml& kernel) {
     return std::filesystem::exists(beside(written.where().file, name), ignored);
   };
   const std::string above = "../" + written.text();
-  return !exists(written.text()) && exists(above) ? scalar(above, written.where()) : written;
+  return !exists(written.text()) && exists(above) ? Yaml::scalar(above, written.where()) : written;
 }
 
 // NVRTC is the quicker, but it has no headers of the host's.
@@ -103,17 +103,15 @@ bool needs_nvcc(const Yaml& source, const std::vector<Yaml>& include_paths) {
   std::vector<std::string> folders;
   for (const Yaml& folder : include_paths) folders.push_back(beside(json, folder.text()));
   SourceFiles unused;
-  std::istringstream lines(
-      load_template(beside(json, source.text()), source.where(), unused, folders));
-  for (std::string line; std::getline(lines, line);) {
-    std::erase_if(line, [](char c) { return c == ' ' || c == '\t'; });
-    const auto includes = [&](const char* start) { return line.find(start) == sizeof "#include"; };
-    if (line.starts_with("#include") &&
-        std::ranges::none_of(std::array{"cuda", "cooperative_groups", "mma.h"}, includes)) {
-      return true;
-    }
-  }
-  return false;
+  const std::string text =
+      load_template(beside(json, source.text()), source.where(), unused, folders);
+  return std::ranges::any_of(directives_in(text), [](const Directive& each) {
+    const auto includes = [&](const char* start) {
+      return header_name(each.operand).starts_with(start);
+    };
+    return each.keyword.starts_with("include") &&
+           std::ranges::none_of(std::array{"cuda", "cooperative_groups", "mma.h"}, includes);
+  });
 }
 
 void add_source(const Yaml& kernel, Named<Yaml>& operation) {
@@ -132,22 +130,23 @@ void add_source(const Yaml& kernel, Named<Yaml>& operation) {
       // Templates need C++17, and -O is for nvcc's host code.
       if (name == "std=c++11" || name == "std=c++14" || flag.starts_with("-O")) continue;
       if (flag.starts_with("-I")) {
-        include_paths.push_back(scalar(flag.substr(2), written.where()));
+        include_paths.push_back(Yaml::scalar(flag.substr(2), written.where()));
         continue;
       }
       const bool portable = flag.starts_with("-D") || name.starts_with("std=");
       const std::string backend = kernel.at("Language").text() == "HIP" ? "hip" : "cuda";
-      options.push_back(
-          Yaml::map({{"flag", scalar(flag, written.where())},
-                     {"when", scalar(portable ? "true" : "backend == '" + backend + "'", where)}},
-                    written.where()));
+      options.push_back(Yaml::map(
+          {{"flag", Yaml::scalar(flag, written.where())},
+           {"when", Yaml::scalar(portable ? "true" : "backend == '" + backend + "'", where)}},
+          written.where()));
     }
   }
   const Yaml source = kernel_file(kernel);
   operation.insert(operation.end(), {{"template", source},
                                      {"options", Yaml::list(options, where)},
                                      {"include_paths", Yaml::list(include_paths, where)}});
-  if (needs_nvcc(source, include_paths)) operation.emplace_back("compiler", scalar("nvcc", where));
+  if (needs_nvcc(source, include_paths))
+    operation.emplace_back("compiler", Yaml::scalar("nvcc", where));
 }
 
 // Parameters are macros. Kernel Tuner defines a few more, and makes constants of unroll factors.
@@ -167,7 +166,7 @@ void add_macros(const Specification& file, const Geometry& geometry, Named<Yaml>
     if (is_kernel_tuners(kernel) && file.symbols.find(name) == nullptr)
       macros.emplace_back(name, value);
   };
-  define("kernel_tuner", scalar("1", kernel.where()));
+  define("kernel_tuner", Yaml::scalar("1", kernel.where()));
   for (std::size_t axis = 0; axis < 3; ++axis) {
     define(std::string("block_size_") + "xyz"[axis], geometry.block[axis]);
     define(std::string("grid_size_") + "xyz"[axis], geometry.grid[axis]);
@@ -187,7 +186,7 @@ void add_parameters(const Specification& file, Named<Yaml>& operation) {
     const auto& [name, values] = file.family.parameters[i];
     const Location where = written[i].at("Values").where();
     std::vector<Yaml> items;
-    for (const Value& value : values) items.push_back(scalar(spelled(value), where));
+    for (const Value& value : values) items.push_back(Yaml::scalar(spelled(value), where));
     parameters.emplace_back(name, Yaml::list(items, where));
 
     const std::vector<Yaml> given = written[i].items("Default");
@@ -224,22 +223,22 @@ Operation load_operation(const std::string& path) {
   require_supported(kernel);
   const Geometry geometry = read_geometry(file);
   // The file states one call, so there are no others to try.
-  Named<Yaml> operation{{"name", scalar(file.name, where)},
+  Named<Yaml> operation{{"name", Yaml::scalar(file.family.name, where)},
                         {"awkward_calls", Yaml::list({}, where)}};
   add_source(kernel, operation);
   add_parameters(file, operation);
   add_macros(file, geometry, operation);
 
-  auto [buffers_and_reference, launch] = translate_arguments(file);
+  Named<Yaml> launch;
+  add_arguments(file, operation, launch);
   launch.insert(launch.end(), {{"launch", kernel.at("KernelName")},
                                {"grid", Yaml::list(geometry.grid, where)},
                                {"block", Yaml::list(geometry.block, where)}});
   if (const auto bytes = kernel.find("SharedMemory"))
     launch.emplace_back("shared_bytes", whole(file, *bytes));
   operation.emplace_back("steps", Yaml::map(launch, where));
-  std::ranges::copy(buffers_and_reference, std::back_inserter(operation));
   return without_cached_arrays(
-      read_translated_file(Yaml::map(operation, file.root.where()), file.files));
+      read_single_file(Yaml::map(operation, file.root.where()), file.files));
 }
 
 }  // namespace tilesmith::t1

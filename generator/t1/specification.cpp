@@ -8,9 +8,9 @@
 #include <set>
 
 #include "generator/expression/tokens.hpp"
-#include "generator/manifest/operation.hpp"
-#include "generator/t1/values.hpp"
+#include "generator/t1/t1.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith::t1 {
 namespace {
@@ -68,7 +68,7 @@ std::vector<Value> read_values(const Yaml& parameter) {
   if (written.is_list()) throw written.error("Values is a string in T1, as in \"[1, 2, 4]\"");
   std::vector<Value> values;
   std::set<std::string> seen;
-  try {
+  Expression{{}, written.text(), written.where()}.answering_for([&] {
     for (const Value& value : evaluate_list(written.text())) {
       require_type(value, type);
       if (seen.insert(to_text(value)).second) values.push_back(value);
@@ -77,19 +77,31 @@ std::vector<Value> read_values(const Yaml& parameter) {
     if (values.size() > most_values) {
       throw FormulaError(fmt::format("the list has more than {} values", most_values));
     }
-  } catch (const FormulaError& error) {
-    throw Expression{{}, written.text(), written.where()}.failure(error.what());
-  }
+  });
   return values;
+}
+
+Setting read_budget(const Specification& file, const Yaml& budget) {
+  budget.at("Type");
+  const std::string type =
+      word(budget, "Type", {"TuningDuration", "ConfigurationCount", "ConfigurationFraction"});
+  const Yaml written = budget.at("BudgetValue");
+  double value = number(written);
+  if (type == "TuningDuration") return {"budget", fmt::format("{:f}s", value), written.where()};
+  if (type == "ConfigurationFraction") {
+    if (value <= 0 || value > 1) throw written.error("a fraction is above 0 and at most 1");
+    const Space space = file.space();
+    value = std::max(1.0, value * space.estimated_size.value_or(space.configs.size()));
+  }
+  return {"trials", fmt::format("{:.0f}", value), written.where()};
 }
 
 }  // namespace
 
-Specification::Specification(const std::string& path)
-    : root(load_json(path, files)), name(operation_name(path)) {
+Specification::Specification(const std::string& path) : root(load_json(path, files)) {
   root.at("ConfigurationSpace").allow({"TuningParameters", "Conditions"});
   declare_facts(symbols, root.where());
-  family.name = name;
+  family.name = operation_name(path);
   for (const Yaml& parameter : parameters()) {
     if (family.parameters.size() == most_parameters) {
       throw parameter.error(fmt::format("there are more than {} parameters", most_parameters));
@@ -109,11 +121,8 @@ std::vector<Yaml> Specification::parameters() const {
 
 // A condition's `Parameters` is no use: real files leave names out of it.
 std::vector<Yaml> Specification::conditions() const {
-  std::vector<Yaml> expressions;
-  for (const Yaml& condition : root.at("ConfigurationSpace").items("Conditions")) {
-    expressions.push_back(condition.at("Expression"));
-  }
-  return expressions;
+  return transformed(root.at("ConfigurationSpace").items("Conditions"),
+                     [](const Yaml& condition) { return condition.at("Expression"); });
 }
 
 Space Specification::space() const {
@@ -123,7 +132,7 @@ Space Specification::space() const {
 
 Expression Specification::size(const Yaml& written) const {
   std::string text;
-  try {
+  Expression{{}, written.text(), written.where()}.answering_for([&] {
     const std::vector<Token> tokens = tokenize(written.text());
     for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
       const std::string& first = tokens[i].text;
@@ -152,17 +161,9 @@ Expression Specification::size(const Yaml& written) const {
         text += first + " ";
       }
     }
-  } catch (const FormulaError& error) {
-    throw Expression{{}, written.text(), written.where()}.failure(error.what());
-  }
+  });
   if (!text.empty()) text.pop_back();
   return symbols.read(text, written.where());
-}
-
-Yaml scalar(const std::string& text, const Location& where) {
-  std::string quoted;
-  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
-  return Yaml::parse("'" + quoted + "'", where);
 }
 
 std::string spelled(const Value& value) {
@@ -180,5 +181,24 @@ std::string word(const Yaml& map, const std::string& key,
 }
 
 double number(const Yaml& yaml) { return SymbolTable().read(yaml).real({}); }
+
+bool is_specification(const std::string& path) { return extension_of(path) == ".json"; }
+
+std::vector<Setting> search_options(const std::string& path) {
+  const Specification file(path);
+  std::vector<Setting> options;
+  for (const Yaml& budget : file.root.items("Budget")) options.push_back(read_budget(file, budget));
+  if (const std::optional<Yaml> search = file.root.find("Search")) {
+    // KTT's name, and Kernel Tuner's. Every other one asks for a search that learns.
+    const std::string name = search->at("Name").text();
+    const bool random = name == "Random" || name == "random_sample";
+    if (random || name == "Deterministic" || name == "brute_force") {
+      options.push_back({"strategy", random ? "random" : "exhaustive", search->where()});
+    }
+  }
+  return options;
+}
+
+Family load_family(const std::string& path) { return Specification(path).family; }
 
 }  // namespace tilesmith::t1

@@ -1,4 +1,4 @@
-// What the parts of the T1 adapter share: the file, its parameters, and its expressions.
+// What the parts of the T1 adapter share: the file, its expressions, its arguments and its arrays.
 #pragma once
 
 #include <string>
@@ -6,6 +6,7 @@
 
 #include "generator/manifest/family.hpp"
 #include "generator/space/space.hpp"
+#include "support/array.hpp"
 
 namespace tilesmith::t1 {
 
@@ -15,9 +16,8 @@ struct Specification {
 
   SourceFiles files;
   Yaml root;
-  std::string name;     // Of the operation.
   SymbolTable symbols;  // The parameters, and the names that tilesmith keeps for itself.
-  Family family;        // Only its parameters and constraints.
+  Family family;        // Only its name, which is the operation's, its parameters and constraints.
 
   Yaml kernel() const { return root.at("KernelSpecification"); }
   std::vector<Yaml> parameters() const;
@@ -30,9 +30,6 @@ struct Specification {
   Expression size(const Yaml& written) const;
 };
 
-// `text` as a YAML value, whatever characters it has.
-Yaml scalar(const std::string& text, const Location& where);
-
 // As a manifest spells it, so that a real stays one.
 std::string spelled(const Value& value);
 
@@ -41,5 +38,21 @@ std::string word(const Yaml& map, const std::string& key,
                  const std::vector<std::string>& supported);
 
 double number(const Yaml& yaml);
+
+// Translates the Arguments and ReferenceArguments to keys of the operation file and of its launch
+// step. Notes the data files in `file.files`.
+void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& launch);
+
+// Both return the path of an .npy file in the cache, which is named after what it holds.
+
+// `formula` gives element `i`.
+std::string generated_file(const Yaml& formula, const ElementType& type, Integer count);
+
+// `path` names a file of bare elements, which is noted in `files`.
+std::string converted_file(const Yaml& path, const ElementType& type, Integer count,
+                           SourceFiles& files);
+
+// Whether one of those two made it.
+bool is_cached_array(const std::string& path);
 
 }  // namespace tilesmith::t1

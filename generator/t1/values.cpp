@@ -1,5 +1,4 @@
-#include "generator/t1/values.hpp"
-
+// The part of Python that makes lists.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +7,8 @@
 
 #include "generator/expression/expression.hpp"
 #include "generator/expression/tokens.hpp"
+#include "generator/t1/t1.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith::t1 {
 namespace {
@@ -53,9 +54,7 @@ bool is_bracketed(Tokens tokens, std::string_view open, std::string_view close) 
 Tokens inside(Tokens bracketed) { return bracketed.subspan(1, bracketed.size() - 2); }
 
 std::string spelling(Tokens tokens) {
-  std::string text;
-  for (const Token& token : tokens) text += (text.empty() ? "" : " ") + token.text;
-  return text;
+  return fmt::format("{}", fmt::join(transformed(tokens, &Token::text), " "));
 }
 
 class Interpreter {
@@ -66,7 +65,7 @@ class Interpreter {
     for (const Tokens part : split(tokens, "+")) {
       const List more = term(part, scope, depth + 1);
       spend(more.size(), depth);
-      values.insert(values.end(), more.begin(), more.end());
+      append(values, more);
     }
     return values;
   }
@@ -126,9 +125,7 @@ class Interpreter {
   List items(Tokens tokens, const Scope& scope) {
     std::vector<Tokens> pieces = split(tokens, ",");
     if (pieces.back().empty()) pieces.pop_back();
-    List values;
-    for (const Tokens piece : pieces) values.push_back(scalar(piece, scope));
-    return values;
+    return transformed(pieces, [&](Tokens piece) { return scalar(piece, scope); });
   }
 
   static List range(const List& arguments) {

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "generator/expression/expression.hpp"
-#include "generator/t1/values.hpp"
+#include "generator/t1/t1.hpp"
 #include "runtime/notation.hpp"
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"

@@ -124,6 +124,7 @@ TEST_CASE("a faulty single file is refused with its line") {
       {"unroll: [", "size: [1], unroll: [", ":6: the steps do not use the parameter size, and"},
       {R"("ns::scale<unroll, f32>")", "scale<unroll, f32>", ":7: 'scale<unroll' is cut short"},
       {"ns::scale<unroll, f32>", "scale(X)", ":7: 'scale(X)' is no kernel's name"},
+      {"ns::scale<unroll, f32>", "ns::", ":7: 'ns::' is no kernel's name"},
       {"columns: n}", "columns: n, fill: x.npy}", ":4: expected {uniform:"},
       {"columns: n}", "columns: n, fill: {file: x.npy}}", ":4: cannot read x.npy"},
       {"steps", "compiler: nvc\nsteps", ":7: unknown compiler 'nvc'; did you mean 'nvcc'?"},

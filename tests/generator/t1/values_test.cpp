@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "generator/t1/values.hpp"
+#include "generator/t1/t1.hpp"
 #include "tests/common/program.hpp"
 
 namespace tilesmith::test {

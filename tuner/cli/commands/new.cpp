@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "generator/manifest/starter.hpp"
+#include "generator/manifest/operation.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
 

@@ -1,11 +1,10 @@
-#include "generator/manifest/conditionals.hpp"
-
+// Blanks what no launched kernel can run: dead branches of #if, and what nothing leads to.
 #include <algorithm>
 #include <optional>
 
 #include "generator/expression/expression.hpp"
-#include "generator/manifest/cpp_code.hpp"
-#include "generator/manifest/cpp_names.hpp"
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/cpp/reader.hpp"
 
 namespace tilesmith {
 namespace {
@@ -108,6 +107,33 @@ struct Group {
   std::size_t branch_start = 0;
 };
 
+// The function or constant that `text` defines, if only code that names it can use it.
+std::string defined_name(const std::string& text) {
+  const std::string head = text.substr(0, text.find('{'));
+  const std::set<std::string> words = identifiers_in(head);
+  for (const char* word : {"operator", "struct", "__constant__", "begin", "end", "get"}) {
+    if (words.contains(word)) return "";
+  }
+  if (text.ends_with(';')) {
+    const bool is_constant = words.contains("const") || words.contains("constexpr");
+    const std::size_t equals = text.find('=');
+    const bool is_alone = equals != std::string::npos && text.find(',') == std::string::npos;
+    return is_constant && is_alone ? token_before(text, equals) : "";
+  }
+  std::vector<std::string> names;
+  int depth = 0;
+  for (std::size_t at = 0; at < head.size(); ++at) {
+    depth -= head[at] == ')' ? 1 : 0;
+    if (head[at] != '(' || depth++ > 0) continue;
+    const std::string name = token_before(head, at);
+    if (!name.starts_with("__")) names.push_back(name);
+  }
+  // With no type in front, it is a macro that makes a function.
+  const bool has_type =
+      names.size() == 1 && identifiers_in(head.substr(0, head.find('('))).size() > 1;
+  return has_type && head.find('~') == std::string::npos ? names[0] : "";
+}
+
 }  // namespace
 
 std::string without_dead_branches(std::string code, const GivenMacros& given) {
@@ -136,6 +162,42 @@ std::string without_dead_branches(std::string code, const GivenMacros& given) {
     if (holds) blank(code, each.line);
     group.is_taken = holds == true && !group.was_taken ? Truth() : holds;
     group.branch_start = each.line.end();
+  }
+  return code;
+}
+
+std::string reachable_code(std::string code, std::set<std::string> roots) {
+  // Pasting makes names that cannot be seen.
+  if (code.find("##") != std::string::npos) return code;
+  std::string statements = code;
+  std::multimap<std::string, std::pair<std::size_t, std::string>> unreached;  // With their places.
+  for (const Directive& each : directives_in(code)) {
+    blank(statements, each.line);
+    if (each.keyword != "define") continue;
+    unreached.emplace(each.name,
+                      std::pair(each.line.start, code.substr(each.line.start, each.line.size)));
+    blank(code, each.line);
+  }
+  for (const Span span : declarations_in(statements)) {
+    const std::string text = statements.substr(span.start, span.size);
+    const std::string name = defined_name(text);
+    if (name.empty() || !is_name_character(name[0])) continue;
+    unreached.emplace(name, std::pair(span.start, text));
+    // Its directives stay, since their effect goes beyond it.
+    for (std::size_t at = span.start; at < span.end(); ++at) {
+      if (is_name_character(statements[at])) code[at] = ' ';
+    }
+  }
+  roots.merge(identifiers_in(code));
+  while (!roots.empty()) {
+    const std::string name = roots.extract(roots.begin()).value();
+    while (const auto definition = unreached.extract(name)) {
+      const auto& [start, text] = definition.mapped();
+      for (std::size_t i = 0; i < text.size(); ++i) {
+        if (text[i] != ' ') code[start + i] = text[i];
+      }
+      roots.merge(identifiers_in(text));
+    }
   }
   return code;
 }

@@ -1,11 +1,9 @@
-#include "generator/manifest/cpp_names.hpp"
-
+// Tells a name's declarations from its other mentions, by the marks around each.
 #include <algorithm>
-#include <map>
 #include <optional>
-#include <sstream>
 
-#include "generator/manifest/cpp_text.hpp"
+#include "generator/expression/tokens.hpp"
+#include "generator/manifest/cpp/reader.hpp"
 
 namespace tilesmith {
 namespace {
@@ -55,11 +53,8 @@ bool is_declaration(const std::string& code, Span name) {
   if (is_type(before) || is_set) return true;
   if (before.empty() || std::string_view(",;)[{>").find(code[next]) == std::string::npos)
     return false;
-  if (in_word(before[0])) {
-    const std::size_t line = code.rfind('\n', name.start) + 1;
-    return !is_keyword(before) &&
-           read_directive(code.substr(line, name.start - line)).keyword.empty();
-  }
+  if (is_name_character(before[0]))
+    return !is_keyword(before) && directive_at(code, name.start).keyword.empty();
   // `float* NAME`, and `int m, NAME`.
   const std::string statement = statement_before(code, name.start);
   if (before == "*" || before == "&") {
@@ -141,46 +136,6 @@ bool is_literal(const std::string& value) {
 
 }  // namespace
 
-std::string replace_identifiers(const std::string& text,
-                                const std::function<std::string(const std::string&)>& replacement) {
-  std::string result;
-  for (auto at = text.begin(); at != text.end();) {
-    const auto start = std::find_if(at, text.end(), in_word);
-    result.append(at, start);
-    at = std::find_if_not(start, text.end(), in_word);
-    const std::string word(start, at);
-    const bool in_number = result.ends_with('.') && result.size() > 1 && word.size() == 1;
-    const bool is_name = !word.empty() && word[0] > '9' && !in_number && !result.ends_with("::");
-    result += is_name ? replacement(word) : word;
-  }
-  return result;
-}
-
-std::set<std::string> identifiers_in(const std::string& text) {
-  std::set<std::string> names;
-  replace_identifiers(text, [&](const std::string& name) { return *names.insert(name).first; });
-  return names;
-}
-
-std::string cpp_token(const Value& value) {
-  static const std::map<std::string, std::string> types{{"e4m3", "__nv_fp8_e4m3"},
-                                                        {"f16", "__half"},
-                                                        {"bf16", "__nv_bfloat16"},
-                                                        {"f32", "float"},
-                                                        {"f64", "double"},
-                                                        {"i8", "signed char"},
-                                                        {"i16", "short"},
-                                                        {"i32", "int"},
-                                                        {"i64", "long long"},
-                                                        {"u8", "unsigned char"},
-                                                        {"u16", "unsigned short"},
-                                                        {"u32", "unsigned"},
-                                                        {"u64", "unsigned long long"}};
-  if (!runtime::is_word(value)) return cpp_literal(value);
-  const auto type = types.find(as_word(value));
-  return type != types.end() ? type->second : as_word(value);
-}
-
 Use use_of(const std::string& code, const std::string& name) {
   Use use;
   std::size_t hidden_until = 0;
@@ -188,12 +143,10 @@ Use use_of(const std::string& code, const std::string& name) {
     const std::string before = token_before(code, at);
     const bool in_brackets = before == "(" && token_before(code, code.rfind('(', at)) == "defined";
     if (before == "define" || before == "undef") {
-      const std::size_t line = code.rfind('\n', at) + 1;
-      const std::string body = read_directive(code.substr(line, code.find('\n', at) - line)).body();
       if (code[at + name.size()] == '(') {
         use.is_declared = true;
       } else if (before == "define" && !std::exchange(use.is_macro, true)) {
-        use.value = body;
+        use.value = directive_at(code, at).body();
       }
     } else if (before == "ifdef" || before == "ifndef" || before == "defined" || in_brackets) {
       use.is_tested = true;
@@ -214,22 +167,6 @@ Use use_of(const std::string& code, const std::string& name) {
     }
   }
   return use;
-}
-
-std::string without_definitions(const std::string& source, const std::set<std::string>& names) {
-  std::string result;
-  std::istringstream lines(source);
-  bool continued = false;
-  for (std::string line; std::getline(lines, line); result += '\n') {
-    const Directive directive = read_directive(line);
-    const bool defines = directive.keyword == "define" || directive.keyword == "undef";
-    const bool dropped = continued || (defines && names.contains(directive.name));
-    continued = dropped && line.ends_with('\\');
-    // A comment that starts here may end on a later line.
-    const std::size_t comment = line.find("/*") < line.find("//") ? line.find("/*") : line.size();
-    result += dropped ? line.substr(comment) : line;
-  }
-  return result;
 }
 
 }  // namespace tilesmith

@@ -1,15 +1,15 @@
-#include "generator/manifest/yaml_text.hpp"
-
+// Loads a YAML file. Its text is surveyed before yaml-cpp builds a tree: for sizes that would fill
+// the memory, and for slips to which yaml-cpp gives another meaning without a word.
 #include <fmt/format.h>
 #include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <map>
 #include <sstream>
 
+#include "generator/manifest/yaml.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith {
@@ -173,8 +173,7 @@ std::string syntax_hint(const std::string& text, int line) {
   return text[first] == '\t' ? " (indent with spaces, not tabs)" : "";
 }
 
-}  // namespace
-
+// The file's text, which is valid YAML and within the limits.
 std::string read_yaml_text(const std::string& path, const Location& named_at) {
   std::string text = read_text_file(path, most_mebibytes, named_at);
   // With NULs it is UTF-16, which yaml-cpp decodes and which cannot be edited by the byte.
@@ -200,6 +199,66 @@ std::string read_yaml_text(const std::string& path, const Location& named_at) {
     throw InputError({path, line}, "invalid YAML: " + error.msg + syntax_hint(text, line));
   }
   return text;
+}
+
+// YAML has cut `[ceil_div(m, 64)]` in two.
+bool cut_at_comma(const YAML::Node& parent, const YAML::Node& child) {
+  return parent.Style() == YAML::EmitterStyle::Flow && child.IsScalar() && child.Tag() == "?" &&
+         std::ranges::count(child.Scalar(), '(') > std::ranges::count(child.Scalar(), ')');
+}
+
+Yaml from_node(const YAML::Node& node, const Location& where) {
+  if (node.Tag().starts_with('!') && node.Tag() != "!") {
+    throw InputError(where,
+                     fmt::format("YAML takes '{}' for a tag; write 'not' for '!'", node.Tag()));
+  }
+  if (node.IsNull()) return Yaml::null(where);
+  if (node.IsScalar()) return Yaml::scalar(node.Scalar(), where);
+  const auto place_of = [&](const YAML::Node& child) {
+    return child.Mark().is_null() ? where : Location{where.file, child.Mark().line + 1};
+  };
+  const auto part = [&](const YAML::Node& child, const Location& at) {
+    if (!cut_at_comma(node, child)) return from_node(child, at);
+    throw InputError(
+        at, fmt::format(
+                "'{}' is cut short: inside [...] or {{...}}, quote an expression that has a comma",
+                child.Scalar()));
+  };
+  if (node.IsSequence()) {
+    std::vector<Yaml> items;
+    for (const YAML::Node& item : node) items.push_back(part(item, place_of(item)));
+    return Yaml::list(items, where);
+  }
+  Named<Yaml> entries;
+  std::map<std::string, int> lines;
+  for (const auto& entry : node) {
+    const Location at = place_of(entry.first);
+    const std::string key =
+        entry.first.IsScalar() ? entry.first.Scalar() : from_node(entry.first, at).text();
+    if (key == "<<") throw InputError(at, "merge keys (<<) are not supported");
+    if (entry.second.IsNull() && key.find_first_of(":=") != std::string::npos) {
+      throw InputError(
+          at, fmt::format("in '{}': write 'key: value', with a space after the colon", key));
+    }
+    if (const auto [first, fresh] = lines.emplace(key, at.line); !fresh) {
+      throw InputError(at,
+                       fmt::format("duplicate key '{}' (first on line {})", key, first->second));
+    }
+    entries.emplace_back(key, part(entry.second, at));
+  }
+  return Yaml::map(std::move(entries), where);
+}
+
+}  // namespace
+
+Yaml Yaml::load(const std::string& path, const Location& named_at) {
+  std::vector<YAML::Node> documents = YAML::LoadAll(read_yaml_text(path, named_at));
+  std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
+  if (documents.empty()) throw InputError({path}, "the file is empty");
+  if (documents.size() > 1) {
+    throw InputError({path, documents[1].Mark().line + 1}, "expected one YAML document");
+  }
+  return from_node(documents[0], {path, documents[0].Mark().line + 1});
 }
 
 }  // namespace tilesmith
