@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cctype>
+#include <sstream>
 
 #include "generator/manifest/cpp_text.hpp"
 #include "support/files.hpp"
@@ -90,6 +91,26 @@ std::string problem_struct(const Signature& signature) {
     }
   }
   return fmt::format("struct Problem {{\n{}\n{}}};\n", enumerations, members);
+}
+
+void Amalgam::add(const std::string& path) {
+  if (!added_.insert(path).second) return;
+  std::string own = "\n";
+  std::istringstream lines(read_file(builtin(path)));
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("#include \"")) {
+      add(line.substr(10, line.size() - 11));
+    } else if (line.starts_with("#include <")) {
+      includes.insert(line + "\n");
+    } else if (line != "#pragma once" && !(line.empty() && own.ends_with("\n\n"))) {
+      const std::string_view original = "namespace tilesmith::";
+      if (const std::size_t at = line.find(original); at != std::string::npos) {
+        line.replace(at, original.size(), "namespace ");
+      }
+      own += line + "\n";
+    }
+  }
+  text += own;
 }
 
 }  // namespace tilesmith

@@ -1,6 +1,7 @@
 // What both forms of the header share.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "generator/export/header.hpp"
@@ -22,5 +23,18 @@ bool is_real(const runtime::Field& field);
 
 // A value of the field, as an initialiser for its member.
 std::string member_value(const runtime::Field& field, const Value& value);
+
+// Joins runtime/ files into one text, to go inside a header's own namespace.
+class Amalgam {
+ public:
+  // Adds the file after those that it includes, unless it is already there.
+  void add(const std::string& path);
+
+  std::set<std::string> includes;  // The lines that include system headers.
+  std::string text;
+
+ private:
+  std::set<std::string> added_;
+};
 
 }  // namespace tilesmith

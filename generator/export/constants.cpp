@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <map>
 
-#include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
 #include "generator/manifest/cpp_text.hpp"
 #include "generator/manifest/symbol_table.hpp"
-#include "generator/space/scratch.hpp"
+#include "generator/space/space.hpp"
 #include "runtime/notation.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -83,8 +83,7 @@ std::string field_text(const runtime::Field& field, const std::string& object) {
   if (!is_enumeration(field)) {
     return fmt::format("static_cast<{}>({})", is_real(field) ? "double" : "std::int64_t", member);
   }
-  std::vector<std::string> words;
-  for (const Value& choice : field.choices) words.push_back(cpp_literal(choice));
+  const std::vector<std::string> words = transformed(field.choices, cpp_literal);
   return fmt::format("std::array<std::string_view, {}>{{{}}}[static_cast<std::size_t>({})]",
                      words.size(), fmt::join(words, ", "), member);
 }

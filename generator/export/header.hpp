@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generator/manifest/problem.hpp"
+#include "generator/manifest/sources.hpp"
 
 namespace tilesmith {
 
@@ -32,5 +33,10 @@ std::string launcher_header(const ExportBundle& bundle);
 
 // Holds the parameters alone, as a constexpr table with a selector.
 std::string constants_header(const ExportBundle& bundle);
+
+// `signature` with the layouts that it lacks, from an operation that has the same fields and
+// buffers: one among `files`, or else the one that `name` names. Unchanged if there is none.
+std::string with_layouts(const std::string& signature, const SourceFiles& files,
+                         const std::string& name);
 
 }  // namespace tilesmith

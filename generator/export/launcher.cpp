@@ -5,7 +5,6 @@
 #include <cctype>
 #include <map>
 
-#include "generator/export/amalgam.hpp"
 #include "generator/export/common.hpp"
 #include "generator/manifest/cpp_text.hpp"
 #include "runtime/notation.hpp"

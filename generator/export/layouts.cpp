@@ -1,7 +1,8 @@
-#include "generator/export/layouts.hpp"
-
+// Databases of format 1 have signatures without the buffers' pitches, which a header needs to tell
+// buffers that overlap from buffers that interleave.
 #include <algorithm>
 
+#include "generator/export/header.hpp"
 #include "generator/manifest/operation.hpp"
 #include "runtime/notation.hpp"
 

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "generator/space/constraint_filter.hpp"
-#include "generator/space/scratch.hpp"
+#include "runtime/plan.hpp"
 
 namespace tilesmith {
 namespace {
@@ -17,11 +17,10 @@ constexpr double most_combinations = 5e8;  // Up to this many are walked, whatev
 constexpr std::size_t most_listed = 1'000'000;
 constexpr std::size_t sample_size = 20'000;
 
-std::vector<Expression> all_rules(const Family& family, const BuildContext& context) {
+ConstraintFilter make_filter(const Family& family, const BuildContext& context,
+                             const Scope& pinned) {
   const Program& program = family.program;
-  std::vector<Expression> rules = family.constraints;
-  rules.insert(rules.end(), program.guards.begin(), program.guards.end());
-  rules.insert(rules.end(), program.steps.limits.begin(), program.steps.limits.end());
+  std::vector<Expression> rules = rules_of(family);
   if (context.deterministic) {
     rules.push_back({operation(Op::negation, {family.atomics.tree}),
                      "no atomics in a deterministic campaign", family.atomics.where});
@@ -33,16 +32,9 @@ std::vector<Expression> all_rules(const Family& family, const BuildContext& cont
     rules.push_back({operation(Op::less_equal, {total, literal(*context.max_workspace)}),
                      "scratch <= max_workspace", program.scratch_bytes[0].second.where});
   }
-  return rules;
-}
-
-ConstraintFilter make_filter(const Family& family, const BuildContext& context,
-                             const Scope& pinned) {
   Scope known = context.known();
-  for (const auto& scratch : family.program.scratch_bytes) {
-    known[scratch.first] = runtime::aligned_address;
-  }
-  return {family, all_rules(family, context), std::move(known), pinned};
+  for (const auto& scratch : program.scratch_bytes) known[scratch.first] = runtime::aligned_address;
+  return {family, std::move(rules), std::move(known), pinned};
 }
 
 // Choices in order, each as no more than what follows the start that it shares with the last. That
@@ -209,6 +201,18 @@ Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>
     return true;
   });
   return pins;
+}
+
+Node scratch_span(const std::vector<Node>& sizes) {
+  if (sizes.empty()) return literal(0);
+  Node end = sizes[0];
+  for (std::size_t i = 1; i < sizes.size(); ++i) {
+    // An empty buffer takes no padding.
+    const Node unit =
+        operation(Op::choose, {sizes[i], literal(runtime::scratch_alignment), literal(1)});
+    end = operation(Op::ceil_div, {end, unit}) * unit + sizes[i];
+  }
+  return end;
 }
 
 }  // namespace tilesmith

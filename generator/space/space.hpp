@@ -10,8 +10,8 @@
 namespace tilesmith {
 
 struct Space {
-  std::vector<Configuration>
-      configs;  // In the manifest's order, the last parameter varying fastest.
+  // In the manifest's order, the last parameter varying fastest.
+  std::vector<Configuration> configs;
   std::string why_empty;
   std::optional<double> estimated_size;  // Set if the configurations are only a sample.
 };
@@ -28,5 +28,8 @@ std::vector<Configuration> valid_among(std::vector<Configuration> configs, const
 
 // Separates the settings that name a parameter of one of `families` from the rest.
 Scope take_pins(std::vector<Setting>& settings, const std::vector<const Family*>& families);
+
+// What runtime::schedule reports as workspace_bytes for buffers of these sizes, padding included.
+Node scratch_span(const std::vector<Node>& sizes);
 
 }  // namespace tilesmith

@@ -3,7 +3,7 @@
 #include <bitset>
 #include <random>
 
-#include "generator/export/layouts.hpp"
+#include "generator/export/header.hpp"
 #include "generator/manifest/operation.hpp"
 #include "runtime/notation.hpp"
 #include "tests/common/program.hpp"

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "generator/export/header.hpp"
-#include "generator/export/layouts.hpp"
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/cpp_text.hpp"
 #include "runtime/shared_library.hpp"
