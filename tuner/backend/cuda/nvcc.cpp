@@ -24,7 +24,8 @@ class TemporaryFolder {
  public:
   TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tilesmith-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr) throw JobError("cannot make the folder " + path_);
-    const std::string remove = "read -r _; rm -rf -- \"$0\"";
+    // A dying nvcc may still add a file.
+    const std::string remove = R"(read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; })";
     // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
     remover_.reset(popen(shell_words({"exec", "setsid", "sh", "-c", remove, path_}).c_str(), "we"));
   }
