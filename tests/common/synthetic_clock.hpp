@@ -7,7 +7,8 @@
 namespace tilesmith::test {
 
 // As plant(code), and each call is timed at `ms`, an expression of the kernel in whole
-// milliseconds, without taking that long.
+// milliseconds, without taking that long. After a writer, the writer's real time is taken off that,
+// so a test that wants exact times asks for `--timing cold`.
 inline void plant_times(const Twice& twice, const std::string& ms, const std::string& code = "") {
   succeed(twice, toolchain::cxx() + "-shared -fPIC -o .clock.so " +
                      toolchain::input("common/data/synthetic_clock.cpp") + "-ldl");

@@ -49,9 +49,11 @@ TEST_CASE("each reference is computed once in a campaign") {
   twice.edit("reference.cu", "{", R"({ printf("<%lld>\n", n);)");
   twice.write("reference.cu", "#include <stdio.h>\n" + twice.read("reference.cu"));
   twice.write("both.yaml", "{operation: twice.yaml, problems: {n: [8, 16]}}");
-  // Both problems share the listed call of 7, and each has a larger call of its own.
+  // Both problems share the listed call of 7, and each has a larger call of its own. That is a
+  // guess, so its reference runs a second time, to show that it stays within its buffers.
   const std::string tune = "tilesmith tune both.yaml --device host 2>&1";
-  CHECK(succeed(twice, tune + " | grep -oE '^<(7|40|80)>' | sort").out == "<40>\n<7>\n<80>\n");
+  CHECK(succeed(twice, tune + " | grep -oE '^<(7|40|80)>' | sort | tr -d '\\n'").out ==
+        "<40><40><7><80><80>");
 }
 
 TEST_CASE("a hopeless variant of a long problem runs only on a proxy problem") {
@@ -190,9 +192,9 @@ TEST_CASE("a sample that is used up grows") {
 TEST_CASE("bench times two databases' winners in turns") {
   const Twice twice;
   plant_times(twice, "blockDim.x == 1 ? 5 : 2");
-  twice.tune("n=8 threads=2");
-  twice.tune("n=8 threads=1 --db slow.db");
-  const std::string bench = "tilesmith bench twice.yaml n=8 --device host --against ";
+  twice.tune("n=8 threads=2 --timing cold");
+  twice.tune("n=8 threads=1 --timing cold --db slow.db");
+  const std::string bench = "tilesmith bench twice.yaml n=8 --timing cold --device host --against ";
   const Record row = query(twice, bench + "slow.db").at(0);
   CHECK(row.at("variant") == "plain threads=2");
   CHECK(row.at("other_variant") == "plain threads=1");

@@ -15,7 +15,7 @@ struct Screened : Twice {
     edit("plain.yaml", "[1, 2, 4, 8]", "[1, 2, 4, 32]\nconstraints: threads > 1");
     const std::string ms = R"(n == 16 ? (blockDim.x == 2 ? 4 : 40)
         : n == 64 && blockDim.x > 2 ? (blockDim.x == 4 ? 60 : 150)
-        : n == 8 && getenv("SLOW") ? 500 : 1)";
+        : n == 8 && getenv("SLOW") ? 510 : 1)";
     plant_times(*this, ms, R"(const int threads = blockDim.x;
       if (i == 0) {
         FILE* calls = fopen("calls", "a");
@@ -37,7 +37,7 @@ TEST_SUITE_BEGIN("screening");
 
 TEST_CASE("a search runs on the smaller problem, and only finalists on the real one") {
   const Screened twice;
-  const Record winner = twice.tune("n=64");
+  const Record winner = twice.tune("n=64 --timing cold");
   CHECK(winner.at("threads") == "2");
   CHECK(twice.calls("4 16") > 0);
   CHECK(twice.calls("4 64") == 0);
@@ -60,7 +60,7 @@ TEST_CASE("a variant that is right only on the smaller problem does not win") {
 
 TEST_CASE("no time from the smaller problem wins, through a kill, a merge or a resume") {
   const Screened twice;
-  const std::string tune = Twice::tune_command("n=64 threads=4 --timeout 60s");
+  const std::string tune = Twice::tune_command("n=64 threads=4 --timing cold --timeout 60s");
   CHECK(twice.run("KILL=1 sh -c 'echo $$ >tuner; exec " + tune + "'").status != 0);
   REQUIRE(twice.trials("search").size() == 1);
   succeed(twice, "tilesmith merge tilesmith.db -o merged.db");
@@ -69,7 +69,7 @@ TEST_CASE("no time from the smaller problem wins, through a kill, a merge or a r
     CHECK(twice.run("tilesmith export twice -o twice.hpp --db " + database).status != 0);
   }
   twice.write("calls", "");
-  CHECK(std::stod(twice.tune("n=64 threads=4 --db merged.db").at("ms")) == 60);
+  CHECK(std::stod(twice.tune("n=64 threads=4 --timing cold --db merged.db").at("ms")) == 60);
   const Records trials = query(twice, "tilesmith trials twice --db merged.db");
   CHECK(trials.where("stage", "search").size() == 1);
   CHECK(trials.where("stage", "final").only().at("reason").empty());

@@ -43,7 +43,7 @@ TEST_CASE("a compile error keeps its line after an include that is skipped") {
 
 TEST_CASE("warm and cold results are kept apart") {
   const Twice twice;
-  twice.tune("n=64 threads=2");
+  twice.tune("n=64 threads=2 --timing cold");
   CHECK(twice.tune("n=64 threads=4 --timing warm").at("threads") == "4");
   CHECK(query(twice, "tilesmith best --timing cold").only().at("threads") == "2");
   twice.tune("n=64 threads=2 --timing warm");

@@ -68,10 +68,13 @@ TEST_CASE("a short call's stored time is bench's, though the card heats up" *
           doctest::skip(no_headers)) {
   const Moody card("hot");
   const auto ms = [](const Record& row, const char* column) { return std::stod(row.at(column)); };
-  CHECK(ms(query(card, card.command("threads=2")).only(), "ms") == doctest::Approx(0.2));
+  // The fake's writer would take 250 times as long as the call.
+  CHECK(ms(query(card, card.command("threads=2 --timing cold")).only(), "ms") ==
+        doctest::Approx(0.2));
   succeed(card, "cp tilesmith.db a.db && cp a.db b.db");
-  const Records rows = query(
-      card, card.environment + "tilesmith bench twice.yaml n=8 --against a.db --against b.db");
+  const Records rows =
+      query(card, card.environment +
+                      "tilesmith bench twice.yaml n=8 --timing cold --against a.db --against b.db");
   for (const char* other : {"a.db", "b.db"}) {
     const Record& row = rows.at(other[0] - 'a');
     CHECK(row.at("other") == other);

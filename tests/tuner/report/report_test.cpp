@@ -63,7 +63,7 @@ TEST_CASE("the report's figures are right, and its controls work" * doctest::ski
   twice.tune("n=32 threads=8 --timing warm");
   invent_search(twice, 24, "(8 >> x) * (1 + y / 4.0)");
   const db::Connection database = db::open_existing(twice.path("tilesmith.db"));
-  db::add_comparison(database, {"twice", "n=16 dtype=f32", winner.at("device"), 1, "cold",
+  db::add_comparison(database, {"twice", "n=16 dtype=f32", winner.at("device"), 1, "after_writer",
                                 "plain threads=8", 2, 5, 3, "the library"});
   // The fastest trial of all, but its variant is wrong at another size.
   database.run_script(
@@ -72,11 +72,11 @@ TEST_CASE("the report's figures are right, and its controls work" * doctest::ski
       "samples, seconds) VALUES (1, 2, 1, 'x=0 y=0 z=1', 'final', 'crash', 'at 12', '[]', 0),"
       "(1, 2, 1, 'x=9', 'final', 'crash', 'at 345', '[]', 0)");
 
-  // Only the cold winners have the card's rates.
+  // The warm winner lacks the card's rates.
   database.run_script(
       "UPDATE kernels SET peak_bytes_per_ms = NULL, peak_flops_per_ms = NULL;"
       "UPDATE kernels SET peak_bytes_per_ms = 3e9, peak_flops_per_ms = 6e10 "
-      "WHERE trial_id IN (SELECT id FROM trial_log WHERE timing = 'cold')");
+      "WHERE trial_id IN (SELECT id FROM trial_log WHERE timing = 'after_writer')");
 
   const nlohmann::json seen = visit(twice, R"(
     const roof = () => `${all("#roofline .limit").length} ${text("#roofline p")}`;
