@@ -101,17 +101,18 @@ std::string resolved_path(const std::string& database, const std::string& stored
   return expected_path(database, stored);
 }
 
-std::string without_folders(const std::string& text) {
+std::string without_folders(const std::string& text, bool only_local) {
   constexpr std::string_view separators = " \t\n\"'`(<[=,:";
   std::string result;
   for (std::size_t start = 0; start < text.size();) {
     const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
     const std::string_view word = std::string_view(text).substr(start, end - start);
-    const std::size_t root = word.starts_with("-I/") || word.starts_with("-L/") ? 2 : 0;
+    const std::size_t root = word.starts_with('-') ? std::min(word.find('/'), word.size()) : 0;
     // A log quotes source too, with its divisions and comments.
     const std::string_view path = word.substr(root);
     const bool is_path =
-        path.starts_with('/') && path.rfind('/') > 1 && path[1] != '/' && path[1] != '*';
+        path.starts_with('/') && path.rfind('/') > 1 && path[1] != '/' && path[1] != '*' &&
+        (!only_local || root > 0 || is_there(path.substr(0, path.find('/', 1) + 1)));
     result += word.substr(0, root);
     result += is_path ? path.substr(path.rfind('/') + 1) : path;
     result += text.substr(end, 1);
@@ -121,7 +122,8 @@ std::string without_folders(const std::string& text) {
 }
 
 void define_path_functions(const Connection& connection) {
-  connection.define("without_folders", without_folders);
+  connection.define("without_folders",
+                    [](const std::string& text) { return without_folders(text); });
   connection.define("adopted_path", [database = connection.path()](const std::string& lines) {
     std::istringstream stream(lines);
     std::vector<fs::path> files;

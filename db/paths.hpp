@@ -18,8 +18,9 @@ std::string expected_path(const std::string& database, const std::string& stored
 // of a linked database, and from the working directory, since the database may have moved alone.
 std::string resolved_path(const std::string& database, const std::string& stored);
 
-// `text` with each absolute path in it cut down to the file's name.
-std::string without_folders(const std::string& text);
+// `text` with each absolute path in it cut down to the file's name. With `only_local`, a word that
+// is no option counts only if its first folder exists here.
+std::string without_folders(const std::string& text, bool only_local = false);
 
 // Gives SQL without_folders(text), and adopted_path(lines) for the absolute paths of format 1. The
 // first line is the path, and the others are all those of its source.

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 
 #include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
@@ -83,9 +84,7 @@ Declaration demangle(const std::string& symbol) {
   std::string text = demangled ? demangled.get() : "";
   if (!text.ends_with(')')) return {symbol, ""};
   if (text.starts_with("void ")) text.erase(0, 5);  // Only a template's symbol has its result.
-  const std::string unnamed = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = text.find(unnamed)) != std::string::npos;)
-    text.erase(at, unnamed.size());
+  boost::erase_all(text, "(anonymous namespace)::");
   std::size_t open = text.size() - 1;
   for (int depth = 1; depth > 0 && open > 0;) {
     --open;
