@@ -1,6 +1,7 @@
-#include "db/formats.hpp"
-
+// The schema, as the steps that build it.
 #include <array>
+
+#include "db/schema.hpp"
 
 namespace tilesmith::db {
 namespace {

@@ -1,12 +1,17 @@
 // Opens a database at the current format version. docs/database.md describes the tables.
 #pragma once
 
+#include <span>
 #include <string>
 
-#include "db/formats.hpp"
 #include "db/sqlite.hpp"
 
 namespace tilesmith::db {
+
+// Scripts, of which number i takes a database from format i to format i + 1. They may call the SQL
+// functions of db/paths.hpp.
+using Migrations = std::span<const char* const>;
+Migrations migrations();
 
 // Both refuse, and leave untouched, a file that is not a tilesmith database or is from a later
 // version. Both upgrade an earlier one in place. If that cannot be written, the first reads an

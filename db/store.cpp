@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::chrono::milliseconds longest_wait{500};
 
-std::string last_run(const Connection& connection) {
-  Statement row = connection.query("SELECT uuid FROM runs WHERE id = last_insert_rowid()");
-  row.step();
-  return row.text();
-}
-
 // The earlier kernels that kernel ?1 takes over from.
 constexpr const char* predecessors = R"(
 SELECT earlier.id FROM trial_log AS latest
@@ -38,12 +32,13 @@ Store::Store(const Connection& database, const Conditions& conditions, const std
         "INSERT INTO devices (backend, name, architecture, sm_count) VALUES (?, ?, ?, ?) "
         "ON CONFLICT DO UPDATE SET name = name RETURNING id",
         device.backend, device.name, device.architecture, device.sm_count);
-    connection_.execute(
+    Statement run = connection_.query(
         "INSERT INTO runs (version, device_id, driver, compiler, timing, seed, objective, "
-        "audit_version, backend_compiler) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "audit_version, backend_compiler) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING uuid",
         version, device_id, conditions.driver, conditions.compiler, conditions.timing, seed,
         conditions.objective, conditions.audit_version, conditions.backend_compiler);
-    run_uuid_ = last_run(connection_);
+    run.step();
+    run_uuid_ = run.text();
   });
   writer_ = std::jthread([this](const std::stop_token& stop) { write_in_time(stop); });
 }
