@@ -7,7 +7,7 @@
 #include "runtime/shared_library.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/paths.hpp"
-#include "tuner/backend/symbols.hpp"
+#include "tuner/backend/rtc_program.hpp"
 
 namespace tilesmith {
 namespace {
@@ -15,6 +15,7 @@ namespace {
 using runtime::find_function;
 
 struct Nvrtc {
+  static constexpr const char* name = "NVRTC";
   void* const library;
   TILESMITH_IMPORT(create, nvrtcCreateProgram, void**, const char*, const char*, int,
                    const char* const*, const char* const*);
@@ -67,8 +68,6 @@ void* open_nvrtc(const std::string& architecture) {
       fmt::format("{}: point CUDA_HOME at a toolkit that fits", fmt::join(objections, "; ")));
 }
 
-std::string up_to_null(const std::string& text) { return text.substr(0, text.find('\0')); }
-
 // At the end of the first error's line, which is all that a table shows.
 std::string with_advice(std::string log, const Source& source) {
   const auto says = [&](const char* words) { return log.find(words) != std::string::npos; };
@@ -79,50 +78,6 @@ std::string with_advice(std::string log, const Source& source) {
                     " (NVRTC takes no host code or host headers; if the file has them, add "
                     "`compiler: nvcc` to its manifest)");
 }
-
-class Unit {
- public:
-  Unit(const Nvrtc& nvrtc, const Source& source, const std::vector<std::string>& options)
-      : nvrtc_(nvrtc) {
-    if (nvrtc.create(&handle_, source.text.c_str(), "variant.cu", 0, nullptr, nullptr) != 0) {
-      throw DeviceError("NVRTC cannot create a program");
-    }
-    for (const std::string& kernel : source.kernels) {
-      if (is_instantiation(kernel)) nvrtc.add_name(handle_, kernel.c_str());
-    }
-    std::vector<const char*> pointers;
-    pointers.reserve(options.size());
-    for (const std::string& option : options) pointers.push_back(option.c_str());
-    compiled_ = nvrtc.compile(handle_, static_cast<int>(pointers.size()), pointers.data()) == 0;
-  }
-  ~Unit() { nvrtc_.destroy(&handle_); }
-  Unit(const Unit&) = delete;
-  Unit& operator=(const Unit&) = delete;
-
-  bool compiled() const { return compiled_; }
-  std::string log() const { return up_to_null(fetch(nvrtc_.log_size, nvrtc_.log)); }
-  std::string ptx() const { return up_to_null(fetch(nvrtc_.ptx_size, nvrtc_.ptx)); }
-  std::string cubin() const { return fetch(nvrtc_.cubin_size, nvrtc_.cubin); }
-
-  std::string symbol(const std::string& instantiation) const {
-    const char* lowered = "";
-    nvrtc_.lowered_name(handle_, instantiation.c_str(), &lowered);
-    return lowered;
-  }
-
- private:
-  std::string fetch(int (*size_of)(void*, std::size_t*), int (*get)(void*, char*)) const {
-    std::size_t size = 0;
-    size_of(handle_, &size);
-    std::string bytes(size, '\0');
-    if (size > 0) get(handle_, bytes.data());
-    return bytes;
-  }
-
-  const Nvrtc& nvrtc_;
-  void* handle_ = nullptr;
-  bool compiled_ = false;
-};
 
 class NvrtcCompiler final : public Compiler {
  public:
@@ -141,11 +96,10 @@ class NvrtcCompiler final : public Compiler {
   // nvrtcVersion() leaves out the patch level. The banner of any PTX has it: "release 13.0,
   // V13.0.88".
   std::string version() const override {
-    const Unit empty(nvrtc_, {}, always_);
-    const std::string ptx = empty.ptx();
+    const RtcProgram empty(nvrtc_, {}, always_);
+    const std::string ptx = ptx_of(empty);
     const std::size_t start = ptx.find(", V");
-    if (start == std::string::npos)
-      throw runtime::Unavailable("NVRTC does not work: " + empty.log());
+    if (start == std::string::npos) throw runtime::Unavailable("NVRTC does not work: " + empty.log);
     return "nvrtc " + ptx.substr(start + 3, ptx.find('\n', start) - start - 3);
   }
 
@@ -166,21 +120,22 @@ class NvrtcCompiler final : public Compiler {
     // CUDA 13 keeps CUB and cuda/std in a folder of their own.
     const std::string headers = (folder_ / "../include").string();
     all.insert(all.end(), {"--include-path=" + headers, "--include-path=" + headers + "/cccl"});
-    return without_folders(compile_unit(source, architecture, all), {headers});
+    const RtcProgram program(nvrtc_, source, all);
+    if (!program.compiled)
+      return without_folders({.log = with_advice(program.log, source)}, {headers});
+    const std::string ptx = ptx_of(program);
+    const Compilation compilation{
+        is_virtual(architecture) ? ptx : program.fetch(nvrtc_.cubin_size, nvrtc_.cubin),
+        program.log,
+        {},
+        program.symbols};
+    return without_folders(with_kernels(compilation, source, ptx), {headers});
   }
 
  private:
-  Compilation compile_unit(const Source& source, const std::string& architecture,
-                           const std::vector<std::string>& all_options) const {
-    const Unit unit(nvrtc_, source, all_options);
-    const std::string log = unit.log();
-    if (!unit.compiled()) return {.log = with_advice(log, source)};
-    const std::string ptx = unit.ptx();
-    Compilation compilation{is_virtual(architecture) ? ptx : unit.cubin(), log};
-    for (const std::string& kernel : source.kernels) {
-      if (is_instantiation(kernel)) compilation.symbols[kernel] = unit.symbol(kernel);
-    }
-    return with_kernels(compilation, source, ptx);
+  std::string ptx_of(const RtcProgram<Nvrtc>& program) const {
+    const std::string text = program.fetch(nvrtc_.ptx_size, nvrtc_.ptx);
+    return text.substr(0, text.find('\0'));
   }
 
   static std::vector<std::string> options(const std::string& architecture) {

@@ -39,6 +39,7 @@ struct Extras {
 };
 
 struct Hiprtc {
+  static constexpr const char* name = "hiprtc";
   void* const library = open_rocm_library("libhiprtc");
   TILESMITH_IMPORT(create, hiprtcCreateProgram, Handle*, const char*, const char*, int,
                    const char* const*, const char* const*);

@@ -9,12 +9,10 @@
 #include "tuner/backend/hip/api.hpp"
 #include "tuner/backend/hip/hip.hpp"
 #include "tuner/backend/paths.hpp"
-#include "tuner/backend/symbols.hpp"
+#include "tuner/backend/rtc_program.hpp"
 
 namespace tilesmith {
 namespace {
-
-using hip::Handle;
 
 bool compiler_knows(const std::string& architecture) {
   const auto& comgr = hip::loaded<hip::Comgr>();
@@ -26,14 +24,6 @@ bool compiler_knows(const std::string& architecture) {
     if (name == "amdgcn-amd-amdhsa--" + architecture) return true;
   }
   return false;
-}
-
-std::string fetch(Handle program, int (*size_of)(Handle, std::size_t*), int (*get)(Handle, char*)) {
-  std::size_t size = 0;
-  size_of(program, &size);
-  std::string bytes(size, '\0');
-  if (size > 0) get(program, bytes.data());
-  return bytes;
 }
 
 // Each kernel has a descriptor, whose symbol is the kernel's with ".kd" after it.
@@ -75,33 +65,13 @@ class HiprtcCompiler final : public Compiler {
     if (!compiler_knows(architecture)) {
       throw JobError(fmt::format("{} does not know {}: use a later ROCm", version(), architecture));
     }
-    Handle program = nullptr;
-    const std::string text = shim_ + source.text;
-    if (hiprtc_.create(&program, text.c_str(), "variant.cu", 0, nullptr, nullptr) != 0) {
-      throw DeviceError("hiprtc cannot create a program");
-    }
-    const std::unique_ptr<Handle, int (*)(Handle*)> owner(&program, hiprtc_.destroy);
-    for (const std::string& kernel : source.kernels) {
-      if (is_instantiation(kernel)) hiprtc_.add_name(program, kernel.c_str());
-    }
     std::vector<std::string> all = options(architecture);
     all.insert(all.end(), source.options.begin(), source.options.end());
-    std::vector<const char*> pointers(all.size());
-    std::ranges::transform(all, pointers.begin(), &std::string::c_str);
-    const int status = hiprtc_.compile(program, static_cast<int>(all.size()), pointers.data());
-    std::string log = fetch(program, hiprtc_.log_size, hiprtc_.log);
-    std::erase(log, '\0');
-    if (status != 0) return {"", log, {}};
-
-    const std::string image = fetch(program, hiprtc_.code_size, hiprtc_.code);
-    Compilation compilation{image, log, read_resource_remarks(log)};
-    for (const std::string& kernel : source.kernels) {
-      const char* symbol = nullptr;
-      if (is_instantiation(kernel) && hiprtc_.lowered_name(program, kernel.c_str(), &symbol) == 0) {
-        compilation.symbols[kernel] = symbol;
-      }
-    }
-    return with_symbols(compilation, source, kernels_in(image));
+    const RtcProgram program(hiprtc_, {shim_ + source.text, source.kernels}, all);
+    if (!program.compiled) return {.log = program.log};
+    const std::string image = program.fetch(hiprtc_.code_size, hiprtc_.code);
+    return with_symbols({image, program.log, read_resource_remarks(program.log), program.symbols},
+                        source, kernels_in(image));
   }
 
  private:
