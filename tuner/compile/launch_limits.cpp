@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
-#include "tuner/compile/occupancy.hpp"
 
 namespace tilesmith {
 namespace {
@@ -13,12 +14,21 @@ constexpr Integer registers_in_block = 65536;
 
 using runtime::round_up;
 
-// A binary's kernels differ in their needs, and in their blocks.
-db::Resources kernel_resources(const std::string& log, const std::string& kernel) {
-  const std::string heading = "Compiling entry function '";
-  const std::size_t start = log.find(heading + kernel + "'");
-  if (start == std::string::npos) return {};
-  return read_ptxas_report(log.substr(start, log.find(heading, start + 1) - start));
+// Each with its own kernel's needs, since a binary's kernels differ in those and in their blocks.
+// None if the plan declines the problem, or the device is not NVIDIA's.
+auto launches_of(const Node& plan, const std::string& log, const BuildContext& context,
+                 std::string* why_declined = nullptr) {
+  std::vector<std::pair<runtime::Launch, db::Resources>> launches;
+  if (context.target.backend != "cuda") return launches;
+  const auto schedule =
+      runtime::schedule(plan, context.known(), runtime::aligned_address, why_declined);
+  if (!schedule) return launches;
+  for (const runtime::Command& command : schedule->commands) {
+    if (const auto* launch = std::get_if<runtime::Launch>(&command)) {
+      launches.emplace_back(*launch, read_ptxas_report(kernel_report(log, launch->kernel)));
+    }
+  }
+  return launches;
 }
 
 std::string exceeded_limit(const runtime::Launch& launch, const db::Resources& needs,
@@ -41,34 +51,53 @@ std::string exceeded_limit(const runtime::Launch& launch, const db::Resources& n
 
 std::string exceeded_launch_limit(const Node& plan, const std::string& log,
                                   const BuildContext& context) {
-  if (context.target.backend != "cuda") return "";
-  const Scope call = context.known();
   std::string why;
-  const auto schedule = runtime::schedule(plan, call, runtime::aligned_address, &why);
-  if (!schedule) return why;
-  for (const runtime::Command& command : schedule->commands) {
-    const auto* launch = std::get_if<runtime::Launch>(&command);
-    if (launch == nullptr) continue;
-    why = exceeded_limit(*launch, kernel_resources(log, launch->kernel),
-                         as_integer(call.at("max_shared_bytes")));
+  for (const auto& [launch, needs] : launches_of(plan, log, context, &why)) {
+    why = exceeded_limit(launch, needs, as_integer(context.known().at("max_shared_bytes")));
     if (!why.empty()) break;
   }
   return why;
 }
 
+std::optional<double> occupancy(const runtime::Launch& launch, const db::Resources& kernel,
+                                const Target& target) {
+  struct Multiprocessor {
+    Integer warps;
+    Integer blocks;
+  };
+  static const std::map<Integer, Multiprocessor> known{
+      {70, {64, 32}},  {75, {32, 16}},  {80, {64, 32}},  {86, {48, 16}},
+      {87, {48, 16}},  {89, {48, 24}},  {90, {64, 32}},  {100, {64, 32}},
+      {103, {64, 32}}, {110, {48, 24}}, {120, {48, 24}}, {121, {48, 24}}};
+  const Scope device = facts(target);
+  const auto found = known.find(as_integer(device.at("arch")));
+  if (found == known.end() || !kernel.registers) return std::nullopt;
+  const auto& [arch, most] = *found;
+
+  const auto units = [](Integer value, Integer unit) {
+    return std::max<Integer>((value + unit - 1) / unit, 1);
+  };
+  const Integer warps = units(Integer{launch.block[0]} * launch.block[1] * launch.block[2], 32);
+  // Each of four schedulers has 64 units of 256 registers, and a warp takes whole units.
+  const Integer warps_by_registers = 4 * (64 / units(*kernel.registers, 8));
+  // Since Ampere, the system takes 1 KiB of shared memory for each block.
+  const Integer reserved = arch >= 80 ? 1024 : 0;
+  const Integer unit = arch >= 80 ? 128 : 256;
+  const Integer blocks_by_shared =
+      (as_integer(device.at("max_shared_bytes")) + reserved) / unit /
+      units(kernel.shared_bytes.value_or(0) + launch.shared_bytes + reserved, unit);
+  const Integer blocks =
+      std::min({most.blocks, most.warps / warps, warps_by_registers / warps, blocks_by_shared});
+  return as_real(blocks * warps) / as_real(most.warps);
+}
+
 std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
                                      const BuildContext& context) {
-  if (context.target.backend != "cuda") return std::nullopt;
-  const auto schedule = runtime::schedule(plan, context.known(), runtime::aligned_address);
-  if (!schedule) return std::nullopt;
   const std::optional<Integer> most = read_ptxas_report(log).registers;
   std::optional<double> first;  // Should this problem not launch that kernel.
-  for (const runtime::Command& command : schedule->commands) {
-    const auto* launch = std::get_if<runtime::Launch>(&command);
-    if (launch == nullptr) continue;
-    const db::Resources needs = kernel_resources(log, launch->kernel);
-    if (needs.registers == most) return occupancy(*launch, needs, context.target);
-    if (!first) first = occupancy(*launch, needs, context.target);
+  for (const auto& [launch, needs] : launches_of(plan, log, context)) {
+    if (needs.registers == most) return occupancy(launch, needs, context.target);
+    if (!first) first = occupancy(launch, needs, context.target);
   }
   return first;
 }

@@ -40,6 +40,9 @@ std::optional<std::vector<KernelParameter>> read_parameters(const std::string& l
 // Reads what `ptxas -v` logs.
 db::Resources read_ptxas_report(const std::string& log);
 
+// One kernel's part of such a log. Empty if it has none.
+std::string kernel_report(const std::string& log, const std::string& symbol);
+
 // Why the driver cannot run the code of this major release of CUDA. Empty if it can, or is absent.
 std::string driver_objection(int major);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <sstream>
 
 #include "tuner/backend/cuda/cuda.hpp"
@@ -42,17 +43,14 @@ std::string parameters_heading(const std::string& symbol) {
   return "parameters of " + symbol + ":";
 }
 
-// A kernel's part of the report ends where the next begins.
-void erase_report(std::string& log, const std::string& symbol) {
+}  // namespace
+
+// It ends where the next begins.
+std::string kernel_report(const std::string& log, const std::string& symbol) {
   const std::string heading = "Compiling entry function '";
   const std::size_t start = log.find(heading + symbol + "'");
-  if (start == std::string::npos) return;
-  const std::size_t next = log.find(heading, start + 1);
-  const std::size_t line = log.rfind('\n', start) + 1;
-  log.erase(line, next == std::string::npos ? next : log.rfind('\n', next) + 1 - line);
+  return start == std::string::npos ? "" : log.substr(start, log.find(heading, start + 1) - start);
 }
-
-}  // namespace
 
 Compilation with_kernels(Compilation compilation, const Source& source, const std::string& ptx) {
   const std::map<std::string, std::string> entries = entries_in(ptx);
@@ -68,7 +66,7 @@ Compilation with_kernels(Compilation compilation, const Source& source, const st
     if (std::ranges::any_of(source.kernels, is_it)) {
       compilation.log += parameters_heading(symbol) + types + '\n';
     } else {
-      erase_report(report, symbol);
+      boost::erase_first(report, kernel_report(report, symbol));
     }
   }
   compilation.resources = read_ptxas_report(report);
