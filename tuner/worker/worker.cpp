@@ -6,7 +6,6 @@
 #include "tuner/worker/wire.hpp"
 
 namespace tilesmith {
-
 namespace {
 
 // A first call may have code to load and pages to touch, and gets this much beyond its limit.
@@ -14,117 +13,97 @@ constexpr Seconds first_call_grace{3};
 
 }  // namespace
 
-struct Worker::Invocation {
-  const Runnable& runnable;
-  std::vector<const Scenario*> scenarios;
-  Json request;
-  Seconds limit;
-};
-
-class Worker::Process {
- public:
-  Process(const std::string& program, Heartbeat heartbeat)
-      : child_(measure_role, program), heartbeat_(std::move(heartbeat)) {}
-
-  Json ask(const Json& request, std::optional<Seconds> limit = std::nullopt) {
-    sound = false;
-    Json reply = unpack(child_.ask(pack(request), limit, heartbeat_));
-    if (reply.contains("error")) throw JobError(reply["error"].get<std::string>());
-    sound = true;
-    return std::move(reply["value"]);
-  }
-
-  // For a request that no runnable can make fail.
-  Json demand(const std::string& doing, const Json& request) {
-    try {
-      return ask(request);
-    } catch (const JobError& error) {
-      throw JobError(fmt::format("{}: {}", doing, error.what()));
-    } catch (const ChildDied& error) {
-      const std::string message = fmt::format("{}: the worker died: {}", doing, error.what());
-      if (error.killed) throw WorkerLost(message);
-      throw JobError(message);
-    }
-  }
-
-  bool sound = true;
-  bool has_harness = false;
-  std::set<std::uint64_t> known;  // The runnables and scenarios that it holds.
-
- private:
-  Child child_;
-  Heartbeat heartbeat_;
-};
-
 Worker::Worker(DeviceName name, Heartbeat heartbeat, std::string program)
     : name_(std::move(name)),
       program_(std::move(program)),
       heartbeat_(std::move(heartbeat)),
-      sharing_(heartbeat_, [this] {
-        return process()
-            .demand("cannot use " + name_.text(), Json::array({WorkerRequest::slowdown}))
-            .get<double>();
-      }) {
+      sharing_(heartbeat_,
+               [this] { return query(Json::array({WorkerRequest::slowdown})).get<double>(); }) {
   try {
-    process();
+    start();
   } catch (const JobError& error) {
     throw runtime::Unavailable(error.what());
   }
 }
 
-void Worker::load_harness(std::string harness_image) { harness_image_ = std::move(harness_image); }
+Json Worker::ask(const Json& request, std::optional<Seconds> limit) {
+  is_sound_ = false;
+  Json reply = unpack(child_->ask(pack(request), limit, heartbeat_));
+  if (reply.contains("error")) throw JobError(reply["error"].get<std::string>());
+  is_sound_ = true;
+  return std::move(reply["value"]);
+}
 
-Worker::Process& Worker::process() {
-  if (!process_ || !process_->sound) {
-    process_.reset();
-    process_ = std::make_shared<Process>(program_, heartbeat_);
+// For a request that no runnable can make fail.
+Json Worker::demand(const std::string& doing, const Json& request) try {
+  return ask(request);
+} catch (const JobError& error) {
+  throw JobError(fmt::format("{}: {}", doing, error.what()));
+} catch (const ChildDied& error) {
+  const std::string message = fmt::format("{}: the worker died: {}", doing, error.what());
+  if (error.killed) throw WorkerLost(message);
+  throw JobError(message);
+}
+
+Json Worker::query(const Json& request) {
+  start();
+  return demand("cannot use " + name_.text(), request);
+}
+
+void Worker::restart() {
+  child_.reset();
+  is_sound_ = has_harness_ = false;
+  known_.clear();
+}
+
+// Sees to it that there is a sound process, which has the harness.
+void Worker::start() {
+  if (!is_sound_) {
+    restart();
+    child_.emplace(measure_role, program_);
     try {
-      const Json opened = process_->demand("cannot open " + name_.text(),
-                                           {WorkerRequest::open, name_.backend, name_.index});
+      const Json opened =
+          demand("cannot open " + name_.text(), {WorkerRequest::open, name_.backend, name_.index});
       info_ = opened[0];
       sharing_.uuid = opened[1];
     } catch (const JobError& error) {
       throw WorkerLost(error.what());
     }
   }
-  if (!process_->has_harness && !harness_image_.empty()) {
-    const Turn turn = sharing_.take_turn();
-    process_->demand("cannot use " + name_.text(),
-                     {WorkerRequest::load_harness, harness_image_, sharing_.is_enabled()});
-    process_->has_harness = true;
-  }
-  return *process_;
+  if (has_harness_ || harness_image_.empty()) return;
+  const Turn turn = sharing_.take_turn();
+  demand("cannot use " + name_.text(),
+         {WorkerRequest::load_harness, harness_image_, sharing_.is_enabled()});
+  has_harness_ = true;
 }
 
 void Worker::prepare(const Scenario& scenario) {
-  if (process().known.contains(scenario.id)) return;
+  start();
+  if (known_.contains(scenario.id)) return;
   const Turn turn = sharing_.take_turn();
-  const Json evicted =
-      process_->demand("cannot compute the reference for " + scenario.test.description,
-                       {WorkerRequest::prepare, scenario});
-  for (const std::uint64_t id : evicted) process_->known.erase(id);
-  process_->known.insert(scenario.id);
+  const Json evicted = demand("cannot compute the reference for " + scenario.test.description,
+                              {WorkerRequest::prepare, scenario});
+  for (const std::uint64_t id : evicted) known_.erase(id);
+  known_.insert(scenario.id);
 }
 
 Weakness Worker::weakness(const Scenario& scenario) {
   prepare(scenario);
-  return process_->demand("cannot use " + name_.text(), {WorkerRequest::weakness, scenario.id});
+  return query({WorkerRequest::weakness, scenario.id});
 }
 
 std::optional<double> Worker::bytes_per_ms() {
   const Turn turn = sharing_.take_turn();
-  return process()
-      .demand("cannot use " + name_.text(), Json::array({WorkerRequest::bandwidth}))
-      .get<std::optional<double>>();
+  return query(Json::array({WorkerRequest::bandwidth})).get<std::optional<double>>();
 }
 
-Verdict Worker::run(const Invocation& invocation) {
+Verdict Worker::run(const Runnable& runnable, const Scenarios& scenarios, const Json& request,
+                    Seconds limit) {
   const Turn turn = sharing_.take_turn();
   for (int stalls = 0;;) {
-    Verdict verdict = run_once(invocation);
+    Verdict verdict = run_once(runnable, scenarios, request, limit);
     // An earlier runnable may have damaged the worker, so a crash must repeat in a fresh one.
-    if (verdict.outcome == Outcome::crash && crashed_.insert(invocation.runnable.id).second)
-      continue;
+    if (verdict.outcome == Outcome::crash && crashed_.insert(runnable.id).second) continue;
     // Another program's load can make a runnable slow, but not wrong.
     const bool stalled = verdict.outcome == Outcome::timeout;
     if (!verdict.ok() && !stalled) return verdict;
@@ -134,20 +113,21 @@ Verdict Worker::run(const Invocation& invocation) {
   }
 }
 
-Verdict Worker::run_once(const Invocation& invocation) {
+Verdict Worker::run_once(const Runnable& runnable, const Scenarios& scenarios, const Json& request,
+                         Seconds limit) {
   heartbeat_();
-  for (const Scenario* scenario : invocation.scenarios) prepare(*scenario);
-  if (!process_->known.contains(invocation.scenarios[0]->id)) return {};  // It has made room.
+  for (const Scenario* scenario : scenarios) prepare(*scenario);
+  if (!known_.contains(scenarios[0]->id)) return {};  // It has made room.
   Verdict verdict;
   try {
-    if (process_->known.contains(invocation.runnable.id)) {
-      verdict = process_->ask(invocation.request, invocation.limit);
-    } else if (verdict = process_->ask({WorkerRequest::load, invocation.runnable}); verdict.ok()) {
-      process_->known.insert(invocation.runnable.id);
-      const auto start = std::chrono::steady_clock::now();
-      verdict = process_->ask(invocation.request, invocation.limit + first_call_grace);
-      if (verdict.ok() && std::chrono::steady_clock::now() - start > invocation.limit) {
-        verdict = process_->ask(invocation.request, invocation.limit);
+    if (known_.contains(runnable.id)) {
+      verdict = ask(request, limit);
+    } else if (verdict = ask({WorkerRequest::load, runnable}); verdict.ok()) {
+      known_.insert(runnable.id);
+      const auto began = std::chrono::steady_clock::now();
+      verdict = ask(request, limit + first_call_grace);
+      if (verdict.ok() && std::chrono::steady_clock::now() - began > limit) {
+        verdict = ask(request, limit);
       }
     }
   } catch (const ChildDied& error) {
@@ -158,48 +138,48 @@ Verdict Worker::run_once(const Invocation& invocation) {
   }
   if (verdict.ok()) return verdict;
   // A kernel that is wrong in one place may have overwritten the reference in another.
-  if (verdict.outcome != Outcome::launch_refused) process_.reset();
+  if (verdict.outcome != Outcome::launch_refused) restart();
   // A card that has failed must not refute the variant that happened to be on it.
-  process();
-  verdict.reason += ", on " + invocation.scenarios[0]->test.description;
+  start();
+  verdict.reason += ", on " + scenarios[0]->test.description;
   return verdict;
 }
 
 Verdict Worker::check(const Runnable& runnable, const Scenario& scenario,
                       const CheckOptions& options, Seconds limit) {
-  return run(
-      {runnable, {&scenario}, {WorkerRequest::check, runnable.id, scenario.id, options}, limit});
+  return run(runnable, {&scenario}, {WorkerRequest::check, runnable.id, scenario.id, options},
+             limit);
 }
 
 Verdict Worker::check_at_once(const Runnable& runnable, const Scenario& first,
                               const Scenario& second, Integer calls, Seconds limit) {
   const Json request{WorkerRequest::check_at_once, runnable.id, Json::array({first.id, second.id}),
                      calls};
-  return run({runnable, {&first, &second}, request, limit});
+  return run(runnable, {&first, &second}, request, limit);
 }
 
 Verdict Worker::sample(const Runnable& runnable, const Scenario& scenario,
                        const SampleOptions& options, Seconds limit) {
-  return run(
-      {runnable, {&scenario}, {WorkerRequest::sample, runnable.id, scenario.id, options}, limit});
+  return run(runnable, {&scenario}, {WorkerRequest::sample, runnable.id, scenario.id, options},
+             limit);
 }
 
 std::vector<std::string> Worker::baselines(const std::string& operation, const Scenario& scenario,
                                            Integer workspace_bytes) {
   prepare(scenario);
-  return process_->demand("cannot set up the baseline",
-                          {WorkerRequest::baselines, operation, scenario.id, workspace_bytes});
+  return demand("cannot set up the baseline",
+                {WorkerRequest::baselines, operation, scenario.id, workspace_bytes});
 }
 
 void Worker::unload(const Runnable& runnable) {
-  if (!process_ || !process_->sound || process_->known.erase(runnable.id) == 0) return;
-  process_->demand("cannot unload a kernel", {WorkerRequest::unload, runnable.id});
+  if (!is_sound_ || known_.erase(runnable.id) == 0) return;
+  demand("cannot unload a kernel", {WorkerRequest::unload, runnable.id});
 }
 
 void Worker::clear(const std::set<std::uint64_t>& kept_scenarios) {
-  if (!process_ || !process_->sound || process_->known.empty()) return;
-  std::erase_if(process_->known, [&](std::uint64_t id) { return !kept_scenarios.contains(id); });
-  process_->demand("cannot free device memory", {WorkerRequest::clear, kept_scenarios});
+  if (!is_sound_ || known_.empty()) return;
+  std::erase_if(known_, [&](std::uint64_t id) { return !kept_scenarios.contains(id); });
+  demand("cannot free device memory", {WorkerRequest::clear, kept_scenarios});
 }
 
 }  // namespace tilesmith

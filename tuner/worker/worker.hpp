@@ -3,6 +3,7 @@
 // A runnable's failure is a Verdict. Any other is a JobError.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -34,7 +35,7 @@ class Worker {
   const CardSharing& sharing() const { return sharing_; }
 
   // Must come before the rest.
-  void load_harness(std::string harness_image);
+  void load_harness(std::string image) { harness_image_ = std::move(image); }
 
   // Makes the inputs and computes the reference now, rather than on first use.
   void prepare(const Scenario& scenario);
@@ -59,17 +60,22 @@ class Worker {
                                      Integer workspace_bytes);
 
   // These free device memory.
-  void restart() { process_.reset(); }
+  void restart();
   void unload(const Runnable& runnable);
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 
  private:
-  class Process;
-  struct Invocation;
+  using Json = nlohmann::json;
+  using Scenarios = std::vector<const Scenario*>;
 
-  Process& process();
-  Verdict run(const Invocation& invocation);
-  Verdict run_once(const Invocation& invocation);
+  void start();
+  Json ask(const Json& request, std::optional<Seconds> limit = std::nullopt);
+  Json demand(const std::string& doing, const Json& request);
+  Json query(const Json& request);
+  Verdict run(const Runnable& runnable, const Scenarios& scenarios, const Json& request,
+              Seconds limit);
+  Verdict run_once(const Runnable& runnable, const Scenarios& scenarios, const Json& request,
+                   Seconds limit);
 
   DeviceName name_;
   std::string program_;
@@ -77,7 +83,10 @@ class Worker {
   CardSharing sharing_;
   DeviceInfo info_;
   std::string harness_image_;
-  std::shared_ptr<Process> process_;
+  std::optional<Child> child_;
+  bool is_sound_ = false;  // It has answered every request, and none with an error.
+  bool has_harness_ = false;
+  std::set<std::uint64_t> known_;    // The runnables and scenarios that it holds.
   std::set<std::uint64_t> crashed_;  // The runnables that have done so once.
 };
 
