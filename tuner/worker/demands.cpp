@@ -32,10 +32,10 @@ void Reference::require_within_bounds() {
   if (program_.image.empty()) return;
   fixture_.restore(0);
   fixture_.soil_outputs(0, true);
-  for (std::size_t i = 0; i < test_.buffers.size(); ++i) {
-    const Address start = fixture_.arena(0) + fixture_.offsets_[i];
+  for (const Buffer& buffer : fixture_.buffers_) {
+    const Address start = fixture_.arena(0) + buffer.start;
     device_.fill(start - Fixture::gap, 0, Fixture::gap);
-    device_.fill(start + test_.buffers[i].bytes, 0, Fixture::gap);
+    device_.fill(start + buffer.bytes, 0, Fixture::gap);
   }
   answer_other_inputs();
   for (const Output& output : outputs_) {
@@ -51,7 +51,7 @@ void Reference::require_within_bounds() {
 bool Reference::changes_last_element(const Output& output) {
   const auto last_element = [&, at = last_element_offset(output.buffer)] {
     std::uint64_t bits = 0;
-    device_.download(&bits, fixture_.arena(0) + output.offset + at, output.buffer.bytes - at);
+    device_.download(&bits, fixture_.arena(0) + output.buffer.start + at, output.buffer.bytes - at);
     return bits;
   };
   for (int draw = 0; draw < patient_draws; ++draw) {
@@ -75,15 +75,14 @@ void Reference::require_changed_throughout() {
 
 // The problem itself must show that the last element nearly always counts, as in a histogram but
 // not in a maximum. Another call then need only show it once.
-void Reference::require_tail_read(std::size_t input) {
-  const BufferCase& buffer = test_.buffers[input];
+void Reference::require_tail_read(const Buffer& buffer) {
   BufferCase last = buffer;
   last.rows = last.columns = 1;
   const bool is_strict = test_.demand == Demand::tail_counts;
   int wanted = is_strict ? quick_draws - 1 : 1;
   for (int draw = 1; draw <= (is_strict ? quick_draws : patient_draws); ++draw) {
     fixture_.restore(0);
-    harness_.fill(fixture_.arena(0) + fixture_.offsets_[input] + last_element_offset(buffer), last,
+    harness_.fill(fixture_.arena(0) + buffer.start + last_element_offset(buffer), last,
                   ~test_.seed + draw);
     answer_other_inputs();
     const auto moved = [&](const Output& output) { return has_moved(output); };
@@ -106,7 +105,7 @@ bool Reference::depends_on_inputs(const Output& output) {
 Weakness Reference::weakness() {
   std::vector<std::string> inputs;
   bool all_fixed = !test_.preparation;
-  for (const BufferCase& buffer : test_.buffers) {
+  for (const Buffer& buffer : fixture_.buffers_) {
     const bool is_one_value = buffer.drawn && buffer.low == buffer.high && !test_.preparation;
     if (!buffer.input || (buffer.output && is_one_value)) continue;
     inputs.push_back(buffer.name);

@@ -7,6 +7,7 @@
 #include "runtime/plan.hpp"
 #include "runtime/state.hpp"
 #include "tuner/baselines/baselines.hpp"
+#include "tuner/worker/reference.hpp"
 
 namespace tilesmith {
 namespace {
@@ -41,7 +42,7 @@ std::vector<std::uint64_t> Executor::prepare(const Scenario& scenario) {
   while (!fixtures_.contains(scenario.id)) {
     try {
       Fixture fixture(harness_, scenario.test, scenario.spare_bytes);
-      fixture.compute_answers(scenario.reference);
+      Reference(fixture, scenario.reference).solve();
       fixtures_.emplace(scenario.id, std::move(fixture));
     } catch (const NoRoom&) {
       if (fixtures_.empty()) throw;
@@ -122,8 +123,6 @@ Verdict Executor::load(const Runnable& runnable) {
     return Verdict{};
   });
 }
-
-void Executor::unload(std::uint64_t runnable) { kernels_.erase(runnable); }
 
 void Executor::clear(const std::set<std::uint64_t>& kept_scenarios) {
   kernels_.clear();

@@ -23,7 +23,7 @@ class Executor {
   Weakness weakness(std::uint64_t scenario) const { return fixtures_.at(scenario).weakness; }
 
   Verdict load(const Runnable& runnable);
-  void unload(std::uint64_t runnable);
+  void unload(std::uint64_t runnable) { kernels_.erase(runnable); }
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 
   Verdict check(std::uint64_t runnable, std::uint64_t scenario, const CheckOptions& options);

@@ -41,13 +41,16 @@ runtime::Schedule scheduled(const Node& plan, const Scope& call, Address workspa
 
 Fixture::Fixture(const Harness& harness, TestCase test, Integer spare_bytes)
     : harness_(harness), test_(std::move(test)) {
-  std::ranges::stable_sort(test_.buffers, {}, &BufferCase::output);
+  for (const BufferCase& buffer : test_.buffers) {
+    buffers_.push_back({buffer, buffers_.size() == test_.written_before});
+  }
+  std::ranges::stable_sort(buffers_, {}, &BufferCase::output);
   Integer end = 0;
   Integer needed = spare_bytes;
-  for (const BufferCase& buffer : test_.buffers) {
-    offsets_.push_back(runtime::round_up(end, gap) + (buffer.output ? wide_gap : gap) +
-                       buffer.offset * element_bytes(buffer));
-    end = offsets_.back() + buffer.bytes;
+  for (Buffer& buffer : buffers_) {
+    buffer.start = runtime::round_up(end, gap) + (buffer.output ? wide_gap : gap) +
+                   buffer.offset * element_bytes(buffer);
+    end = buffer.start + buffer.bytes;
     needed += answer_bytes(buffer);
   }
   const Integer bytes = runtime::round_up(end, gap) + wide_gap;
@@ -64,10 +67,10 @@ Fixture::Fixture(const Harness& harness, TestCase test, Integer spare_bytes)
 
 void Fixture::make_inputs(Address arena, std::uint64_t seed) const {
   harness_.device().fill(arena, poison, pristine_.bytes);
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    const BufferCase& buffer = test_.buffers[i];
-    if (buffer.drawn) harness_.fill(arena + offsets_[i], buffer, seed * 64 + i);
-    if (!buffer.input_file.empty()) upload_file(buffer.input_file, arena + offsets_[i], buffer);
+  for (std::uint64_t own_seed = seed * 64; const Buffer& buffer : buffers_) {
+    if (buffer.drawn) harness_.fill(arena + buffer.start, buffer, own_seed);
+    ++own_seed;
+    if (!buffer.input_file.empty()) upload_file(buffer.input_file, arena + buffer.start, buffer);
   }
   if (!test_.preparation) return;
   if (test_.preparation->image.empty()) throw JobError("the check's `prepare` was not compiled");
@@ -106,9 +109,7 @@ void Fixture::run(const Executable& program, const Scope& call) const {
 Scope Fixture::call_at(Address arena) const {
   Scope call = test_.call;
   call["sm_count"] = harness_.device().info().identity.sm_count;
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    call[test_.buffers[i].name] = static_cast<Integer>(arena) + offsets_[i];
-  }
+  for (const Buffer& each : buffers_) call[each.name] = static_cast<Integer>(arena) + each.start;
   return call;
 }
 
@@ -118,17 +119,15 @@ Scope Fixture::call(Integer copy) const { return call_at(arena(copy)); }
 // left the cache.
 Job Fixture::writer(Integer copy) const {
   constexpr Integer most_bytes = 2 << 20;
-  const std::size_t index = test_.written_before;
-  if (index == offsets_.size()) return harness_.writer(arena(copy), 0);
-  return harness_.writer(arena(copy) + offsets_[index] / 16 * 16,
-                         runtime::round_up(std::min(test_.buffers[index].bytes, most_bytes), 16));
+  const auto input = std::ranges::find_if(buffers_, &Buffer::is_written_before);
+  if (input == buffers_.end()) return harness_.writer(arena(copy), 0);
+  return harness_.writer(arena(copy) + input->start / 16 * 16,
+                         runtime::round_up(std::min(input->bytes, most_bytes), 16));
 }
 
 Integer Fixture::buffer_bytes() const {
   Integer bytes = 0;
-  for (const BufferCase& buffer : test_.buffers) {
-    bytes += buffer.rows * buffer.columns * element_bytes(buffer);
-  }
+  for (const Buffer& buffer : buffers_) bytes += buffer.count() * element_bytes(buffer);
   return bytes;
 }
 
@@ -150,16 +149,16 @@ void Fixture::restore(Integer copy) const {
 }
 
 void Fixture::restore_outputs(Integer copy) const {
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    if (!test_.buffers[i].output) continue;
-    harness_.device().copy(arena(copy) + offsets_[i], pristine_.address + offsets_[i],
-                           test_.buffers[i].bytes);
+  for (const Buffer& buffer : buffers_) {
+    if (!buffer.output) continue;
+    harness_.device().copy(arena(copy) + buffer.start, pristine_.address + buffer.start,
+                           buffer.bytes);
   }
 }
 
 void Fixture::soil_outputs(Integer copy, bool zeros) const {
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    BufferCase bits = test_.buffers[i];
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    BufferCase bits = buffers_[i];
     if (bits.input || !bits.output) continue;
     const Integer width = 8 * element_bytes(bits);
     bits.type = fmt::format("u{}", width);
@@ -167,18 +166,17 @@ void Fixture::soil_outputs(Integer copy, bool zeros) const {
     bits.low = 0;
     bits.high = zeros ? 0 : std::exp2(width);
     bits.wide_bounds = {0, zeros ? 0 : UINT64_MAX};
-    harness_.fill(arena(copy) + offsets_[i], bits, test_.seed + i);
+    harness_.fill(arena(copy) + buffers_[i].start, bits, test_.seed + i);
   }
 }
 
 Verdict Fixture::inspect(Integer copy, Sample sample) const {
   Verdict result{.sample = sample};
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    const BufferCase& buffer = test_.buffers[i];
+  for (const Buffer& buffer : buffers_) {
     if (!buffer.output) continue;
     const Findings findings = harness_.compare(
-        arena(copy) + offsets_[i], pristine_.address + offsets_[i], buffer, expected_.at(i));
-    if (!expected_[i].judged) continue;
+        arena(copy) + buffer.start, pristine_.address + buffer.start, buffer, buffer.expected);
+    if (!buffer.expected.judged) continue;
     result.digest += findings.digest;
     if (findings.wrong == 0) continue;
     const std::string expected = describe_value(buffer, findings.expected);
@@ -203,17 +201,13 @@ Verdict Fixture::inspect(Integer copy, Sample sample) const {
 }
 
 std::string Fixture::describe_change(Integer offset) const {
-  // How far `offset` lies outside each buffer.
-  std::vector<Integer> distances;
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    const Integer last = offsets_[i] + test_.buffers[i].bytes - 1;
-    distances.push_back(std::max({offsets_[i] - offset, offset - last, Integer{0}}));
-  }
-  const std::size_t nearest = std::ranges::min_element(distances) - distances.begin();
-  const BufferCase& buffer = test_.buffers[nearest];
-  if (distances[nearest] > 0) {
-    return fmt::format("wrote out of bounds, {} byte(s) {} {}", distances[nearest],
-                       offset < offsets_[nearest] ? "before" : "after", buffer.name);
+  const auto distance = [&](const Buffer& each) {
+    return std::max({each.start - offset, offset - (each.start + each.bytes - 1), Integer{0}});
+  };
+  const Buffer& buffer = *std::ranges::min_element(buffers_, {}, distance);
+  if (distance(buffer) > 0) {
+    return fmt::format("wrote out of bounds, {} byte(s) {} {}", distance(buffer),
+                       offset < buffer.start ? "before" : "after", buffer.name);
   }
   return buffer.output ? "wrote out of bounds, between the rows of " + buffer.name
                        : "changed the input " + buffer.name;

@@ -31,9 +31,6 @@ class Fixture {
   // Makes the inputs. `spare_bytes` of the device's memory must be free besides.
   Fixture(const Harness& harness, TestCase test, Integer spare_bytes = 0);
 
-  // Must come before inspect(). Throws DeviceError if the answer is not as the case demands.
-  void compute_answers(const Executable& reference);
-
   // The call on a working copy.
   Scope call(Integer copy) const;
   Address arena(Integer copy) const { return working_.address + copy * pristine_.bytes; }
@@ -55,13 +52,19 @@ class Fixture {
   // Puts zeros, or random bits, in place of the poison in the outputs that a call must not read.
   void soil_outputs(Integer copy, bool zeros) const;
 
-  // Judges a working copy, and restores its outputs.
+  // Judges a working copy by the answers that a Reference has given, and restores its outputs.
   Verdict inspect(Integer copy, Sample sample = {}) const;
 
   Weakness weakness;  // Found with the answers, under Demand::telling.
 
  private:
   friend class Reference;
+
+  struct Buffer : BufferCase {
+    bool is_written_before = false;
+    Integer start = 0;     // In an arena.
+    Expectation expected;  // Only an output's has values.
+  };
 
   Scope call_at(Address arena) const;
   void make_inputs(Address arena, std::uint64_t seed) const;
@@ -71,10 +74,9 @@ class Fixture {
 
   const Harness& harness_;
   TestCase test_;
-  std::vector<Integer> offsets_;  // Of each buffer in an arena.
+  std::vector<Buffer> buffers_;  // In an arena's order.
   Memory pristine_;
   Memory working_;
-  std::vector<Expectation> expected_;  // For each buffer. Only an output's has values.
 };
 
 }  // namespace tilesmith

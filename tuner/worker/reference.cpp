@@ -23,20 +23,14 @@ constexpr std::chrono::milliseconds enough_nudging{250};
 }  // namespace
 
 Reference::Reference(Fixture& fixture, const Executable& program)
-    : fixture_(fixture),
-      program_(program),
-      harness_(fixture.harness_),
-      device_(harness_.device()),
-      test_(fixture.test_) {
-  fixture.expected_.assign(test_.buffers.size(), {});
-  for (std::size_t i = 0; i < test_.buffers.size(); ++i) {
-    const BufferCase& buffer = test_.buffers[i];
+    : fixture_(fixture), program_(program) {
+  for (Buffer& buffer : fixture.buffers_) {
     if (!buffer.output) continue;
-    Expectation& expected = fixture.expected_[i];
+    Expectation& expected = buffer.expected;
     expected.values = device_.allocate(8 * buffer.count());
     expected.as_bits =
         buffer.is_wide_integer() && (test_.reference_writes_outputs || !buffer.answer_file.empty());
-    outputs_.push_back({buffer, expected, fixture.offsets_[i]});
+    outputs_.push_back({buffer, expected});
   }
 }
 
@@ -56,8 +50,8 @@ void Reference::solve() {
     if (const Verdict own = fixture_.inspect(0); !own.ok()) throw DeviceError(own.reason);
   }
   if (demand == Demand::complete_in_place) require_changed_throughout();
-  for (std::size_t i = 0; i < test_.buffers.size(); ++i) {
-    if (test_.buffers[i].tail_matters) require_tail_read(i);
+  for (const Buffer& buffer : fixture_.buffers_) {
+    if (buffer.tail_matters) require_tail_read(buffer);
   }
   if (demand == Demand::telling) fixture_.weakness = weakness();
   if (std::ranges::any_of(test_.buffers, &BufferCase::by_sensitivity)) derive_allowances();
@@ -66,8 +60,8 @@ void Reference::solve() {
 }
 
 Survey Reference::survey(const Output& output, const Memory& values) const {
-  return harness_.survey(fixture_.pristine_.address + output.offset, output.buffer, values.address,
-                         output.expected.as_bits);
+  return harness_.survey(fixture_.pristine_.address + output.buffer.start, output.buffer,
+                         values.address, output.expected.as_bits);
 }
 
 // On the working copy.
@@ -86,7 +80,7 @@ void Reference::run(bool is_other) {
   for (const Output& output : outputs_) {
     const BufferCase& buffer = output.buffer;
     if (test_.reference_writes_outputs) {
-      harness_.widen(fixture_.arena(0) + output.offset, buffer, target(output));
+      harness_.widen(fixture_.arena(0) + output.buffer.start, buffer, target(output));
     } else if (!buffer.answer_file.empty()) {
       fixture_.upload_file(buffer.answer_file, target(output), output.expected.layout(buffer));
     }
@@ -121,14 +115,13 @@ void Reference::draw_inputs(std::uint64_t draw) const {
 bool Reference::change_inputs(Address arena, const Change& change) {
   const bool thins = change.how == Change::How::thin_out;
   bool any = false;
-  for (std::size_t i = 0; i < test_.buffers.size(); ++i) {
-    const BufferCase& buffer = test_.buffers[i];
+  for (const Buffer& buffer : fixture_.buffers_) {
     if (!buffer.input || !buffer.is_real() || (buffer.integers && !test_.preparation)) continue;
     const bool is_spread = buffer.drawn && buffer.low < buffer.high;
     if (change.how == Change::How::nudge ? buffer.count() < change.one_in : !is_spread) continue;
     if (thins && (buffer.count() < sparse_sum_terms || buffer.low > 0 || buffer.high < 0)) continue;
     // The factors of a term must be spared together.
-    harness_.change(arena + fixture_.offsets_[i], buffer, change,
+    harness_.change(arena + buffer.start, buffer, change,
                     ~test_.seed * 64 + (thins ? 0 : ++changes_));
     any = true;
   }
@@ -236,7 +229,5 @@ void Reference::derive_allowances() {
                    allowance_rule(test_, output.buffer, behaviour));
   }
 }
-
-void Fixture::compute_answers(const Executable& reference) { Reference(*this, reference).solve(); }
 
 }  // namespace tilesmith

@@ -14,10 +14,11 @@ class Reference {
   void solve();
 
  private:
+  using Buffer = Fixture::Buffer;
+
   struct Output {
-    const BufferCase& buffer;
+    const Buffer& buffer;
     Expectation& expected;
-    Integer offset = 0;  // In an arena.
     Survey survey;
     Memory other;        // The answer to other inputs.
     bool whole = false;  // Every answer so far was of whole numbers.
@@ -44,15 +45,15 @@ class Reference {
   void require_within_bounds();
   bool changes_last_element(const Output& output);
   void require_changed_throughout();
-  void require_tail_read(std::size_t input);
+  void require_tail_read(const Buffer& buffer);
   bool depends_on_inputs(const Output& output);
   Weakness weakness();
 
   Fixture& fixture_;
   const Executable& program_;  // Empty if files have the answers.
-  const Harness& harness_;
-  Device& device_;
-  const TestCase& test_;
+  const Harness& harness_ = fixture_.harness_;
+  Device& device_ = harness_.device();
+  const TestCase& test_ = fixture_.test_;
   std::vector<Output> outputs_;
   std::uint64_t changes_ = 0;
   double thinned_by_ = 1;
