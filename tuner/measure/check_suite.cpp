@@ -22,11 +22,25 @@ void CheckSuite::prepare() const {
   for (const Scenario& scenario : scenarios_) session_->prepare(scenario);
 }
 
-std::string CheckSuite::refusal(const Runnable& runnable, const Scenario& scenario) const {
-  std::string why;
-  admits(runtime::read_tree(runnable.executable.plan), scenario.test,
-         session_->device().identity.sm_count, &why);
-  return why;
+std::string CheckSuite::refusal(const Runnable& runnable,
+                                const std::vector<Scenario>& scenarios) const {
+  const Node plan = runtime::read_tree(runnable.executable.plan);
+  for (const Scenario& scenario : scenarios) {
+    if (std::string why; !admits(plan, scenario.test, session_->device().identity.sm_count, &why)) {
+      return why + ", on " + scenario.test.description;
+    }
+  }
+  return "";
+}
+
+Verdict CheckSuite::check_admitted(const Runnable& runnable, const Node& plan,
+                                   const std::vector<Scenario>& scenarios, Seconds limit) const {
+  for (const Scenario& scenario : scenarios) {
+    if (!admits(plan, scenario.test, session_->device().identity.sm_count)) continue;
+    Verdict verdict = check(runnable, scenario, {.late_inputs = true}, limit);
+    if (!verdict.ok()) return verdict;
+  }
+  return {};
 }
 
 Verdict CheckSuite::check(const Runnable& runnable, const Scenario& scenario,

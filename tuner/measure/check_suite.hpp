@@ -20,8 +20,12 @@ class CheckSuite {
   // Computes the references now, and not on first use, when a search's budget would pay for them.
   void prepare() const;
 
-  // Why the runnable's plan declines the scenario. Empty if it does not.
-  std::string refusal(const Runnable& runnable, const Scenario& scenario) const;
+  // Why the runnable's plan declines one of the scenarios. Empty if it admits them all.
+  std::string refusal(const Runnable& runnable, const std::vector<Scenario>& scenarios) const;
+
+  // For awkward calls, listed or guessed: each of those that `plan` admits, once.
+  Verdict check_admitted(const Runnable& runnable, const Node& plan,
+                         const std::vector<Scenario>& scenarios, Seconds limit) const;
 
   Verdict check(const Runnable& runnable, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit) const;

@@ -158,11 +158,7 @@ Verdict Coverage::check_kind(const CallKind& kind, const Runnable& runnable, Nod
     if (cases.empty() || !admits(plan, cases[0], sm_count)) continue;
     const Seconds own_limit = limit * work_ratio(cases[0], tuned_, operation_.signature);
     const Staged& staged = stage(std::move(cases));
-    Verdict verdict;
-    for (const Scenario& scenario : staged.scenarios) {
-      if (!verdict.ok() || !admits(plan, scenario.test, sm_count)) continue;
-      verdict = suite.check(runnable, scenario, {.late_inputs = true}, own_limit);
-    }
+    Verdict verdict = suite.check_admitted(runnable, plan, staged.scenarios, own_limit);
     const bool is_excused =
         kind.may_be_senseless || (kind.may_be_ill_conditioned && verdict.near_miss);
     if (!verdict.ok() && !is_excused) return verdict;

@@ -153,8 +153,6 @@ Verdict Evaluator::sample_to_report(const Runnable& runnable, Integer calls, boo
   return sample(runnable, calls, inspect);
 }
 
-Measurement Evaluator::screen(const Runnable& runnable) { return suite_.screen(runnable, bounds_); }
-
 Measurement Evaluator::try_out(const Runnable& runnable) {
   if (!proxy_) return screen(runnable);
   return proxy_->screen(runnable, bounds_, [&] { return screen(runnable); });
@@ -175,12 +173,9 @@ Verdict Evaluator::audit(const Runnable& runnable, double ms, bool identical_bit
     }
     if (verdict.ok()) verdict = suite_.audit_briefly(runnable, identical_bits, limit);
   }
-  for (const Scenario& scenario : awkward_) {
-    if (!verdict.ok() || !suite_.refusal(runnable, scenario).empty()) continue;
-    verdict = suite_.check(runnable, scenario, {.late_inputs = true}, limit);
-  }
-  if (!verdict.ok()) return verdict;
   Node plan = runtime::read_tree(runnable.executable.plan);
+  if (verdict.ok()) verdict = suite_.check_admitted(runnable, plan, awkward_, limit);
+  if (!verdict.ok()) return verdict;
   verdict = coverage_->check(runnable, plan, suite_, limit);
   guarded_plans_[runnable.id] = to_notation(plan);
   return verdict;
@@ -197,11 +192,8 @@ Verdict Evaluator::audit_stand_in(const Runnable& runnable, bool identical_bits)
 }
 
 Verdict Evaluator::audit_general(const Runnable& runnable, bool identical_bits) {
-  for (const Scenario& scenario : awkward_) {
-    if (const std::string why = suite_.refusal(runnable, scenario); !why.empty()) {
-      return {Outcome::launch_refused, why + ", on " + scenario.test.description};
-    }
-  }
+  const std::string why = suite_.refusal(runnable, awkward_);
+  if (!why.empty()) return {Outcome::launch_refused, why};
   return audit_stand_in(runnable, identical_bits);
 }
 

@@ -27,7 +27,7 @@ class Evaluator {
   void note_time(double ms) { bounds_.best_ms = std::min(ms, best_ms().value_or(ms)); }
 
   // Checks a runnable on the problem, and times it for as long as it might be the best.
-  Measurement screen(const Runnable& runnable);
+  Measurement screen(const Runnable& runnable) { return suite_.screen(runnable, bounds_); }
 
   // The same for a search, which leaves to the proxy problem what that can decide.
   Measurement try_out(const Runnable& runnable);

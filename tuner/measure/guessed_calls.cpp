@@ -10,6 +10,7 @@ namespace {
 
 using runtime::Field;
 using Resize = std::function<Integer(Integer)>;
+using Moves = std::vector<std::pair<Resize, std::vector<Node>>>;  // Each with what it narrows to.
 
 constexpr Integer large_bytes = 32 << 20;
 
@@ -137,8 +138,7 @@ class Guesser {
 
   // Moves `size` alone. Where `requires` ties it to the others, they have to move with it: those
   // guesses come last.
-  CallKind moves_of(const std::string& size,
-                    const std::vector<std::pair<Resize, std::vector<Node>>>& moves) const {
+  CallKind moves_of(const std::string& size, const Moves& moves) const {
     CallKind kind;
     for (const auto& [resize, narrowed] : moves) {
       kind.guesses.push_back({with({{size, resize(tuned(size))}}), {}, narrowed});
@@ -152,7 +152,7 @@ class Guesser {
   }
 
   CallKind ragged(const std::string& size) const {
-    std::vector<std::pair<Resize, std::vector<Node>>> moves;
+    Moves moves;
     for (const auto& [step, is_unit] : steps_from(tuned(size))) {
       std::vector<Node> narrowed;
       if (is_unit && step > 1) narrowed.push_back(multiple_of(size, step));
@@ -168,7 +168,7 @@ class Guesser {
   }
 
   CallKind larger(const std::string& size) const {
-    std::vector<std::pair<Resize, std::vector<Node>>> moves;
+    Moves moves;
     for (const Integer eighths : {40, 24, 16, 12, 9}) {
       const Resize resize = [eighths](Integer value) { return (value * eighths + 7) / 8; };
       moves.push_back({resize, {at_most(size, resize(tuned(size)))}});
@@ -187,7 +187,7 @@ class Guesser {
   }
 
   CallKind tiny(const std::string& size, Integer least) const {
-    std::vector<std::pair<Resize, std::vector<Node>>> moves;
+    Moves moves;
     for (const auto& [step, is_unit] : steps_from(tuned(size))) {
       if (step < least || step == tuned(size)) continue;
       std::vector<Node> narrowed;

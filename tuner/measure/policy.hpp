@@ -1,13 +1,35 @@
-// The decisions of screening, as functions of times alone.
+// A runnable's samples, and the decisions of screening as functions of times alone.
 #pragma once
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
-#include "tuner/measure/measurement.hpp"
+#include "tuner/measure/statistics.hpp"
 #include "tuner/measure/thresholds.hpp"
+#include "tuner/worker/protocol.hpp"
 
 namespace tilesmith {
+
+// What has been learnt of one runnable.
+struct Measurement {
+  Verdict verdict;  // The latest. Nothing follows a failure.
+  std::vector<Sample> samples;
+
+  bool ok() const { return verdict.ok(); }
+
+  void add(Verdict latest) {
+    verdict = std::move(latest);
+    if (ok()) samples.push_back(verdict.sample);
+  }
+
+  // There must be a sample.
+  Estimate time() const {
+    std::vector<double> times(samples.size());
+    std::ranges::transform(samples, times.begin(), &Sample::ms);
+    return estimate(std::move(times));
+  }
+};
 
 // How many calls a batch has of a runnable that needs `ms` for each.
 Integer calls_in(const Batch& batch, double ms);

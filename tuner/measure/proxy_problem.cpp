@@ -1,7 +1,5 @@
 #include "tuner/measure/proxy_problem.hpp"
 
-#include <algorithm>
-
 #include "tuner/measure/shrinking.hpp"
 
 namespace tilesmith {
@@ -24,12 +22,6 @@ std::optional<ProxyProblem> ProxyProblem::of(DeviceSession& session, const Opera
     if (ranks || scenarios.empty()) scenarios.push_back(session.scenario(operation, test));
   }
   return ProxyProblem({session, std::move(scenarios)}, ranks, scale);
-}
-
-bool ProxyProblem::admits(const Runnable& runnable) const {
-  return std::ranges::all_of(suite_.scenarios(), [&](const Scenario& scenario) {
-    return suite_.refusal(runnable, scenario).empty();
-  });
 }
 
 Measurement ProxyProblem::estimated(std::vector<Sample> samples, double scale) const {

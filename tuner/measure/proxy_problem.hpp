@@ -20,7 +20,9 @@ class ProxyProblem {
 
   bool ranks() const { return ranks_; }
   const CheckSuite& suite() const { return suite_; }
-  bool admits(const Runnable& runnable) const;
+  bool admits(const Runnable& runnable) const {
+    return suite_.refusal(runnable, suite_.scenarios()).empty();
+  }
 
   // A runnable's trial. `bounds` and the result are on the scale of the problem, and a time that
   // was not measured there has a reason that says so.

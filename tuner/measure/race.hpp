@@ -5,8 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "tuner/measure/measurement.hpp"
-#include "tuner/measure/thresholds.hpp"
+#include "tuner/measure/policy.hpp"
 
 namespace tilesmith {
 
