@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "tuner/campaign/search.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 

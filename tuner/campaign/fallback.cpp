@@ -1,10 +1,10 @@
-#include "tuner/campaign/fallback.hpp"
-
+// The kernels that serve calls with no winner of their own.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "tuner/campaign/stages.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/catalog/confinement.hpp"
 #include "tuner/compile/launch_limits.hpp"

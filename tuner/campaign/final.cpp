@@ -1,10 +1,10 @@
-#include "tuner/campaign/final.hpp"
-
+// The second stage: the race that decides what ships.
 #include <algorithm>
 #include <list>
 #include <map>
 
 #include "runtime/notation.hpp"
+#include "tuner/campaign/stages.hpp"
 #include "tuner/measure/race.hpp"
 
 namespace tilesmith {

@@ -39,10 +39,6 @@ std::vector<PastTrial> Proposer::resumed_trials() const {
   return trials;
 }
 
-void Proposer::add_result(const Variant& variant, std::optional<double> ms) {
-  results_.emplace_back(variant, ms);
-}
-
 void Proposer::update() {
   for (; told_ < results_.size(); ++told_) {
     const auto& [variant, ms] = results_[told_];
@@ -83,12 +79,13 @@ bool Proposer::grow() {
   return space_.points.size() > before;
 }
 
-std::vector<PendingBuild> Proposer::propose(std::size_t count) {
-  return start_builds(strategy_->propose(count));
-}
-
-std::vector<PendingBuild> Proposer::propose_compiled(std::size_t count) {
-  return start_builds(strategy_->propose_compiled(count));
+std::vector<PendingBuild> Proposer::propose(std::size_t count, bool only_compiled) {
+  std::vector<PendingBuild> builds;
+  for (const std::size_t point :
+       only_compiled ? strategy_->propose_compiled(count) : strategy_->propose(count)) {
+    builds.push_back(problem_run_.start_build(space_.variant(point)));
+  }
+  return builds;
 }
 
 // With trials enough for every variant, there is nothing for a model to decide.
@@ -106,13 +103,6 @@ std::vector<Screened> Proposer::fastest_first() const {
   }
   std::ranges::stable_sort(passed, {}, &Screened::ms);
   return passed;
-}
-
-std::vector<PendingBuild> Proposer::start_builds(const std::vector<std::size_t>& points) const {
-  std::vector<PendingBuild> builds;
-  for (const std::size_t point : points)
-    builds.push_back(problem_run_.start_build(space_.variant(point)));
-  return builds;
 }
 
 }  // namespace tilesmith

@@ -16,7 +16,9 @@ class Proposer {
   std::vector<PastTrial> resumed_trials() const;
 
   // Nothing for a variant that failed. The strategy learns of it in the next update().
-  void add_result(const Variant& variant, std::optional<double> ms);
+  void add_result(const Variant& variant, std::optional<double> ms) {
+    results_.emplace_back(variant, ms);
+  }
   void update();
 
   // Must come before the first proposal. It renumbers the points, so nothing may be pending.
@@ -26,16 +28,13 @@ class Proposer {
   // Returns whether a sample that was used up has gained variants.
   bool grow();
 
-  // These start the builds. The second takes only variants that need no compiling.
-  std::vector<PendingBuild> propose(std::size_t count);
-  std::vector<PendingBuild> propose_compiled(std::size_t count);
+  // Starts the builds.
+  std::vector<PendingBuild> propose(std::size_t count, bool only_compiled = false);
 
   bool is_guided() const;
   std::vector<Screened> fastest_first() const;
 
  private:
-  std::vector<PendingBuild> start_builds(const std::vector<std::size_t>& points) const;
-
   const ProblemRun& problem_run_;
   const Campaign& campaign_;
   Binaries binaries_;

@@ -1,10 +1,11 @@
-#include "tuner/campaign/retry.hpp"
-
+// Gives variants that failed another chance.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
+
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 namespace {

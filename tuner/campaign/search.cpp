@@ -1,5 +1,4 @@
-#include "tuner/campaign/search.hpp"
-
+// The first stage: tries variants in a strategy's order until the budget is spent.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "tuner/campaign/build_policy.hpp"
 #include "tuner/campaign/proposer.hpp"
+#include "tuner/campaign/stages.hpp"
 #include "tuner/search/floor_watch.hpp"
 
 namespace tilesmith {
@@ -88,7 +88,6 @@ class Search {
     proposer_.add_result(variant, ms);
     floor_watch_.note(ms);
     if (ms) {
-      has_passed_ = true;
       problem_run_.evaluator.note_time(*ms);
       if (!state_.best_ms || *ms < *state_.best_ms) state_.best_variant = trial.variant();
     }
@@ -104,7 +103,7 @@ class Search {
     if (!budget.time) return true;
     const Seconds left = *budget.time - spent_ - (now() - last_trial_);
     state_.left = std::max(left, Seconds(0)) + later_problems_.value_or(Seconds(0));
-    if (left.count() > 0 || (!has_passed_ && state_.trials < patience)) return true;
+    if (left.count() > 0 || (!state_.best_ms && state_.trials < patience)) return true;
     // The budget ran out while waiting for the compiler. One more trial takes that time on its
     // account, so that a resumed search does not spend it again.
     return spent_ < *budget.time && !pending_.empty();
@@ -141,13 +140,13 @@ class Search {
     if (batch == 0) return false;
     if (is_batch_due(pipeline)) {
       if (pipeline.is_guided && ready > 0) {
-        next_batch_ = std::async(std::launch::async, &Proposer::propose, &proposer_, batch);
+        next_batch_ = std::async(std::launch::async, &Proposer::propose, &proposer_, batch, false);
         return false;
       }
       if (enqueue(proposer_.propose(batch))) return true;
     }
     if (ready == 0 && std::exchange(may_have_spares_, false) &&
-        enqueue(proposer_.propose_compiled(batch))) {
+        enqueue(proposer_.propose(batch, /*only_compiled=*/true))) {
       return true;
     }
     // Left with nothing, the search would take the space for used up.
@@ -187,7 +186,6 @@ class Search {
   FloorWatch floor_watch_{problem_run_.evaluator.floor_ms()};
   Proposer proposer_ = choosing([&] { return Proposer(problem_run_); });
   std::deque<PendingBuild> pending_;
-  bool has_passed_ = false;
   std::size_t postponements_ = 0;
   int stalled_ = session_.compilers.load().stalled;
   bool may_have_spares_ = true;  // Compiled variants that could fill a wait for the compilers.

@@ -11,8 +11,7 @@
 #include "generator/space/space.hpp"
 #include "runtime/shared_library.hpp"
 #include "tuner/campaign/binaries.hpp"
-#include "tuner/campaign/retry.hpp"
-#include "tuner/campaign/tune_problem.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 namespace {
@@ -140,35 +139,27 @@ void CampaignRunner::work(Card& card, const std::function<void()>& task) {
 void CampaignRunner::take_problems(std::size_t card) {
   const Run& run = cards_[card].run();
   const WorkQueue::Review review = [&] { return races_to_repeat(run); };
-  // A card that fails at once must not use up the problems while the others work on their first.
-  const auto pass_on = [&](const JobError& error) {
-    run.store.flush();
-    const char* fate = queue_->hand_over(card) ? "goes to another card" : "no winner";
-    run.reporter.note(fmt::format("{}: {}: {}", run.progress.problem, fate, error.what()));
-  };
   while (const auto index = queue_->next(card, review, run.session.heartbeat)) {
     try {
       const bool won = tune_problem(run, *index, queue_->still_to_come(card));
       run.store.flush();
-      if (won) note_win({run.session.device().identity, *index});
-    } catch (const WorkerLost& error) {
-      pass_on(error);
-      if (!cards_[card].still_opens()) {
+      const std::lock_guard lock(mutex_);
+      if (won) won_.push_back({run.session.device().identity, *index});
+      if (won && on_win_) on_win_(won_.back());
+    } catch (const JobError& error) {
+      // A card that fails at once must not use up the problems while the others work on their
+      // first.
+      run.store.flush();
+      const char* fate = queue_->hand_over(card) ? "goes to another card" : "no winner";
+      run.reporter.note(fmt::format("{}: {}: {}", run.progress.problem, fate, error.what()));
+      if (dynamic_cast<const WorkerLost*>(&error) != nullptr && !cards_[card].still_opens()) {
         run.reporter.warn("the card no longer opens, and takes no more problems");
         return queue_->retire(card);
       }
-    } catch (const JobError& error) {
-      pass_on(error);
     }
     run.reporter.progress(run.progress = {});
   }
   run.reporter.note(run.session.time_report());
-}
-
-void CampaignRunner::note_win(const Assignment& win) {
-  const std::lock_guard lock(mutex_);
-  won_.push_back(win);
-  if (on_win_) on_win_(win);
 }
 
 // Going round again costs only the final race.

@@ -40,7 +40,6 @@ class CampaignRunner {
   void open_cards(const std::vector<DeviceName>& devices, const ReporterFor& reporter_for);
   void work(Card& card, const std::function<void()>& task);
   void take_problems(std::size_t card);
-  void note_win(const Assignment& win);
   std::vector<Assignment> races_to_repeat(const Run& run);
 
   const Campaign& campaign_;

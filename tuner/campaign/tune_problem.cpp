@@ -1,13 +1,11 @@
-#include "tuner/campaign/tune_problem.hpp"
-
+// Takes one problem through its stages: the search, the final race, and the fallbacks.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "support/units.hpp"
-#include "tuner/campaign/fallback.hpp"
-#include "tuner/campaign/final.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 namespace {

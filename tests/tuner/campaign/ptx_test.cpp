@@ -4,7 +4,7 @@
 #include "db/schema.hpp"
 #include "support/files.hpp"
 #include "tests/common/twice.hpp"
-#include "tuner/campaign/fallback.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith::test {
 namespace {

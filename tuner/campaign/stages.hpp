@@ -1,0 +1,52 @@
+// The stages of tuning a problem, in their order.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tuner/campaign/problem_run.hpp"
+
+namespace tilesmith {
+
+// Before the first problem. Audits variants again, each on the problem that it failed, among those
+// with the campaign's attributes. One that passes is cleared. Unless the campaign asks for all,
+// only failures under the checks of an earlier tilesmith are tried.
+void retry_failures(const Run& run);
+
+struct Screened {
+  Variant variant;
+  double ms = 0;
+};
+
+// Tries variants in a strategy's order until the budget is spent. Returns the variants that passed,
+// in this run or an earlier one, the fastest first. Throws JobError if no family has a variant for
+// the problem.
+std::vector<Screened> search(ProblemRun& problem_run, std::optional<Seconds> later_problems);
+
+// Races the best of `screened` and the previous winners, audits the fastest, and stores the first
+// that passes, with a time from fresh samples. Returns its trial, or nothing if none passed.
+std::optional<db::Trial> run_final(ProblemRun& problem_run, const std::vector<Screened>& screened);
+
+// For a problem that got no winner, a header would run another problem's. This audits that one
+// here, and each that takes its place if it fails.
+void check_stand_in(ProblemRun& problem_run);
+
+// The same at the sizes of a problem that got no winner, with the default arguments. That tells
+// whether its arguments alone are to blame. No other ProblemRun may be in use.
+void check_sizes_alone(const Run& run, const Scope& problem);
+
+// Sees to it that a general variant is stored for the problem's attributes, if a family has one.
+// On NVIDIA's cards, one is stored as PTX too.
+void provide_general_variant(ProblemRun& problem_run);
+
+// The general variants that may ship as PTX, in the order of their families: those whose
+// requirements and shared memory suit every card that could be given it. `ptx` has a virtual
+// architecture.
+std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildContext& ptx);
+
+// Takes one problem through the search, the final race and the fallbacks. Returns whether it got a
+// winner. Throws JobError if the card may be to blame: its worker is lost, or it cannot even hold
+// the problem and compute the reference.
+bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come);
+
+}  // namespace tilesmith
