@@ -7,7 +7,6 @@
 #include "tuner/search/family_budget.hpp"
 #include "tuner/search/gaussian_process.hpp"
 #include "tuner/search/ranking.hpp"
-#include "tuner/search/shared_effects.hpp"
 
 namespace tilesmith {
 

@@ -1,7 +1,7 @@
-#include "tuner/search/features.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "tuner/search/gaussian_process.hpp"
 
 namespace tilesmith {
 namespace {

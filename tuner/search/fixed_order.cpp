@@ -6,21 +6,6 @@
 
 namespace tilesmith {
 
-FixedOrder::FixedOrder(std::vector<std::size_t> order)
-    : order_(std::move(order)), observed_(order_.size()) {}
-
-std::vector<std::size_t> FixedOrder::propose(std::size_t count) {
-  std::vector<std::size_t> points;
-  for (; points.size() < count && next_ < order_.size(); ++next_) {
-    if (!observed_[order_[next_]]) points.push_back(order_[next_]);
-  }
-  return points;
-}
-
-void FixedOrder::observe(std::size_t point, std::optional<double> /*ms*/) {
-  observed_[point] = true;
-}
-
 std::vector<std::size_t> listed_order(const SearchSpace& space) {
   std::vector<std::size_t> order(space.points.size());
   std::iota(order.begin(), order.end(), 0);

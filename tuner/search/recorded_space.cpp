@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -13,11 +13,6 @@
 
 namespace tilesmith {
 namespace {
-
-std::string lowered(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 std::optional<double> to_number(const std::string& text) {
   double number = 0;
@@ -29,7 +24,7 @@ std::optional<double> to_number(const std::string& text) {
 
 std::size_t time_column(const CsvRow& header) {
   std::vector<std::string> names = header.cells;
-  std::ranges::transform(names, names.begin(), lowered);
+  for (std::string& name : names) boost::to_lower(name);
   const auto time = std::ranges::find(names, "time_ms");
   if (time == names.end() || names.size() < 2) {
     throw InputError(header.where,
@@ -73,7 +68,8 @@ std::uint16_t read_value_index(const std::string& text, Parameter& parameter, In
 
 std::vector<std::string> sorted_names(const RecordedSpace& recorded) {
   std::vector<std::string> names;
-  for (const Parameter& each : recorded.space.families[0]) names.push_back(lowered(each.name));
+  for (const Parameter& each : recorded.space.families[0])
+    names.push_back(boost::to_lower_copy(each.name));
   std::ranges::sort(names);
   return names;
 }
@@ -84,7 +80,7 @@ Scope named_values(const RecordedSpace& recorded, std::size_t point) {
   const Configuration& config = recorded.space.points[point].config;
   Scope values;
   for (std::size_t i = 0; i < config.size(); ++i) {
-    values[lowered(parameters[i].name)] = parameters[i].values[config[i]];
+    values[boost::to_lower_copy(parameters[i].name)] = parameters[i].values[config[i]];
   }
   return values;
 }

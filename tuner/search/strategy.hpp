@@ -54,4 +54,6 @@ std::vector<std::string> strategy_names();
 std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchSpace& space,
                                         const SearchPrior& prior);
 
+std::unique_ptr<Strategy> guided_strategy(const SearchSpace& space, const SearchPrior& prior);
+
 }  // namespace tilesmith
