@@ -13,8 +13,7 @@ namespace {
 const std::string trial_columns =
     "backend, device, architecture, sm_count, driver, compiler, timing, objective, audit_version, "
     "backend_compiler, ms, operation, problem, attributes, source_hash, family, parameters, stage, "
-    "outcome, reason, "
-    "seconds, registers, spill_bytes, shared_bytes, occupancy";
+    "outcome, reason, seconds, registers, spill_bytes, shared_bytes, occupancy";
 const std::string trials_of_problem = " FROM trial_log WHERE operation = ? AND problem = ?";
 const std::string kernel_columns =
     trial_columns +
@@ -28,33 +27,51 @@ Enum named(const Names& names, const std::string& text) {
   return static_cast<Enum>(found - names.begin());
 }
 
-// Braced lists are evaluated from left to right, which is the order of the columns.
-LoggedTrial read_trial(Statement& row) {
-  return {{{row.text(), row.text(), row.text(), row.integer()},
-           row.text(),
-           row.text(),
-           row.text(),
-           row.text(),
-           row.integer(),
-           row.text()},
-          {{row.optional_real(), {}},
-           {row.text(), row.text(), row.text()},
-           row.text(),
-           row.text(),
-           row.text(),
-           named<Stage>(stage_names, row.text()),
-           named<Outcome>(outcome_names, row.text()),
-           row.text(),
-           row.real(),
-           {row.optional_integer(), row.optional_integer(), row.optional_integer(),
-            row.optional_real()}}};
+// Each record takes the row's next columns, in the order that the lists above have.
+void read(Statement& row, LoggedTrial& logged) {
+  auto& [conditions, trial] = logged;
+  auto& [backend, device, architecture, sm_count] = conditions.device;
+  auto& [registers, spill_bytes, shared_bytes, occupancy] = trial.resources;
+  row.read(backend, device, architecture, sm_count, conditions.driver, conditions.compiler,
+           conditions.timing, conditions.objective, conditions.audit_version,
+           conditions.backend_compiler, trial.ms, trial.problem.operation, trial.problem.key,
+           trial.problem.attributes, trial.source_hash, trial.family, trial.parameters);
+  trial.stage = named<Stage>(stage_names, row.text());
+  trial.outcome = named<Outcome>(outcome_names, row.text());
+  row.read(trial.reason, trial.seconds, registers, spill_bytes, shared_bytes, occupancy);
 }
 
-template <class Read>
-auto all_rows(Statement rows, Read read) {
-  std::vector<decltype(read(rows))> result;
-  while (rows.step()) result.push_back(read(rows));
-  return result;
+void read(Statement& row, Shipped& shipped) {
+  read(row, static_cast<LoggedTrial&>(shipped));
+  Kernel& kernel = shipped.kernel;
+  row.read(kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms, kernel.high_ms,
+           kernel.floor_ms, kernel.flops, kernel.bytes, kernel.peaks.bytes_per_ms,
+           kernel.peaks.flops_per_ms, shipped.id, shipped.place, shipped.replaced);
+}
+
+void read(Statement& row, Failure& failure) {
+  row.read(failure.problem, failure.source_hash, failure.parameters, failure.reason);
+}
+
+void read(Statement& row, KernelFailure& each) {
+  read(row, each.kernel);
+  read(row, each.failure);
+  row.read(each.withdraws);
+}
+
+void read(Statement& row, ComparisonRecord& each) {
+  row.read(each.operation, each.problem, each.device, each.sm_count, each.timing, each.variant,
+           each.ms, each.default_ms, each.best_ms, each.best_name, each.recorded_at);
+}
+
+void read(Statement& row, Problem& each) { row.read(each.operation, each.key, each.attributes); }
+void read(Statement& row, std::string& text) { row.read(text); }
+
+template <class Record>
+std::vector<Record> all_rows(Statement rows) {
+  std::vector<Record> records;
+  while (rows.step()) read(rows, records.emplace_back());
+  return records;
 }
 
 Statement first_row(const Connection& connection, std::string_view sql, const std::string& key) {
@@ -63,49 +80,26 @@ Statement first_row(const Connection& connection, std::string_view sql, const st
   return row;
 }
 
-Shipped read_kernel(Statement& row) {
-  return {read_trial(row),
-          {row.text(),
-           row.text(),
-           row.integer() != 0,
-           row.real(),
-           row.real(),
-           row.real(),
-           row.real(),
-           row.real(),
-           {row.optional_real(), row.optional_real()}},
-          row.integer(),
-          row.integer(),
-          row.integer() != 0};
-}
-
-Failure read_failure(Statement& row) { return {row.text(), row.text(), row.text(), row.text()}; }
-
 std::vector<Shipped> kernels_in(const char* view, const Connection& connection,
                                 const std::string& operation) {
-  return all_rows(
-      connection.query(
-          fmt::format("SELECT {}, place, replaced FROM {} WHERE operation = ? ORDER BY backend, "
-                      "architecture, device, sm_count, stage, problem_id, timing, place",
-                      kernel_columns, view),
-          operation),
-      read_kernel);
+  return all_rows<Shipped>(connection.query(
+      fmt::format("SELECT {}, place, replaced FROM {} WHERE operation = ? ORDER BY backend, "
+                  "architecture, device, sm_count, stage, problem_id, timing, place",
+                  kernel_columns, view),
+      operation));
 }
 
 }  // namespace
 
 std::vector<std::string> operations(const Connection& connection) {
-  return all_rows(connection.query("SELECT DISTINCT operation FROM problems ORDER BY operation"),
-                  [](Statement& row) { return row.text(); });
+  return all_rows<std::string>(
+      connection.query("SELECT DISTINCT operation FROM problems ORDER BY operation"));
 }
 
 std::vector<Problem> problems(const Connection& connection, const std::string& operation) {
-  return all_rows(
-      connection.query("SELECT key, attributes FROM problems WHERE operation = ? ORDER BY id",
-                       operation),
-      [&](Statement& row) {
-        return Problem{operation, row.text(), row.text()};
-      });
+  return all_rows<Problem>(connection.query(
+      "SELECT operation, key, attributes FROM problems WHERE operation = ? ORDER BY id",
+      operation));
 }
 
 SourceRecord source(const Connection& connection, const std::string& hash) {
@@ -133,23 +127,19 @@ std::string latest_signature(const Connection& connection, const std::string& op
 }
 
 std::vector<LoggedTrial> trials(const Connection& connection, const Problem& problem) {
-  return all_rows(connection.query("SELECT " + trial_columns + trials_of_problem + " ORDER BY id",
-                                   problem.operation, problem.key),
-                  read_trial);
+  return all_rows<LoggedTrial>(
+      connection.query("SELECT " + trial_columns + trials_of_problem + " ORDER BY id",
+                       problem.operation, problem.key));
 }
 
 void for_each_trial(const Connection& connection, const Problem& problem,
                     const std::function<void(const LoggedTrial&)>& visit) {
   for (std::int64_t last = 0;;) {
-    const std::vector<LoggedTrial> page =
-        all_rows(connection.query("SELECT " + trial_columns + ", id" + trials_of_problem +
-                                      " AND id > ? ORDER BY id LIMIT 1000",
-                                  problem.operation, problem.key, last),
-                 [&](Statement& row) {
-                   LoggedTrial each = read_trial(row);
-                   last = row.integer();
-                   return each;
-                 });
+    Statement rows = connection.query("SELECT " + trial_columns + ", id" + trials_of_problem +
+                                          " AND id > ? ORDER BY id LIMIT 1000",
+                                      problem.operation, problem.key, last);
+    std::vector<LoggedTrial> page;
+    for (; rows.step(); last = rows.integer()) read(rows, page.emplace_back());
     if (page.empty()) return;
     for (const LoggedTrial& each : page) visit(each);
   }
@@ -165,16 +155,12 @@ std::vector<Shipped> contenders(const Connection& connection, const std::string&
 
 std::vector<KernelFailure> kernel_failures(const Connection& connection,
                                            const std::string& operation) {
-  return all_rows(
-      connection.query(
-          "SELECT " + kernel_columns +
-              ", 0, replaced, failed_problem, source_hash, parameters, failure_reason, withdraws "
-              "FROM kernel_failures CROSS JOIN kernels USING (trial_id) "
-              "CROSS JOIN trial_log ON id = trial_id WHERE operation = ? ORDER BY failure_id, id",
-          operation),
-      [](Statement& row) {
-        return KernelFailure{read_kernel(row), read_failure(row), row.integer() != 0};
-      });
+  return all_rows<KernelFailure>(connection.query(
+      "SELECT " + kernel_columns +
+          ", 0, replaced, failed_problem, source_hash, parameters, failure_reason, withdraws "
+          "FROM kernel_failures CROSS JOIN kernels USING (trial_id) "
+          "CROSS JOIN trial_log ON id = trial_id WHERE operation = ? ORDER BY failure_id, id",
+      operation));
 }
 
 std::optional<std::string> intact_binary(const Connection& connection, const std::string& hash) {
@@ -215,14 +201,21 @@ Refutations refuted(const Connection& connection, const std::string& attributes,
 std::vector<Failure> failures(const Connection& connection, const std::string& operation,
                               const std::string& attributes, const Conditions& conditions,
                               bool outdated_only) {
-  return all_rows(
-      connection.query(
-          "SELECT problem, source_hash, parameters, reason FROM failures "
-          "WHERE operation = ? AND attributes = ? AND architecture = ? AND compiler = ? "
-          "GROUP BY 1, 2, 3 HAVING NOT ? OR max(audit_version) < ?",
-          operation, attributes, conditions.device.architecture, conditions.compiler, outdated_only,
-          conditions.audit_version),
-      read_failure);
+  return all_rows<Failure>(connection.query(
+      "SELECT problem, source_hash, parameters, reason FROM failures "
+      "WHERE operation = ? AND attributes = ? AND architecture = ? AND compiler = ? "
+      "GROUP BY 1, 2, 3 HAVING NOT ? OR max(audit_version) < ?",
+      operation, attributes, conditions.device.architecture, conditions.compiler, outdated_only,
+      conditions.audit_version));
+}
+
+std::vector<ComparisonRecord> comparisons(const Connection& connection,
+                                          const std::string& operation) {
+  // SQLite takes a group's other columns from the row that has the maximum.
+  return all_rows<ComparisonRecord>(connection.query(
+      "SELECT operation, problem, device, sm_count, timing, variant, ms, default_ms, best_ms, "
+      "best_name, max(recorded_at) FROM comparisons WHERE operation = ? GROUP BY 2, 3, 4, 5",
+      operation));
 }
 
 }  // namespace tilesmith::db

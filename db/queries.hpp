@@ -56,4 +56,8 @@ std::vector<Failure> failures(const Connection& connection, const std::string& o
                               const std::string& attributes, const Conditions& conditions,
                               bool outdated_only);
 
+// The latest for each problem, device and timing mode.
+std::vector<ComparisonRecord> comparisons(const Connection& connection,
+                                          const std::string& operation);
+
 }  // namespace tilesmith::db

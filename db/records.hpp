@@ -150,4 +150,19 @@ struct KernelFailure {
   bool withdraws = false;  // If not, the kernel is only kept from calls like the one that failed.
 };
 
+// What `bench` measured: one of our kernels in turns with the vendor library.
+struct ComparisonRecord {
+  std::string operation;
+  std::string problem;
+  std::string device;
+  std::int64_t sm_count = 0;
+  std::string timing;
+  std::string variant;
+  double ms = 0;
+  std::optional<double> default_ms;  // These two are the library's, if there is one.
+  std::optional<double> best_ms;
+  std::string best_name;
+  std::string recorded_at;  // The database sets it.
+};
+
 }  // namespace tilesmith::db

@@ -101,14 +101,9 @@ bool Statement::skip_null() {
 }
 
 std::int64_t Statement::integer() { return sqlite3_column_int64(handle_.get(), column_++); }
-double Statement::real() { return sqlite3_column_double(handle_.get(), column_++); }
 
-std::optional<std::int64_t> Statement::optional_integer() {
-  return skip_null() ? std::nullopt : std::optional(integer());
-}
-
-std::optional<double> Statement::optional_real() {
-  return skip_null() ? std::nullopt : std::optional(real());
+void Statement::read_column(double& value) {
+  value = sqlite3_column_double(handle_.get(), column_++);
 }
 
 std::string Statement::text() {

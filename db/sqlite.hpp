@@ -69,15 +69,23 @@ class Statement {
   // Runs the statement to its next row. False when there is none.
   bool step();
 
-  // Each call reads the row's next column.
+  // Each call reads the row's next column, or one for each value.
   std::int64_t integer();
-  std::optional<std::int64_t> optional_integer();
-  double real();
-  std::optional<double> optional_real();
   std::string text();
+  template <class... Values>
+  void read(Values&... values) {
+    (read_column(values), ...);
+  }
 
  private:
   bool skip_null();
+  void read_column(std::integral auto& value) { value = integer(); }
+  void read_column(double& value);
+  void read_column(std::string& value) { value = text(); }
+  template <class T>
+  void read_column(std::optional<T>& value) {
+    skip_null() ? value.reset() : read_column(value.emplace());
+  }
 
   const Connection* connection_;
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;

@@ -147,4 +147,13 @@ std::int64_t Store::insert(const Trial& trial) const {
       trial.resources.spill_bytes, trial.resources.shared_bytes, trial.resources.occupancy);
 }
 
+void add_comparison(const Connection& connection, const ComparisonRecord& comparison) {
+  connection.execute(
+      "INSERT OR REPLACE INTO comparisons (operation, problem, device, sm_count, timing, variant, "
+      "ms, default_ms, best_ms, best_name) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      comparison.operation, comparison.problem, comparison.device, comparison.sm_count,
+      comparison.timing, comparison.variant, comparison.ms, comparison.default_ms,
+      comparison.best_ms, comparison.best_name);
+}
+
 }  // namespace tilesmith::db

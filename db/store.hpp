@@ -50,4 +50,6 @@ class Store {
   std::jthread writer_;  // Last, so that it stops first.
 };
 
+void add_comparison(const Connection& connection, const ComparisonRecord& comparison);
+
 }  // namespace tilesmith::db

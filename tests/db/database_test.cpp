@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <thread>
 
-#include "db/comparisons.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith::db {

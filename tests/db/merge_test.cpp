@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "db/comparisons.hpp"
 #include "tests/db/database.hpp"
 
 namespace tilesmith::db {

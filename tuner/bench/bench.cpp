@@ -4,8 +4,8 @@
 
 #include <deque>
 
-#include "db/comparisons.hpp"
 #include "db/schema.hpp"
+#include "db/store.hpp"
 #include "support/units.hpp"
 
 namespace tilesmith {

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
-#include "db/comparisons.hpp"
+#include "db/queries.hpp"
 #include "support/files.hpp"
 #include "tuner/catalog/catalog.hpp"
 

@@ -1,8 +1,8 @@
 // The report, as a real browser shows it.
 #include <nlohmann/json.hpp>
 
-#include "db/comparisons.hpp"
 #include "db/schema.hpp"
+#include "db/store.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {

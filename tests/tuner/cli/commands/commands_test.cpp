@@ -1,4 +1,4 @@
-#include "db/comparisons.hpp"
+#include "db/queries.hpp"
 #include "db/schema.hpp"
 #include "tests/common/twice.hpp"
 
