@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
+#include <set>
+#include <sstream>
 
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/hip/hip.hpp"
@@ -13,7 +14,7 @@ namespace tilesmith {
 
 const std::vector<Backend>& backends() {
   static const std::vector<Backend> all{
-      {"cuda", count_cuda_devices, make_nvrtc_compiler, open_cuda_device},
+      {"cuda", count_cuda_devices, [] { return make_nvrtc_compiler(); }, open_cuda_device},
       {"hip", count_hip_devices, make_hiprtc_compiler, open_hip_device},
       {"host", [] { return 1; }, make_host_compiler, open_host_device}};
   return all;
@@ -56,6 +57,29 @@ std::vector<DeviceName> all_gpus() {
 DeviceName default_device() {
   // A driver is slow to start, so CUDA's is asked only if there is a choice.
   return {count_hip_devices() > 0 && count_cuda_devices() == 0 ? "hip" : "cuda", 0};
+}
+
+std::vector<DeviceName> read_device_list(const std::string& text) {
+  std::vector<DeviceName> names;
+  std::set<std::string> seen;
+  std::istringstream list(text + ",");
+  for (std::string word; std::getline(list, word, ',');) {
+    const bool bare_number = !names.empty() && word.find_first_of("0123456789") == 0;
+    names.push_back(read_device_name(bare_number ? names.back().backend + ":" + word : word));
+    const DeviceName& name = names.back();
+    if (name.backend != "host" && !seen.insert(name.text()).second) {
+      throw InputError({"--device"},
+                       name.text() + " is named twice; its workers would spoil each other's times");
+    }
+  }
+  return names;
+}
+
+std::vector<DeviceName> chosen_devices(const std::string& text) {
+  if (names_devices(text)) return read_device_list(text);
+  std::vector<DeviceName> gpus = text == "all" ? all_gpus() : std::vector<DeviceName>();
+  if (gpus.empty()) gpus.push_back(default_device());
+  return gpus;
 }
 
 }  // namespace tilesmith

@@ -133,4 +133,12 @@ std::vector<DeviceName> all_gpus();
 // The first GPU. Where there is none it is cuda:0, which fails with its reason when it is opened.
 DeviceName default_device();
 
+// "cuda:0,cuda:2", or "cuda:0,2". Only `host` may come twice, for a second core.
+std::vector<DeviceName> read_device_list(const std::string& text);
+
+// Such a list, "all" for every GPU, or nothing for the first.
+std::vector<DeviceName> chosen_devices(const std::string& text);
+
+inline bool names_devices(const std::string& text) { return !text.empty() && text != "all"; }
+
 }  // namespace tilesmith

@@ -37,7 +37,7 @@ void limit_memory() {
 
 std::unique_ptr<Compiler> compiler_for(const std::string& backend,
                                        const std::string& architecture) {
-  return backend == "cuda" ? make_nvrtc_compiler_for(architecture)
+  return backend == "cuda" ? make_nvrtc_compiler(architecture)
                            : find_backend(backend).make_compiler();
 }
 

@@ -6,8 +6,7 @@
 namespace tilesmith {
 
 // The first NVRTC whose binaries the driver can run, and that knows the architecture.
-std::unique_ptr<Compiler> make_nvrtc_compiler();
-std::unique_ptr<Compiler> make_nvrtc_compiler_for(const std::string& architecture);
+std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& architecture = "");
 
 int count_cuda_devices();
 std::unique_ptr<Device> open_cuda_device(int index);

@@ -150,9 +150,7 @@ class NvrtcCompiler final : public Compiler {
 
 }  // namespace
 
-std::unique_ptr<Compiler> make_nvrtc_compiler() { return make_nvrtc_compiler_for(""); }
-
-std::unique_ptr<Compiler> make_nvrtc_compiler_for(const std::string& architecture) {
+std::unique_ptr<Compiler> make_nvrtc_compiler(const std::string& architecture) {
   return std::make_unique<NvrtcCompiler>(open_nvrtc(architecture));
 }
 

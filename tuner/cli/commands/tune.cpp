@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tuner/campaign/devices.hpp"
 #include "tuner/campaign/winners.hpp"
 #include "tuner/cli/progress.hpp"
 #include "tuner/cli/results.hpp"
