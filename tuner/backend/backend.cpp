@@ -6,11 +6,17 @@
 #include <set>
 #include <sstream>
 
+#include "support/files.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/hip/hip.hpp"
 #include "tuner/backend/host/host.hpp"
 
 namespace tilesmith {
+
+std::string builtin_template(const std::string& path) {
+  SourceFiles unused;
+  return load_template(builtin("templates/" + path), {}, unused);
+}
 
 const std::vector<Backend>& backends() {
   static const std::vector<Backend> all{

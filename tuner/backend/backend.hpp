@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
@@ -28,6 +29,9 @@ struct Compilation {
 
   bool ok() const { return !image.empty(); }
 };
+
+// A built-in file under templates/, with what it includes.
+std::string builtin_template(const std::string& path);
 
 class Compiler {
  public:
@@ -74,6 +78,15 @@ Code load_code(std::string_view image) {
 
 // Runs recorded work again, and returns the milliseconds that its timed part took.
 using RecordedWork = std::function<double()>;
+
+// By the host's clock.
+template <class Work>
+double wall_ms(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
+}
 
 // A campaign opens one only in its worker. All work goes to one stream. Failures are DeviceErrors.
 class Device {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "db/paths.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith {
@@ -45,7 +46,7 @@ auto spellings_of(const std::vector<std::string>& folders) {
 }  // namespace
 
 std::string flags_without_paths(const std::string& flags) {
-  const std::string shown = without_paths(flags);
+  const std::string shown = db::without_folders(flags, /*only_local=*/true);
   return shown == flags ? flags : fmt::format("{} ({:.8})", shown, content_hash(flags));
 }
 
@@ -58,7 +59,7 @@ Compilation without_folders(Compilation compilation, const std::vector<std::stri
                        fmt::format("{:{}}", as_numbers(here + "/"), numbers.size()));
     boost::replace_all(compilation.log, folder + "/", "");
   }
-  compilation.log = without_paths(compilation.log);
+  compilation.log = db::without_folders(compilation.log, /*only_local=*/true);
   return compilation;
 }
 

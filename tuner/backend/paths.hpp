@@ -5,17 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "db/paths.hpp"
 #include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 
-// Each of this machine's absolute paths is cut down to its file's name.
-inline std::string without_paths(const std::string& text) {
-  return db::without_folders(text, true);
-}
-
-// The same for a compiler's flags, with a hash that still tells different ones apart.
+// A compiler's flags with each absolute path cut down to its file's name, and with a hash that
+// still tells different ones apart.
 std::string flags_without_paths(const std::string& flags);
 
 // Paths under `folders` become relative, as in __FILE__ and line information. The image keeps its

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
+#include <cmath>
 #include <vector>
 
-#include "generator/expression/tree.hpp"
 #include "runtime/shared_library.hpp"
+#include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 
@@ -30,7 +30,6 @@ class CpuBlas {
 
   template <class Real>
   double time(const char* routine, const Scope& problem, Integer runs) const {
-    using Clock = std::chrono::steady_clock;
     const auto gemm =
         runtime::find_function<void(Layout, Transpose, Transpose, int, int, int, Real, const Real*,
                                     int, const Real*, int, Real, Real*, int)>(library_, routine);
@@ -48,15 +47,16 @@ class CpuBlas {
     };
     const std::vector<Real> a = matrix(how("a") == as_stored ? "m" : "k", "lda");
     const std::vector<Real> b = matrix(how("b") == as_stored ? "k" : "n", "ldb");
-    auto least = Clock::duration::max();
+    double least = HUGE_VAL;
     for (Integer run = 0; run < runs; ++run) {
       std::vector<Real> c = matrix("m", "ldc");
-      const Clock::time_point start = Clock::now();
-      gemm(row_major, how("a"), how("b"), size("m"), size("n"), size("k"), scalar("alpha"),
-           a.data(), size("lda"), b.data(), size("ldb"), scalar("beta"), c.data(), size("ldc"));
-      least = std::min(least, Clock::now() - start);
+      const auto call = [&] {
+        gemm(row_major, how("a"), how("b"), size("m"), size("n"), size("k"), scalar("alpha"),
+             a.data(), size("lda"), b.data(), size("ldb"), scalar("beta"), c.data(), size("ldc"));
+      };
+      least = std::min(least, wall_ms(call));
     }
-    return std::chrono::duration<double, std::milli>(least).count();
+    return least;
   }
 
   void* library_;

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <optional>
 
@@ -39,12 +38,10 @@ class ContentionProbe {
   // Whether an empty launch has to wait, as it does for another context's time slice. That takes
   // microseconds to learn, but a busy CPU looks the same.
   bool is_held_up() {
-    const auto start = std::chrono::steady_clock::now();
-    ping_();
-    const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
+    const double ms = wall_ms(ping_);
     const double usual_ms = least_ping_ms_.value_or(0);
-    least_ping_ms_ = std::min(least_ping_ms_.value_or(INFINITY), took.count());
-    return took.count() > usual_ms + 0.2;
+    least_ping_ms_ = std::min(least_ping_ms_.value_or(INFINITY), ms);
+    return ms > usual_ms + 0.2;
   }
 
   // How many times longer a walk takes than its steps. One step fits in a time slice. A walk spans

@@ -1,7 +1,6 @@
 #include "tuner/worker/executor.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
@@ -152,7 +151,6 @@ bool Executor::workspace_bands_intact(Integer bytes) const {
 
 Verdict Executor::check(std::uint64_t runnable, std::uint64_t scenario,
                         const CheckOptions& options) {
-  using Clock = std::chrono::steady_clock;
   return attempt([&] {
     const LoadedKernel& kernel = kernels_.at(runnable);
     Fixture& fixture = fixtures_.at(scenario);
@@ -176,12 +174,12 @@ Verdict Executor::check(std::uint64_t runnable, std::uint64_t scenario,
     device_.fill(scratch + whole_lines(bytes), poison, band_bytes);
     device_.synchronize();
     if (options.late_inputs) harness_.deliver_late(fixture.arena(0), fixture.arena_bytes());
-    const Clock::time_point start = Clock::now();
-    device_.run(job);
-    device_.synchronize();
-    const std::chrono::duration<double, std::milli> elapsed = Clock::now() - start;
+    const double ms = wall_ms([&] {
+      device_.run(job);
+      device_.synchronize();
+    });
 
-    if (workspace_bands_intact(bytes)) return fixture.inspect(0, {elapsed.count()});
+    if (workspace_bands_intact(bytes)) return fixture.inspect(0, {ms});
     return Verdict{Outcome::wrong_result, "wrote out of bounds, outside its scratch"};
   });
 }

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "support/files.hpp"
-
 namespace tilesmith {
 namespace {
 
@@ -26,8 +24,7 @@ int type_index(const std::string& type) {
 }  // namespace
 
 Source harness_source() {
-  SourceFiles unused;
-  return {load_template(builtin("templates/harness/harness.cu"), {}, unused),
+  return {builtin_template("harness/harness.cu"),
           {"allow", "change", "compare", "differ", "fill", "invert_late", "note_motion", "occupy",
            "pick", "read_only", "rewrite", "survey", "widen"}};
 }

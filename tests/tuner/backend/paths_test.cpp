@@ -7,8 +7,8 @@ namespace tilesmith::test {
 namespace {
 
 TEST_CASE("absolute paths leave a log, and other slashes stay") {
-  CHECK(without_paths("/usr/include/a.h(3): in '/usr/b.h' -I/home/me/lib x/y/z a /b/c //usr/d") ==
-        "a.h(3): in 'b.h' -Ilib x/y/z a /b/c //usr/d");
+  const std::string log = "/usr/include/a.h(3): in '/usr/b.h' -I/home/me/lib x/y/z a /b/c //usr/d";
+  CHECK(without_folders({.log = log}, {}).log == "a.h(3): in 'b.h' -Ilib x/y/z a /b/c //usr/d");
   CHECK(flags_without_paths("-O1") == "-O1");
   CHECK(flags_without_paths("-ccbin /usr/a/g++") != flags_without_paths("-ccbin /usr/b/g++"));
 }

@@ -40,11 +40,6 @@ std::vector<std::string> kernels_in(const std::string& image) {
 
 class HiprtcCompiler final : public Compiler {
  public:
-  HiprtcCompiler() {
-    SourceFiles unused;
-    shim_ = load_template(builtin("templates/include/tilesmith/hip_shim.cuh"), {}, unused);
-  }
-
   // hiprtcVersion() gives 9.0 in every release. The file's name has the real one.
   std::string version() const override {
     Dl_info info{};
@@ -81,7 +76,7 @@ class HiprtcCompiler final : public Compiler {
   }
 
   hip::Hiprtc hiprtc_;
-  std::string shim_;
+  std::string shim_ = builtin_template("include/tilesmith/hip_shim.cuh");
 };
 
 }  // namespace

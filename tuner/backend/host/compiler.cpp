@@ -36,11 +36,6 @@ std::string as_identifier(std::string kernel) {
 
 class HostCompiler final : public Compiler {
  public:
-  HostCompiler() {
-    SourceFiles unused;
-    shim_ = load_template(builtin("templates/include/tilesmith/host_shim.cuh"), {}, unused);
-  }
-
   // With the flags in $CXX, which decide a binary as much as the release does.
   std::string version() const override {
     const ToolOutput output = run_compiler("--version");
@@ -88,7 +83,7 @@ class HostCompiler final : public Compiler {
   }
 
  private:
-  std::string shim_;
+  std::string shim_ = builtin_template("include/tilesmith/host_shim.cuh");
   std::string fibers_ = read_file(builtin("fibers.o"));
 };
 

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <chrono>
-
 #include "runtime/host_module.hpp"
 #include "runtime/shared_library.hpp"
 #include "tuner/backend/host/host.hpp"
@@ -66,11 +64,8 @@ class HostDevice final : public Device {
 
   RecordedWork record(std::function<void()> untimed, std::function<void()> timed) override {
     return [untimed = std::move(untimed), timed = std::move(timed)] {
-      using Clock = std::chrono::steady_clock;
       untimed();
-      const Clock::time_point start = Clock::now();
-      timed();
-      return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+      return wall_ms(timed);
     };
   }
 
