@@ -175,17 +175,6 @@ Verdict CheckSuite::repeat(const Runnable& runnable, const Scenario& scenario, I
   return {};
 }
 
-// The inputs differ, or calls that shared something would agree on it.
-Verdict CheckSuite::audit_at_once(const Runnable& runnable, double ms, Seconds limit) const {
-  const Scenario& other = scenarios_.size() > 1 ? scenarios_[1] : second_opinion();
-  session_->prepare(other);
-  return session_->breakdown.charge(Activity::verifying, [&] {
-    // A short call is repeated, or it would end before the other began.
-    return session_->worker.check_at_once(runnable, timed(), other, calls_per_sample(ms),
-                                          batch_limit(limit));
-  });
-}
-
 Verdict CheckSuite::audit(const Runnable& runnable, double ms, bool identical_bits,
                           Seconds limit) const {
   // Calls that overlap, on cold inputs, race in ways that a lone call does not.
@@ -199,7 +188,12 @@ Verdict CheckSuite::audit(const Runnable& runnable, double ms, bool identical_bi
     Verdict verdict = repeat(runnable, scenario, 0, runs, identical_bits, limit);
     if (!verdict.ok()) return verdict;
   }
-  return audit_at_once(runnable, ms, limit);
+  // Two calls at once. Their inputs differ, or calls that shared something would agree on it.
+  const Scenario& other = scenarios_.size() > 1 ? scenarios_[1] : second_opinion();
+  session_->prepare(other);
+  // A short call is repeated, or it would end before the other began.
+  return check(runnable, timed(), {.stream = calls_per_sample(ms), .beside = other},
+               batch_limit(limit));
 }
 
 Verdict CheckSuite::audit_briefly(const Runnable& runnable, bool identical_bits,

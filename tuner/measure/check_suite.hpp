@@ -56,7 +56,6 @@ class CheckSuite {
   const Scenario& second_opinion() const;
   Verdict check_all(const Runnable& runnable, const TimeBounds& bounds) const;
   Measurement time(const Runnable& runnable, double ms, const TimeBounds& bounds);
-  Verdict audit_at_once(const Runnable& runnable, double ms, Seconds limit) const;
   void observe_drift(Seconds limit);
 
   DeviceSession* session_;

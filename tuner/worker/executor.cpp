@@ -154,6 +154,7 @@ Verdict Executor::check(std::uint64_t runnable, std::uint64_t scenario,
   return attempt([&] {
     const LoadedKernel& kernel = kernels_.at(runnable);
     Fixture& fixture = fixtures_.at(scenario);
+    if (options.beside) return check_at_once(kernel, fixture, options);
     if (options.stream > 0) return check_stream(kernel, fixture, options);
     const Integer bytes = kernel.workspace_bytes(fixture.call(0));
     const Address scratch = workspace(bytes);
@@ -202,32 +203,28 @@ Verdict Executor::check_stream(const LoadedKernel& kernel, Fixture& fixture,
   return first;
 }
 
-Verdict Executor::check_at_once(std::uint64_t runnable, std::array<std::uint64_t, 2> scenarios,
-                                Integer calls) {
-  return attempt([&] {
-    const LoadedKernel& kernel = kernels_.at(runnable);
-    const Fixture& first = fixtures_.at(scenarios[0]);
-    const Fixture& second = fixtures_.at(scenarios[1]);
-    const Integer most =
-        std::max(kernel.workspace_bytes(first.call(0)), kernel.workspace_bytes(second.call(0)));
-    const Integer share = runtime::round_up(most, band_bytes);
-    const Address scratch = workspace(2 * share);
-    device_.fill(scratch, poison, 2 * share);
-    const auto calls_on = [&](const Fixture& fixture, Address own_scratch) {
-      fixture.restore(0);
-      return [&, job = kernel.bind(fixture, 0, own_scratch)] {
-        for (Integer call = 0; call < calls; ++call) {
-          if (fixture.updates_in_place()) fixture.restore_outputs(0);
-          device_.run(job);
-        }
-      };
+Verdict Executor::check_at_once(const LoadedKernel& kernel, const Fixture& first,
+                                const CheckOptions& options) {
+  const Fixture& second = fixtures_.at(options.beside->id);
+  const Integer most =
+      std::max(kernel.workspace_bytes(first.call(0)), kernel.workspace_bytes(second.call(0)));
+  const Integer share = runtime::round_up(most, band_bytes);
+  const Address scratch = workspace(2 * share);
+  device_.fill(scratch, poison, 2 * share);
+  const auto calls_on = [&](const Fixture& fixture, Address own_scratch) {
+    fixture.restore(0);
+    return [&, job = kernel.bind(fixture, 0, own_scratch)] {
+      for (Integer call = 0; call < options.stream; ++call) {
+        if (fixture.updates_in_place()) fixture.restore_outputs(0);
+        device_.run(job);
+      }
     };
-    device_.run_at_once(calls_on(first, scratch), calls_on(second, scratch + share));
-    Verdict verdict = first.inspect(0);
-    if (verdict.ok()) verdict = second.inspect(0);
-    if (!verdict.ok()) verdict.reason += ", in one of two calls at once";
-    return verdict;
-  });
+  };
+  device_.run_at_once(calls_on(first, scratch), calls_on(second, scratch + share));
+  Verdict verdict = first.inspect(0);
+  if (verdict.ok()) verdict = second.inspect(0);
+  if (!verdict.ok()) verdict.reason += ", in one of two calls at once";
+  return verdict;
 }
 
 // No two cold calls of a sample share their buffers. However many others came between them, a

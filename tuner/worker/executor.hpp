@@ -2,7 +2,6 @@
 // nothing: what to run, how often and for how long is the tuner's business.
 #pragma once
 
-#include <array>
 #include <map>
 #include <set>
 #include <tuple>
@@ -27,8 +26,6 @@ class Executor {
   void clear(const std::set<std::uint64_t>& kept_scenarios);
 
   Verdict check(std::uint64_t runnable, std::uint64_t scenario, const CheckOptions& options);
-  Verdict check_at_once(std::uint64_t runnable, std::array<std::uint64_t, 2> scenarios,
-                        Integer calls);
   Verdict sample(std::uint64_t runnable, std::uint64_t scenario, const SampleOptions& options);
 
   std::vector<std::string> baseline_names(const std::string& operation, std::uint64_t scenario,
@@ -55,6 +52,8 @@ class Executor {
   double writers_ms(const Fixture& fixture, const std::vector<Job>& writers);
   Integer rotation(const Fixture& fixture, Timing timing) const;
   Verdict check_stream(const LoadedKernel& kernel, Fixture& fixture, const CheckOptions& options);
+  Verdict check_at_once(const LoadedKernel& kernel, const Fixture& first,
+                        const CheckOptions& options);
   Address workspace(Integer bytes);
   bool has_ample_memory();
   void forget_recordings();

@@ -53,6 +53,10 @@ struct CheckOptions {
   // If set, up to this many calls run back to back as if timed, each on buffers of its own.
   Integer stream = 0;
   bool identical_bits = false;  // Among the calls of that stream.
+
+  // If set, a call on this runs at the same time instead, as two graphs on two streams make them,
+  // each `stream` times over. The check passes if the device has no room for both.
+  std::optional<Scenario> beside;
 };
 
 struct SampleOptions {

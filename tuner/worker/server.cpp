@@ -31,8 +31,6 @@ void serve_measurements() {
       case WorkerRequest::clear: executor->clear(request[1]); break;
       case WorkerRequest::check:
         return watched(executor->check(request[1], request[2], request[3]));
-      case WorkerRequest::check_at_once:
-        return watched(executor->check_at_once(request[1], request[2], request[3]));
       case WorkerRequest::sample:
         return watched(executor->sample(request[1], request[2], request[3]));
       case WorkerRequest::baselines:

@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestCase, description, call, buffers, relativ
                                    demand, time_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runnable, kind, executable, operation, index, amount, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, test, reference, spare_bytes, id)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, scratch, late_inputs, stream, identical_bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, scratch, late_inputs, stream, identical_bits,
+                                   beside)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleOptions, calls, timing, inspect)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, outcome, reason, sample, digest, held_up, near_miss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, complaint, is_partial)
@@ -37,7 +38,6 @@ enum class WorkerRequest {
   unload,
   clear,
   check,
-  check_at_once,
   sample,
   baselines,
   slowdown

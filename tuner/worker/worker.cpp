@@ -147,15 +147,9 @@ Verdict Worker::run_once(const Runnable& runnable, const Scenarios& scenarios, c
 
 Verdict Worker::check(const Runnable& runnable, const Scenario& scenario,
                       const CheckOptions& options, Seconds limit) {
-  return run(runnable, {&scenario}, {WorkerRequest::check, runnable.id, scenario.id, options},
-             limit);
-}
-
-Verdict Worker::check_at_once(const Runnable& runnable, const Scenario& first,
-                              const Scenario& second, Integer calls, Seconds limit) {
-  const Json request{WorkerRequest::check_at_once, runnable.id, Json::array({first.id, second.id}),
-                     calls};
-  return run(runnable, {&first, &second}, request, limit);
+  Scenarios scenarios{&scenario};
+  if (options.beside) scenarios.push_back(&*options.beside);
+  return run(runnable, scenarios, {WorkerRequest::check, runnable.id, scenario.id, options}, limit);
 }
 
 Verdict Worker::sample(const Runnable& runnable, const Scenario& scenario,

@@ -48,10 +48,6 @@ class Worker {
 
   Verdict check(const Runnable& runnable, const Scenario& scenario, const CheckOptions& options,
                 Seconds limit);
-  // Two calls at the same time, each `calls` times over, as two graphs on two streams make them. It
-  // passes if the device has no room for both.
-  Verdict check_at_once(const Runnable& runnable, const Scenario& first, const Scenario& second,
-                        Integer calls, Seconds limit);
   Verdict sample(const Runnable& runnable, const Scenario& scenario, const SampleOptions& options,
                  Seconds limit);
 
