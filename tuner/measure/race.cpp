@@ -7,80 +7,58 @@
 namespace tilesmith {
 namespace {
 
-class RoundRobin {
- public:
-  RoundRobin(std::size_t count, const Sampler& sample)
-      : measurements(count), running(count), sample_(sample) {
-    std::iota(running.begin(), running.end(), 0);
-  }
-
-  bool wants_round(const Rounds& rounds) const {
-    return done < rounds.least || (done < rounds.most && spent_ms_ < rounds.enough_ms);
-  }
-
-  void run_round() {
-    for (const std::size_t index : running) {
-      if (take_sample(index) && done == 1) retake_slow_start(index);
-    }
-    std::erase_if(running, [&](std::size_t index) { return !measurements[index].ok(); });
-    std::ranges::reverse(running);
-    ++done;
-  }
-
-  std::vector<Measurement> measurements;
-  std::vector<std::size_t> running;
-  int done = 0;
-
- private:
-  bool take_sample(std::size_t index) {
-    measurements[index].add(sample_(index));
-    spent_ms_ += measurements[index].verdict.sample.ms;
-    return measurements[index].ok();
-  }
-
-  // It would weigh much in a race of few rounds.
-  void retake_slow_start(std::size_t index) {
-    std::vector<Sample>& samples = measurements[index].samples;
-    if (samples[0].ms <= slow_start * samples[1].ms) return;
-    spent_ms_ -= samples[0].ms;
+// Takes one more sample, and returns by how much the samples' sum has grown.
+double add_sample(Measurement& measurement, const Sampler& sample, std::size_t index) {
+  measurement.add(sample(index));
+  double ms = measurement.verdict.sample.ms;
+  // A slow start would weigh much in a race of few rounds, so it is taken again.
+  std::vector<Sample>& samples = measurement.samples;
+  if (measurement.ok() && samples.size() == 2 && samples[0].ms > slow_start * samples[1].ms) {
+    ms -= samples[0].ms;
     samples.erase(samples.begin());
-    take_sample(index);
+    measurement.add(sample(index));
+    ms += measurement.verdict.sample.ms;
   }
-
-  const Sampler& sample_;
-  double spent_ms_ = 0;
-};
+  return ms;
+}
 
 }  // namespace
 
-std::vector<Measurement> take_turns(std::size_t count, const Sampler& sample,
-                                    const Rounds& rounds) {
-  RoundRobin turns(count, sample);
-  while (turns.wants_round(rounds)) turns.run_round();
-  return turns.measurements;
+std::vector<Measurement> take_turns(std::size_t count, const Sampler& sample, const Rounds& rounds,
+                                    bool drop_losers) {
+  std::vector<Measurement> measurements(count);
+  std::vector<std::size_t> running(count);
+  std::iota(running.begin(), running.end(), 0);
+  const auto time = [&](std::size_t index) { return measurements[index].time(); };
+  const auto median = [&](std::size_t index) { return time(index).median; };
+  double spent_ms = 0;
+  for (int done = 0; done < rounds.least || (done < rounds.most && spent_ms < rounds.enough_ms);
+       ++done) {
+    for (const std::size_t index : running)
+      spent_ms += add_sample(measurements[index], sample, index);
+    std::erase_if(running, [&](std::size_t index) { return !measurements[index].ok(); });
+    std::ranges::reverse(running);
+    if (drop_losers && done + 1 >= rounds.least && !running.empty()) {
+      const double bar = time(std::ranges::min(running, {}, median)).high;
+      std::erase_if(running, [&](std::size_t index) { return time(index).low > bar; });
+    }
+    if (drop_losers && running.size() <= 1) break;
+  }
+  return measurements;
 }
 
 RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds) {
-  RoundRobin turns(count, sample);
-  const auto of = [&](std::size_t index) { return turns.measurements[index].time(); };
-  const auto median = [&](std::size_t index) { return of(index).median; };
-  do {
-    turns.run_round();
-    if (turns.done < rounds.least || turns.running.empty()) continue;
-    const double bar = of(std::ranges::min(turns.running, {}, median)).high;
-    std::erase_if(turns.running, [&](std::size_t index) { return of(index).low > bar; });
-  } while (turns.wants_round(rounds) && turns.running.size() > 1);
-
+  const std::vector<Measurement> measurements = take_turns(count, sample, rounds, true);
   // A kernel that left early has its median from other rounds than the rest, so lasting counts
   // first.
   std::vector<std::size_t> order;
   for (std::size_t index = 0; index < count; ++index) {
-    if (turns.measurements[index].ok()) order.push_back(index);
+    if (measurements[index].ok()) order.push_back(index);
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
-    return std::pair(-std::ssize(turns.measurements[index].samples), median(index));
+    return std::pair(-std::ssize(measurements[index].samples), measurements[index].time().median);
   });
-  return {turns.measurements, order};
+  return {measurements, order};
 }
 
 }  // namespace tilesmith

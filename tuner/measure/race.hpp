@@ -13,14 +13,16 @@ namespace tilesmith {
 using Sampler = std::function<Verdict(std::size_t index)>;
 
 // Every kernel in every round, until it fails. The order reverses from one round to the next.
-std::vector<Measurement> take_turns(std::size_t count, const Sampler& sample, const Rounds& rounds);
+// With `drop_losers`, a kernel also leaves once its interval lies wholly above the leader's.
+std::vector<Measurement> take_turns(std::size_t count, const Sampler& sample, const Rounds& rounds,
+                                    bool drop_losers = false);
 
 struct RaceResult {
   std::vector<Measurement> measurements;
   std::vector<std::size_t> order;  // The kernels that did not fail, the best first.
 };
 
-// As take_turns, but a kernel leaves once its interval lies wholly above the leader's.
+// Takes turns, dropping the losers.
 RaceResult race(std::size_t count, const Sampler& sample, const Rounds& rounds);
 
 }  // namespace tilesmith
