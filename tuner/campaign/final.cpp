@@ -19,12 +19,11 @@ const FinalEffort& effort(const ProblemRun& problem_run, double ms) {
   return problem_run.evaluator.is_expensive(ms) ? expensive_final : usual_final;
 }
 
-std::optional<Candidate> rebuilt(ProblemRun& problem_run, const db::Trial& won) {
-  const std::optional<Variant> variant =
-      stored_variant(problem_run.operation, won.source_hash, won.parameters);
-  if (!variant) return std::nullopt;
-  Candidate candidate = problem_run.receive(problem_run.start_build(*variant), db::Stage::final);
-  candidate.trial.ms = won.ms;
+// With its earlier time. If it no longer builds, that is recorded.
+std::optional<Candidate> finalist(ProblemRun& problem_run, const Screened& screened) {
+  Candidate candidate =
+      problem_run.receive(problem_run.start_build(screened.variant), db::Stage::final);
+  candidate.trial.ms = screened.ms;
   if (candidate.trial.outcome == Outcome::ok) return candidate;
   problem_run.record(candidate, {});
   return std::nullopt;
@@ -42,11 +41,13 @@ std::optional<Candidate> previous_winner(ProblemRun& problem_run, const db::Ship
     problem_run.run.reporter.warn("the previous winner is left out: " + why);
     return std::nullopt;
   }
-  if (!problem_run.is_sound(winner)) return rebuilt(problem_run, winner.trial);
-  return Candidate{winner.trial,
-                   {.executable = {to_notation(plan), db::binary(problem_run.run.database,
-                                                                 winner.kernel.binary_hash)}},
-                   winner.kernel.atomics};
+  const db::Trial& won = winner.trial;
+  if (problem_run.is_sound(winner)) {
+    const std::string image = db::binary(problem_run.run.database, winner.kernel.binary_hash);
+    return Candidate{won, {.executable = {to_notation(plan), image}}, winner.kernel.atomics};
+  }
+  const auto variant = stored_variant(problem_run.operation, won.source_hash, won.parameters);
+  return variant ? finalist(problem_run, {*variant, *won.ms}) : std::nullopt;
 }
 
 // The race's samples chose the leader, so they flatter it. These do not.
@@ -118,17 +119,12 @@ void add_finalists(ProblemRun& problem_run, std::list<Screened>& waiting,
   std::map<std::string, std::size_t> entries;  // By binary.
   for (auto next = waiting.begin();
        next != waiting.end() && next->ms <= slowest_ms && finalists.size() < full;) {
-    Candidate candidate =
-        problem_run.receive(problem_run.start_build(next->variant), db::Stage::final);
-    candidate.trial.ms = next->ms;
-    if (candidate.trial.outcome != Outcome::ok) {
-      problem_run.record(candidate, {});
-    } else if (++entries[candidate.runnable.executable.image] <= most_with_one_binary) {
-      finalists.push_back(std::move(candidate));
-    } else {
+    std::optional<Candidate> candidate = finalist(problem_run, *next);
+    if (candidate && ++entries[candidate->runnable.executable.image] > most_with_one_binary) {
       ++next;
       continue;
     }
+    if (candidate) finalists.push_back(std::move(*candidate));
     next = waiting.erase(next);
   }
 }
