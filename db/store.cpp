@@ -4,6 +4,7 @@
 
 #include "db/paths.hpp"
 #include "db/schema.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith::db {
 namespace {
@@ -129,8 +130,7 @@ std::int64_t Store::insert(const Trial& trial) const {
       "INSERT INTO problems (operation, key, attributes) VALUES (?, ?, ?) "
       "ON CONFLICT DO UPDATE SET attributes = excluded.attributes RETURNING id",
       trial.problem.operation, trial.problem.key, trial.problem.attributes);
-  std::vector<double> times;
-  for (const Sample& sample : trial.samples) times.push_back(sample.ms);
+  const std::vector<double> times = transformed(trial.samples, &Sample::ms);
   // A merge orders trials by time. So a trial is dated after all that its run could see, even on a
   // machine whose clock is behind.
   return connection_.number(

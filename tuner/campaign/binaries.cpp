@@ -5,6 +5,7 @@
 #include <set>
 
 #include "generator/space/space.hpp"
+#include "support/lists.hpp"
 #include "tuner/search/candidates.hpp"
 
 namespace tilesmith {
@@ -16,22 +17,21 @@ constexpr std::size_t most_looked_at = 256;
 std::vector<bool> parameters_in_source(const Family& family) {
   std::set<std::string> names;
   for (const auto& entry : compiled_in(family.program)) names.merge(names_in(entry.second.tree));
-  std::vector<bool> result;
-  for (const Parameter& each : family.parameters) result.push_back(names.contains(each.name));
-  return result;
+  return transformed(family.parameters,
+                     [&](const auto& each) { return names.contains(each.name); });
 }
 
 std::optional<BuildContext> next_use(const ProblemRun& problem_run, const Family& family) {
   const std::vector<Scope>& problems = problem_run.run.campaign.problems;
   const Scope device = facts(problem_run.context.target);
-  const auto next =
-      std::find_if(std::ranges::next(std::ranges::find(problems, problem_run.context.problem), 1,
-                                     problems.end()),
-                   problems.end(), [&](const Scope& each) {
-                     return unmet_requirement(family, merged(each, device)) == nullptr;
-                   });
-  if (next == problems.end()) return std::nullopt;
-  return problem_run.run.session.context(problem_run.operation, *next);
+  bool is_later = false;
+  for (const Scope& each : problems) {
+    if (is_later && unmet_requirement(family, merged(each, device)) == nullptr) {
+      return problem_run.run.session.context(problem_run.operation, each);
+    }
+    is_later = is_later || each == problem_run.context.problem;
+  }
+  return std::nullopt;
 }
 
 // Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.

@@ -8,6 +8,7 @@
 #include "generator/manifest/test_case.hpp"
 #include "generator/space/space.hpp"
 #include "generator/t1/t1.hpp"
+#include "support/lists.hpp"
 #include "support/units.hpp"
 #include "tuner/search/strategy.hpp"
 
@@ -43,9 +44,9 @@ void apply_option(const Setting& option, Campaign& campaign) {
 }
 
 std::vector<Setting> listed(const Yaml& file, const std::string& key) {
-  std::vector<Setting> settings;
-  for (const Yaml& item : file.items(key)) settings.push_back({key, item.text(), item.where()});
-  return settings;
+  return transformed(file.items(key), [&](const Yaml& item) {
+    return Setting{key, item.text(), item.where()};
+  });
 }
 
 void add_problem(const std::vector<Setting>& settings, const Location& where, Campaign& campaign) {
@@ -109,7 +110,7 @@ void read_problems(const Yaml& list, Campaign& campaign) {
 
 void read_file(const Yaml& file, const std::vector<Setting>& families, Campaign& campaign) {
   std::vector<std::string> keys{"operation", "problems", "families"};
-  keys.insert(keys.end(), option_keys.begin(), option_keys.end());
+  append(keys, option_keys);
   const Yaml name = file.allow(keys).at("operation");
   campaign.operation = std::make_unique<Operation>(open_operation(name.text(), name.where()));
   campaign.families =
@@ -157,8 +158,7 @@ Campaign read_campaign(const std::string& target, const std::vector<std::string>
     }
     campaign.families = select_families(*campaign.operation, families);
     campaign.pinned = take_pins(settings, campaign.families);
-    std::vector<std::string> known;
-    for (const auto& field : campaign.operation->signature.fields) known.push_back(field.name);
+    auto known = transformed(campaign.operation->signature.fields, &runtime::Field::name);
     for (const Family* family : campaign.families) {
       for (const Parameter& parameter : family->parameters) {
         if (std::ranges::count(known, parameter.name) == 0) known.push_back(parameter.name);

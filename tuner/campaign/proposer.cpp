@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "support/lists.hpp"
+
 namespace tilesmith {
 namespace {
 
@@ -49,10 +51,8 @@ void Proposer::update() {
 void Proposer::restart() {
   // A sample has hardly a neighbour of any point, so those of the best are added.
   if (is_guided() && space_.is_sampled()) {
-    std::vector<Variant> leaders;
-    for (const Screened& each : fastest_first()) {
-      if (leaders.size() < leader_count) leaders.push_back(each.variant);
-    }
+    std::vector<Variant> leaders = transformed(fastest_first(), &Screened::variant);
+    leaders.resize(std::min(leaders.size(), leader_count));
     const std::size_t trials = results_.size();
     space_.include(surroundings(leaders, campaign_.measure.seed + trials), problem_run_.context,
                    campaign_.pinned);
@@ -80,12 +80,9 @@ bool Proposer::grow() {
 }
 
 std::vector<PendingBuild> Proposer::propose(std::size_t count, bool only_compiled) {
-  std::vector<PendingBuild> builds;
-  for (const std::size_t point :
-       only_compiled ? strategy_->propose_compiled(count) : strategy_->propose(count)) {
-    builds.push_back(problem_run_.start_build(space_.variant(point)));
-  }
-  return builds;
+  return transformed(
+      only_compiled ? strategy_->propose_compiled(count) : strategy_->propose(count),
+      [&](std::size_t point) { return problem_run_.start_build(space_.variant(point)); });
 }
 
 // With trials enough for every variant, there is nothing for a model to decide.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "runtime/choice.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -47,9 +48,7 @@ std::vector<Variant> nearest_winners(const ProblemRun& problem_run) {
     const std::optional<Variant> variant = variant_of(problem_run, winner.trial);
     if (!winner.general() && away && variant) found.emplace(*away, *variant);
   }
-  std::vector<Variant> winners;
-  for (auto& entry : found) winners.push_back(std::move(entry.second));
-  return winners;
+  return transformed(found, &decltype(found)::value_type::second);
 }
 
 // Times compare only under the same conditions, so each set of those makes a search of its own.
@@ -86,10 +85,8 @@ void add_searches(const ProblemRun& problem_run, const db::Problem& problem, War
 
 std::vector<Variant> WarmStart::variants() const {
   std::vector<Variant> all = winners;
-  for (const PastTrial& each : own) all.push_back(each.variant);
-  for (const std::vector<PastTrial>& search : related) {
-    for (const PastTrial& each : search) all.push_back(each.variant);
-  }
+  append(all, transformed(own, &PastTrial::variant));
+  for (const auto& search : related) append(all, transformed(search, &PastTrial::variant));
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "support/lists.hpp"
 #include "tuner/measure/statistics.hpp"
 #include "tuner/measure/thresholds.hpp"
 #include "tuner/worker/protocol.hpp"
@@ -24,11 +25,7 @@ struct Measurement {
   }
 
   // There must be a sample.
-  Estimate time() const {
-    std::vector<double> times(samples.size());
-    std::ranges::transform(samples, times.begin(), &Sample::ms);
-    return estimate(std::move(times));
-  }
+  Estimate time() const { return estimate(transformed(samples, &Sample::ms)); }
 };
 
 // How many calls a batch has of a runnable that needs `ms` for each.

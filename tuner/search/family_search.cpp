@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/lists.hpp"
+
 namespace tilesmith {
 namespace {
 
@@ -124,8 +126,7 @@ std::size_t FamilySearch::draw() {
 }
 
 std::vector<std::size_t> FamilySearch::leaders() const {
-  std::vector<std::size_t> points;
-  for (const Ranked& each : ranking()) points.push_back(each.point);
+  std::vector<std::size_t> points = transformed(ranking(), &Ranked::point);
   points.resize(std::min(leader_count, points.size()));
   return points;
 }
@@ -153,40 +154,31 @@ std::vector<Site> FamilySearch::sites(std::span<const std::size_t> points,
                                       const SharedEffects& shared) {
   const bool has_history = !history_.sites.empty();
   if (has_history) recall(points);
-  std::vector<Site> result;
-  for (const std::size_t point : points) {
+  return transformed(points, [&](std::size_t point) {
     const Configuration& config = space_->points[point].config;
-    result.push_back({&config, has_history ? recalled_.at(point) : shared.guess(config)});
-  }
-  return result;
+    return Site{&config, has_history ? recalled_.at(point) : shared.guess(config)};
+  });
 }
 
 std::vector<std::size_t> FamilySearch::choose(std::span<const std::size_t> candidates,
                                               std::size_t count, const SharedEffects& shared) {
-  Evidence evidence;
-  std::vector<std::size_t> known;
-  for (const auto& [point, score] : ranking()) {
-    known.push_back(point);
-    evidence.scores.push_back(score);
-  }
+  const std::vector<Ranked> results = ranking();
+  std::vector<std::size_t> known = transformed(results, &Ranked::point);
   const auto latest = std::span(pending_).last(std::min(most_pending, pending_.size()));
   known.insert(known.end(), latest.begin(), latest.end());
-  evidence.sites = sites(known, shared);
+  const Evidence evidence{sites(known, shared), transformed(results, &Ranked::score)};
   model_.learn(evidence);
 
   std::vector<std::size_t> chosen;
-  std::vector<std::size_t> runners_up;
   model_.choose(evidence, sites(candidates, shared), count, [&](std::span<const double> promise) {
     if (chosen.empty()) {
-      for (const std::size_t i : most_promising(promise, runner_up_count)) {
-        runners_up.push_back(candidates[i]);
-      }
+      runners_up_ = transformed(most_promising(promise, runner_up_count),
+                                [&](std::size_t i) { return candidates[i]; });
     }
     const std::size_t taken = pick(candidates, promise, is_compiled_);
     chosen.push_back(candidates[taken]);
     return taken;
   });
-  runners_up_ = std::move(runners_up);
   return chosen;
 }
 

@@ -31,10 +31,8 @@ std::vector<float> positions(const Parameter& parameter, const Used& used, Measu
 }
 
 std::vector<float> logarithms(const Parameter& parameter, const Used& used) {
-  double least = HUGE_VAL;
-  for (const std::size_t index : used) {
-    least = std::min(least, runtime::as_real(parameter.values[index]));
-  }
+  const auto real = [&](std::size_t index) { return runtime::as_real(parameter.values[index]); };
+  const double least = real(std::ranges::min(used, {}, real));
   return positions(parameter, used,
                    [&](double value) { return std::log2(least > 0 ? value : value - least + 1); });
 }

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "support/lists.hpp"
+
 namespace tilesmith {
 namespace {
 
@@ -42,10 +44,8 @@ std::vector<Vector> distances_by_value(const Feature& feature, Sites rows, Sites
 // Scaled by the square root of 3, as Matern 3/2 takes them.
 Matrix distances(std::span<const Feature> features, std::span<const float> weights, Sites rows,
                  Sites columns) {
-  std::vector<std::vector<Vector>> tables;
-  for (const Feature& feature : features) {
-    tables.push_back(distances_by_value(feature, rows, columns));
-  }
+  const auto tables = transformed(
+      features, [&](const Feature& each) { return distances_by_value(each, rows, columns); });
   Matrix result = Matrix::Zero(std::ssize(rows), std::ssize(columns));
   for (Index j = 0; j < result.cols(); ++j) {
     for (std::size_t f = 0; f < features.size(); ++f) {
@@ -112,9 +112,9 @@ double expected_improvement(double lead, double variance) {
 }  // namespace
 
 GaussianProcess::GaussianProcess(std::vector<Feature> features)
-    : features_(std::move(features)), noise_(usual_noise) {
-  for (const Feature& feature : features_) weights_.push_back(feature.usual_weight);
-}
+    : features_(std::move(features)),
+      weights_(transformed(features_, &Feature::usual_weight)),
+      noise_(usual_noise) {}
 
 void GaussianProcess::learn(const Evidence& evidence) {
   const Sites sites = scored_sites(evidence);

@@ -5,6 +5,7 @@
 #include <deque>
 #include <random>
 
+#include "support/lists.hpp"
 #include "tuner/search/family_search.hpp"
 #include "tuner/search/fixed_order.hpp"
 
@@ -55,7 +56,7 @@ class Guided final : public Strategy {
     while (points.size() < count) {
       const auto batch = propose_batch(std::min(count - points.size(), largest_batch));
       if (batch.empty()) break;
-      points.insert(points.end(), batch.begin(), batch.end());
+      append(points, batch);
     }
     return points;
   }
@@ -64,7 +65,8 @@ class Guided final : public Strategy {
     FamilySearch& leader = *std::ranges::min_element(searches_, {}, [](const FamilySearch& each) {
       return each.progress().best_ms.value_or(HUGE_VAL);
     });
-    return leader.propose_compiled(count, SharedEffects(*space_, leader.family(), rankings()));
+    const auto rankings = transformed(searches_, &FamilySearch::ranking);
+    return leader.propose_compiled(count, SharedEffects(*space_, leader.family(), rankings));
   }
 
   void observe(std::size_t point, std::optional<double> ms) override {
@@ -76,16 +78,9 @@ class Guided final : public Strategy {
     return *std::ranges::find(searches_, space_->points[point].family, &FamilySearch::family);
   }
 
-  std::vector<std::vector<Ranked>> rankings() const {
-    std::vector<std::vector<Ranked>> all;
-    for (const FamilySearch& search : searches_) all.push_back(search.ranking());
-    return all;
-  }
-
   std::vector<std::size_t> propose_batch(std::size_t count) {
-    std::vector<FamilyProgress> progress;
-    for (const FamilySearch& search : searches_) progress.push_back(search.progress());
-    const std::vector<std::vector<Ranked>> all_ranked = rankings();
+    std::vector<FamilyProgress> progress = transformed(searches_, &FamilySearch::progress);
+    const auto rankings = transformed(searches_, &FamilySearch::ranking);
     std::vector<std::size_t> turns;
     while (turns.size() < count) {
       const std::optional<std::size_t> next = next_family(progress);
@@ -99,7 +94,7 @@ class Guided final : public Strategy {
     for (std::size_t i = 0; i < searches_.size(); ++i) {
       const std::size_t share = std::ranges::count(turns, i);
       if (share == 0) continue;
-      const SharedEffects shared(*space_, searches_[i].family(), all_ranked);
+      const SharedEffects shared(*space_, searches_[i].family(), rankings);
       const std::vector<std::size_t> proposed = searches_[i].propose(share, shared);
       auto next = proposed.begin();
       for (std::size_t turn = 0; turn < turns.size(); ++turn) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "support/csv.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -66,14 +67,6 @@ std::uint16_t read_value_index(const std::string& text, Parameter& parameter, In
   return entry->second;
 }
 
-std::vector<std::string> sorted_names(const RecordedSpace& recorded) {
-  std::vector<std::string> names;
-  for (const Parameter& each : recorded.space.families[0])
-    names.push_back(boost::to_lower_copy(each.name));
-  std::ranges::sort(names);
-  return names;
-}
-
 // A point in terms that are the same in every file.
 Scope named_values(const RecordedSpace& recorded, std::size_t point) {
   const std::vector<Parameter>& parameters = recorded.space.families[0];
@@ -126,9 +119,10 @@ RecordedSpace read_recorded_space(const std::string& path) {
 
 std::vector<Observation> carry_over(const std::vector<Observation>& results,
                                     const RecordedSpace& from, const RecordedSpace& to) {
-  if (sorted_names(from) != sorted_names(to)) {
+  const std::vector<std::string> names = keys_of(named_values(to, 0));
+  if (keys_of(named_values(from, 0)) != names) {
     throw InputError({from.path, 1}, fmt::format("expected the parameters of {}: {}", to.path,
-                                                 fmt::join(sorted_names(to), ", ")));
+                                                 fmt::join(names, ", ")));
   }
   std::map<Scope, std::optional<double>> times;
   for (const Observation& result : results) times[named_values(from, result.point)] = result.ms;

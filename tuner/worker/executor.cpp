@@ -5,6 +5,7 @@
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/state.hpp"
+#include "support/lists.hpp"
 #include "tuner/baselines/baselines.hpp"
 #include "tuner/worker/reference.hpp"
 
@@ -309,12 +310,8 @@ Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,
 
 std::vector<std::string> Executor::baseline_names(const std::string& operation,
                                                   std::uint64_t scenario, Integer workspace_bytes) {
-  std::vector<std::string> names;
-  for (const Baseline& baseline :
-       vendor_baselines(device_, operation, fixtures_.at(scenario).call(0), workspace_bytes)) {
-    names.push_back(baseline.name);
-  }
-  return names;
+  const Scope call = fixtures_.at(scenario).call(0);
+  return transformed(vendor_baselines(device_, operation, call, workspace_bytes), &Baseline::name);
 }
 
 }  // namespace tilesmith

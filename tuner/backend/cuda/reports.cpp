@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <sstream>
 
+#include "support/lists.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/symbols.hpp"
 
@@ -54,9 +55,7 @@ std::string kernel_report(const std::string& log, const std::string& symbol) {
 
 Compilation with_kernels(Compilation compilation, const Source& source, const std::string& ptx) {
   const std::map<std::string, std::string> entries = entries_in(ptx);
-  std::vector<std::string> symbols;
-  for (const auto& entry : entries) symbols.push_back(entry.first);
-  compilation = with_symbols(std::move(compilation), source, symbols);
+  compilation = with_symbols(std::move(compilation), source, keys_of(entries));
   if (!compilation.ok()) return compilation;
   std::string report = compilation.log;
   for (const auto& [symbol, types] : entries) {
