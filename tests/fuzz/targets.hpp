@@ -14,7 +14,7 @@
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/light_curve.hpp"
 #include "tuner/formats/text_table.hpp"
-#include "tuner/search/recorded_space.hpp"
+#include "tuner/search/replay.hpp"
 
 namespace tilesmith {
 

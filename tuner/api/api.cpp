@@ -1,7 +1,7 @@
 // Converts between the public header's plain structs and the tuner's own.
 #include "db/schema.hpp"
 #include "include/tilesmith/tilesmith.hpp"
-#include "tuner/campaign/winners.hpp"
+#include "tuner/campaign/tune.hpp"
 #include "tuner/catalog/best.hpp"
 #include "tuner/catalog/export.hpp"
 

@@ -8,6 +8,7 @@
 
 #include "tuner/campaign/card.hpp"
 #include "tuner/campaign/work_queue.hpp"
+#include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
 
@@ -57,5 +58,14 @@ class CampaignRunner {
 // One problem may prove another's winner wrong. This takes such problems out of `won`.
 std::vector<Assignment> remove_refuted_wins(const db::Connection& database,
                                             const Campaign& campaign, std::vector<Assignment>& won);
+
+struct CampaignWinners {
+  std::vector<Answer> winners;  // In the campaign's order.
+  std::size_t missing = 0;
+};
+
+// Runs `work`, here or on a cluster, and warns of the stored kernels that it has withdrawn.
+CampaignWinners collect_winners(const Campaign& campaign, const std::string& database_path,
+                                Reporter& reporter, const std::function<TuneResult()>& work);
 
 }  // namespace tilesmith

@@ -1,9 +1,9 @@
-#include "tuner/campaign/winners.hpp"
-
+// What a campaign has changed in its database.
 #include <algorithm>
 #include <filesystem>
 
 #include "db/schema.hpp"
+#include "tuner/campaign/tune.hpp"
 #include "tuner/catalog/notices.hpp"
 
 namespace tilesmith {

@@ -7,7 +7,6 @@
 
 #include "support/lists.hpp"
 #include "tuner/search/family_search.hpp"
-#include "tuner/search/fixed_order.hpp"
 
 namespace tilesmith {
 namespace {

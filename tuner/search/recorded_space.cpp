@@ -1,5 +1,4 @@
-#include "tuner/search/recorded_space.hpp"
-
+// Reads recorded spaces from CSV files.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "support/csv.hpp"
 #include "support/lists.hpp"
+#include "tuner/search/replay.hpp"
 
 namespace tilesmith {
 namespace {

@@ -56,4 +56,9 @@ std::unique_ptr<Strategy> make_strategy(const std::string& name, const SearchSpa
 
 std::unique_ptr<Strategy> guided_strategy(const SearchSpace& space, const SearchPrior& prior);
 
+// The orders of the strategies that ignore results. In the random one, families take turns, so that
+// a large one does not crowd out a small one.
+std::vector<std::size_t> listed_order(const SearchSpace& space);
+std::vector<std::size_t> random_order(const SearchSpace& space, std::uint64_t seed);
+
 }  // namespace tilesmith

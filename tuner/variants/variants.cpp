@@ -4,7 +4,7 @@
 
 #include "generator/space/space.hpp"
 #include "runtime/shared_library.hpp"
-#include "tuner/search/fixed_order.hpp"
+#include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
 namespace {

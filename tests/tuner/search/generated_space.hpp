@@ -1,7 +1,7 @@
 // Made-up spaces that behave like a GPU's, and a driver that treats a strategy as `tune` does.
 #pragma once
 
-#include "tuner/search/recorded_space.hpp"
+#include "tuner/search/replay.hpp"
 
 namespace tilesmith::test {
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "tests/tuner/search/generated_space.hpp"
-#include "tuner/search/fixed_order.hpp"
 
 namespace tilesmith::test {
 namespace {

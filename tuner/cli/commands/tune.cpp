@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/campaign/winners.hpp"
+#include "tuner/campaign/tune.hpp"
 #include "tuner/cli/progress.hpp"
 #include "tuner/cli/results.hpp"
 #include "tuner/cli/slurm/array.hpp"
