@@ -6,7 +6,7 @@
 
 #include "generator/space/space.hpp"
 #include "support/lists.hpp"
-#include "tuner/search/candidates.hpp"
+#include "tuner/search/search_space.hpp"
 
 namespace tilesmith {
 namespace {

@@ -1,6 +1,11 @@
 // What a search tries next: a problem's space, and a strategy that knows the results so far.
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/lists.hpp"
 #include "tuner/campaign/binaries.hpp"
 #include "tuner/campaign/warm_start.hpp"
 
@@ -10,31 +15,109 @@ namespace tilesmith {
 class Proposer {
  public:
   // Throws JobError if no family has a variant for the problem.
-  explicit Proposer(const ProblemRun& problem_run);
+  explicit Proposer(const ProblemRun& problem_run)
+      : problem_run_(problem_run),
+        campaign_(problem_run.run.campaign),
+        binaries_(problem_run.run.session.compilers, problem_run.context),
+        past_(load_warm_start(problem_run)),
+        space_(search_space(campaign_.families, problem_run.context, campaign_.pinned,
+                            campaign_.measure.seed)) {
+    if (!space_.is_sampled()) return;
+    const Run& run = problem_run.run;
+    run.reporter.note(fmt::format("{}: too many variants to list, so taking a sample of {}",
+                                  run.progress.problem, space_.points.size()));
+    space_.include(past_.variants(), problem_run.context, campaign_.pinned);
+  }
 
   // What earlier runs of this search found: one trial for each variant.
-  std::vector<PastTrial> resumed_trials() const;
+  std::vector<PastTrial> resumed_trials() const {
+    std::vector<bool> seen(space_.points.size());
+    std::vector<PastTrial> trials;
+    for (const PastTrial& each : past_.own) {
+      const std::optional<std::size_t> point = space_.find(each.variant);
+      if (!point || seen[*point] || is_postponed(each.trial)) continue;
+      seen[*point] = true;
+      trials.push_back(each);
+    }
+    return trials;
+  }
 
   // Nothing for a variant that failed. The strategy learns of it in the next update().
   void add_result(const Variant& variant, std::optional<double> ms) {
     results_.emplace_back(variant, ms);
   }
-  void update();
+
+  void update() {
+    for (; told_ < results_.size(); ++told_) {
+      const auto& [variant, ms] = results_[told_];
+      strategy_->observe(*space_.find(variant), ms);
+    }
+  }
 
   // Must come before the first proposal. It renumbers the points, so nothing may be pending.
-  void restart();
+  void restart() {
+    // A sample has hardly a neighbour of any point, so those of the best are added.
+    if (is_guided() && space_.is_sampled()) {
+      std::vector<Variant> leaders = transformed(fastest_first(), &Screened::variant);
+      leaders.resize(std::min(leaders.size(), leader_count));
+      const std::size_t trials = results_.size();
+      space_.include(surroundings(leaders, campaign_.measure.seed + trials), problem_run_.context,
+                     campaign_.pinned);
+      next_growth_ = trials + std::max(growth_trials, trials / 4);
+    }
+    SearchPrior prior = prior_from(past_, space_);
+    prior.seed = campaign_.measure.seed;
+    // Where trials are what is counted, a compiled variant is no cheaper than another.
+    if (campaign_.budget.time) {
+      prior.is_compiled = [this](std::size_t point) {
+        return binaries_.is_compiled(space_.variant(point));
+      };
+    }
+    const bool replaced = campaign_.strategy == "guided" && !is_guided();
+    strategy_ = make_strategy(replaced ? "exhaustive" : campaign_.strategy, space_, prior);
+    told_ = 0;
+    update();
+  }
+
   bool is_restart_due() const { return results_.size() >= next_growth_; }
 
   // Returns whether a sample that was used up has gained variants.
-  bool grow();
+  bool grow() {
+    if (!is_guided() || !space_.is_sampled()) return false;
+    const std::size_t before = space_.points.size();
+    restart();
+    return space_.points.size() > before;
+  }
 
   // Starts the builds.
-  std::vector<PendingBuild> propose(std::size_t count, bool only_compiled = false);
+  std::vector<PendingBuild> propose(std::size_t count, bool only_compiled = false) {
+    return transformed(
+        only_compiled ? strategy_->propose_compiled(count) : strategy_->propose(count),
+        [&](std::size_t point) { return problem_run_.start_build(space_.variant(point)); });
+  }
 
-  bool is_guided() const;
-  std::vector<Screened> fastest_first() const;
+  // With trials enough for every variant, there is nothing for a model to decide.
+  bool is_guided() const {
+    const Budget& budget = campaign_.budget;
+    const bool covered = !budget.time && budget.trials && !space_.is_sampled() &&
+                         *budget.trials >= std::ssize(space_.points);
+    return campaign_.strategy == "guided" && !covered;
+  }
+
+  std::vector<Screened> fastest_first() const {
+    std::vector<Screened> passed;
+    for (const auto& [variant, ms] : results_) {
+      if (ms) passed.push_back({variant, *ms});
+    }
+    std::ranges::stable_sort(passed, {}, &Screened::ms);
+    return passed;
+  }
 
  private:
+  // A sampled space grows around this many of the best, after at least this many more trials.
+  static constexpr std::size_t leader_count = 8;
+  static constexpr std::size_t growth_trials = 48;
+
   const ProblemRun& problem_run_;
   const Campaign& campaign_;
   Binaries binaries_;

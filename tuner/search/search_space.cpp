@@ -57,6 +57,12 @@ SearchSpace search_space(const std::vector<const Family*>& families, const Build
   return result;
 }
 
+std::size_t differing_parameters(const Configuration& a, const Configuration& b) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) count += a[i] == b[i] ? 0 : 1;
+  return count;
+}
+
 std::vector<Variant> surroundings(const std::vector<Variant>& leaders, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   std::vector<Variant> found;

@@ -41,6 +41,8 @@ struct SearchSpace {
 SearchSpace search_space(const std::vector<const Family*>& families, const BuildContext& context,
                          const Scope& pinned, std::uint64_t seed = 0);
 
+std::size_t differing_parameters(const Configuration& a, const Configuration& b);
+
 // Variants, valid or not, that differ from a leader in one parameter, and some that differ in a
 // few.
 std::vector<Variant> surroundings(const std::vector<Variant>& leaders, std::uint64_t seed);
