@@ -11,6 +11,7 @@
 #include "generator/space/space.hpp"
 #include "runtime/shared_library.hpp"
 #include "tuner/campaign/binaries.hpp"
+#include "tuner/campaign/card.hpp"
 #include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
@@ -63,13 +64,15 @@ CampaignRunner::CampaignRunner(const Campaign& campaign, const std::vector<Devic
   // devices have opened and the reference has compiled.
   if (std::filesystem::exists(database_path)) db::open_or_create(database_path);
   open_cards(devices, reporter_for);
-  for (Card& card : cards_) card.begin(campaign, database_path);
-  const Run& first = cards_[0].run();
+  for (const auto& card : cards_) card->begin(campaign, database_path);
+  const Run& first = cards_[0]->run();
   if (!campaign.operation->caveat.empty()) first.reporter.warn(campaign.operation->caveat);
   // A resumed campaign goes on where it stopped, and only then repeats its finished problems'
   // races. Otherwise a job that is pre-empted often enough would never get past those.
   queue_->order_by(times_of_wins(first.database, campaign));
 }
+
+CampaignRunner::~CampaignRunner() = default;
 
 void CampaignRunner::open_cards(const std::vector<DeviceName>& devices,
                                 const ReporterFor& reporter_for) {
@@ -83,13 +86,13 @@ void CampaignRunner::open_cards(const std::vector<DeviceName>& devices,
     const std::string name = devices.size() > 1 ? fmt::format("{}:{}", device.backend, number) : "";
     Reporter& reporter = reporter_for(name);
     try {
-      cards_.emplace_back(settings, name, reporter, stop_.get_token());
+      cards_.push_back(std::make_unique<Card>(settings, name, reporter, stop_.get_token()));
     } catch (const runtime::Unavailable& error) {
       if (cards_.empty() && &device == &devices.back()) throw;
       reporter.warn(fmt::format("left out: {}", error.what()));
       continue;
     }
-    Card& card = cards_.back();
+    Card& card = *cards_.back();
     models.push_back(card.session().device().identity);
     if (std::ranges::count(models, models.back()) > 1) continue;
     preflight(campaign_, card.session());
@@ -101,19 +104,19 @@ void CampaignRunner::open_cards(const std::vector<DeviceName>& devices,
 TuneResult CampaignRunner::run(OnWin on_win) {
   on_win_ = std::move(on_win);
   for (Card* card : first_of_model_) work(*card, [&] { retry_failures(card->run()); });
-  const auto take = [this](std::size_t card) { work(cards_[card], [&] { take_problems(card); }); };
+  const auto take = [this](std::size_t card) { work(*cards_[card], [&] { take_problems(card); }); };
   std::vector<std::future<void>> others;
   for (std::size_t card = 1; card < cards_.size(); ++card) {
     others.push_back(std::async(std::launch::async, take, card));
   }
   take(0);
   for (std::future<void>& other : others) other.get();
-  remove_refuted_wins(cards_[0].run().database, campaign_, won_);
+  remove_refuted_wins(cards_[0]->run().database, campaign_, won_);
   return {std::move(won_), queue_->total()};
 }
 
 void CampaignRunner::keep_what_is_done() {
-  for (Card& card : cards_) card.keep_what_is_done();
+  for (const auto& card : cards_) card->keep_what_is_done();
 }
 
 void CampaignRunner::work(Card& card, const std::function<void()>& task) {
@@ -137,7 +140,7 @@ void CampaignRunner::work(Card& card, const std::function<void()>& task) {
 }
 
 void CampaignRunner::take_problems(std::size_t card) {
-  const Run& run = cards_[card].run();
+  const Run& run = cards_[card]->run();
   const WorkQueue::Review review = [&] { return races_to_repeat(run); };
   while (const auto index = queue_->next(card, review, run.session.heartbeat)) {
     try {
@@ -152,7 +155,7 @@ void CampaignRunner::take_problems(std::size_t card) {
       run.store.flush();
       const char* fate = queue_->hand_over(card) ? "goes to another card" : "no winner";
       run.reporter.note(fmt::format("{}: {}: {}", run.progress.problem, fate, error.what()));
-      if (dynamic_cast<const WorkerLost*>(&error) != nullptr && !cards_[card].still_opens()) {
+      if (dynamic_cast<const WorkerLost*>(&error) != nullptr && !cards_[card]->still_opens()) {
         run.reporter.warn("the card no longer opens, and takes no more problems");
         return queue_->retire(card);
       }

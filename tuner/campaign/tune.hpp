@@ -1,12 +1,12 @@
 // Runs a campaign on this machine, with a thread for each card.
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "tuner/campaign/card.hpp"
+#include "tuner/campaign/problem_run.hpp"
 #include "tuner/campaign/work_queue.hpp"
 #include "tuner/catalog/catalog.hpp"
 
@@ -23,12 +23,15 @@ using OnWin = std::function<void(const Assignment&)>;
 // Asked once for each card, with a name such as "cuda:1", which is empty if there is only one.
 using ReporterFor = std::function<Reporter&(const std::string& card)>;
 
+class Card;
+
 class CampaignRunner {
  public:
   // Opens the devices and the database. A mistake in the user's files is met before either changes.
   CampaignRunner(const Campaign& campaign, const std::vector<DeviceName>& devices,
                  const std::string& database_path, const ReporterFor& reporter_for,
                  const std::stop_token& stop);
+  ~CampaignRunner();
 
   // A problem with no winner is explained in a note, and the others go on. When asked to stop, it
   // stores the trials so far and throws Stopped.
@@ -47,7 +50,7 @@ class CampaignRunner {
   std::stop_token callers_stop_;
   std::stop_source stop_;  // For the caller, or for a card whose error ends the campaign.
   std::stop_callback<std::function<void()>> pass_on_stop_;
-  std::deque<Card> cards_;
+  std::vector<std::unique_ptr<Card>> cards_;
   std::vector<Card*> first_of_model_;
   std::optional<WorkQueue> queue_;
   OnWin on_win_;

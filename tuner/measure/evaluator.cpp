@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "runtime/notation.hpp"
+#include "tuner/measure/coverage.hpp"
 
 namespace tilesmith {
 namespace {
@@ -69,6 +70,8 @@ Evaluator::Evaluator(DeviceSession& session, const Operation& operation, Scope p
   (ranks_on_proxy() ? proxy_->suite() : suite_).prepare();
 }
 
+Evaluator::~Evaluator() = default;
+
 // The awkward calls are staged with the problem's own, so that the next problem can keep them.
 CheckSuite Evaluator::stage() {
   const std::uint64_t seed = session_.settings.seed * 1000;
@@ -86,8 +89,8 @@ CheckSuite Evaluator::stage() {
   std::optional<Scenario> sums = long_sum_check(session_, operation_, cases[0], Demand::whole_sums);
   if (!sums) sums = long_sum_check(session_, operation_, cases[0], Demand::sparse_sums);
   if (sums) checks.push_back(*sums);
-  coverage_.emplace(session_, operation_, problem_, reference_time,
-                    sums ? sums->test.demand : Demand::none);
+  coverage_ = std::make_unique<Coverage>(session_, operation_, problem_, reference_time,
+                                         sums ? sums->test.demand : Demand::none);
   return {session_, std::move(checks)};
 }
 

@@ -5,15 +5,17 @@
 #include <optional>
 #include <vector>
 
-#include "tuner/measure/coverage.hpp"
 #include "tuner/measure/proxy_problem.hpp"
 
 namespace tilesmith {
+
+class Coverage;
 
 class Evaluator {
  public:
   // Measures the floor, and computes the references that a search needs.
   Evaluator(DeviceSession& session, const Operation& operation, Scope problem);
+  ~Evaluator();
 
   // The larger of the times to read the problem's bytes, and to do its arithmetic at peak rate.
   double floor_ms() const { return bounds_.floor_ms; }
@@ -83,7 +85,7 @@ class Evaluator {
   const Operation& operation_;
   Scope problem_;
   std::vector<Scenario> awkward_;
-  std::optional<Coverage> coverage_;
+  std::unique_ptr<Coverage> coverage_;
   std::map<std::uint64_t, std::string> guarded_plans_;  // By runnable.
   CheckSuite suite_;
   std::optional<ProxyProblem> proxy_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -29,7 +30,11 @@ struct Measurement {
 };
 
 // How many calls a batch has of a runnable that needs `ms` for each.
-Integer calls_in(const Batch& batch, double ms);
+inline Integer calls_in(const Batch& batch, double ms) {
+  return static_cast<Integer>(
+      std::clamp(std::ceil(batch.ms / std::max(ms, 1e-6)), 1.0, as_real(batch.most)));
+}
+
 inline Integer calls_per_sample(double ms) { return calls_in(full_sample, ms); }
 
 // What a time after a writer is multiplied by, to rank it. Programs make calls in both ways.
@@ -44,10 +49,15 @@ struct TimeBounds {
   std::optional<Seconds> timeout;  // The user's.
 
   // For one call.
-  Seconds limit() const;
+  Seconds limit() const {
+    const double ms = best_ms ? timeout_over_best * *best_ms : timeout_over_floor * floor_ms;
+    return timeout.value_or(std::max(least_default_timeout, Seconds(ms / 1000)));
+  }
 
   // For a call with less arithmetic, by `factor`.
-  TimeBounds shrunk(double factor) const;
+  TimeBounds shrunk(double factor) const {
+    return {best_ms ? std::optional(*best_ms / factor) : std::nullopt, floor_ms / factor, timeout};
+  }
 
   bool is_behind(double ms, const Margin& margin) const {
     return best_ms && ms > margin.factor * *best_ms + margin.ms;
@@ -62,7 +72,11 @@ struct TimeBounds {
   }
 
   // After one full sample or more, of a runnable whose check took `check_ms`.
-  bool wants_sample(const std::vector<Sample>& samples, double check_ms) const;
+  bool wants_sample(const std::vector<Sample>& samples, double check_ms) const {
+    return check_ms < expensive_call_ms && samples.size() < screening_samples &&
+           !is_behind(std::ranges::min(samples, {}, &Sample::ms).ms,
+                      check_ms >= long_call_ms ? lost_by_long_sample : lost_by_full_sample);
+  }
 
   bool is_suspicious(double ms) const { return ms < suspicious_share_of_floor * floor_ms; }
 };
@@ -75,7 +89,11 @@ class DriftCorrection {
   double corrected(double ms) const { return ms * factor_; }
 
   // Returns false if the control kernel's sample was disturbed, and is better taken again.
-  bool observe(double first_ms, double latest_ms);
+  bool observe(double first_ms, double latest_ms) {
+    const double factor = first_ms / latest_ms;
+    factor_ = std::clamp(factor, 1 / widest_drift, widest_drift);
+    return factor_ == factor;
+  }
 
  private:
   double factor_ = 1;
