@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "support/error.hpp"
@@ -24,35 +25,27 @@ class CardLock {
   // Calls `wait` for as long as another holds the card. A waiter stands in the doorway meanwhile,
   // or a holder that lets go for only microseconds would always get the card back.
   CardLock(const std::string& uuid, const std::function<void()>& wait) {
-    const Socket doorway;
-    while (!doorway.take("tilesmith/doorway/" + uuid)) wait();
-    while (!card_.take("tilesmith/card/" + uuid)) wait();
+    const std::shared_ptr<void> doorway = take("tilesmith/doorway/" + uuid, wait);
+    card_ = take("tilesmith/card/" + uuid, wait);
   }
 
  private:
-  class Socket {
-   public:
-    Socket() = default;
-    ~Socket() { close(descriptor_); }
-    Socket(const Socket&) = delete;
-    Socket& operator=(const Socket&) = delete;
-
-    bool take(const std::string& name) const {
-      sockaddr_un address{AF_UNIX};
-      const std::size_t length = 1 + name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-      if (bind(descriptor_, reinterpret_cast<const sockaddr*>(&address),
-               offsetof(sockaddr_un, sun_path) + length) == 0) {
-        return true;
-      }
-      if (errno == EADDRINUSE) return false;
-      throw JobError(std::string("cannot lock the card: ") + std::strerror(errno));
+  // The name is ours for as long as the result lives.
+  static std::shared_ptr<void> take(const std::string& name, const std::function<void()>& wait) {
+    const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    std::shared_ptr<void> owner(nullptr, [descriptor](void*) { close(descriptor); });
+    sockaddr_un address{AF_UNIX};
+    const std::size_t length = 1 + name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    while (bind(descriptor, reinterpret_cast<const sockaddr*>(&address),
+                offsetof(sockaddr_un, sun_path) + length) != 0) {
+      if (errno != EADDRINUSE)
+        throw JobError(std::string("cannot lock the card: ") + std::strerror(errno));
+      wait();
     }
+    return owner;
+  }
 
-   private:
-    int descriptor_ = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  };
-
-  Socket card_;
+  std::shared_ptr<void> card_;
 };
 
 }  // namespace tilesmith
