@@ -1,11 +1,11 @@
 // The part of cuBLAS and cuBLASLt that the baseline needs. The tests compare it with their headers.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "runtime/shared_library.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
+#include "tuner/baselines/blas_light_api.hpp"
 
 namespace tilesmith {
 
@@ -13,6 +13,7 @@ using runtime::find_function;
 
 struct Cublas {
   using Handle = void*;
+  using Suggestion = BlasSuggestion<8>;
   using Index = std::int64_t;
 
   static constexpr const char* name = "cuBLAS";
@@ -25,33 +26,9 @@ struct Cublas {
   enum PreferenceAttribute { max_workspace_bytes = 1 };
   static constexpr int default_algorithm = -1;
 
-  struct Suggestion {
-    std::array<std::uint64_t, 8> algorithm;
-    std::size_t workspace_bytes;
-    int status;
-    float waves;
-    std::array<int, 4> reserved;
-  };
-
   struct LightApi {
     void* const library = open_toolkit_library("libcublasLt");
-    TILESMITH_IMPORT(create, cublasLtCreate, Handle*);
-    TILESMITH_IMPORT(create_description, cublasLtMatmulDescCreate, Handle*, ComputeType, DataType);
-    TILESMITH_IMPORT(set_description, cublasLtMatmulDescSetAttribute, Handle, DescriptionAttribute,
-                     const void*, std::size_t);
-    TILESMITH_IMPORT(destroy_description, cublasLtMatmulDescDestroy, Handle);
-    TILESMITH_IMPORT(create_layout, cublasLtMatrixLayoutCreate, Handle*, DataType, std::uint64_t,
-                     std::uint64_t, std::int64_t);
-    TILESMITH_IMPORT(destroy_layout, cublasLtMatrixLayoutDestroy, Handle);
-    TILESMITH_IMPORT(create_preference, cublasLtMatmulPreferenceCreate, Handle*);
-    TILESMITH_IMPORT(set_preference, cublasLtMatmulPreferenceSetAttribute, Handle,
-                     PreferenceAttribute, const void*, std::size_t);
-    TILESMITH_IMPORT(destroy_preference, cublasLtMatmulPreferenceDestroy, Handle);
-    TILESMITH_IMPORT(suggest, cublasLtMatmulAlgoGetHeuristic, Handle, Handle, Handle, Handle,
-                     Handle, Handle, Handle, int, Suggestion*, int*);
-    TILESMITH_IMPORT(matmul, cublasLtMatmul, Handle, Handle, const void*, Address, Handle, Address,
-                     Handle, const void*, Address, Handle, Address, Handle, const void*, Address,
-                     std::size_t, void*);
+    TILESMITH_IMPORT_BLAS_LIGHT(cublasLt);
   };
 
   struct ClassicApi {

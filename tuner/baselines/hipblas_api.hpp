@@ -2,10 +2,8 @@
 // tests compare it with their headers.
 #pragma once
 
-#include <array>
-#include <cstdint>
-
 #include "runtime/hip_driver.hpp"
+#include "tuner/baselines/blas_light_api.hpp"
 
 namespace tilesmith {
 
@@ -14,6 +12,7 @@ using runtime::find_function;
 struct Hipblas {
   using Handle = void*;
   using Address = runtime::Address;
+  using Suggestion = BlasSuggestion<3>;
   using Index = int;
 
   static constexpr const char* name = "hipBLAS";
@@ -26,33 +25,9 @@ struct Hipblas {
   enum PreferenceAttribute { max_workspace_bytes = 1 };
   static constexpr int default_algorithm = 160;
 
-  struct Suggestion {
-    std::array<std::uint64_t, 3> algorithm;
-    std::size_t workspace_bytes;
-    int status;
-    float waves;
-    std::array<int, 4> reserved;
-  };
-
   struct LightApi {
     void* const library = runtime::hip::open_rocm_library("libhipblaslt", {".1", ".0", ""});
-    TILESMITH_IMPORT(create, hipblasLtCreate, Handle*);
-    TILESMITH_IMPORT(create_description, hipblasLtMatmulDescCreate, Handle*, ComputeType, DataType);
-    TILESMITH_IMPORT(set_description, hipblasLtMatmulDescSetAttribute, Handle, DescriptionAttribute,
-                     const void*, std::size_t);
-    TILESMITH_IMPORT(destroy_description, hipblasLtMatmulDescDestroy, Handle);
-    TILESMITH_IMPORT(create_layout, hipblasLtMatrixLayoutCreate, Handle*, DataType, std::uint64_t,
-                     std::uint64_t, std::int64_t);
-    TILESMITH_IMPORT(destroy_layout, hipblasLtMatrixLayoutDestroy, Handle);
-    TILESMITH_IMPORT(create_preference, hipblasLtMatmulPreferenceCreate, Handle*);
-    TILESMITH_IMPORT(set_preference, hipblasLtMatmulPreferenceSetAttribute, Handle,
-                     PreferenceAttribute, const void*, std::size_t);
-    TILESMITH_IMPORT(destroy_preference, hipblasLtMatmulPreferenceDestroy, Handle);
-    TILESMITH_IMPORT(suggest, hipblasLtMatmulAlgoGetHeuristic, Handle, Handle, Handle, Handle,
-                     Handle, Handle, Handle, int, Suggestion*, int*);
-    TILESMITH_IMPORT(matmul, hipblasLtMatmul, Handle, Handle, const void*, Address, Handle, Address,
-                     Handle, const void*, Address, Handle, Address, Handle, const void*, Address,
-                     std::size_t, void*);
+    TILESMITH_IMPORT_BLAS_LIGHT(hipblasLt);
   };
 
   using Gemm = int(Handle, Transpose, Transpose, Index, Index, Index, const void*, Address,
