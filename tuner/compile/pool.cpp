@@ -18,11 +18,6 @@
 namespace tilesmith {
 namespace {
 
-Seconds time_limit() {
-  return read_duration(environment("TILESMITH_COMPILE_TIMEOUT", "300s"),
-                       {"TILESMITH_COMPILE_TIMEOUT"});
-}
-
 // For this process and the tools that it starts. If memory runs out sooner, they are to be killed
 // before any other.
 void limit_memory() {
@@ -71,7 +66,10 @@ Compilation compile_for_sharing(const Compiler& compiler, const Source& source,
 }  // namespace
 
 CompilePool::CompilePool(const Target& target, int jobs, std::string program)
-    : target_(target), program_(std::move(program)), time_limit_(time_limit()) {
+    : target_(target),
+      program_(std::move(program)),
+      time_limit_(read_duration(environment("TILESMITH_COMPILE_TIMEOUT", "300s"),
+                                {"TILESMITH_COMPILE_TIMEOUT"})) {
   const std::unique_ptr<Compiler> compiler = compiler_for(target.backend, target.architecture);
   version_ = compiler->version();
   recipe_ = compiler->recipe(target.architecture);

@@ -29,7 +29,7 @@ class FamilySearch {
     std::erase_if(history,
                   [&](const Observation& each) { return !candidates_.contains(each.point); });
     if (history.size() < least_results) return;
-    for (const auto& [point, score] : thinned(ranked(std::move(history)), most_results)) {
+    for (const auto& [point, score] : ranked(std::move(history), most_results)) {
       history_.sites.push_back({&space.points[point].config});
       history_.scores.push_back(score);
     }
@@ -48,7 +48,7 @@ class FamilySearch {
     return progress;
   }
 
-  std::vector<Ranked> ranking() const { return thinned(ranked(results_), most_results); }
+  std::vector<Ranked> ranking() const { return ranked(results_, most_results); }
 
   // Takes a point as proposed, unless it was proposed or observed before.
   bool claim(std::size_t point) {

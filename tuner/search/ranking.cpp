@@ -13,7 +13,7 @@ double normal_quantile(double share) {
 
 }  // namespace
 
-std::vector<Ranked> ranked(std::vector<Observation> results) {
+std::vector<Ranked> ranked(std::vector<Observation> results, std::size_t most) {
   const auto time = [](const Observation& result) { return result.ms.value_or(HUGE_VAL); };
   std::ranges::stable_sort(results, {}, time);
   std::vector<Ranked> ranking;
@@ -25,16 +25,12 @@ std::vector<Ranked> ranked(std::vector<Observation> results) {
     const double score = normal_quantile(slower / static_cast<double>(results.size()));
     ranking.push_back({result.point, static_cast<float>(score)});
   }
+  if (ranking.size() <= most) return ranking;
+  const std::size_t half = most / 2;
+  for (std::size_t i = 0; i < half; ++i)
+    ranking[half + i] = ranking[half + i * (ranking.size() - half) / half];
+  ranking.resize(2 * half);
   return ranking;
-}
-
-std::vector<Ranked> thinned(std::span<const Ranked> ranking, std::size_t count) {
-  if (ranking.size() <= count) return {ranking.begin(), ranking.end()};
-  const std::size_t half = count / 2;
-  const std::span<const Ranked> rest = ranking.subspan(half);
-  std::vector<Ranked> kept(ranking.begin(), rest.begin());
-  for (std::size_t i = 0; i < half; ++i) kept.push_back(rest[i * rest.size() / half]);
-  return kept;
 }
 
 SharedEffects::SharedEffects(const SearchSpace& space, std::size_t family,

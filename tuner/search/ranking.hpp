@@ -14,11 +14,9 @@ struct Ranked {
   float score = 0;  // Normally distributed; the fastest has the highest, and failures the lowest.
 };
 
-// The best first. Equal times get equal scores.
-std::vector<Ranked> ranked(std::vector<Observation> results);
-
-// At most `count`: the best for one half, and an even selection of the rest for the other.
-std::vector<Ranked> thinned(std::span<const Ranked> ranking, std::size_t count);
+// The best first. Equal times get equal scores. Of more than `most`, it keeps the best for one
+// half, and an even selection of the rest for the other.
+std::vector<Ranked> ranked(std::vector<Observation> results, std::size_t most = SIZE_MAX);
 
 // What the other families have learnt about the parameters that they share with one by name. A
 // split_k or a tile_m that suits the problem tends to suit it in every family.
