@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <set>
 
 #include "db/paths.hpp"
 #include "db/queries.hpp"
