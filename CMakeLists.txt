@@ -54,9 +54,7 @@ target_include_directories(tilesmith_fmt SYSTEM PUBLIC
 target_compile_options(tilesmith_fmt PRIVATE
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -mno-constructor-aliases>")
 
-# These mostly wait for compilers, devices and the database, and -O1 builds them a fifth sooner.
-string(JOIN | not_speed_critical "generator/(export|t1)/"
-  "tuner/(baselines|bench|campaign|compile|measure|profile)/" "tuner/cli/(command|compat/|slurm/)")
+include(cmake/Unity.cmake)
 
 function(tilesmith_library folder)
   cmake_path(GET folder FILENAME name)
@@ -65,8 +63,7 @@ function(tilesmith_library folder)
   add_library(tilesmith_${name} STATIC ${sources})
   target_link_libraries(tilesmith_${name} PUBLIC tilesmith_runtime tilesmith_fmt ${ARGN})
   target_precompile_headers(tilesmith_${name} PRIVATE ${common_headers})
-  list(FILTER sources INCLUDE REGEX "^(${not_speed_critical})")
-  set_property(SOURCE ${sources} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+  tilesmith_group_by_folder(tilesmith_${name} "" ${sources})
 endfunction()
 
 tilesmith_library(support ${xxhash_ARCHIVE} ${csv_ARCHIVE})
@@ -75,9 +72,9 @@ tilesmith_library(generator tilesmith_support ${yaml-cpp_ARCHIVE} nlohmann_json:
 tilesmith_library(tuner tilesmith_generator tilesmith_db)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
   ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})
-# After a precompiled header, GCC 12 fails on Eigen's prefetches at -O0.
-set_source_files_properties(tuner/search/gaussian_process.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 tilesmith_library(tuner/cli tilesmith_tuner)
+# It mostly waits, and -O1 builds it a fifth sooner.
+target_compile_options(tilesmith_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(tilesmith_cli SYSTEM PRIVATE ${CLI11_INCLUDE})
 foreach(library tilesmith_tuner tilesmith_cli)
   target_compile_definitions(${library} PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")

@@ -1,8 +1,8 @@
 find_package(doctest REQUIRED)
 
 # Files under a data/ folder are inputs of the tests, not parts of this program.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/data/")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "(^|/)data/")
 add_executable(tilesmith_tests ${sources})
 target_link_libraries(tilesmith_tests PRIVATE tilesmith_cli doctest::doctest)
 target_precompile_headers(tilesmith_tests PRIVATE ${common_headers} <doctest/doctest.h>)
@@ -16,9 +16,9 @@ set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/r
 
 # The unit tests again, under ASan and UBSan. Only the code that they test is compiled a second
 # time, and those tests that instantiate runtime/. The other tests' objects are linked as they are,
-# and come later, so that of two copies of an inline function the linker keeps the checked one.
-file(GLOB_RECURSE checked CONFIGURE_DEPENDS ../support/*.cpp ../generator/*.cpp ../db/*.cpp
-  ../tuner/search/*.cpp ../tuner/formats/*.cpp)
+# and come later, so that of two copies of a function the linker keeps the checked one.
+file(GLOB_RECURSE checked CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ../support/*.cpp
+  ../generator/*.cpp ../db/*.cpp ../tuner/search/*.cpp ../tuner/formats/*.cpp)
 add_executable(tilesmith_sanitized_tests EXCLUDE_FROM_ALL ${checked}
   ../tuner/campaign/campaign.cpp ../tuner/cli/table.cpp
   ../tuner/measure/race.cpp ../tuner/measure/statistics.cpp
@@ -28,9 +28,14 @@ string(JOIN | unit_tests common/ support/arrays_ db/ fuzz/
   "generator/manifest/(manifest|single_file|sources)"
   "tuner/search/(family_budget|generated|strategy)"
   tuner/formats/formats_ tuner/cli/table_ tuner/campaign/campaign_ tuner/measure/race_)
+tilesmith_group_by_folder(tilesmith_sanitized_tests checked ${checked})
+list(FILTER sources EXCLUDE REGEX "^common/")  # doctest's own code is compiled there.
+tilesmith_group_by_folder(tilesmith_tests "" ${sources})
+list(FILTER sources INCLUDE REGEX "^(${unit_tests})")
+tilesmith_group_by_folder(tilesmith_tests unit_ ${sources})
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-target_link_libraries(tilesmith_sanitized_tests PRIVATE ${sanitizers}
-  "$<FILTER:$<TARGET_OBJECTS:tilesmith_tests>,INCLUDE,\\.dir/[./]*(${unit_tests})>"
+target_link_libraries(tilesmith_sanitized_tests PRIVATE ${sanitizers} -Wl,-z,muldefs
+  "$<FILTER:$<TARGET_OBJECTS:tilesmith_tests>,INCLUDE,unity_unit_|\\.dir/[./]*(${unit_tests})>"
   tilesmith_cli Eigen3::Eigen doctest::doctest)
 target_precompile_headers(tilesmith_sanitized_tests PRIVATE ${common_headers})
 target_compile_options(tilesmith_sanitized_tests PRIVATE -O0 -g1 ${sanitizers})
@@ -39,5 +44,3 @@ set_target_properties(tilesmith_sanitized_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   EXPORT_COMPILE_COMMANDS OFF)  # Or clang-tidy would read these files twice.
 add_dependencies(tilesmith_sanitized_tests tilesmith_tests)
-set_source_files_properties(../tuner/search/gaussian_process.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON)  # As in the library.

@@ -17,7 +17,7 @@ namespace {
 // In the order of Value's alternatives.
 constexpr std::array kind_types{"std::int64_t", "double", "std::string_view"};
 
-constexpr std::string_view layout = R"({banner}#pragma once
+constexpr std::string_view constants_layout = R"({banner}#pragma once
 
 {includes}
 namespace {name} {{
@@ -267,7 +267,7 @@ std::string constants_header(const ExportBundle& bundle) {
 
   using fmt::arg;
   return fmt::format(
-      fmt::runtime(layout), arg("banner", banner(bundle, signature)),
+      fmt::runtime(constants_layout), arg("banner", banner(bundle, signature)),
       arg("name", bundle.cpp_namespace), arg("edition", edition(bundle, amalgam.text)),
       arg("problem", problem_struct(signature)), arg("runtime", amalgam.text),
       arg("includes", fmt::join(amalgam.includes, "")), arg("other_sizes", other_sizes),

@@ -80,7 +80,7 @@ Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
   return {kind == "integers", low, high};
 }
 
-bool mentions(const Program& program, const std::string& name) {
+bool program_mentions(const Program& program, const std::string& name) {
   return std::ranges::any_of(program.steps.forms, [&](const Expression& step) {
     return names_in(step.tree).contains(name);
   });
@@ -115,7 +115,7 @@ Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operat
     if (never_holds(buffer.input.tree)) continue;
     if (const auto distribution = fill.find(buffer.name)) {
       check.fills[buffer.name] = read_distribution(*distribution, buffer, symbols, operation);
-    } else if (!check.prepare || !mentions(*check.prepare, buffer.name)) {
+    } else if (!check.prepare || !program_mentions(*check.prepare, buffer.name)) {
       throw fill.error(fmt::format("the input {} has no fill", buffer.name));
     }
   }
@@ -191,9 +191,10 @@ SymbolTable reference_symbols(const Operation& operation, const Location& where)
 }
 
 void set_reference(Program program, Operation& operation) {
-  operation.reference_writes_outputs = std::ranges::none_of(
-      operation.buffers,
-      [&](const BufferLayout& buffer) { return mentions(program, "expected_" + buffer.name); });
+  operation.reference_writes_outputs =
+      std::ranges::none_of(operation.buffers, [&](const BufferLayout& buffer) {
+        return program_mentions(program, "expected_" + buffer.name);
+      });
   operation.reference = std::move(program);
 }
 

@@ -19,7 +19,7 @@ namespace tilesmith {
 namespace {
 
 // A header with no `#pragma once` is put in place at each include, which can multiply without end.
-constexpr std::size_t most_mebibytes = 64;
+constexpr std::size_t most_source_mebibytes = 64;
 constexpr int most_includes = 10'000;
 
 // Comments do not count, nor does an operation's list of families: adding a family leaves the
@@ -33,7 +33,7 @@ std::string manifest_fingerprint(const Yaml& manifest) {
 }
 
 // Without reading the user's, which may be past every limit.
-bool is_file(const std::string& path) {
+bool is_includable(const std::string& path) {
   if (is_builtin(path)) return try_read_file(path).has_value();
   std::error_code absent;
   return std::filesystem::exists(path, absent) && !std::filesystem::is_directory(path, absent);
@@ -60,7 +60,7 @@ std::optional<SourceFile> locate(const SourceFile& from, const std::string& oper
   if (quoted)
     places.insert(places.end(), {{builtin("templates/include/" + name)}, {builtin(name)}});
   for (const SourceFile& place : places) {
-    if (is_file(place.path)) return named(place.path, place.name);
+    if (is_includable(place.path)) return named(place.path, place.name);
   }
   return std::nullopt;
 }
@@ -111,13 +111,13 @@ class Inliner {
  private:
   std::string included(const std::string& path, const Location& where) {
     if (finished_.contains(path)) return "";
-    std::string text = read_text_file(path, most_mebibytes, where);
+    std::string text = read_text_file(path, most_source_mebibytes, where);
     bytes_ += text.size();
     ++includes_;
-    if (includes_ <= most_includes && bytes_ <= most_mebibytes << 20) return text;
+    if (includes_ <= most_includes && bytes_ <= most_source_mebibytes << 20) return text;
     throw InputError(where, fmt::format("the template has more than {} includes, or {} MiB of "
                                         "them; give each header a #pragma once",
-                                        most_includes, most_mebibytes));
+                                        most_includes, most_source_mebibytes));
   }
 
   static std::string line_marker(int line, const std::string& path) {
@@ -169,8 +169,8 @@ Yaml load_manifest(const std::string& path, const Location& named_at, SourceFile
 std::string load_template(const std::string& path, const Location& named_at, SourceFiles& files,
                           const std::vector<std::string>& folders) {
   return Inliner(files, folders)
-      .expand(named(path, recorded_path(path)), read_text_file(path, most_mebibytes, named_at),
-              false);
+      .expand(named(path, recorded_path(path)),
+              read_text_file(path, most_source_mebibytes, named_at), false);
 }
 
 std::string load_data(const std::string& path, const Location& named_at, SourceFiles& files) {

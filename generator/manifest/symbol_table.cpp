@@ -10,7 +10,7 @@
 namespace tilesmith {
 namespace {
 
-constexpr std::size_t most_values = 4096;
+constexpr std::size_t most_list_values = 4096;
 constexpr std::size_t most_nodes_in_all = 500'000;
 constexpr std::size_t deepest_tree = 2'000;  // Trees are walked by recursion.
 
@@ -178,8 +178,8 @@ Value read_value(const std::string& text, const Location& where) {
 
 std::vector<Value> read_choices(const Yaml& yaml) {
   const std::vector<Yaml> items = yaml.items();
-  if (items.size() > most_values) {
-    throw yaml.error(fmt::format("the list has more than {} values", most_values));
+  if (items.size() > most_list_values) {
+    throw yaml.error(fmt::format("the list has more than {} values", most_list_values));
   }
   std::vector<Value> values;
   for (const Yaml& item : items) {

@@ -10,8 +10,8 @@
 namespace tilesmith::test {
 namespace {
 
-std::vector<double> run_reference(const std::string& key, const float* q, const float* k,
-                                  const float* v, std::size_t outputs) {
+std::vector<double> attention_reference(const std::string& key, const float* q, const float* k,
+                                        const float* v, std::size_t outputs) {
   const Operation attention = load_operation("attention");
   Scope call = problem_from_key(attention.signature, key);
   const Instance instance = instantiate(
@@ -41,7 +41,7 @@ TEST_CASE("attention's reference agrees with plain loops") {
     const float *q = operands.data(), *k = q + n * d, *v = k + n * d;
     const std::string key = fmt::format("b=2 n={} dtype=f32 d={} causal={:d} stride={} scale={}", n,
                                         d, causal, stride, scale);
-    const std::vector<double> found = run_reference(key, q, k, v, 2 * n * d);
+    const std::vector<double> found = attention_reference(key, q, k, v, 2 * n * d);
     for (const std::size_t batch : {0, 1}) {
       const std::size_t at = batch * stride;
       const auto expected = plain_attention(q + at, k + at, v + at, n, d, causal, scale);

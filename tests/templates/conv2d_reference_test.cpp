@@ -16,7 +16,7 @@ namespace {
 
 using plain::Picture;
 
-std::vector<double> run_reference(const Picture& image, const Picture& filter) {
+std::vector<double> conv2d_reference(const Picture& image, const Picture& filter) {
   static const Operation conv2d = load_operation("conv2d");
   Scope call = problem_from_key(
       conv2d.signature,
@@ -44,20 +44,21 @@ TEST_CASE("conv2d's reference agrees with plain loops over a padded image") {
     for (const auto& [rows, columns] : {std::array{1, 1}, {2, 2}, {3, 6}, {4, 1}, {15, 15}}) {
       const Picture filter = plain::random_picture(rows, columns, columns);
       const std::string shapes = fmt::format("{}x{} by {}x{}", height, width, rows, columns);
-      CHECK_MESSAGE((run_reference(image, filter) == plain::filtered(image, filter)), shapes);
+      CHECK_MESSAGE((conv2d_reference(image, filter) == plain::filtered(image, filter)), shapes);
     }
   }
 }
 
 TEST_CASE("conv2d's reference does not flip the filter, and an even one reaches down and right") {
   const Picture image{2, 2, 2, {1, 2, 3, 4}};
-  CHECK((run_reference(image, {2, 2, 2, {1000, 100, 10, 1}}) ==
+  CHECK((conv2d_reference(image, {2, 2, 2, {1000, 100, 10, 1}}) ==
          std::vector<double>{1234, 2244, 3434, 4444}));
-  CHECK((run_reference(image, {1, 3, 3, {100, 10, 1}}) == std::vector<double>{112, 122, 334, 344}));
+  CHECK((conv2d_reference(image, {1, 3, 3, {100, 10, 1}}) ==
+         std::vector<double>{112, 122, 334, 344}));
 }
 
 TEST_CASE("conv2d's reference is more precise than f32") {
-  CHECK(run_reference({1, 3, 3, {1e9, 1, -1e9}}, {1, 3, 3, {1, 1, 1}}).at(1) == 1);
+  CHECK(conv2d_reference({1, 3, 3, {1e9, 1, -1e9}}, {1, 3, 3, {1, 1, 1}}).at(1) == 1);
 }
 
 }  // namespace

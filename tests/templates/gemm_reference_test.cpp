@@ -46,8 +46,8 @@ struct Matrix {
   std::vector<unsigned char> bytes;
 };
 
-std::vector<double> run_reference(const std::string& key, const void* a, const void* b,
-                                  const void* c) {
+std::vector<double> gemm_reference(const std::string& key, const void* a, const void* b,
+                                   const void* c) {
   const Operation gemm = load_operation("gemm");
   Scope call = problem_from_key(gemm.signature, key);
   const Instance instance =
@@ -93,7 +93,7 @@ TEST_CASE("gemm's reference agrees with plain loops in every type and layout") {
     const std::string key =
         "m=67 n=70 k=37 lda=71 ldb=73 ldc=75 alpha=-1.5 beta=0.25 dtype=" + dtype +
         " a=" + a_order + " b=" + b_order;
-    CHECK_MESSAGE((run_reference(key, a.bytes.data(), b.bytes.data(), c.bytes.data()) == expected),
+    CHECK_MESSAGE((gemm_reference(key, a.bytes.data(), b.bytes.data(), c.bytes.data()) == expected),
                   key);
   }
 }
@@ -102,7 +102,7 @@ TEST_CASE("gemm's reference is more precise than f64, and ignores C when beta is
   const std::array<double, 3> a{1e30, 1, -1e30};
   const std::array<double, 3> b{1, 1, 1};
   const double c = NAN;
-  CHECK(run_reference("m=1 n=1 k=3 dtype=f64", a.data(), b.data(), &c).at(0) == 1);
+  CHECK(gemm_reference("m=1 n=1 k=3 dtype=f64", a.data(), b.data(), &c).at(0) == 1);
 }
 
 }  // namespace

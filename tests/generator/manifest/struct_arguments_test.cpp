@@ -27,7 +27,7 @@ __global__ void plain(const float* x, float* y, int n) {
 }
 )";
 
-const std::string manifest = R"(
+const std::string struct_manifest = R"(
 template: k.cu
 sizes: {n: 100}
 buffers:
@@ -66,7 +66,7 @@ TEST_SUITE_BEGIN("manifest");
 
 void structs_arrive(const std::string& device) {
   const Sandbox folder;
-  write_project(folder, manifest);
+  write_project(folder, struct_manifest);
   succeed(folder, "tilesmith tune k.yaml --strategy exhaustive --device " + device);
   require_no_failed_trial(folder, "k");
   CHECK(query(folder, "tilesmith trials k").values("parameters").size() == 2);
@@ -77,7 +77,7 @@ TEST_CASE("NVRTC's layout of a struct is compared with the manifest's" *
           doctest::skip(!toolchain::cuda_has("bin/nvcc"))) {
   const auto compiled = [](const std::string& old, const std::string& replacement) {
     const Sandbox folder;
-    write_project(folder, with_edit(manifest, old, replacement));
+    write_project(folder, with_edit(struct_manifest, old, replacement));
     const Result result = folder.run("tilesmith compile k.yaml by_name=0 --arch sm_80");
     return result.status == 0 ? "" : result.out + result.err;
   };

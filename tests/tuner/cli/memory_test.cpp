@@ -4,13 +4,13 @@
 namespace tilesmith::test {
 namespace {
 
-constexpr const char* little_memory = "ulimit -d 40000; ";  // In KiB.
+constexpr const char* small_heap = "ulimit -d 40000; ";  // In KiB.
 
 TEST_CASE("a long light curve takes memory for its samples, not for its cells") {
   const Sandbox sandbox;
   // The curve has been read whole by the time that a size is found to differ.
   const Result result =
-      sandbox.run("yes 1,2 | head -n 200000 > curve.csv; " + std::string(little_memory) +
+      sandbox.run("yes 1,2 | head -n 200000 > curve.csv; " + std::string(small_heap) +
                   "tilesmith run lombscargle curve.csv power.csv --frequencies 1:2:3 samples=1");
   CHECK_CONTAINS(result.err, "the input has samples=200000");
 }
@@ -26,7 +26,7 @@ TEST_CASE("trials prints more than fits in its memory") {
       FROM copies, (SELECT * FROM trials LIMIT 1))");
   for (const std::string format : {"csv", "table"}) {
     const std::string command = "tilesmith trials twice --format " + format + " | grep -c copy";
-    CHECK(succeed(twice, little_memory + command).out == "5000\n");
+    CHECK(succeed(twice, small_heap + command).out == "5000\n");
   }
 }
 

@@ -11,7 +11,7 @@ std::string bytes_of(const std::vector<std::int32_t>& numbers) {
   return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(std::int32_t)};
 }
 
-void course_files(const std::string& device) {
+void apsp_course_files(const std::string& device) {
   const Sandbox sandbox;
   succeed(sandbox, "tilesmith tune apsp V=4 --family portable --trials 1 --device " + device);
   const auto distances = [&](const std::vector<std::int32_t>& graph) {
@@ -35,7 +35,7 @@ void course_files(const std::string& device) {
   CHECK(array.reals() == Reals{0, none - 1, none - 1, 0});
 }
 
-TEST_ON_EACH_DEVICE("run apsp reads and writes the course's files", course_files)
+TEST_ON_EACH_DEVICE("run apsp reads and writes the course's files", apsp_course_files)
 
 TEST_CASE("run apsp names what is wrong with a graph, and writes nothing") {
   const Sandbox sandbox;

@@ -14,7 +14,7 @@ std::string course_file(std::array<std::int32_t, 3> header, const std::vector<fl
 }
 
 // Each batch is hard on split operands in a way of its own.
-void course_files(const std::string& device) {
+void attention_course_files(const std::string& device) {
   constexpr std::size_t b = 4, n = 90, d = 32, size = n * d;
   std::vector<float> values = random_operands(3 * b * size);
   for (std::size_t i = 0; i < size; ++i) {
@@ -51,7 +51,7 @@ void course_files(const std::string& device) {
   CHECK(sandbox.read("output.npy").ends_with(bytes));
 }
 
-TEST_ON_EACH_DEVICE("run attention reads and writes the course's files", course_files)
+TEST_ON_EACH_DEVICE("run attention reads and writes the course's files", attention_course_files)
 
 TEST_CASE("run attention names what is wrong with a file, and writes nothing") {
   const std::vector<float> values(std::size_t{3} * 2 * 32, 1);
