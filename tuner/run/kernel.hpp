@@ -9,6 +9,10 @@ namespace tilesmith {
 
 inline constexpr const char* brief_budget = "3s";
 
+// `problem`, or a smaller one if a call of it would take too long. Sizes keep their remainders by
+// powers of two as far as they can, so that the winner's guards admit `problem` too.
+Scope brief_problem(const Operation& operation, const Scope& problem, const DeviceInfo& device);
+
 struct ProvidedKernel {
   std::unique_ptr<Device> device;        // Open in this process.
   std::optional<ResolvedKernel> kernel;  // Empty if even tuning gave none.

@@ -3,8 +3,8 @@
 
 #include "tests/common/arrays.hpp"
 #include "tuner/backend/host/host.hpp"
-#include "tuner/run/brief_problem.hpp"
 #include "tuner/run/inference.hpp"
+#include "tuner/run/kernel.hpp"
 #include "tuner/run/transfer.hpp"
 
 namespace tilesmith::test {
