@@ -1,19 +1,12 @@
 #include "tuner/formats/format.hpp"
 
-#define TILESMITH_FORMATS(FORMAT) \
-  FORMAT(apsp)                    \
-  FORMAT(attention)               \
-  FORMAT(conv2d)                  \
-  FORMAT(lombscargle)
-
 namespace tilesmith {
 
-#define TILESMITH_DECLARE(name) FileFormat name##_format();
-TILESMITH_FORMATS(TILESMITH_DECLARE)
+FileFormat apsp_format(), attention_format(), conv2d_format(), lombscargle_format();
 
 const std::vector<FileFormat>& file_formats() {
-#define TILESMITH_CALL(name) name##_format(),
-  static const std::vector<FileFormat> all{TILESMITH_FORMATS(TILESMITH_CALL)};
+  static const std::vector all{apsp_format(), attention_format(), conv2d_format(),
+                               lombscargle_format()};
   return all;
 }
 
