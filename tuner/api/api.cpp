@@ -1,5 +1,4 @@
 // Converts between the public header's plain structs and the tuner's own.
-#include "db/schema.hpp"
 #include "include/tilesmith/tilesmith.hpp"
 #include "tuner/campaign/tune.hpp"
 #include "tuner/catalog/best.hpp"
@@ -14,9 +13,10 @@ std::vector<std::string> words_of(const NamedValues& values) {
   return words;
 }
 
-Filter filter_of(const std::string& backend, const std::string& timing) {
-  if (!timing.empty()) require_known({}, "timing", timing, {"cold", "warm"});
-  return {backend.empty() ? "" : read_device_name(backend).backend, timing};
+template <class Options>
+Selection selection_of(const Options& options, const NamedValues& fields) {
+  if (!options.timing.empty()) read_timing({}, options.timing);
+  return {options.database, words_of(fields), options.backend, options.timing};
 }
 
 VariantResult result_of(const db::LoggedTrial& logged) {
@@ -59,34 +59,23 @@ Tuned tune(const TuneOptions& options, Reporter& reporter, const std::stop_token
 }
 
 std::vector<Winner> best(const Query& query) {
-  return winners_of(best(db::open_existing(query.database), query.operation,
-                         read_settings(words_of(query.fields)),
-                         filter_of(query.backend, query.timing)));
+  return winners_of(best(selection_of(query, query.fields), query.operation));
 }
 
 std::vector<TrialResult> trials(const Query& query) {
-  const Filter filter = filter_of(query.backend, query.timing);
-  const db::Connection database = db::open_existing(query.database);
-  const std::string operation = stored_operation(database, query.operation);
-  const Signature signature = stored_signature(database, operation);
-  const Scope fields = read_fields(signature, read_settings(words_of(query.fields)));
+  const Selection selection = selection_of(query, query.fields);
   std::vector<TrialResult> results;
-  for (const db::Problem& problem : db::problems(database, operation)) {
-    if (!key_matches(signature, problem.key, fields)) continue;
-    db::for_each_trial(database, problem, [&](const db::LoggedTrial& logged) {
-      if (!filter.admits(logged.conditions)) return;
-      results.push_back({result_of(logged), std::string(db::name(logged.trial.stage)),
-                         std::string(db::name(logged.trial.outcome)), logged.trial.reason});
-    });
-  }
+  selection.for_each_trial(selection.problems(query.operation), [&](const db::LoggedTrial& logged) {
+    results.push_back({result_of(logged), std::string(db::name(logged.trial.stage)),
+                       std::string(db::name(logged.trial.outcome)), logged.trial.reason});
+  });
   return results;
 }
 
 std::string export_header(const ExportOptions& options, Reporter& reporter) {
-  require_known({}, "form", options.form, {"launcher", "constants"});
   const ExportRequest request{options.operation, options.form, options.cpp_namespace,
-                              options.skip_stale, filter_of(options.backend, options.timing)};
-  return export_header(db::open_existing(options.database), request, reporter).text;
+                              options.skip_stale};
+  return export_header(selection_of(options, {}), request, reporter).text;
 }
 
 }  // namespace tilesmith

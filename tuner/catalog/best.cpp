@@ -5,11 +5,10 @@
 
 namespace tilesmith {
 
-std::vector<Answer> best(const db::Connection& database, const std::string& operation,
-                         const std::vector<Setting>& settings, const Filter& filter) {
-  const Catalog catalog = open_catalog(database, operation);
+std::vector<Answer> best(const Selection& selection, const std::string& operation) {
+  const Catalog catalog = open_catalog(selection.database, operation);
   const Signature& signature = catalog.signature;
-  const Scope fields = read_fields(signature, settings);
+  const Scope fields = read_fields(signature, selection.settings);
   Scope attributes = fields;
   bool has_every_size = true;
   for (const runtime::Field& field : signature.fields) {
@@ -21,7 +20,7 @@ std::vector<Answer> best(const db::Connection& database, const std::string& oper
   std::set<std::pair<std::string, std::string>> tuned;  // Devices and timing modes.
   std::vector<const Catalog::Entry*> others;
   for (const Catalog::Entry& entry : catalog.entries) {
-    if (entry.general() || !filter.admits(entry.conditions)) continue;
+    if (entry.general() || !selection.admits(entry.conditions)) continue;
     if (matches(entry.problem, fields)) {
       answers.push_back(catalog.answer(entry, entry.problem));
       tuned.emplace(entry.conditions.device.name, entry.conditions.timing);
@@ -38,7 +37,7 @@ std::vector<Answer> best(const db::Connection& database, const std::string& oper
     if (tuned.contains({device.name, timing}) || !asked.emplace(device.name, timing, kind).second)
       continue;
     std::vector<Setting> all = split_key(kind);
-    all.insert(all.end(), settings.begin(), settings.end());
+    all.insert(all.end(), selection.settings.begin(), selection.settings.end());
     const std::string key = problem_key(signature, read_problem(signature, all, {}));
     if (auto nearest = catalog.choose({key, device, timing, false}))
       answers.push_back(std::move(*nearest));

@@ -8,11 +8,10 @@
 
 namespace tilesmith {
 
-// The winners whose problems have the values of `settings`. With every size given, the question is
-// about one problem, tuned or not: a device and timing mode with no winner for it get the nearest,
-// for each set of attributes that `settings` leave open.
-std::vector<Answer> best(const db::Connection& database, const std::string& operation,
-                         const std::vector<Setting>& settings, const Filter& filter);
+// The selected winners. With every size given, the question is about one problem, tuned or not: a
+// device and timing mode with no winner for it get the nearest, for each set of attributes that the
+// settings leave open.
+std::vector<Answer> best(const Selection& selection, const std::string& operation);
 
 // The latest time of each variant that may win the winner's problem under its conditions, in the
 // order in which they were first tried.

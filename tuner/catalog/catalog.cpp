@@ -44,10 +44,6 @@ std::string Catalog::Entry::staleness() const {
   return "passed only the weaker checks of an earlier tilesmith";
 }
 
-Signature stored_signature(const db::Connection& database, const std::string& operation) {
-  return runtime::read_signature(runtime::read_tree(db::latest_signature(database, operation)));
-}
-
 Catalog::Catalog(const db::Connection& database, const std::string& operation,
                  const Operation* current)
     : signature(current != nullptr && std::ranges::count(db::operations(database), operation) == 0
@@ -186,12 +182,6 @@ std::optional<Answer> Catalog::choose(const KernelQuery& query) const {
     }
   }
   return std::nullopt;
-}
-
-const Catalog::Entry* Catalog::choose(const Scope& problem, const db::DeviceModel& device,
-                                      const std::string& timing) const {
-  const auto chosen = choose({problem_key(signature, problem), device, timing, false});
-  return chosen ? &*std::ranges::find(entries, chosen->entry.id, &Entry::id) : nullptr;
 }
 
 Catalog open_catalog(const db::Connection& database, const std::string& name) {

@@ -14,8 +14,6 @@
 
 namespace tilesmith {
 
-Signature stored_signature(const db::Connection& database, const std::string& operation);
-
 // How a version of a family has changed since it was stored. `current` may be null.
 DriftReport drift_of(const db::SourceRecord& source, const Operation* current);
 
@@ -76,8 +74,6 @@ class Catalog {
 
   // The kernel that serves the call, by the ranking that exported headers use.
   std::optional<Answer> choose(const KernelQuery& query) const;
-  const Entry* choose(const Scope& problem, const db::DeviceModel& device,
-                      const std::string& timing) const;
   Answer answer(const Entry& entry, const Scope& problem) const;
 
   const Signature signature;

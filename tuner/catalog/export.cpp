@@ -32,24 +32,23 @@ void check_namespace(const std::string& text) {
 
 // A header takes one kind of pointer and ranks one timing mode. Unasked, those are the GPU's and
 // the preferred mode that has winners.
-Entries to_ship(const db::Connection& database, const Catalog& catalog,
-                const ExportRequest& request, Reporter& reporter) {
+Entries to_ship(const Selection& selection, const Catalog& catalog, const ExportRequest& request,
+                Reporter& reporter) {
   const auto skipped = [&](const Entry& entry) { return request.skip_stale && entry.withdrawn(); };
   std::set<std::tuple<bool, std::string, int, std::string>> kinds;
   for (const Entry& entry : catalog.entries) {
     const db::Conditions& conditions = entry.conditions;
-    if (!entry.general() && request.filter.admits(conditions) && !skipped(entry)) {
+    if (!entry.general() && selection.admits(conditions) && !skipped(entry)) {
       kinds.emplace(conditions.device.backend == "host", conditions.device.backend,
                     timing_rank(conditions.timing), conditions.timing);
     }
   }
-  if (kinds.empty()) throw request.filter.nothing(database, "winner to export");
+  if (kinds.empty()) throw selection.nothing("winner to export");
   const auto& [on_host, chosen_backend, rank, timing] = *kinds.begin();
   Entries entries;
   for (const Entry& entry : catalog.entries) {
     if (entry.conditions.device.backend != chosen_backend) continue;
-    if (!entry.general() && !(entry.serves(timing) && request.filter.admits(entry.conditions)))
-      continue;
+    if (!entry.general() && !(entry.serves(timing) && selection.admits(entry.conditions))) continue;
     // PTX is of no use without a launcher, and a stale one is no reason to refuse the rest.
     if (entry.is_ptx() && (request.form != "launcher" || entry.withdrawn())) continue;
     if (skipped(entry)) {
@@ -132,14 +131,15 @@ void check_coverage(const Signature& signature, const Entries& entries, Reporter
 
 }  // namespace
 
-ExportedHeader export_header(const db::Connection& database, const ExportRequest& request,
+ExportedHeader export_header(const Selection& selection, const ExportRequest& request,
                              Reporter& reporter) {
   require_known({}, "form", request.form, {"launcher", "constants"});
   if (!request.cpp_namespace.empty()) check_namespace(request.cpp_namespace);
+  const db::Connection& database = selection.database;
   const Catalog catalog = open_catalog(database, request.operation);
   const std::string& operation = catalog.signature.name;
   for (const std::string& notice : failure_notices(database, operation)) reporter.warn(notice);
-  const Entries entries = to_ship(database, catalog, request, reporter);
+  const Entries entries = to_ship(selection, catalog, request, reporter);
   const db::DeviceModel& device = entries[0]->conditions.device;
   const bool launcher = request.form == "launcher";
   check_currency(entries, reporter);

@@ -13,7 +13,6 @@ struct ExportRequest {
   std::string form = "launcher";  // Or "constants".
   std::string cpp_namespace;      // If empty, it follows from the operation and the form.
   bool skip_stale = false;        // If not, a stale kernel is a JobError.
-  Filter filter;
 };
 
 struct ExportedHeader {
@@ -22,7 +21,7 @@ struct ExportedHeader {
   std::size_t winners = 0;
 };
 
-ExportedHeader export_header(const db::Connection& database, const ExportRequest& request,
+ExportedHeader export_header(const Selection& selection, const ExportRequest& request,
                              Reporter& reporter);
 
 }  // namespace tilesmith

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "db/schema.hpp"
 #include "generator/manifest/operation.hpp"
+#include "runtime/notation.hpp"
+#include "tuner/backend/backend.hpp"
 
 namespace tilesmith {
 
@@ -12,17 +15,46 @@ int timing_rank(const std::string& timing) {
   return static_cast<int>(std::ranges::find(timing_names, timing) - timing_names.begin());
 }
 
-bool Filter::admits(const db::Conditions& conditions) const {
+Selection::Selection(const std::string& path, const std::vector<std::string>& fields,
+                     const std::string& device, std::string timing)
+    : settings(read_settings(fields)),
+      backend(device.empty() ? "" : read_device_name(device).backend),
+      timing(std::move(timing)),
+      database(db::open_existing(path)) {}
+
+bool Selection::admits(const db::Conditions& conditions) const {
   return (backend.empty() || conditions.device.backend == backend) &&
          (timing.empty() || conditions.timing == timing);
 }
 
-JobError Filter::nothing(const db::Connection& database, const std::string& what) const {
+std::vector<db::Problem> Selection::problems(const std::string& operation) const {
+  const std::string name = stored_operation(database, operation);
+  const Signature signature = stored_signature(database, name);
+  const Scope fields = read_fields(signature, settings);
+  std::vector<db::Problem> all = db::problems(database, name);
+  std::erase_if(all, [&](const auto& each) { return !key_matches(signature, each.key, fields); });
+  return all;
+}
+
+void Selection::for_each_trial(const std::vector<db::Problem>& problems,
+                               const std::function<void(const db::LoggedTrial&)>& visit) const {
+  for (const db::Problem& problem : problems) {
+    db::for_each_trial(database, problem, [&](const db::LoggedTrial& logged) {
+      if (admits(logged.conditions)) visit(logged);
+    });
+  }
+}
+
+JobError Selection::nothing(const std::string& what) const {
   std::string message = fmt::format("{} has no {}", database.path(), what);
   if (!backend.empty())
     message += fmt::format(" on {} (from --device or TILESMITH_DEVICE)", backend);
   if (!timing.empty()) message += fmt::format(" with {} timing", timing);
   return JobError{message};
+}
+
+Signature stored_signature(const db::Connection& database, const std::string& operation) {
+  return runtime::read_signature(runtime::read_tree(db::latest_signature(database, operation)));
 }
 
 std::string stored_operation(const db::Connection& database, const std::string& name) {

@@ -12,16 +12,29 @@ namespace tilesmith {
 
 int timing_rank(const std::string& timing);
 
-// An empty member admits all.
-struct Filter {
-  std::string backend;
-  std::string timing;
+// An open database, and which of its results are wanted. An empty member admits all.
+struct Selection {
+  // `device` may name one card, but selects all of its back end. `fields` are NAME=VALUE.
+  Selection(const std::string& path, const std::vector<std::string>& fields,
+            const std::string& device, std::string timing);
 
   bool admits(const db::Conditions& conditions) const;
 
-  // "DATABASE has no WHAT", and what the filter kept out of sight.
-  JobError nothing(const db::Connection& database, const std::string& what) const;
+  // Those that have the values of `settings`. `operation` is as for stored_operation().
+  std::vector<db::Problem> problems(const std::string& operation) const;
+  void for_each_trial(const std::vector<db::Problem>& problems,
+                      const std::function<void(const db::LoggedTrial&)>& visit) const;
+
+  // "DATABASE has no WHAT", and what was kept out of sight.
+  JobError nothing(const std::string& what) const;
+
+  std::vector<Setting> settings;
+  std::string backend;
+  std::string timing;
+  db::Connection database;
 };
+
+Signature stored_signature(const db::Connection& database, const std::string& operation);
 
 // `name` is a stored operation's, or the path of its file. Throws if the database lacks it.
 std::string stored_operation(const db::Connection& database, const std::string& name);

@@ -1,9 +1,9 @@
-// How a command declares itself. Its file defines `void NAME_command(Command&)`, and the list in
-// command_line.cpp has its name.
+// Reads the command line. A command is a function, `int NAME_command(Command&)`, that is listed in
+// command_line.cpp. It declares its options, calls parse(), prints its results to standard output
+// and returns the exit status.
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,18 +18,9 @@ class Command {
  public:
   using Take = std::function<void(const std::string&)>;
 
-  explicit Command(CLI::App& app) : app_(app) {}
+  Command(CLI::App& app, int argc, const char* const* argv) : app_(app), argc_(argc), argv_(argv) {}
 
-  // `action` prints its results to standard output and returns the exit status. It will be given
-  // the options that this returns, once the command line has been read into them.
-  template <class Options>
-  Options& runs(int (*action)(const Options&)) {
-    const auto options = std::make_shared<Options>();
-    action_ = [=] { return action(*options); };
-    return *options;
-  }
-
-  Command& about(const std::string& summary, const std::vector<std::string>& examples);
+  Command& examples(const std::vector<std::string>& lines);
 
   Command& argument(const char* name, std::string& value, const char* help, bool required = true);
   Command& arguments(const char* name, std::vector<std::string>& values, const char* help);
@@ -44,20 +35,24 @@ class Command {
   Command& choice(const char* flag, const std::vector<std::string>& words, const char* help,
                   const Take& take);
 
-  // From the first word that is no option's on, the words are another tool's, and stay unread.
-  Command& foreign_words(std::vector<std::string>& words, const std::string& usage);
-
   // For int, unsigned and double.
   template <class Number>
   Command& number(const char* flag, Number& value, Number least, Number most, const char* help);
 
-  // Refuses what no option took, suggesting the nearest, or else runs the action.
-  int run() const;
+  // Sets the values. It refuses what no option took, suggesting the nearest, and ends the command
+  // with an exception if help was asked for.
+  void parse();
+
+  // From the first word that is no option's on, the words are another tool's. Returns those.
+  std::vector<std::string> parse_up_to_foreign_words(const std::string& usage);
 
  private:
   CLI::App& app_;
-  std::function<int()> action_;
-  std::vector<std::string>* foreign_words_ = nullptr;
+  int argc_;
+  const char* const* argv_;
 };
+
+// Runs the command that the arguments name, and returns its exit status.
+int run_command_line(int argc, const char* const* argv);
 
 }  // namespace tilesmith

@@ -1,41 +1,47 @@
 // The only file that includes CLI11.
-#include "tuner/cli/command_line.hpp"
-
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
-#include <map>
 
 #include "support/error.hpp"
 #include "tuner/cli/command.hpp"
 
-// In the order of the help.
-#define TILESMITH_COMMANDS(COMMAND) \
-  COMMAND(devices)                  \
-  COMMAND(tune)                     \
-  COMMAND(best)                     \
-  COMMAND(trials)                   \
-  COMMAND(report)                   \
-  COMMAND(export)                   \
-  COMMAND(merge)                    \
-  COMMAND(run)                      \
-  COMMAND(bench)                    \
-  COMMAND(profile)                  \
-  COMMAND(new)                      \
-  COMMAND(space)                    \
-  COMMAND(compile)                  \
-  COMMAND(replay)                   \
-  COMMAND(ckprofiler)               \
-  COMMAND(clblast)
-
 namespace tilesmith {
 
-#define TILESMITH_DECLARE(name) void name##_command(Command& command);
-TILESMITH_COMMANDS(TILESMITH_DECLARE)
+using CommandFunction = int(Command&);
+CommandFunction devices_command, tune_command, best_command, trials_command, report_command,
+    export_command, merge_command, run_command, bench_command, profile_command, new_command,
+    space_command, compile_command, replay_command, ckprofiler_command, clblast_command;
 
-Command& Command::about(const std::string& summary, const std::vector<std::string>& examples) {
-  app_.description(summary)->footer(fmt::format("Examples:\n  {}", fmt::join(examples, "\n  ")));
+// In the order of the help.
+constexpr struct {
+  const char* name;
+  CommandFunction* run;
+  const char* summary;
+} commands[]{
+    {"devices", devices_command, "List the devices that can be tuned on"},
+    {"tune", tune_command, "Search for the fastest right variant of each problem"},
+    {"best", best_command, "Show winners, or the nearest one for an untuned problem"},
+    {"trials", trials_command, "Show every attempt, with the reason for each failure"},
+    {"report", report_command, "Write the results as one HTML page, with charts; needs no GPU"},
+    {"export", export_command, "Write the winners as a C++ header"},
+    {"merge", merge_command, "Join databases; needs no GPU"},
+    {"run", run_command, "Run an operation on files, with the best stored kernel"},
+    {"bench", bench_command, "Time the winners in turns with the vendor library"},
+    {"profile", profile_command, "Run only the winner or a named variant, for a profiler"},
+    {"new", new_command, "Write a kernel and its manifest to start from"},
+    {"space", space_command, "List the valid variants; needs no GPU"},
+    {"compile", compile_command, "Compile variants and show registers and spills; needs no GPU"},
+    {"replay", replay_command, "Run a search strategy on recorded times; needs no GPU"},
+    {"ckprofiler", ckprofiler_command,
+     "Tune gemm with ckProfiler's arguments, and print its result lines"},
+    {"clblast", clblast_command,
+     "Tune gemm with the flags of CLBlast's client, and print its table"}};
+
+Command& Command::examples(const std::vector<std::string>& lines) {
+  app_.footer(fmt::format("Examples:\n  {}", fmt::join(lines, "\n  ")));
   return *this;
 }
 
@@ -87,13 +93,6 @@ Command& Command::choice(const char* flag, const std::vector<std::string>& words
   });
 }
 
-Command& Command::foreign_words(std::vector<std::string>& words, const std::string& usage) {
-  app_.prefix_command()->footer(
-      fmt::format("After the options:\n  {}\n\n{}", usage, app_.get_footer()));
-  foreign_words_ = &words;
-  return *this;
-}
-
 template <class Number>
 Command& Command::number(const char* flag, Number& value, Number least, Number most,
                          const char* help) {
@@ -110,21 +109,28 @@ template Command& Command::number(const char*, int&, int, int, const char*);
 template Command& Command::number(const char*, unsigned&, unsigned, unsigned, const char*);
 template Command& Command::number(const char*, double&, double, double, const char*);
 
-int Command::run() const {
-  if (const std::vector<std::string> rest = app_.remaining(); !rest.empty()) {
-    const std::string& word = rest[0];
-    if (foreign_words_ != nullptr && !word.starts_with('-')) {
-      *foreign_words_ = rest;
-      return action_();
-    }
-    if (!word.starts_with('-')) throw InputError({}, fmt::format("unexpected argument '{}'", word));
-    std::vector<std::string> known;
-    for (const CLI::Option* each : std::as_const(app_).get_options()) {
-      for (const std::string& name : each->get_lnames()) known.push_back("--" + name);
-    }
-    throw InputError({}, unknown("option", word.substr(0, word.find('=')), known));
+void Command::parse() {
+  CLI::App& program = *app_.get_parent();
+  program.parse(argc_, argv_);
+  if (!program.remaining().empty()) throw InputError({}, "the command must come first");
+  if (app_.remaining().empty()) return;
+  const std::string word = app_.remaining()[0];
+  if (!word.starts_with('-')) {
+    if (app_.get_prefix_command()) return;
+    throw InputError({}, fmt::format("unexpected argument '{}'", word));
   }
-  return action_();
+  std::vector<std::string> known;
+  for (const CLI::Option* each : std::as_const(app_).get_options()) {
+    for (const std::string& name : each->get_lnames()) known.push_back("--" + name);
+  }
+  throw InputError({}, unknown("option", word.substr(0, word.find('=')), known));
+}
+
+std::vector<std::string> Command::parse_up_to_foreign_words(const std::string& usage) {
+  app_.prefix_command()->footer(
+      fmt::format("After the options:\n  {}\n\n{}", usage, app_.get_footer()));
+  parse();
+  return app_.remaining();
 }
 
 int run_command_line(int argc, const char* const* argv) {
@@ -134,24 +140,22 @@ int run_command_line(int argc, const char* const* argv) {
   program.allow_extras()->require_subcommand(0, 1);
   program.get_formatter()->column_width(32);
   std::vector<std::string> names;
-  std::map<std::string, Command> commands;
-  const auto add = [&](const std::string& name, void (*define)(Command&)) {
-    names.push_back(name);
-    define(commands.try_emplace(name, *program.add_subcommand(name)).first->second);
-  };
-#define TILESMITH_ADD(name) add(#name, name##_command);
-  TILESMITH_COMMANDS(TILESMITH_ADD)
+  for (const auto& command : commands) {
+    program.add_subcommand(names.emplace_back(command.name), command.summary);
+  }
   program.footer("`tilesmith COMMAND --help` has each command's options and examples.");
   try {
+    // The program's own options take no values, so the first command's name is the command.
+    const auto word = std::find_first_of(argv + 1, argv + argc, names.begin(), names.end());
+    if (word != argv + argc) {
+      Command command(*program.get_subcommand(*word), argc, argv);
+      return commands[std::ranges::find(names, *word) - names.begin()].run(command);
+    }
     program.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
     return program.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
     throw InputError({}, error.what());
-  }
-  if (const std::vector<CLI::App*> named = program.get_subcommands(); !named.empty()) {
-    if (!program.remaining().empty()) throw InputError({}, "the command must come first");
-    return commands.at(named[0]->get_name()).run();
   }
   if (argc > 1) throw InputError({}, unknown("command", argv[1], names));
   fmt::print(stderr, "{}", program.help());

@@ -5,7 +5,7 @@
 #include "runtime/shared_library.hpp"
 #include "support/error.hpp"
 #include "support/reporter.hpp"
-#include "tuner/cli/command_line.hpp"
+#include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
 #include "tuner/cli/signals.hpp"
 #include "tuner/compile/pool.hpp"

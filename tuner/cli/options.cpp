@@ -12,13 +12,6 @@ int available_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-}  // namespace
-
-void add_format(Command& command, Format& format) {
-  command.choice("--format", {"table", "json", "csv"}, "How to print the results (table)",
-                 [&format](const std::string& word) { format = format_named(word); });
-}
-
 void add_database(Command& command, std::string& path) {
   path = environment("TILESMITH_DB", "tilesmith.db");
   command.option("--db", "FILE", "The database ($TILESMITH_DB, or tilesmith.db)",
@@ -26,6 +19,13 @@ void add_database(Command& command, std::string& path) {
                    if (given.empty()) throw InputError({"--db"}, "the path is empty");
                    path = given;
                  });
+}
+
+}  // namespace
+
+void add_format(Command& command, Format& format) {
+  command.choice("--format", {"table", "json", "csv"}, "How to print the results (table)",
+                 [&format](const std::string& word) { format = format_named(word); });
 }
 
 void add_device(Command& command, std::string& device, const char* help) {
@@ -54,7 +54,6 @@ void CampaignOptions::add_families(Command& command) {
 }
 
 void CampaignOptions::add_compiling(Command& command) {
-  jobs = available_cores();
   command.number("--jobs,-j", jobs, 1, 1024, "Compilations at once (every core)")
       .number("--seed", seed, 0U, ~0U, "For the search and the inputs (0)");
 }
@@ -68,6 +67,12 @@ void CampaignOptions::add_measuring(Command& command) {
              "cuda:N, hip:N, or host for the CPU; for tune also a list, or all "
              "($TILESMITH_DEVICE, or the first GPU)");
   add_compiling(command);
+  add_database(command, database);
+}
+
+void CampaignOptions::add_device_and_database(Command& command) {
+  add_device(command, device, "cuda:N, hip:N or host ($TILESMITH_DEVICE, or the first GPU)");
+  add_database(command, database);
 }
 
 void CampaignOptions::add_key(Command& command, const char* flag, const char* name,
@@ -77,10 +82,19 @@ void CampaignOptions::add_key(Command& command, const char* flag, const char* na
   });
 }
 
+DeviceName CampaignOptions::chosen_device() const {
+  return device.empty() ? default_device() : read_device_name(device);
+}
+
 Campaign CampaignOptions::read() const {
+  Campaign campaign = read_without_device();
+  campaign.measure.device = chosen_device();
+  return campaign;
+}
+
+Campaign CampaignOptions::read_without_device() const {
   Campaign campaign = read_campaign(target, fields, overrides);
-  campaign.measure.device = device.empty() ? default_device() : read_device_name(device);
-  campaign.measure.jobs = jobs;
+  campaign.measure.jobs = jobs > 0 ? jobs : available_cores();
   campaign.measure.seed = seed;
   return campaign;
 }
@@ -95,14 +109,15 @@ std::vector<std::string> CampaignOptions::words() const {
   return result;
 }
 
-void QueryOptions::add(Command& command) {
+void QueryOptions::add_problems(Command& command) {
+  command.argument("OPERATION", operation, "Only this operation", false)
+      .arguments("NAME=VALUE", fields, "Only problems with these values");
+}
+
+void QueryOptions::add_filter(Command& command) {
   command.choice("--timing", timing, timing_names, "Only results of this timing mode");
   add_device(command, device, "Only results of this back end: cuda, hip or host");
   add_database(command, database);
-}
-
-Filter QueryOptions::filter() const {
-  return {device.empty() ? "" : read_device_name(device).backend, timing};
 }
 
 }  // namespace tilesmith

@@ -13,7 +13,6 @@
 namespace tilesmith {
 
 void add_format(Command& command, Format& format);
-void add_database(Command& command, std::string& path);
 void add_device(Command& command, std::string& device, const char* help);
 
 // A campaign as the command line states it. A command adds the groups that it has a use for.
@@ -22,19 +21,23 @@ struct CampaignOptions {
   std::vector<std::string> fields;  // NAME=VALUE
   std::vector<Setting> overrides;   // Options that a campaign file has a key for.
   std::string device;
-  int jobs = 1;
+  std::string database;
+  int jobs = 0;  // For every core.
   std::uint32_t seed = 0;
 
   void add_problems(Command& command);
   void add_families(Command& command);
   void add_compiling(Command& command);
-  void add_measuring(Command& command);  // The device and compiling too.
+  void add_measuring(Command& command);  // The device, compiling and the database too.
+  void add_device_and_database(Command& command);
 
   // An option that a campaign file has the key `name` for.
   void add_key(Command& command, const char* flag, const char* name, const std::string& type,
                const std::string& help);
 
+  DeviceName chosen_device() const;
   Campaign read() const;
+  Campaign read_without_device() const;  // For `tune`, whose --device may be a list.
 
   // The target, fields, overrides and device, for the command line of another process.
   std::vector<std::string> words() const;
@@ -42,12 +45,15 @@ struct CampaignOptions {
 
 // Which of a database's results to look at.
 struct QueryOptions {
+  std::string operation;  // Empty for all.
+  std::vector<std::string> fields;
   std::string database;
   std::string device;
   std::string timing;
 
-  void add(Command& command);
-  Filter filter() const;
+  void add_problems(Command& command);
+  void add_filter(Command& command);  // The database too.
+  Selection open() const { return {database, fields, device, timing}; }
 };
 
 }  // namespace tilesmith

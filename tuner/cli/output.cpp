@@ -19,20 +19,9 @@ bool is_standard_output(const std::string& path) {
          file.st_dev == ours.st_dev && file.st_ino == ours.st_ino;
 }
 
-std::size_t print(const RowSource& rows, Format format) {
-  std::size_t count = 0;
-  const auto counted = [&](const auto& visit) {
-    count = 0;
-    rows([&](const Row& row) {
-      ++count;
-      visit(row);
-    });
-  };
-  render(counted, format, [](const std::string& text) { fmt::print("{}", text); });
-  return count;
-}
+void print_text(const std::string& text) { fmt::print("{}", text); }
 
-void print(const std::vector<Row>& rows, Format format) { print(source_of(rows), format); }
+void print(const std::vector<Row>& rows, Format format) { print_text(render(rows, format)); }
 
 // fmt::print would throw if the log cannot be written, even from within SQLite's wait for a lock.
 void warn(const std::string& message) {
@@ -48,7 +37,7 @@ Reporter& warnings() {
 }
 
 void write_output(const std::string& path, const std::string& text, const std::string& remark) {
-  if (path.empty() || path == "-") return fmt::print("{}", text);
+  if (path.empty() || path == "-") return print_text(text);
   replace_file(path, text);
   warn("wrote " + path + remark);
 }

@@ -11,8 +11,7 @@ namespace tilesmith {
 
 bool is_standard_output(const std::string& path);
 
-// Returns how many rows there were.
-std::size_t print(const RowSource& rows, Format format);
+void print_text(const std::string& text);
 void print(const std::vector<Row>& rows, Format format);
 void warn(const std::string& message);
 

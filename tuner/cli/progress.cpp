@@ -42,10 +42,8 @@ void redraw(const std::string& above, const std::string& label, const std::strin
 
 }  // namespace
 
-Terminal::Terminal(std::string label, std::string warning_prefix)
-    : label_(std::move(label)),
-      warning_prefix_(std::move(warning_prefix)),
-      is_tty_(isatty(STDERR_FILENO) != 0) {}
+Terminal::Terminal(std::string label)
+    : label_(std::move(label)), is_tty_(isatty(STDERR_FILENO) != 0) {}
 
 Terminal::~Terminal() {
   if (is_tty_) redraw("", label_, "");

@@ -15,11 +15,11 @@ namespace tilesmith {
 class Terminal : public Reporter {
  public:
   // `label` starts each of its lines.
-  explicit Terminal(std::string label = "", std::string warning_prefix = "warning: ");
+  explicit Terminal(std::string label = "");
   ~Terminal() override;
 
   void note(const std::string& line) override;
-  void warn(const std::string& line) override { note(warning_prefix_ + line); }
+  void warn(const std::string& line) override { note("warning: " + line); }
   void progress(const Progress& state) override;
 
   // Shows a passing line, if it is time to. On a narrow terminal the subject gives way to the
@@ -30,7 +30,6 @@ class Terminal : public Reporter {
   using Clock = std::chrono::steady_clock;
 
   std::string label_;
-  std::string warning_prefix_;
   bool is_tty_;
   std::atomic<Clock::time_point> shown_ = Clock::now();
 };

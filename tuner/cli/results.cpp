@@ -3,6 +3,7 @@
 #include <algorithm>
 
 namespace tilesmith {
+namespace {
 
 Row winner_row(const Answer& answer, bool show_device) {
   const Catalog::Entry& entry = answer.entry;
@@ -36,6 +37,8 @@ Row winner_row(const Answer& answer, bool show_device) {
   return row.details(answer.problem).details(entry.trial.parameters);
 }
 
+}  // namespace
+
 std::optional<Value> tflops(double flops, double ms) {
   return flops > 0 ? std::optional<Value>(flops / ms / 1e9) : std::nullopt;
 }
@@ -47,11 +50,6 @@ std::vector<Row> winner_rows(const std::vector<Answer>& answers) {
   std::vector<Row> rows;
   for (const Answer& answer : answers) rows.push_back(winner_row(answer, several_devices));
   return rows;
-}
-
-Row winner_row(const Signature& signature, const Catalog::Entry& entry, const Scope& problem,
-               bool show_device) {
-  return winner_row({entry, problem_key(signature, problem), "exact"}, show_device);
 }
 
 }  // namespace tilesmith

@@ -146,10 +146,6 @@ const Row::Cell* Row::find(const std::string& column) const {
   return found == cells.end() ? nullptr : &*found;
 }
 
-RowSource source_of(const std::vector<Row>& rows) {
-  return [&rows](const auto& visit) { std::ranges::for_each(rows, visit); };
-}
-
 RowSource select_columns(const RowSource& rows, const std::vector<std::string>& columns) {
   const std::vector<std::string> known = column_names(rows);
   if (known.empty()) return rows;
@@ -174,7 +170,8 @@ void render(const RowSource& rows, Format format, const Write& write) {
 
 std::string render(const std::vector<Row>& rows, Format format) {
   std::string whole;
-  render(source_of(rows), format, [&](const std::string& text) { whole += text; });
+  const auto source = [&](const auto& visit) { std::ranges::for_each(rows, visit); };
+  render(source, format, [&](const std::string& text) { whole += text; });
   return whole;
 }
 

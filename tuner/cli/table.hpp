@@ -44,9 +44,6 @@ class Row {
 // Visits the same rows at each call, so that they need never be in memory together.
 using RowSource = std::function<void(const std::function<void(const Row&)>& visit)>;
 
-// It refers to `rows`.
-RowSource source_of(const std::vector<Row>& rows);
-
 // Only these columns, in this order and in every format. Refuses one that no row has.
 RowSource select_columns(const RowSource& rows, const std::vector<std::string>& columns);
 

@@ -28,18 +28,17 @@ class Results {
  public:
   explicit Results(const db::Connection& database) : database_(database) {}
 
-  void add(const Catalog& catalog, const std::vector<Setting>& settings, const Filter& filter) {
+  void add(const Catalog& catalog, const Selection& selection) {
     const std::string& operation = catalog.signature.name;
-    const Scope fields = read_fields(catalog.signature, settings);
+    const Scope fields = read_fields(catalog.signature, selection.settings);
     const auto is_wanted = [&](const std::string& key) {
       return key_matches(catalog.signature, key, fields);
     };
-    for (const db::Problem& each : db::problems(database_, operation)) {
-      if (!is_wanted(each.key)) continue;
+    for (const db::Problem& each : selection.problems(operation)) {
       std::map<Setup, std::vector<db::LoggedTrial>> trials;
-      for (db::LoggedTrial& logged : db::trials(database_, each)) {
-        if (filter.admits(logged.conditions)) trials[setup_of(logged)].push_back(std::move(logged));
-      }
+      selection.for_each_trial({each}, [&](const db::LoggedTrial& logged) {
+        trials[setup_of(logged)].push_back(logged);
+      });
       for (const auto& [setup, list] : trials) add_trials(setups_[setup], list);
     }
     for (const Catalog::Entry& entry : catalog.entries) {
@@ -158,13 +157,12 @@ std::string page_file(const std::string& name) {
 
 }  // namespace
 
-std::string report_page(const db::Connection& database, const std::string& operation,
-                        const std::vector<Setting>& settings, const Filter& filter) {
-  Results results(database);
-  for (const std::string& name : named_operations(database, operation)) {
-    results.add(open_catalog(database, name), settings, filter);
+std::string report_page(const Selection& selection, const std::string& operation) {
+  Results results(selection.database);
+  for (const std::string& name : named_operations(selection.database, operation)) {
+    results.add(open_catalog(selection.database, name), selection);
   }
-  if (results.empty()) throw filter.nothing(database, "trial that matches");
+  if (results.empty()) throw selection.nothing("trial that matches");
   std::string script;
   for (const char* name : {"elements.js", "plot.js", "results.js", "overview.js", "search.js",
                            "parameters.js", "main.js"}) {

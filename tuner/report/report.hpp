@@ -2,15 +2,12 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "tuner/catalog/filter.hpp"
 
 namespace tilesmith {
 
-// Of the problems that have the values of `settings`, and of every operation if none is named.
-// Throws JobError if that leaves no trial.
-std::string report_page(const db::Connection& database, const std::string& operation,
-                        const std::vector<Setting>& settings, const Filter& filter);
+// Of every operation if none is named. Throws JobError if no trial is selected.
+std::string report_page(const Selection& selection, const std::string& operation);
 
 }  // namespace tilesmith

@@ -51,6 +51,8 @@ TEST_CASE("another program tunes, queries and exports, and keeps its signals") {
   CHECK(nearest.match == "nearest");
   CHECK(!nearest.ms);
   CHECK(trials(other).empty());
+  other.timing = nearest.timing;
+  CHECK(best(other).size() == 1);
   CHECK(trials(library.all).size() == query(library, "tilesmith trials twice").size());
   CHECK(export_header({.operation = "twice", .database = library.options.database},
                       library.listener) == succeed(library, "tilesmith export twice").out);

@@ -9,13 +9,6 @@
 namespace tilesmith {
 namespace {
 
-struct Options {
-  CampaignOptions campaign;
-  std::string database;
-  std::vector<std::string> against;
-  Format format = Format::table;
-};
-
 // Each column that has a geometric mean, with its values so far.
 using Ratios = std::map<std::string, std::vector<double>>;
 
@@ -72,10 +65,25 @@ Row duel_row(const BenchedProblem& benched, const std::vector<std::string>& data
       .details(ours.problem);
 }
 
-int run_bench(const Options& options) {
-  const Campaign campaign = options.campaign.read();
-  std::vector<std::string> databases = options.against;
-  databases.insert(databases.begin(), options.database);
+}  // namespace
+
+int bench_command(Command& command) {
+  command.examples({"tilesmith bench configs/gemm-splitk.yaml",
+                    "tilesmith bench gemm m=16 n=2048 k=8192 --format csv"});
+  CampaignOptions given;
+  std::vector<std::string> databases;
+  Format format{};
+  given.add_problems(command);
+  given.add_measuring(command);
+  command.repeated(
+      "--against", "FILE",
+      "Another database, whose winners take the vendor library's place. May be repeated",
+      [&](const std::string& path) { databases.push_back(path); });
+  add_format(command, format);
+  command.parse();
+
+  const Campaign campaign = given.read();
+  databases.insert(databases.begin(), given.database);
   Terminal terminal;
   const std::vector<BenchedProblem> results = bench(campaign, databases, terminal);
   std::vector<Row> rows;
@@ -96,27 +104,10 @@ int run_bench(const Options& options) {
       mean.show_if(column != "ratio_to_default", column, geometric_mean(values));
     }
   }
-  print(rows, options.format);
+  print(rows, format);
   const std::size_t missing = campaign.problems.size() - results.size();
   if (missing > 0) throw JobError(fmt::format("{} problem(s) could not be timed", missing));
   return 0;
-}
-
-}  // namespace
-
-void bench_command(Command& command) {
-  Options& options = command.runs(run_bench);
-  command.about("Time the winners in turns with the vendor library",
-                {"tilesmith bench configs/gemm-splitk.yaml",
-                 "tilesmith bench gemm m=16 n=2048 k=8192 --format csv"});
-  options.campaign.add_problems(command);
-  options.campaign.add_measuring(command);
-  add_database(command, options.database);
-  command.repeated(
-      "--against", "FILE",
-      "Another database, whose winners take the vendor library's place. May be repeated",
-      [&options](const std::string& path) { options.against.push_back(path); });
-  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

@@ -2,45 +2,28 @@
 
 #include <algorithm>
 
-#include "db/schema.hpp"
 #include "tuner/cli/results.hpp"
 
 namespace tilesmith {
-namespace {
 
-struct Options {
-  std::string operation;
-  std::vector<std::string> fields;
+int best_command(Command& command) {
+  command.examples({"tilesmith best", "tilesmith best gemm m=16",
+                    "tilesmith best gemm m=24 n=4096 k=4096 dtype=f16 --format json"});
   QueryOptions query;
-  Format format = Format::table;
-};
+  Format format{};
+  query.add_problems(command);
+  query.add_filter(command);
+  add_format(command, format);
+  command.parse();
 
-int run_best(const Options& options) {
-  const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter = options.query.filter();
-  const db::Connection database = db::open_existing(options.query.database);
+  const Selection selection = query.open();
   std::vector<Row> rows;
-  for (const std::string& name : named_operations(database, options.operation)) {
-    std::ranges::move(winner_rows(best(database, name, settings, filter)),
-                      std::back_inserter(rows));
+  for (const std::string& name : named_operations(selection.database, query.operation)) {
+    std::ranges::move(winner_rows(best(selection, name)), std::back_inserter(rows));
   }
-  print(rows, options.format);
-  if (rows.empty()) throw filter.nothing(database, "winner that matches");
+  print(rows, format);
+  if (rows.empty()) throw selection.nothing("winner that matches");
   return 0;
-}
-
-}  // namespace
-
-void best_command(Command& command) {
-  Options& options = command.runs(run_best);
-  command
-      .about("Show winners, or the nearest one for an untuned problem",
-             {"tilesmith best", "tilesmith best gemm m=16",
-              "tilesmith best gemm m=24 n=4096 k=4096 dtype=f16 --format json"})
-      .argument("OPERATION", options.operation, "Only this operation", false)
-      .arguments("NAME=VALUE", options.fields, "Only problems with these values");
-  options.query.add(command);
-  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

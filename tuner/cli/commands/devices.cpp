@@ -4,10 +4,6 @@
 namespace tilesmith {
 namespace {
 
-struct Options {
-  Format format = Format::table;
-};
-
 std::string compiler_version(const Backend& backend) {
   try {
     return backend.make_compiler()->version();
@@ -30,7 +26,14 @@ Row device_row(const Backend& backend, const DeviceName& name) {
       .show("compiler", compiler_version(backend));
 }
 
-int run_devices(const Options& options) {
+}  // namespace
+
+int devices_command(Command& command) {
+  command.examples({"tilesmith devices"});
+  Format format{};
+  add_format(command, format);
+  command.parse();
+
   std::vector<Row> rows;
   // Why a vendor has no GPU here is worth saying only if no vendor has one.
   const int least = all_gpus().empty() ? 1 : 0;
@@ -43,16 +46,8 @@ int run_devices(const Options& options) {
       }
     }
   }
-  print(rows, options.format);
+  print(rows, format);
   return 0;
-}
-
-}  // namespace
-
-void devices_command(Command& command) {
-  Options& options = command.runs(run_devices);
-  command.about("List the devices that can be tuned on", {"tilesmith devices"});
-  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

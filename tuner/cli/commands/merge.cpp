@@ -9,36 +9,28 @@
 #include "tuner/cli/output.hpp"
 
 namespace tilesmith {
-namespace {
 
-struct Options {
+int merge_command(Command& command) {
   std::vector<std::string> inputs;
   std::string output;
-};
+  command
+      .examples({"tilesmith merge h100.db mi300.db -o all.db",
+                 "tilesmith merge colleague.db -o tilesmith.db"})
+      .arguments("DATABASE", inputs, "The databases to read")
+      .text("--output,-o", output, "FILE", "The database to add them to, or to create")
+      .parse();
 
-int run_merge(const Options& options) {
-  if (options.inputs.empty()) throw InputError({}, "name the databases to merge");
-  if (options.output.empty()) throw InputError({}, "name the database to merge into, with -o");
-  db::merge(options.inputs, options.output);
-  const db::Connection merged = db::open_existing(options.output);
-  warn(fmt::format("{} now has {} trial(s) and {} winner(s)", options.output,
+  if (inputs.empty()) throw InputError({}, "name the databases to merge");
+  if (output.empty()) throw InputError({}, "name the database to merge into, with -o");
+  db::merge(inputs, output);
+  const db::Connection merged = db::open_existing(output);
+  warn(fmt::format("{} now has {} trial(s) and {} winner(s)", output,
                    merged.number("SELECT count(*) FROM trials"),
                    merged.number("SELECT count(*) FROM winners")));
   for (const std::string& operation : db::operations(merged)) {
     for (const std::string& notice : failure_notices(merged, operation)) warn(notice);
   }
   return 0;
-}
-
-}  // namespace
-
-void merge_command(Command& command) {
-  Options& options = command.runs(run_merge);
-  command
-      .about("Join databases; needs no GPU", {"tilesmith merge h100.db mi300.db -o all.db",
-                                              "tilesmith merge colleague.db -o tilesmith.db"})
-      .arguments("DATABASE", options.inputs, "The databases to read")
-      .text("--output,-o", options.output, "FILE", "The database to add them to, or to create");
 }
 
 }  // namespace tilesmith

@@ -8,34 +8,43 @@
 #include "tuner/cli/options.hpp"
 
 namespace tilesmith {
-namespace {
 
-struct Options {
+int replay_command(Command& command) {
   std::string space;
-  int trials = 100;
+  int most_trials = 100;
   std::uint32_t seed = 0;
   std::string strategy = strategy_names()[0];
   std::string history;  // Another recorded space.
   double noise_percent = 0;
-  Format format = Format::table;
-};
+  Format format{};
+  command
+      .examples({"tilesmith replay space.csv --trials 100 --seed 1 --format json",
+                 "tilesmith replay space.csv --trials 10 --from other_card.csv"})
+      .argument("SPACE.csv", space,
+                "A column for each parameter, and time_ms (empty for a failure)")
+      .number("--trials", most_trials, 1, std::numeric_limits<int>::max(), "Variants to try (100)")
+      .number("--seed", seed, 0U, ~0U, "For the search and the noise (0)")
+      .choice("--strategy", strategy, strategy_names(), "How to search (guided)")
+      .text("--from", history, "OTHER.csv", "Start from 200 trials on this space")
+      .number("--noise", noise_percent, 0.0, 100.0,
+              "Standard deviation of the noise to add to times, in percent (0)");
+  add_format(command, format);
+  command.parse();
 
-int run_replay(const Options& options) {
-  const RecordedSpace recorded = read_recorded_space(options.space);
-  const ReplaySettings settings{options.strategy, static_cast<std::size_t>(options.trials),
-                                options.noise_percent / 100};
-  SearchPrior prior{.seed = options.seed};
-  if (!options.history.empty()) {
-    prior.history =
-        history_from(read_recorded_space(options.history), recorded, settings, options.seed);
+  const RecordedSpace recorded = read_recorded_space(space);
+  const ReplaySettings settings{strategy, static_cast<std::size_t>(most_trials),
+                                noise_percent / 100};
+  SearchPrior prior{.seed = seed};
+  if (!history.empty()) {
+    prior.history = history_from(read_recorded_space(history), recorded, settings, seed);
     if (prior.history.empty())
-      warn(fmt::format("no variant tried in {} is in {}", options.history, recorded.path));
+      warn(fmt::format("no variant tried in {} is in {}", history, recorded.path));
   }
   const ReplayResult result = replay(recorded, settings, prior);
   const Integer trials = std::ssize(result.trials);
   Row row;
-  row.show("strategy", options.strategy)
-      .show("seed", Integer{options.seed})
+  row.show("strategy", strategy)
+      .show("seed", Integer{seed})
       .show("variants", Integer{std::ssize(recorded.ms)})
       .show("trials", trials)
       .show("best_ms", result.best_ms)
@@ -43,33 +52,13 @@ int run_replay(const Options& options) {
       .show("score", result.score())
       .detail("set_up_ms", result.set_up.count())
       .detail("ms_per_trial", result.searching.count() / static_cast<double>(trials));
-  if (options.format == Format::json) {
+  if (format == Format::json) {
     // There is only ever one row, so it stands alone instead of in a list.
     fmt::print("{}\n", nlohmann::ordered_json::parse(render({row}, Format::json))[0].dump(2));
   } else {
-    print({row}, options.format);
+    print({row}, format);
   }
   return 0;
-}
-
-}  // namespace
-
-void replay_command(Command& command) {
-  Options& options = command.runs(run_replay);
-  command
-      .about("Run a search strategy on recorded times; needs no GPU",
-             {"tilesmith replay space.csv --trials 100 --seed 1 --format json",
-              "tilesmith replay space.csv --trials 10 --from other_card.csv"})
-      .argument("SPACE.csv", options.space,
-                "A column for each parameter, and time_ms (empty for a failure)")
-      .number("--trials", options.trials, 1, std::numeric_limits<int>::max(),
-              "Variants to try (100)")
-      .number("--seed", options.seed, 0U, ~0U, "For the search and the noise (0)")
-      .choice("--strategy", options.strategy, strategy_names(), "How to search (guided)")
-      .text("--from", options.history, "OTHER.csv", "Start from 200 trials on this space")
-      .number("--noise", options.noise_percent, 0.0, 100.0,
-              "Standard deviation of the noise to add to times, in percent (0)");
-  add_format(command, options.format);
 }
 
 }  // namespace tilesmith

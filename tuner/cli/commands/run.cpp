@@ -14,13 +14,6 @@
 namespace tilesmith {
 namespace {
 
-struct Options {
-  CampaignOptions campaign;  // For tuning, should it come to that.
-  TaskWords task;
-  std::string database;
-  Format format = Format::table;
-};
-
 // A mistake here should not wait for the day that it matters.
 void check_budget(const std::vector<Setting>& limits) {
   for (const auto& [key, text, flag] : limits) {
@@ -29,29 +22,27 @@ void check_budget(const std::vector<Setting>& limits) {
   }
 }
 
-void tune_briefly(const Options& options, const std::string& key) {
-  CampaignOptions given = options.campaign;
+void tune_briefly(CampaignOptions given, const std::string& key) {
   for (const Setting& field : split_key(key)) given.fields.push_back(field.name + "=" + field.text);
   if (given.overrides.empty()) given.overrides.push_back({"budget", brief_budget, {}});
   const Campaign campaign = given.read();
-  tune_in_terminal(campaign, {campaign.measure.device}, options.database);
+  tune_in_terminal(campaign, {campaign.measure.device}, given.database);
 }
 
-int run_run(const Options& options) {
-  check_budget(options.campaign.overrides);
-  const Operation operation = open_operation(options.campaign.target);
-  Task task = read_task(operation, options.task, options.database, warnings());
+// `given` is for tuning, should it come to that.
+void run_task(const TaskWords& words, const CampaignOptions& given, Format format) {
+  check_budget(given.overrides);
+  const Operation operation = open_operation(given.target);
+  Task task = read_task(operation, words, given.database, warnings());
   const bool quiet = std::ranges::any_of(
       task.outputs, [](const auto& each) { return is_standard_output(each.second.path); });
 
-  const std::string& name = options.campaign.device;
   const auto [device, kernel] = provide_kernel(
-      operation, task.fields, name.empty() ? default_device() : read_device_name(name),
-      options.database, [&](const std::string& key) { tune_briefly(options, key); }, warnings());
+      operation, task.fields, given.chosen_device(), given.database,
+      [&](const std::string& key) { tune_briefly(given, key); }, warnings());
   if (!kernel) {
     throw JobError(fmt::format("no kernel serves {0}; try `tilesmith tune {1} {0}`",
-                               problem_key(operation.signature, task.fields),
-                               options.campaign.target));
+                               problem_key(operation.signature, task.fields), given.target));
   }
   const std::stop_token stop = catch_interrupts();  // So that Ctrl-C removes the unfinished files.
   std::optional<StopDeadline> deadline(std::in_place);  // A kernel does not look at the token.
@@ -59,7 +50,7 @@ int run_run(const Options& options) {
       compute(*device, operation, task.fields, kernel->executable, task, stop);
   deadline.reset();
   const Seconds writing = write_outputs(*device, operation, computed, task, stop);
-  if (quiet) return 0;
+  if (quiet) return;
 
   const auto& [entry, key, match] = static_cast<const Answer&>(*kernel);
   print({Row()
@@ -72,31 +63,29 @@ int run_run(const Options& options) {
              .show("family", entry.trial.family)
              .detail("parameters", entry.trial.parameters)
              .details(key)},
-        options.format);
-  return 0;
+        format);
 }
 
 }  // namespace
 
-void run_command(Command& command) {
-  Options& options = command.runs(run_run);
-  command.about("Run an operation on files, with the best stored kernel",
-                {"tilesmith run conv2d photo.png blurred.png --box 5",
-                 "tilesmith run lombscargle curve.csv power.csv --frequencies 0.01:10:100000",
-                 "tilesmith run apsp graph.bin distances.bin",
-                 "tilesmith run gemm A=a.npy B=b.npy a=row b=row -o c.npy"});
-  CampaignOptions& campaign = options.campaign;
-  TaskWords& task = options.task;
+int run_command(Command& command) {
+  command.examples({"tilesmith run conv2d photo.png blurred.png --box 5",
+                    "tilesmith run lombscargle curve.csv power.csv --frequencies 0.01:10:100000",
+                    "tilesmith run apsp graph.bin distances.bin",
+                    "tilesmith run gemm A=a.npy B=b.npy a=row b=row -o c.npy"});
+  CampaignOptions campaign;
+  TaskWords task;
+  Format format{};
   command.argument("OPERATION", campaign.target, "A built-in operation or an operation file")
       .arguments("WORD", task.words,
                  "INPUT OUTPUT in the operation's own format, or BUFFER=FILE.npy for each input; "
                  "and FIELD=VALUE for what the files leave open")
       .repeated("--output,-o", "[BUFFER=]FILE", "An .npy file for an output. May be repeated",
                 [&task](const std::string& word) { task.outputs.push_back(word); });
-  for (const FileFormat& format : file_formats()) {
-    for (const FormatOption& option : format.options) {
+  for (const FileFormat& owner : file_formats()) {
+    for (const FormatOption& option : owner.options) {
       command.option(
-          option.flag, option.type, format.operation + ": " + option.help,
+          option.flag, option.type, owner.operation + ": " + option.help,
           [&task, flag = option.flag](const std::string& text) { task.options[flag] = text; });
     }
   }
@@ -104,10 +93,11 @@ void run_command(Command& command) {
                    fmt::format("Search time, if no winner serves the problem ({})", brief_budget));
   campaign.add_key(command, "--trials", "trials", "N", "Variants to try in that case");
   campaign.add_compiling(command);
-  add_device(command, campaign.device,
-             "cuda:N, hip:N or host ($TILESMITH_DEVICE, or the first GPU)");
-  add_database(command, options.database);
-  add_format(command, options.format);
+  campaign.add_device_and_database(command);
+  add_format(command, format);
+  command.parse();
+  run_task(task, campaign, format);
+  return 0;
 }
 
 }  // namespace tilesmith

@@ -1,25 +1,12 @@
-#include <fmt/format.h>
-
 #include <map>
 #include <sstream>
 
-#include "db/schema.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/cli/options.hpp"
 #include "tuner/formats/t4.hpp"
 
 namespace tilesmith {
 namespace {
-
-struct Options {
-  std::string operation;
-  std::vector<std::string> fields;
-  QueryOptions query;
-  std::string stage;  // Empty for all.
-  std::vector<std::string> columns;
-  Format format = Format::table;
-  bool t4 = false;
-};
 
 Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
   const auto& [conditions, trial] = logged;
@@ -46,76 +33,65 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
       .details(trial.parameters);
 }
 
-// It refers to its arguments.
-RowSource trial_rows(const db::Connection& database, const std::vector<db::Problem>& problems,
-                     const Filter& filter, const std::string& stage) {
-  return [&](const auto& visit) {
-    std::map<std::string, std::string> stale;
-    for (const db::Problem& problem : problems) {
-      db::for_each_trial(database, problem, [&](const db::LoggedTrial& logged) {
-        if (!filter.admits(logged.conditions)) return;
-        if (!stage.empty() && db::name(logged.trial.stage) != stage) return;
-        const std::string& hash = logged.trial.source_hash;
-        if (!stale.contains(hash))
-          stale[hash] = staleness(find_drift(db::source(database, hash).files));
-        visit(trial_row(logged, stale[hash]));
-      });
-    }
-  };
-}
-
-int run_trials(const Options& options) {
-  if (options.t4 && !options.columns.empty()) throw InputError({"--columns"}, "T4 has no columns");
-  if (options.t4 && !options.stage.empty()) throw InputError({"--stage"}, "T4 has no stages");
-  const std::vector<Setting> settings = read_settings(options.fields);
-  const Filter filter = options.query.filter();
-  const db::Connection database = db::open_existing(options.query.database);
-  const std::string operation = stored_operation(database, options.operation);
-  const Signature signature = stored_signature(database, operation);
-  const Scope fields = read_fields(signature, settings);
-  std::vector<db::Problem> problems = db::problems(database, operation);
-  std::erase_if(problems,
-                [&](const db::Problem& each) { return !key_matches(signature, each.key, fields); });
+// Returns how many there were.
+std::size_t print_trials(const Selection& selection, const std::vector<db::Problem>& problems,
+                         const std::string& stage, const std::vector<std::string>& columns,
+                         Format format) {
   std::size_t count = 0;
-  if (options.t4) {
-    count = write_t4(
-        database, problems, [&](const db::Conditions& each) { return filter.admits(each); },
-        [](const std::string& text) { fmt::print("{}", text); });
-  } else {
-    const RowSource rows = trial_rows(database, problems, filter, options.stage);
-    count = print(options.columns.empty() ? rows : select_columns(rows, options.columns),
-                  options.format);
-  }
-  if (count == 0) throw filter.nothing(database, "trial that matches");
-  return 0;
+  std::map<std::string, std::string> stale;
+  const RowSource rows = [&](const auto& visit) {
+    count = 0;
+    selection.for_each_trial(problems, [&](const db::LoggedTrial& logged) {
+      if (!stage.empty() && db::name(logged.trial.stage) != stage) return;
+      const std::string& hash = logged.trial.source_hash;
+      if (!stale.contains(hash))
+        stale[hash] = staleness(find_drift(db::source(selection.database, hash).files));
+      ++count;
+      visit(trial_row(logged, stale[hash]));
+    });
+  };
+  render(columns.empty() ? rows : select_columns(rows, columns), format, print_text);
+  return count;
 }
 
 }  // namespace
 
-void trials_command(Command& command) {
-  Options& options = command.runs(run_trials);
+int trials_command(Command& command) {
+  QueryOptions query;
+  std::string stage;  // Empty for all.
+  std::vector<std::string> columns;
+  std::string format;
   command
-      .about("Show every attempt, with the reason for each failure",
-             {"tilesmith trials gemm m=16 n=2048 k=8192",
-              "tilesmith trials gemm --format csv > trials.csv",
-              "tilesmith trials gemm m=16 --columns n,k,family,split_k,ms"})
-      .argument("OPERATION", options.operation, "The operation")
-      .arguments("NAME=VALUE", options.fields, "Only problems with these values");
-  options.query.add(command);
+      .examples({"tilesmith trials gemm m=16 n=2048 k=8192",
+                 "tilesmith trials gemm --format csv > trials.csv",
+                 "tilesmith trials gemm m=16 --columns n,k,family,split_k,ms"})
+      .argument("OPERATION", query.operation, "The operation")
+      .arguments("NAME=VALUE", query.fields, "Only problems with these values");
+  query.add_filter(command);
   command
-      .choice("--stage", options.stage, {db::stage_names.begin(), db::stage_names.end()},
+      .choice("--stage", stage, {db::stage_names.begin(), db::stage_names.end()},
               "Only trials of this stage")
       .option("--columns", "A,B,...", "Only these, of all that CSV has",
-              [&options](const std::string& text) {
+              [&](const std::string& text) {
                 std::istringstream list(text + ",");
                 for (std::string name; std::getline(list >> std::ws, name, ',');)
-                  options.columns.push_back(name);
+                  columns.push_back(name);
               })
-      .choice("--format", {"table", "json", "csv", "t4"}, "How to print the results (table)",
-              [&options](const std::string& word) {
-                options.t4 = word == "t4";
-                options.format = format_named(word);
-              });
+      .choice("--format", format, {"table", "json", "csv", "t4"},
+              "How to print the results (table)")
+      .parse();
+
+  const bool t4 = format == "t4";
+  if (t4 && !columns.empty()) throw InputError({"--columns"}, "T4 has no columns");
+  if (t4 && !stage.empty()) throw InputError({"--stage"}, "T4 has no stages");
+  const Selection selection = query.open();
+  const std::vector<db::Problem> problems = selection.problems(query.operation);
+  const auto admits = [&](const db::Conditions& each) { return selection.admits(each); };
+  const std::size_t count =
+      t4 ? write_t4(selection.database, problems, admits, print_text)
+         : print_trials(selection, problems, stage, columns, format_named(format));
+  if (count == 0) throw selection.nothing("trial that matches");
+  return 0;
 }
 
 }  // namespace tilesmith

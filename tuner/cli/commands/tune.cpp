@@ -12,11 +12,8 @@
 namespace tilesmith {
 namespace {
 
-struct Options {
-  CampaignOptions campaign;
-  std::string database;
+struct Options : CampaignOptions {
   Format format = Format::table;
-  int cores = 1;  // For want of --jobs. A shard counts those of its own node.
   std::optional<std::string> slurm;
   int shards = 0;
   bool dry_run = false;
@@ -26,14 +23,13 @@ struct Options {
 
 // A shard is told only what the user gave, since its node has its own defaults.
 slurm::Submission submission(const Options& options) {
-  const CampaignOptions& given = options.campaign;
   if (options.slurm->find_first_of("\r\n") != std::string::npos) {
     throw InputError({"--slurm"}, "the options must be on one line");
   }
-  if (names_devices(given.device)) read_device_list(given.device);
-  std::vector<std::string> words = given.words();
-  if (given.jobs > 0) words.push_back(fmt::format("--jobs={}", given.jobs));
-  if (given.seed > 0) words.push_back(fmt::format("--seed={}", given.seed));
+  if (names_devices(options.device)) read_device_list(options.device);
+  std::vector<std::string> words = options.words();
+  if (options.jobs > 0) words.push_back(fmt::format("--jobs={}", options.jobs));
+  if (options.seed > 0) words.push_back(fmt::format("--seed={}", options.seed));
   if (options.retry) words.emplace_back("--retry");
   return {*options.slurm, std::max(options.shards, 1), words, options.database};
 }
@@ -48,23 +44,20 @@ int tune_and_print(const Campaign& campaign, const Options& options,
 }
 
 int run_tune(const Options& options) {
-  const CampaignOptions& given = options.campaign;
-  Campaign campaign = read_campaign(given.target, given.fields, given.overrides);
-  campaign.measure.jobs = given.jobs > 0 ? given.jobs : options.cores;
-  campaign.measure.seed = given.seed;
+  Campaign campaign = options.read_without_device();
   campaign.retry = options.retry;
   if (options.slurm) {
     if (!options.dry_run) {
       return tune_and_print(campaign, options,
                             [&] { return slurm::tune_on_slurm(campaign, submission(options)); });
     }
-    fmt::print("{}", slurm::dry_run(campaign, submission(options)));
+    print_text(slurm::dry_run(campaign, submission(options)));
     return 0;
   }
   if (options.dry_run || options.shards > 0) {
     throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
   }
-  const std::vector<DeviceName> devices = chosen_devices(given.device);
+  const std::vector<DeviceName> devices = chosen_devices(options.device);
   if (options.assigned.empty()) {
     return tune_and_print(campaign, options,
                           [&] { return tune_in_terminal(campaign, devices, options.database); });
@@ -75,27 +68,23 @@ int run_tune(const Options& options) {
 
 }  // namespace
 
-void tune_command(Command& command) {
-  Options& options = command.runs(run_tune);
-  command.about(
-      "Search for the fastest right variant of each problem",
+int tune_command(Command& command) {
+  command.examples(
       {"tilesmith tune configs/gemm-splitk.yaml",
        "tilesmith tune gemm m=16 n=2048 k=8192 dtype=f16 --budget 30s",
        "tilesmith tune gemm m=64 n=64 k=64 dtype=f32 split_k=4 --device host --trials 20",
        "tilesmith tune configs/gemm-llm.yaml --device all",
        "tilesmith tune configs/gemm-llm.yaml --slurm \"-p nvidia --gres=gpu:1 -c 16\" --shards 8"});
-  CampaignOptions& campaign = options.campaign;
-  campaign.add_problems(command);
-  campaign.add_key(command, "--budget", "budget", "TIME",
-                   "Search time for each problem, earlier runs included (10s)");
-  campaign.add_key(command, "--trials", "trials", "N",
-                   "Variants to try for each problem, earlier runs included");
-  campaign.add_key(command, "--strategy", "strategy", "NAME",
-                   fmt::format("{} ({})", fmt::join(strategy_names(), ", "), strategy_names()[0]));
-  campaign.add_families(command);
-  campaign.add_measuring(command);
-  add_database(command, options.database);
-  options.cores = std::exchange(campaign.jobs, 0);
+  Options options;
+  options.add_problems(command);
+  options.add_key(command, "--budget", "budget", "TIME",
+                  "Search time for each problem, earlier runs included (10s)");
+  options.add_key(command, "--trials", "trials", "N",
+                  "Variants to try for each problem, earlier runs included");
+  options.add_key(command, "--strategy", "strategy", "NAME",
+                  fmt::format("{} ({})", fmt::join(strategy_names(), ", "), strategy_names()[0]));
+  options.add_families(command);
+  options.add_measuring(command);
   add_format(command, options.format);
   command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")
       .option("--slurm", "OPTIONS", "Run as a Slurm job array, with these options for sbatch",
@@ -103,7 +92,9 @@ void tune_command(Command& command) {
       .number("--shards", options.shards, 1, 1000, "Tasks in the job array (1)")
       .flag("--dry-run", options.dry_run, "Print the job's script, and submit nothing")
       .repeated("--assigned", "PROBLEM", "For the job's script: one of a shard's problems",
-                [&options](const std::string& key) { options.assigned.push_back(key); });
+                [&options](const std::string& key) { options.assigned.push_back(key); })
+      .parse();
+  return run_tune(options);
 }
 
 }  // namespace tilesmith

@@ -14,30 +14,20 @@
 namespace tilesmith {
 
 // Tilesmith's own options come first, and from the routine's name on the words are the tool's.
-struct AdapterOptions {
-  CampaignOptions campaign;
-  std::string database;
-  std::vector<std::string> words;
+struct AdapterOptions : CampaignOptions {
+  std::vector<std::string> arguments;  // Those after the routine's name.
 
-  void add(Command& command, const char* usage) {
-    campaign.add_key(command, "--budget", "budget", "TIME", "Search time for each problem (10s)");
-    campaign.add_key(command, "--trials", "trials", "N", "Variants to try for each problem");
-    campaign.add_families(command);
-    campaign.add_measuring(command);
-    add_database(command, database);
-    command.foreign_words(words, usage);
-  }
-
-  void require_routine(const std::string& routine) const {
-    if (words.empty()) throw InputError({}, fmt::format("expected {} and its arguments", routine));
-    require_known({}, "routine", words[0], {routine});
-  }
-
-  Campaign gemm_campaign(std::vector<std::string> fields) const {
-    CampaignOptions options = campaign;
-    options.target = "gemm";
-    options.fields = std::move(fields);
-    return options.read();
+  AdapterOptions(Command& command, const std::string& routine, const char* usage) {
+    add_key(command, "--budget", "budget", "TIME", "Search time for each problem (10s)");
+    add_key(command, "--trials", "trials", "N", "Variants to try for each problem");
+    add_families(command);
+    add_measuring(command);
+    arguments = command.parse_up_to_foreign_words(usage);
+    if (arguments.empty())
+      throw InputError({}, fmt::format("expected {} and its arguments", routine));
+    require_known({}, "routine", arguments[0], {routine});
+    arguments.erase(arguments.begin());
+    target = "gemm";
   }
 
   // Returns the device. Throws JobError unless every problem gets a winner.

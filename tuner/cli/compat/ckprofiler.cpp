@@ -20,13 +20,13 @@ constexpr const char* usage =
 using Arguments = std::map<std::string, Integer>;
 
 Arguments read_arguments(const std::vector<std::string>& words) {
-  const std::size_t count = words.size() - 1;
+  const std::size_t count = words.size();
   if (count != argument_names.size() && count != argument_names.size() - 2) {
     throw InputError({}, fmt::format("expected {}; found {} number(s)", usage, count));
   }
   Arguments arguments;
   for (std::size_t i = 0; i < count; ++i) {
-    arguments[argument_names.at(i)] = plain_number<Integer>(argument_names.at(i), words[i + 1]);
+    arguments[argument_names.at(i)] = plain_number<Integer>(argument_names.at(i), words[i]);
   }
   return arguments;
 }
@@ -117,10 +117,16 @@ void print_best(const Scope& problem, const db::Trial& best, const db::Kernel& w
       split_of(best), figures(best, work, 1));
 }
 
-int run_ckprofiler(const AdapterOptions& options) {
-  options.require_routine("gemm_splitk");
-  const Arguments arguments = read_arguments(options.words);
-  Campaign campaign = options.gemm_campaign(fields_of(arguments));
+}  // namespace
+
+int ckprofiler_command(Command& command) {
+  command.examples(
+      {"tilesmith ckprofiler gemm_splitk 1 1 1 2 0 1 16 2048 8192 -1 -1 -1 4",
+       "tilesmith ckprofiler --budget 30s gemm_splitk 1 0 1 2 0 1 2048 2048 1024 -1 -1 -1 -1"});
+  AdapterOptions options(command, "gemm_splitk", usage);
+  const Arguments arguments = read_arguments(options.arguments);
+  options.fields = fields_of(arguments);
+  Campaign campaign = options.read();
   if (arguments.at("KBatch") > 0) pin_split(campaign, arguments.at("KBatch"));
   if (arguments.at("log") != 0) warn("log is ignored: the matrices are not printed");
   const db::DeviceModel device = options.tune_all(campaign);
@@ -142,16 +148,6 @@ int run_ckprofiler(const AdapterOptions& options) {
              won != trials.end() ? *won : std::ranges::min(trials, {}, &db::Trial::ms),
              winner.kernel);
   return 0;
-}
-
-}  // namespace
-
-void ckprofiler_command(Command& command) {
-  command.about(
-      "Tune gemm with ckProfiler's arguments, and print its result lines",
-      {"tilesmith ckprofiler gemm_splitk 1 1 1 2 0 1 16 2048 8192 -1 -1 -1 4",
-       "tilesmith ckprofiler --budget 30s gemm_splitk 1 0 1 2 0 1 2048 2048 1024 -1 -1 -1 -1"});
-  command.runs(run_ckprofiler).add(command, usage);
 }
 
 }  // namespace tilesmith

@@ -7,7 +7,6 @@
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/cli/compat/adapter.hpp"
 #include "tuner/cli/compat/clblast_flags.hpp"
-#include "tuner/cli/progress.hpp"
 #include "tuner/cli/signals.hpp"
 
 namespace tilesmith {
@@ -68,11 +67,21 @@ void print_row(const ClblastFlags& flags, const Times& times) {
   std::fflush(stdout);
 }
 
-int run_clblast(const AdapterOptions& options) {
-  options.require_routine("gemm");
-  const ClblastFlags flags({options.words.begin() + 1, options.words.end()});
+}  // namespace
+
+int clblast_command(Command& command) {
+  command.examples(
+      {"tilesmith clblast gemm -m 1024 -n 1024 -k 1024 -precision 32 -cublas 1",
+       "tilesmith clblast --budget 5s gemm -m 128 -n 128 -k 128 -step 128 -num_steps 4 -q"});
+  AdapterOptions options(
+      command, "gemm",
+      "gemm [-m -n -k -layout -transA -transB -lda -ldb -ldc -offa -offb -offc -alpha -beta\n"
+      "        -precision -step -num_steps -runs -cublas -cblas -device, each with a value]\n"
+      "       [-q] [-no_abbrv] [-warm_up]");
+  const ClblastFlags flags(options.arguments);
   const std::vector<ClblastFlags> steps = flags.steps();
-  Campaign campaign = options.gemm_campaign(flags.fields());
+  options.fields = flags.fields();
+  Campaign campaign = options.read();
   const Operation& gemm = *campaign.operation;
   for (std::size_t step = 1; step < steps.size() && flags["step"] > 0; ++step) {
     campaign.problems.push_back(
@@ -116,20 +125,6 @@ int run_clblast(const AdapterOptions& options) {
     print_row(steps[step], times);
   }
   return 0;
-}
-
-}  // namespace
-
-void clblast_command(Command& command) {
-  command.about(
-      "Tune gemm with the flags of CLBlast's client, and print its table",
-      {"tilesmith clblast gemm -m 1024 -n 1024 -k 1024 -precision 32 -cublas 1",
-       "tilesmith clblast --budget 5s gemm -m 128 -n 128 -k 128 -step 128 -num_steps 4 -q"});
-  command.runs(run_clblast)
-      .add(command,
-           "gemm [-m -n -k -layout -transA -transB -lda -ldb -ldc -offa -offb -offc -alpha -beta\n"
-           "        -precision -step -num_steps -runs -cublas -cblas -device, each with a value]\n"
-           "       [-q] [-no_abbrv] [-warm_up]");
 }
 
 }  // namespace tilesmith
