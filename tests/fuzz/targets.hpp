@@ -13,7 +13,6 @@
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/light_curve.hpp"
-#include "tuner/formats/text_table.hpp"
 #include "tuner/search/replay.hpp"
 
 namespace tilesmith {

@@ -1,16 +1,14 @@
 // Converts between the public header's plain structs and the tuner's own.
 #include "include/tilesmith/tilesmith.hpp"
+#include "support/lists.hpp"
 #include "tuner/campaign/tune.hpp"
-#include "tuner/catalog/best.hpp"
 #include "tuner/catalog/export.hpp"
 
 namespace tilesmith {
 namespace {
 
 std::vector<std::string> words_of(const NamedValues& values) {
-  std::vector<std::string> words;
-  for (const auto& [name, text] : values) words.push_back(name + "=" + text);
-  return words;
+  return transformed(values, [](const auto& each) { return each.first + "=" + each.second; });
 }
 
 template <class Options>
@@ -27,15 +25,11 @@ VariantResult result_of(const db::LoggedTrial& logged) {
   return result;
 }
 
-std::vector<Winner> winners_of(const std::vector<Answer>& answers) {
-  std::vector<Winner> winners;
-  for (const auto& [entry, problem, match] : answers) {
-    Winner winner{result_of(entry), match, entry.staleness()};
-    if (winner.problem != problem) winner.ms.reset();
-    winner.problem = problem;
-    winners.push_back(std::move(winner));
-  }
-  return winners;
+Winner winner_of(const Answer& answer) {
+  Winner winner{result_of(answer.entry), answer.match, answer.entry.staleness()};
+  if (winner.problem != answer.problem) winner.ms.reset();
+  winner.problem = answer.problem;
+  return winner;
 }
 
 }  // namespace
@@ -55,11 +49,11 @@ Tuned tune(const TuneOptions& options, Reporter& reporter, const std::stop_token
                           for_every_card, stop)
         .run();
   });
-  return {winners_of(result.winners), result.missing};
+  return {transformed(result.winners, winner_of), result.missing};
 }
 
 std::vector<Winner> best(const Query& query) {
-  return winners_of(best(selection_of(query, query.fields), query.operation));
+  return transformed(best(selection_of(query, query.fields), query.operation), winner_of);
 }
 
 std::vector<TrialResult> trials(const Query& query) {

@@ -4,21 +4,81 @@
 
 #include <deque>
 
-#include "db/schema.hpp"
 #include "db/store.hpp"
+#include "support/lists.hpp"
 #include "support/units.hpp"
+#include "tuner/baselines/baselines.hpp"
+#include "tuner/measure/race.hpp"
 
 namespace tilesmith {
 namespace {
 
-struct WinnerSet {
-  WinnerSet(const std::string& path, const Operation& operation)
-      : database(db::open_existing(path)),
-        catalog(database, stored_operation(database, operation.name()), &operation) {}
+Verdict require(Verdict verdict, const std::string& who) {
+  if (verdict.ok()) return verdict;
+  throw JobError(fmt::format("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason));
+}
 
-  const db::Connection database;
-  const Catalog catalog;
-};
+// Checks each, and gives the calls in one sample of the slowest.
+Integer screen_all(Evaluator& evaluator, const Named<Runnable>& runnables) {
+  double slowest_ms = 0;
+  for (const auto& [who, runnable] : runnables) {
+    const Measurement screened = evaluator.screen(runnable);
+    require(screened.verdict, who);
+    slowest_ms = std::max(slowest_ms, screened.time().median);
+  }
+  return calls_per_sample(slowest_ms);
+}
+
+std::vector<double> medians(const std::vector<Measurement>& all) {
+  return transformed(all, [](const Measurement& each) { return each.time().median; });
+}
+
+std::vector<double> times_in_turns(Evaluator& evaluator, const Named<Runnable>& runnables,
+                                   Integer calls) {
+  const Sampler sample = [&](std::size_t index) {
+    return require(evaluator.sample_to_report(runnables[index].second, calls),
+                   runnables[index].first);
+  };
+  // Many rounds even out a drift between kernels, which one kernel cannot have.
+  return medians(take_turns(runnables.size(), sample, {runnables.size() > 1 ? 12 : 3, 40, 600}));
+}
+
+// It is chosen on one set of samples, and reported from another.
+std::size_t fastest(Evaluator& evaluator, const Named<Runnable>& algorithms, Integer calls) {
+  const Sampler sample = [&](std::size_t index) {
+    return evaluator.sample(algorithms[index].second, calls);
+  };
+  const RaceResult raced = race(algorithms.size(), sample, {4, 20, 400});
+  if (raced.order.empty()) throw JobError("the vendor library cannot run this problem");
+  return raced.order[0];
+}
+
+VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours) {
+  const Turn turn = evaluator.take_turn();
+  // Ours comes first, then any copy, then the library's default, and last its best.
+  Named<Runnable> runnables{{"the winner", ours}};
+  const Integer calls = screen_all(evaluator, runnables);
+  Named<Runnable> algorithms = evaluator.baselines();
+  const bool has_copy = !algorithms.empty() && algorithms.back().first == copy_baseline;
+  if (has_copy) {
+    runnables.push_back(algorithms.back());
+    algorithms.pop_back();
+  }
+  const std::size_t default_index = runnables.size();
+  const bool has_choice = algorithms.size() > 1;
+  if (!algorithms.empty()) runnables.push_back(algorithms[0]);
+  if (has_choice) runnables.push_back(algorithms[fastest(evaluator, algorithms, calls)]);
+
+  const std::vector<double> times = times_in_turns(evaluator, runnables, calls);
+  VendorComparison result{.ms = times[0], .has_choice = has_choice};
+  if (has_copy) result.copy_ms = times[1];
+  if (algorithms.empty()) return result;
+  result.default_ms = times[default_index];
+  result.best_ms = times.back();
+  result.best_name = runnables.back().first;
+  result.remark = evaluator.check(runnables.back().second).reason;
+  return result;
+}
 
 // A database that cannot be written must not cost the user the table.
 void store(const db::Connection& database, const KernelQuery& query, const BenchedProblem& benched,
@@ -35,20 +95,20 @@ void store(const db::Connection& database, const KernelQuery& query, const Bench
 }
 
 BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
-                             const Scope& problem, const std::deque<WinnerSet>& winner_sets,
+                             const Scope& problem, const std::deque<KernelStore>& winner_sets,
                              Reporter& reporter) {
   const std::string key = problem_key(operation.signature, problem);
   const KernelQuery query{key, session.device().identity, name(session.settings.timing)};
   BenchedProblem result;
   Named<Runnable> runnables;
-  for (const auto& [database, catalog] : winner_sets) {
-    const ResolvedKernel kernel = require_kernel(database, catalog, query);
+  for (const KernelStore& stored : winner_sets) {
+    const ResolvedKernel kernel = stored.require(query);
     if (kernel.entry.general() || !kernel.entry.serves(query.timing)) {
-      reporter.note(
-          fmt::format("{}: no winner of this timing mode in {} admits it", key, database.path()));
+      reporter.note(fmt::format("{}: no winner of this timing mode in {} admits it", key,
+                                stored.database.path()));
     }
     result.kernels.push_back(kernel);
-    runnables.emplace_back("the winner in " + database.path(),
+    runnables.emplace_back("the winner in " + stored.database.path(),
                            Runnable{.executable = kernel.executable});
   }
   Evaluator evaluator(session, operation, problem);
@@ -56,7 +116,8 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
   result.bytes = evaluator.bytes();
   result.floor_ms = evaluator.floor_ms();
   if (runnables.size() > 1) {
-    result.ms = compare_winners(evaluator, runnables);
+    const Turn turn = evaluator.take_turn();
+    result.ms = times_in_turns(evaluator, runnables, screen_all(evaluator, runnables));
   } else {
     result.vendor = compare_with_vendor(evaluator, runnables[0].second);
     result.ms = {result.vendor.ms};
@@ -84,8 +145,10 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
         {}, "bench times the stored winners, so it cannot pin " + campaign.pinned.begin()->first);
   }
   const Operation& operation = *campaign.operation;
-  std::deque<WinnerSet> winner_sets;
-  for (const std::string& path : databases) winner_sets.emplace_back(path, operation);
+  std::deque<KernelStore> winner_sets;
+  for (const std::string& path : databases) {
+    stored_operation(winner_sets.emplace_back(path, operation).database, operation.name());
+  }
   DeviceSession session(campaign.measure, reporter, stop);
   reporter.note(fmt::format("Timing on {}, in the mode {}, driver {}",
                             session.device().identity.name, name(campaign.measure.timing),
@@ -99,6 +162,27 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
     }
   }
   return results;
+}
+
+std::vector<double> time_case(DeviceSession& session, const Operation& operation,
+                              const TestCase& test, const Executable& ours, bool with_vendor,
+                              int runs) {
+  Worker& worker = session.worker;
+  const Seconds limit = session.settings.timeout.value_or(Seconds(600));
+  const Scenario scenario = session.scenario(operation, test);
+  std::vector<Runnable> runnables{{.executable = ours}};
+  if (with_vendor) {
+    runnables.push_back(
+        {Runnable::Kind::baseline, {}, operation.name(), 0, session.settings.max_workspace});
+  }
+  require(worker.check(runnables[0], scenario, {}, limit), "the winner");
+  SampleOptions options{.timing = session.settings.timing};
+  const auto sample = [&](std::size_t index) {
+    return require(worker.sample(runnables[index], scenario, options, limit),
+                   index == 0 ? "the winner" : "the vendor library");
+  };
+  options.calls = calls_per_sample(sample(0).sample.ms);
+  return medians(take_turns(runnables.size(), sample, {runs, runs}));
 }
 
 }  // namespace tilesmith

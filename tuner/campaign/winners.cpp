@@ -4,7 +4,7 @@
 
 #include "db/schema.hpp"
 #include "tuner/campaign/tune.hpp"
-#include "tuner/catalog/notices.hpp"
+#include "tuner/catalog/confinement.hpp"
 
 namespace tilesmith {
 

@@ -1,7 +1,8 @@
-#include "tuner/catalog/best.hpp"
-
+// The winners that a database has for some problems.
 #include <algorithm>
 #include <set>
+
+#include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
 

@@ -52,40 +52,37 @@ Catalog::Catalog(const db::Connection& database, const std::string& operation,
   struct Version {
     DriftReport drift;
     bool is_users = false;
+    std::string contract;
   };
   std::map<std::string, Version> versions;
-  std::map<std::string, std::string> contracts;
   for (db::Shipped& each : db::contenders(database, operation)) {
     const std::optional<Scope> problem = try_problem_from_key(signature, each.trial.problem.key);
     if (!problem) continue;
     const std::string hash = each.trial.source_hash;
     if (!versions.contains(hash)) {
       const db::SourceRecord source = db::source(database, hash);
-      versions[hash] = {drift_of(source, current), user_hash(source.files) != user_hash({})};
-      contracts[hash] = source.contract;
+      versions[hash] = {drift_of(source, current), user_hash(source.files) != user_hash({}),
+                        source.contract};
     }
-    const auto& [drift, is_users] = versions[hash];
+    const auto& [drift, is_users, contract] = versions[hash];
     if (each.replaced && drift.drift != Drift::none) continue;
     const bool needs_audit = is_users && each.conditions.audit_version < db::current_audit_version;
-    entries.push_back({std::move(each), *problem, drift, needs_audit});
+    entries.push_back({std::move(each), *problem, drift, contract, needs_audit});
   }
   if (entries.empty()) return;
-  mark_other_contracts(contracts, current);
+  mark_other_contracts(current);
   keep_best_of_each();
   mark_those_that_fill_in();
   confine_entries(database, operation);
 }
 
-// Two operations may share a name, and must not share a header. `contracts` are by source hash.
-void Catalog::mark_other_contracts(const std::map<std::string, std::string>& contracts,
-                                   const Operation* current) {
+// Two operations may share a name, and must not share a header.
+void Catalog::mark_other_contracts(const Operation* current) {
   const Entry& latest = *std::ranges::max_element(
       entries, {}, [](const Entry& entry) { return std::pair(!entry.withdrawn(), entry.id); });
-  const std::string contract =
-      current != nullptr ? user_hash(current->files) : contracts.at(latest.trial.source_hash);
+  const std::string contract = current != nullptr ? user_hash(current->files) : latest.contract;
   for (Entry& entry : entries) {
-    if (!entry.withdrawn() && contracts.at(entry.trial.source_hash) != contract)
-      entry.drift = {Drift::other_contract, ""};
+    if (!entry.withdrawn() && entry.contract != contract) entry.drift = {Drift::other_contract, ""};
   }
 }
 
@@ -102,14 +99,10 @@ void Catalog::keep_best_of_each() {
   const auto rank = [](const Entry& entry) {
     return std::tuple(entry.drift.drift, entry.place, -entry.id);
   };
-  std::map<decltype(contest(entries[0])), const Entry*> best;
-  for (const Entry& entry : entries) {
-    const Entry*& leader = best[contest(entry)];
-    if (leader == nullptr || rank(entry) < rank(*leader)) leader = &entry;
-  }
-  std::set<std::int64_t> kept;
-  for (const auto& each : best) kept.insert(each.second->id);
-  std::erase_if(entries, [&](const Entry& entry) { return !kept.contains(entry.id); });
+  std::map<decltype(contest(entries[0])), std::set<decltype(rank(entries[0]))>> ranks;
+  for (const Entry& entry : entries) ranks[contest(entry)].insert(rank(entry));
+  std::erase_if(entries,
+                [&](const Entry& each) { return rank(each) != *ranks[contest(each)].begin(); });
 }
 
 void Catalog::confine_entries(const db::Connection& database, const std::string& operation) {
@@ -191,17 +184,15 @@ Catalog open_catalog(const db::Connection& database, const std::string& name) {
   return {database, operation, &current};
 }
 
-std::optional<ResolvedKernel> resolve(const db::Connection& database, const Catalog& catalog,
-                                      const KernelQuery& query) {
+std::optional<ResolvedKernel> KernelStore::resolve(const KernelQuery& query) const {
   const std::optional<Answer> chosen = catalog.choose(query);
   if (!chosen) return std::nullopt;
   const db::Kernel& kernel = chosen->entry.kernel;
   return ResolvedKernel{*chosen, {kernel.plan, db::binary(database, kernel.binary_hash)}};
 }
 
-ResolvedKernel require_kernel(const db::Connection& database, const Catalog& catalog,
-                              const KernelQuery& query) {
-  if (std::optional<ResolvedKernel> kernel = resolve(database, catalog, query)) return *kernel;
+ResolvedKernel KernelStore::require(const KernelQuery& query) const {
+  if (std::optional<ResolvedKernel> kernel = resolve(query)) return *kernel;
   throw JobError(fmt::format("no current winner in {} serves it on this device; tune it first",
                              database.path()));
 }

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "db/schema.hpp"
 #include "generator/manifest/operation.hpp"
 #include "runtime/choice.hpp"
 #include "tuner/catalog/filter.hpp"
@@ -37,6 +37,7 @@ class Catalog {
   struct Entry : db::Shipped {
     Scope problem;
     DriftReport drift;
+    std::string contract;  // That of its source.
     // A user's kernel that has passed only the weaker checks of an earlier tilesmith.
     bool needs_audit = false;
 
@@ -80,8 +81,7 @@ class Catalog {
   std::vector<Entry> entries;  // Their plans have the guards of confinement.hpp.
 
  private:
-  void mark_other_contracts(const std::map<std::string, std::string>& contracts,
-                            const Operation* current);
+  void mark_other_contracts(const Operation* current);
   void keep_best_of_each();
   void mark_those_that_fill_in();
   void confine_entries(const db::Connection& database, const std::string& operation);
@@ -98,12 +98,26 @@ struct ResolvedKernel : Answer {
   Executable executable;
 };
 
-// Chooses a kernel and loads it, for all who run one. Throws db::UnusableFile if it is damaged.
-std::optional<ResolvedKernel> resolve(const db::Connection& database, const Catalog& catalog,
-                                      const KernelQuery& query);
+// A database's kernels for one operation, for all who run one.
+struct KernelStore {
+  KernelStore(const std::string& path, const Operation& operation)
+      : database(db::open_existing(path)), catalog(database, operation.name(), &operation) {}
 
-// The same, but throws JobError if there is none.
-ResolvedKernel require_kernel(const db::Connection& database, const Catalog& catalog,
-                              const KernelQuery& query);
+  // Chooses a kernel and loads it. Throws db::UnusableFile if it is damaged.
+  std::optional<ResolvedKernel> resolve(const KernelQuery& query) const;
+  ResolvedKernel require(const KernelQuery& query) const;  // Throws JobError if there is none.
+
+  const db::Connection database;
+  const Catalog catalog;
+};
+
+// The selected winners. With every size given, the question is about one problem, tuned or not: a
+// device and timing mode with no winner for it get the nearest, for each set of attributes that the
+// settings leave open.
+std::vector<Answer> best(const Selection& selection, const std::string& operation);
+
+// The latest time of each variant that may win the winner's problem under its conditions, in the
+// order in which they were first tried.
+std::vector<db::Trial> standings(const db::Connection& database, const db::Shipped& winner);
 
 }  // namespace tilesmith

@@ -2,8 +2,10 @@
 // It may be the variant's all the same, so the variant's kernels are kept from calls like it.
 #pragma once
 
+#include <set>
 #include <string>
 
+#include "db/queries.hpp"
 #include "generator/manifest/problem.hpp"
 
 namespace tilesmith {
@@ -18,5 +20,10 @@ void confine_to_tuned_call(Node& plan, const Signature& signature, const Scope& 
 
 // `problem` with each argument at its default.
 Scope with_default_arguments(const Signature& signature, Scope problem);
+
+// A line for each stored kernel that a failure has withdrawn, and for each problem whose failures
+// keep kernels from some calls. Kernels that have a successor count only if `with_replaced`.
+std::set<std::string> failure_notices(const db::Connection& database, const std::string& operation,
+                                      bool with_replaced = false);
 
 }  // namespace tilesmith

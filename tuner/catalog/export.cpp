@@ -12,7 +12,7 @@
 #include "runtime/shared_library.hpp"
 #include "tuner/backend/backend.hpp"
 #include "tuner/catalog/catalog.hpp"
-#include "tuner/catalog/notices.hpp"
+#include "tuner/catalog/confinement.hpp"
 
 namespace tilesmith {
 namespace {
@@ -103,29 +103,24 @@ void check_audits(const Entries& entries, const std::string& operation, Reporter
       looks_like_path(operation) ? operation : operation + ".yaml", (*first)->trial.problem.key));
 }
 
-// Where a general variant is missing, check_coverage() has said enough.
-void check_ptx(const Signature& signature, const Entries& entries, Reporter& reporter) {
-  std::map<std::string, bool> has_ptx;
+void check_coverage(const Signature& signature, const Entries& entries, bool wants_ptx,
+                    Reporter& reporter) {
+  std::map<std::string, bool> has_general, has_ptx;
   for (const Entry* entry : entries) {
-    if (entry->general()) has_ptx[attribute_key(signature, entry->problem)] |= entry->is_ptx();
+    const std::string attributes = attribute_key(signature, entry->problem);
+    // Where a general variant is missing, it is enough to say that.
+    if (wants_ptx && entry->general()) has_ptx[attributes] |= entry->is_ptx();
+    if (entry->is_ptx()) continue;
+    has_general[entry->conditions.device.architecture + " " + attributes] |= entry->general();
+  }
+  for (const auto& [kind, found] : has_general) {
+    if (found) continue;
+    reporter.warn(kind + " has no general variant: a call that no winner admits gets no_kernel");
   }
   for (const auto& [attributes, found] : has_ptx) {
     if (found) continue;
     reporter.warn(fmt::format("{} has no PTX: a card of another architecture gets no_kernel",
                               attributes.empty() ? signature.name : attributes));
-  }
-}
-
-void check_coverage(const Signature& signature, const Entries& entries, Reporter& reporter) {
-  std::map<std::string, bool> covered;
-  for (const Entry* entry : entries) {
-    if (entry->is_ptx()) continue;
-    covered[entry->conditions.device.architecture + " " +
-            attribute_key(signature, entry->problem)] |= entry->general();
-  }
-  for (const auto& [kind, has_general] : covered) {
-    if (!has_general)
-      reporter.warn(kind + " has no general variant: a call that no winner admits gets no_kernel");
   }
 }
 
@@ -144,8 +139,7 @@ ExportedHeader export_header(const Selection& selection, const ExportRequest& re
   const bool launcher = request.form == "launcher";
   check_currency(entries, reporter);
   check_audits(entries, request.operation, reporter);
-  check_coverage(catalog.signature, entries, reporter);
-  if (launcher && device.backend == "cuda") check_ptx(catalog.signature, entries, reporter);
+  check_coverage(catalog.signature, entries, launcher && device.backend == "cuda", reporter);
 
   ExportBundle bundle{
       .cpp_namespace = request.cpp_namespace,

@@ -2,28 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "support/files.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
-namespace {
 
 namespace fs = std::filesystem;
 
-bool is_among(const std::string& word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
-}  // namespace
-
 std::vector<std::string> files_of(const Operation& operation) {
-  std::vector<std::string> files;
-  for (const auto& file : operation.files) files.push_back(file.first);
-  for (const Family& family : operation.families) {
-    for (const auto& file : family.files) files.push_back(file.first);
-  }
+  std::vector<std::string> files = keys_of(operation.files);
+  for (const Family& family : operation.families) append(files, keys_of(family.files));
   return files;
 }
 
@@ -63,17 +54,18 @@ void check_output(const std::string& path, const std::vector<std::string>& files
   }
   if (bytes.empty() || written_by("compile")) return;
   const std::string extension = extension_of(fs::canonical(path));
-  if (is_among(extension, {".yaml", ".yml", ".json"})) refuse("the manifest ");
-  const bool is_cpp = is_among(
-      extension, {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx"});
+  const auto is_among = [&](const std::set<std::string>& all) { return all.contains(extension); };
+  if (is_among({".yaml", ".yml", ".json"})) refuse("the manifest ");
+  const bool is_cpp =
+      is_among({".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx"});
   const bool has_code = is_cpp && bytes.find_first_of("#;{,") != bytes.npos;
-  if (has_code || is_among(extension, {".cu", ".cuh", ".hip", ".cl", ".py"})) refuse("the source ");
+  if (has_code || is_among({".cu", ".cuh", ".hip", ".cl", ".py"})) refuse("the source ");
 }
 
 void check_output(const std::string& path, const db::Connection& database) {
   std::vector<std::string> files;
   for (db::Statement sources = database.query("SELECT hash FROM sources"); sources.step();) {
-    for (const auto& file : db::source(database, sources.text()).files) files.push_back(file.first);
+    append(files, keys_of(db::source(database, sources.text()).files));
   }
   check_output(path, files);
   check_outside_database(path, database.path());

@@ -32,8 +32,6 @@ class Command {
   Command& flag(const char* name, bool& value, const char* help);
   Command& choice(const char* flag, std::string& value, const std::vector<std::string>& words,
                   const char* help);
-  Command& choice(const char* flag, const std::vector<std::string>& words, const char* help,
-                  const Take& take);
 
   // For int, unsigned and double.
   template <class Number>

@@ -82,15 +82,11 @@ Command& Command::flag(const char* name, bool& value, const char* help) {
 
 Command& Command::choice(const char* flag, std::string& value,
                          const std::vector<std::string>& words, const char* help) {
-  return choice(flag, words, help, [&value](const std::string& word) { value = word; });
-}
-
-Command& Command::choice(const char* flag, const std::vector<std::string>& words, const char* help,
-                         const Take& take) {
-  return option(flag, fmt::format("{}", fmt::join(words, "|")), help, [=](const std::string& word) {
-    require_known({flag}, "value", word, words);
-    take(word);
-  });
+  return option(flag, fmt::format("{}", fmt::join(words, "|")), help,
+                [=, &value](const std::string& word) {
+                  require_known({flag}, "value", word, words);
+                  value = word;
+                });
 }
 
 template <class Number>

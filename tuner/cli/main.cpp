@@ -11,20 +11,14 @@
 #include "tuner/compile/pool.hpp"
 #include "tuner/worker/worker.hpp"
 
-namespace {
-
-bool keep_waiting(const char* path, std::chrono::milliseconds waited) {
-  if (waited == std::chrono::seconds(2)) {
-    tilesmith::warn(std::string(path) + " is locked by another process; waiting up to a minute");
-  }
-  return !tilesmith::stop_is_overdue();
-}
-
-}  // namespace
-
 int main(int argc, char** argv) {
   using namespace tilesmith;
-  db::keep_waiting = keep_waiting;
+  db::keep_waiting = [](const char* path, std::chrono::milliseconds waited) {
+    if (waited == std::chrono::seconds(2)) {
+      warn(std::string(path) + " is locked by another process; waiting up to a minute");
+    }
+    return !stop_is_overdue();
+  };
   default_worker_program = "/proc/self/exe";
   const auto failed = [](const std::string& message, int status) {
     std::fflush(stdout);

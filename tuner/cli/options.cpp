@@ -5,11 +5,12 @@
 #include "support/environment.hpp"
 
 namespace tilesmith {
-namespace {
 
-int available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+Format parse_with_format(Command& command) {
+  std::string word;
+  command.choice("--format", word, {"table", "json", "csv"}, "How to print the results (table)")
+      .parse();
+  return format_named(word);
 }
 
 void add_database(Command& command, std::string& path) {
@@ -19,13 +20,6 @@ void add_database(Command& command, std::string& path) {
                    if (given.empty()) throw InputError({"--db"}, "the path is empty");
                    path = given;
                  });
-}
-
-}  // namespace
-
-void add_format(Command& command, Format& format) {
-  command.choice("--format", {"table", "json", "csv"}, "How to print the results (table)",
-                 [&format](const std::string& word) { format = format_named(word); });
 }
 
 void add_device(Command& command, std::string& device, const char* help) {
@@ -94,7 +88,9 @@ Campaign CampaignOptions::read() const {
 
 Campaign CampaignOptions::read_without_device() const {
   Campaign campaign = read_campaign(target, fields, overrides);
-  campaign.measure.jobs = jobs > 0 ? jobs : available_cores();
+  cpu_set_t cores;
+  const bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
+  campaign.measure.jobs = jobs > 0 ? jobs : knows_cores ? CPU_COUNT(&cores) : 1;
   campaign.measure.seed = seed;
   return campaign;
 }
@@ -107,17 +103,6 @@ std::vector<std::string> CampaignOptions::words() const {
   }
   if (!device.empty()) result.push_back("--device=" + device);
   return result;
-}
-
-void QueryOptions::add_problems(Command& command) {
-  command.argument("OPERATION", operation, "Only this operation", false)
-      .arguments("NAME=VALUE", fields, "Only problems with these values");
-}
-
-void QueryOptions::add_filter(Command& command) {
-  command.choice("--timing", timing, timing_names, "Only results of this timing mode");
-  add_device(command, device, "Only results of this back end: cuda, hip or host");
-  add_database(command, database);
 }
 
 }  // namespace tilesmith

@@ -6,13 +6,15 @@
 #include <vector>
 
 #include "tuner/campaign/campaign.hpp"
-#include "tuner/catalog/filter.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
 
 namespace tilesmith {
 
-void add_format(Command& command, Format& format);
+// Adds --format as the last option, and parses.
+Format parse_with_format(Command& command);
+
+void add_database(Command& command, std::string& path);
 void add_device(Command& command, std::string& device, const char* help);
 
 // A campaign as the command line states it. A command adds the groups that it has a use for.
@@ -41,19 +43,6 @@ struct CampaignOptions {
 
   // The target, fields, overrides and device, for the command line of another process.
   std::vector<std::string> words() const;
-};
-
-// Which of a database's results to look at.
-struct QueryOptions {
-  std::string operation;  // Empty for all.
-  std::vector<std::string> fields;
-  std::string database;
-  std::string device;
-  std::string timing;
-
-  void add_problems(Command& command);
-  void add_filter(Command& command);  // The database too.
-  Selection open() const { return {database, fields, device, timing}; }
 };
 
 }  // namespace tilesmith

@@ -5,12 +5,49 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "support/printable.hpp"
 
 namespace tilesmith {
+namespace {
+
+Row winner_row(const Answer& answer, bool show_device) {
+  const Catalog::Entry& entry = answer.entry;
+  const std::string& match = answer.match;
+  const db::Kernel& kernel = entry.kernel;
+  // A time belongs to the problem that it was measured on, and to no other.
+  const auto measured = [&](const std::optional<Value>& value) {
+    return match == "exact" ? value : std::nullopt;
+  };
+  const double ms = entry.trial.ms.value_or(1);
+  Row row;
+  row.show("operation", entry.trial.problem.operation)
+      .show("problem", answer.problem)
+      .show_if(show_device, "device", entry.conditions.device.name)
+      .show_if(entry.conditions.timing != timing_names[0], "timing", entry.conditions.timing)
+      .show("match", match)
+      .show("tuned_for",
+            match == "nearest" ? std::optional<Value>(entry.trial.problem.key) : std::nullopt)
+      .show("ms", measured(ms))
+      .detail("low_ms", measured(kernel.low_ms))
+      .detail("high_ms", measured(kernel.high_ms))
+      .show("tflops", measured(tflops(kernel.flops, ms)))
+      .show("gb_per_s", measured(kernel.bytes / ms / 1e6))
+      .show("of_floor", measured(kernel.floor_ms / ms))
+      .show("stale", entry.staleness())
+      .show("family", entry.trial.family)
+      .show("parameters", entry.trial.parameters)
+      .detail("atomics", Integer{kernel.atomics})
+      .detail("architecture", entry.conditions.device.architecture)
+      .detail("compiler", entry.conditions.compiler);
+  return row.details(answer.problem).details(entry.trial.parameters);
+}
+
+}  // namespace
 
 bool is_standard_output(const std::string& path) {
   struct stat file {};
@@ -40,6 +77,18 @@ void write_output(const std::string& path, const std::string& text, const std::s
   if (path.empty() || path == "-") return print_text(text);
   replace_file(path, text);
   warn("wrote " + path + remark);
+}
+
+std::optional<Value> tflops(double flops, double ms) {
+  return flops > 0 ? std::optional<Value>(flops / ms / 1e9) : std::nullopt;
+}
+
+std::vector<Row> winner_rows(const std::vector<Answer>& answers) {
+  const bool several_devices = std::ranges::any_of(answers, [&](const Answer& each) {
+    return each.entry.conditions.device != answers[0].entry.conditions.device;
+  });
+  return transformed(answers,
+                     [&](const Answer& each) { return winner_row(each, several_devices); });
 }
 
 }  // namespace tilesmith

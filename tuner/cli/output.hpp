@@ -1,10 +1,11 @@
-// Where a command's results and warnings go.
+// How a command shows its results and warnings.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "support/reporter.hpp"
+#include "tuner/catalog/catalog.hpp"
 #include "tuner/cli/table.hpp"
 
 namespace tilesmith {
@@ -20,5 +21,11 @@ Reporter& warnings();
 
 // To standard output if `path` is "-" or empty. Otherwise it says "wrote PATH" and the `remark`.
 void write_output(const std::string& path, const std::string& text, const std::string& remark = "");
+
+// Nothing for an operation that counts no FLOPs.
+std::optional<Value> tflops(double flops, double ms);
+
+// The table shows their devices only if those differ.
+std::vector<Row> winner_rows(const std::vector<Answer>& answers);
 
 }  // namespace tilesmith

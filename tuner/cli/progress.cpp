@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -51,12 +52,8 @@ Terminal::~Terminal() {
 
 // A log that cannot be written must not end the campaign, as fmt::print would.
 void Terminal::note(const std::string& line) {
-  std::string text = label_;
-  for (const char c : printable(line)) {
-    text += c;
-    if (c == '\n') text += label_;
-  }
-  text += '\n';
+  const std::string text =
+      label_ + boost::replace_all_copy(printable(line), "\n", "\n" + label_) + "\n";
   shown_ = Clock::now();
   if (is_tty_) return redraw(text, label_, "");
   std::fputs(text.c_str(), stderr);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 
 #include "generator/manifest/problem.hpp"
 #include "generator/manifest/symbol_table.hpp"
+#include "support/lists.hpp"
 #include "support/printable.hpp"
 
 namespace tilesmith {
@@ -23,15 +25,10 @@ struct Column {
   bool words = false;
 };
 
-const Value* value_at(const Row& row, const std::string& column) {
-  const Row::Cell* cell = row.find(column);
-  return cell != nullptr && cell->value ? &*cell->value : nullptr;
-}
-
 // Four significant digits, never with an exponent. Of a long text, the first line.
-std::string table_text(const Value* value) {
-  if (value == nullptr) return "";
-  if (const double* real = std::get_if<double>(value)) {
+std::string table_text(const std::optional<Value>& value) {
+  if (!value) return "";
+  if (const double* real = std::get_if<double>(&*value)) {
     const double magnitude = std::isnormal(*real) ? std::floor(std::log10(std::abs(*real))) : 0;
     return fmt::format("{:.{}f}", *real, static_cast<int>(std::clamp(3 - magnitude, 0.0, 9.0)));
   }
@@ -49,7 +46,7 @@ std::vector<Column> columns_of(const RowSource& rows, bool for_table) {
       if (is_new) columns.push_back({cell.column});
       if (!for_table || !cell.value) continue;
       Column& column = columns[place->second];
-      column.width = std::max(column.width, table_text(&*cell.value).size());
+      column.width = std::max(column.width, table_text(cell.value).size());
       column.words = column.words || runtime::is_word(*cell.value);
     }
   });
@@ -70,36 +67,29 @@ void write_table(const RowSource& rows, const Write& write) {
   };
   if (!columns.empty()) write_line([](const Column& column) { return column.name; });
   rows([&](const Row& row) {
-    write_line([&](const Column& column) { return table_text(value_at(row, column.name)); });
+    write_line([&](const Column& column) { return table_text(row.at(column.name)); });
   });
 }
 
-std::string csv_text(const Value& value) {
-  std::string text = to_text(value);
-  if (!runtime::is_word(value)) return text;
+std::string csv_text(const std::optional<Value>& value) {
+  std::string text = to_text(value.value_or(""));
+  if (value && !runtime::is_word(*value)) return text;
   // A spreadsheet would take these for the start of a formula.
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(text.begin(), '\'');
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+  return '"' + boost::replace_all_copy(text, "\"", "\"\"") + '"';
 }
 
 std::vector<std::string> column_names(const RowSource& rows) {
-  std::vector<std::string> names;
-  for (const Column& column : columns_of(rows, false)) names.push_back(column.name);
-  return names;
+  return transformed(columns_of(rows, false), &Column::name);
 }
 
 void write_csv(const RowSource& rows, const Write& write) {
   const std::vector<std::string> columns = column_names(rows);
   if (!columns.empty()) write(fmt::format("{}\n", fmt::join(columns, ",")));
   rows([&](const Row& row) {
-    std::vector<std::string> texts;
-    for (const std::string& column : columns) {
-      const Value* value = value_at(row, column);
-      texts.push_back(value != nullptr ? csv_text(*value) : "");
-    }
+    const auto texts =
+        transformed(columns, [&](const auto& each) { return csv_text(row.at(each)); });
     write(fmt::format("{}\n", fmt::join(texts, ",")));
   });
 }
@@ -127,7 +117,8 @@ Row& Row::show(std::string column, std::optional<Value> value) {
 }
 
 Row& Row::detail(std::string column, std::optional<Value> value) {
-  if (find(column) == nullptr) cells.push_back({std::move(column), std::move(value), true});
+  if (std::ranges::find(cells, column, &Cell::column) == cells.end())
+    cells.push_back({std::move(column), std::move(value), true});
   return *this;
 }
 
@@ -141,9 +132,9 @@ Row& Row::details(const std::string& key) {
   return *this;
 }
 
-const Row::Cell* Row::find(const std::string& column) const {
+std::optional<Value> Row::at(const std::string& column) const {
   const auto found = std::ranges::find(cells, column, &Cell::column);
-  return found == cells.end() ? nullptr : &*found;
+  return found == cells.end() ? std::nullopt : found->value;
 }
 
 RowSource select_columns(const RowSource& rows, const std::vector<std::string>& columns) {
@@ -153,10 +144,7 @@ RowSource select_columns(const RowSource& rows, const std::vector<std::string>& 
   return [=](const auto& visit) {
     rows([&](const Row& row) {
       Row selected;
-      for (const std::string& column : columns) {
-        const Row::Cell* cell = row.find(column);
-        selected.show(column, cell != nullptr ? cell->value : std::nullopt);
-      }
+      for (const std::string& column : columns) selected.show(column, row.at(column));
       visit(selected);
     });
   };

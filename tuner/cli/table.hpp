@@ -36,7 +36,7 @@ class Row {
   // A detail for each name=value of a problem's key or a variant's parameters.
   Row& details(const std::string& key);
 
-  const Cell* find(const std::string& column) const;
+  std::optional<Value> at(const std::string& column) const;
 
   std::vector<Cell> cells;
 };

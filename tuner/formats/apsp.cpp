@@ -8,7 +8,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "support/error.hpp"
+#include "support/lists.hpp"
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 
@@ -31,20 +31,13 @@ struct Edge {
   std::int32_t weight;
 };
 
-// The edges by source, so that any rows of the matrix can be filled without the rest.
-struct Graph {
-  struct Arc {
-    std::int32_t destination;
-    std::int32_t weight;
-  };
-
-  std::vector<std::size_t> starts;  // Of each vertex's arcs, and then their end.
-  std::vector<Arc> arcs;
-
-  std::span<const Arc> from(std::size_t vertex) const {
-    return std::span(arcs).subspan(starts[vertex], starts[vertex + 1] - starts[vertex]);
-  }
+struct Arc {
+  std::int32_t destination;
+  std::int32_t weight;
 };
+
+// The edges by source, so that any rows of the matrix can be filled without the rest.
+using Graph = std::vector<std::vector<Arc>>;
 
 template <class Record>
 Record record_at(std::string_view bytes, std::size_t offset) {
@@ -83,54 +76,43 @@ Header read_header(std::string_view bytes, const Location& file) {
   return header;
 }
 
-void check_edge(const Edge& edge, std::int32_t number, const Header& header, const Location& file) {
-  const auto fault = [&](const std::string& cause) {
-    return InputError(file, fmt::format("edge {} of {}, from {} to {}: {}", number + 1,
-                                        header.edges, edge.source, edge.destination, cause));
-  };
-  for (const std::int32_t vertex : {edge.source, edge.destination}) {
-    if (vertex < 0 || vertex >= header.vertices) {
-      throw fault(fmt::format("vertex {} is out of range (0 to {})", vertex, header.vertices - 1));
-    }
-  }
-  if (edge.weight < 0) throw fault(fmt::format("the weight {} is negative", edge.weight));
-}
-
 Graph read_graph(std::string_view bytes, const Header& header, const Location& file) {
   const auto edge_at = [&](std::int32_t number) {
     return record_at<Edge>(bytes, sizeof(Header) + sizeof(Edge) * number);
   };
-  Graph graph{std::vector<std::size_t>(header.vertices + 1), {}};
+  std::vector<std::size_t> degrees(header.vertices);
   for (std::int32_t number = 0; number < header.edges; ++number) {
     const Edge edge = edge_at(number);
-    check_edge(edge, number, header, file);
-    if (edge.source != edge.destination) ++graph.starts[edge.source + 1];
-  }
-  std::partial_sum(graph.starts.begin(), graph.starts.end(), graph.starts.begin());
-  graph.arcs.resize(graph.starts.back());
-  std::vector<std::size_t> next = graph.starts;
-  for (std::int32_t number = 0; number < header.edges; ++number) {
-    const Edge edge = edge_at(number);
-    if (edge.source != edge.destination) {
-      graph.arcs[next[edge.source]++] = {edge.destination, edge.weight};
+    const auto fault = [&](const std::string& cause) {
+      return InputError(file, fmt::format("edge {} of {}, from {} to {}: {}", number + 1,
+                                          header.edges, edge.source, edge.destination, cause));
+    };
+    for (const std::int32_t vertex : {edge.source, edge.destination}) {
+      if (vertex >= 0 && vertex < header.vertices) continue;
+      throw fault(fmt::format("vertex {} is out of range (0 to {})", vertex, header.vertices - 1));
     }
+    if (edge.weight < 0) throw fault(fmt::format("the weight {} is negative", edge.weight));
+    ++degrees[edge.source];
+  }
+  Graph graph(header.vertices);
+  for (std::int32_t number = 0; number < header.edges; ++number) {
+    const auto [source, destination, weight] = edge_at(number);
+    graph[source].reserve(degrees[source]);
+    if (source != destination) graph[source].push_back({destination, weight});
   }
   return graph;
 }
 
 // Of each vertex's edges. Among duplicates only the lightest counts.
 std::vector<Integer> heaviest_edges(const Graph& graph) {
-  std::vector<Integer> heaviest(graph.starts.size() - 1);
-  std::vector<std::int32_t> row(heaviest.size());
-  for (std::size_t vertex = 0; vertex < heaviest.size(); ++vertex) {
-    const auto arcs = graph.from(vertex);
+  std::vector<std::int32_t> row(graph.size());
+  return transformed(graph, [&](const std::vector<Arc>& arcs) {
+    Integer heaviest = 0;
     for (const auto& [to, weight] : arcs) row[to] = weight;
     for (const auto& [to, weight] : arcs) row[to] = std::min(row[to], weight);
-    for (const auto& [to, weight] : arcs) {
-      heaviest[vertex] = std::max<Integer>(heaviest[vertex], row[to]);
-    }
-  }
-  return heaviest;
+    for (const auto& [to, weight] : arcs) heaviest = std::max<Integer>(heaviest, row[to]);
+    return heaviest;
+  });
 }
 
 // A shortest path leaves each vertex at most once, and one of them not at all.
@@ -148,7 +130,7 @@ void fill_rows(const Graph& graph, const Rows& rows) {
     const auto row = rows.as<std::int32_t>().subspan(done * rows.columns, rows.columns);
     std::ranges::fill(row, unreachable);
     row[rows.first + done] = 0;
-    for (const auto& [destination, weight] : graph.from(rows.first + done)) {
+    for (const auto& [destination, weight] : graph[rows.first + done]) {
       row[destination] = std::min(row[destination], weight);
     }
   }

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <cstring>
 
-#include "support/error.hpp"
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 
@@ -21,9 +20,15 @@ constexpr double largest_sum = 1e38;  // The difference of two is still a float3
 constexpr std::array operand_names{"Q", "K", "V"};
 
 struct Input {
-  std::string path;
-  Contents contents;
   Integer batches, n, d;
+  Integer stride;  // In elements, from one batch of an operand to its next.
+  std::vector<Array> operands;
+
+  void read(int operand, Integer batch, const ElementType& type, void* target) const {
+    const Array& array = operands[operand];
+    convert(array.type, &array.contents.bytes[batch * stride * array.type.bytes], type, target,
+            n * d, array.origin);
+  }
 };
 
 Input open_input(const std::string& path) {
@@ -52,64 +57,38 @@ Input open_input(const std::string& path) {
   if (static_cast<double>(size) != needed) {
     throw refuse(fmt::format("has {} bytes where those take {:.0f}", size, needed));
   }
-  return {path, contents, batches, n, d};
+  Input input{batches, n, d, Integer{3} * n * d};
+  for (Integer start = header_bytes; input.operands.size() < 3; start += float_bytes * n * d) {
+    input.operands.push_back(
+        {path, element_type("f32"), {}, {contents.bytes.substr(start), contents.owner}});
+  }
+  return input;
 }
-
-const char* matrix_of(const Input& input, Integer batch, int operand) {
-  return input.contents.bytes.data() + header_bytes +
-         (3 * batch + operand) * input.n * input.d * float_bytes;
-}
-
-// One batch of Q, K or V.
-struct Matrix {
-  std::string origin;
-  ElementType type;
-  const char* data;
-};
 
 // Refuses a NaN or infinity, which would spread through a whole batch and hide where it came from,
 // and what could overflow, which need not show in the output: tensor cores may leave a finite
 // number.
-void require_in_range(const std::function<Matrix(int operand)>& matrix_for, Integer batch,
-                      Integer n, Integer d) {
-  std::array<double, 3> largest{};
-  std::vector<float> values(n * d);
+void require_in_range(const Input& input, Integer batch) {
+  std::array<float, 3> largest{};
+  std::vector<float> values(input.n * input.d);
   for (int operand = 0; operand < 3; ++operand) {
-    const auto [origin, type, data] = matrix_for(operand);
-    convert(type, data, element_type("f32"), values.data(), n * d, origin);
-    float most = 0;
-    for (Integer i = 0; i < n * d; ++i) {
-      most = std::max(most, std::abs(values[i]));
+    input.read(operand, batch, element_type("f32"), values.data());
+    for (Integer i = 0; i < std::ssize(values); ++i) {
+      largest[operand] = std::max(largest[operand], std::abs(values[i]));
       if (std::isfinite(values[i])) continue;
-      throw InputError({origin},
-                       fmt::format("{}[{}, {}] of batch {} is {}", operand_names.at(operand), i / d,
-                                   i % d, batch, values[i]));
+      throw InputError({input.operands[operand].origin},
+                       fmt::format("{}[{}, {}] of batch {} is {}", operand_names.at(operand),
+                                   i / input.d, i % input.d, batch, values[i]));
     }
-    largest.at(operand) = most;
   }
   const auto require = [&](int operand, const char* what, double bound) {
     if (bound <= largest_sum) return;
     throw InputError(
-        {matrix_for(operand).origin},
+        {input.operands[operand].origin},
         fmt::format("batch {} could overflow float32: {} may reach {:.1e}", batch, what, bound));
   };
-  require(0, "a score of Q and K", as_real(d) * largest[0] * largest[1]);
-  require(2, "a weighted sum of V", 256 * as_real(n) * largest[2]);
-}
-
-// Each row of an operand's buffer is a whole batch, which is checked when its Q is read.
-ReadRows operand_rows(const Input& input, int operand) {
-  return [input, operand](const Rows& rows) {
-    for (Integer row = 0; row < rows.count; ++row) {
-      const Integer batch = rows.first + row;
-      const auto matrix_for = [&](int each) {
-        return Matrix{input.path, element_type("f32"), matrix_of(input, batch, each)};
-      };
-      if (operand == 0) require_in_range(matrix_for, batch, input.n, input.d);
-      convert(element_type("f32"), matrix_of(input, batch, operand), rows.type,
-              rows.data + row * rows.columns * rows.type.bytes, rows.columns, input.path);
-    }
-  };
+  require(0, "a score of Q and K", as_real(input.d) * largest[0] * largest[1]);
+  require(2, "a weighted sum of V", 256 * as_real(input.n) * largest[2]);
 }
 
 void write_floats(const Rows& rows, OutputFile& file) {
@@ -127,7 +106,14 @@ Task read_task(const FormatRequest& request, Reporter& /*reporter*/) {
                                            : write_floats};
   if (!request.fields.contains("dtype")) task.fields["dtype"] = std::string("f32");
   for (int operand = 0; operand < 3; ++operand) {
-    task.inputs[operand_names.at(operand)] = operand_rows(input, operand);
+    // Each row of its buffer is a whole batch, which is checked when its Q is read.
+    task.inputs[operand_names.at(operand)] = [input, operand](const Rows& rows) {
+      for (Integer row = 0; row < rows.count; ++row) {
+        if (operand == 0) require_in_range(input, rows.first + row);
+        input.read(operand, rows.first + row, rows.type,
+                   rows.data + row * rows.columns * rows.type.bytes);
+      }
+    };
   }
   return task;
 }
@@ -135,14 +121,9 @@ Task read_task(const FormatRequest& request, Reporter& /*reporter*/) {
 void check_arrays(const Scope& problem, const Arrays& inputs, Reporter& /*reporter*/) {
   const Integer n = as_integer(problem.at("n"));
   const Integer d = as_integer(problem.at("d"));
-  for (Integer batch = 0; batch < as_integer(problem.at("b")); ++batch) {
-    const auto matrix_for = [&](int operand) {
-      const Array& array = inputs.at(operand_names.at(operand));
-      return Matrix{array.origin, array.type,
-                    &array.contents.bytes[batch * n * d * array.type.bytes]};
-    };
-    require_in_range(matrix_for, batch, n, d);
-  }
+  Input input{as_integer(problem.at("b")), n, d, n * d};
+  for (const char* name : operand_names) input.operands.push_back(inputs.at(name));
+  for (Integer batch = 0; batch < input.batches; ++batch) require_in_range(input, batch);
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "support/units.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/image.hpp"
-#include "tuner/formats/text_table.hpp"
 
 namespace tilesmith {
 namespace {

@@ -1,11 +1,13 @@
-#include "tuner/formats/curve_columns.hpp"
-
+// Finds the header of a light curve's table, and the columns of its times, values and bands.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <regex>
+#include <span>
+
+#include "tuner/formats/light_curve.hpp"
 
 namespace tilesmith {
 namespace {

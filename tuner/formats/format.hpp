@@ -2,10 +2,6 @@
 // `FileFormat NAME_format()`, and the list in format.cpp has its name.
 #pragma once
 
-#include <fmt/format.h>
-
-#include <array>
-#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
@@ -66,19 +62,10 @@ struct FileFormat {
 const std::vector<FileFormat>& file_formats();
 
 // Throws InputError for a NaN or an infinity.
-inline void require_finite(const Array& array) {
-  std::array<double, 1024> block{};
-  const Integer count = element_count(array.shape);
-  for (Integer first = 0; first < count; first += std::ssize(block)) {
-    const Integer size = std::min(std::ssize(block), count - first);
-    convert(array.type, &array.contents.bytes[first * array.type.bytes], element_type("f64"),
-            block.data(), size, array.origin);
-    for (Integer i = 0; i < size; ++i) {
-      if (std::isfinite(block[i])) continue;
-      throw InputError({array.origin},
-                       fmt::format("the array holds {} as its element {}", block[i], first + i));
-    }
-  }
-}
+void require_finite(const Array& array);
+
+// Finite reals, from an .npy file or else from text in which each row is as long as the first. Text
+// may have titles above the numbers, an index beside them, and fractions such as 1/9.
+Array read_numbers(const std::string& path);
 
 }  // namespace tilesmith

@@ -9,12 +9,61 @@
 #include <cmath>
 #include <set>
 
+#include "generator/expression/expression.hpp"
 #include "support/npy.hpp"
-#include "tuner/formats/curve_columns.hpp"
-#include "tuner/formats/row_condition.hpp"
 
 namespace tilesmith {
 namespace {
+
+// What an expression calls a column: its name in lower case with _ for any other character than
+// letters and digits, or else as in "column3".
+std::string column_identifier(const Cells& header, std::size_t column) {
+  std::string name = column < header.size() ? header[column] : "";
+  for (char& c : name) {
+    const auto letter = static_cast<unsigned char>(c);
+    c = std::isalnum(letter) != 0 ? std::tolower(letter) : '_';
+  }
+  const bool usable =
+      !name.empty() && name[0] >= 'a' && std::ranges::count(header, header[column]) == 1;
+  return usable ? name : "column" + std::to_string(column + 1);
+}
+
+// Selects rows with an expression in their columns, as in --where "band == 'r'".
+struct RowCondition {
+  Expression expression;                          // With no text, it holds for every row.
+  std::multimap<std::size_t, std::string> names;  // Those in it, by column.
+
+  RowCondition(const std::string& text, const CurveLayout& layout)
+      : expression{literal(Integer{1}), text, {"--where"}} {
+    try {
+      if (!text.empty()) expression.tree = parse_expression(text);
+    } catch (const FormulaError& error) {
+      throw expression.failure(error.what());
+    }
+    Cells known;
+    while (known.size() < layout.width)
+      known.push_back(column_identifier(layout.header, known.size()));
+    for (const std::string& name : names_in(expression.tree)) {
+      const auto found = std::ranges::find(known, column_identifier({name}, 0));
+      if (found == known.end())
+        throw expression.failure(unknown("column", name, known) + " (a word needs quotes)");
+      names.emplace(found - known.begin(), name);
+    }
+  }
+
+  // A comparison with a cell that is empty does not hold.
+  bool holds(const std::function<Value(std::size_t column)>& cell) const {
+    if (expression.text.empty()) return true;
+    Scope row;
+    for (const auto& [column, name] : names) row[name] = cell(column);
+    try {
+      return expression.holds(row);
+    } catch (const InputError&) {
+      if (std::ranges::count(row, Value(""), &Scope::value_type::second) > 0) return false;
+      throw;
+    }
+  }
+};
 
 // A limit, such as ">16.9", is no measurement either.
 bool is_missing(const TextTable& table, const std::string& cell) {
@@ -71,10 +120,10 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
   const TextTable table(path);
   const CurveLayout layout = find_layout(table);
   const auto [time, value] = choose_columns(option, layout, table.head.size(), path, reporter);
-  const RowCondition condition(where, layout.header, layout.width);
+  const RowCondition condition(where, layout);
   std::map<std::size_t, std::optional<Value>> bands;  // That of the samples so far, by column.
   for (const std::size_t column : band_columns(layout)) {
-    if (column != time && column != value && !condition.mentions(column)) bands[column];
+    if (column != time && column != value && !condition.names.contains(column)) bands[column];
   }
   LightCurve curve;
   curve.times.reserve(std::ranges::count(table.text, '\n') + 1);
@@ -117,9 +166,9 @@ LightCurve read_array(const std::string& path, const std::string& option, const 
                      "expected a row for each sample, found the shape " + shape_text(array.shape));
   }
   std::vector<double> row(array.shape[0] > 0 ? array.shape[1] : 2);
-  const auto [time, value] =
-      choose_columns(option, {{}, row.size()}, array.shape[0], path, reporter);
-  const RowCondition condition(where, {}, row.size());
+  const CurveLayout layout{{}, row.size()};
+  const auto [time, value] = choose_columns(option, layout, array.shape[0], path, reporter);
+  const RowCondition condition(where, layout);
   LightCurve curve;
   for (Integer i = 0; i < array.shape[0]; ++i) {
     convert(array.type, &array.contents.bytes[i * row.size() * array.type.bytes],

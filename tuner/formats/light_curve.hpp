@@ -1,8 +1,8 @@
 // Brightness against time, from a table in text or an .npy array with a row for each sample.
 #pragma once
 
-#include "support/array.hpp"
 #include "support/reporter.hpp"
+#include "tuner/formats/text_table.hpp"
 
 namespace tilesmith {
 
@@ -20,5 +20,25 @@ LightCurve read_light_curve(const std::string& path, const std::string& columns,
 // Julian dates in f32 are a quarter of a day apart, and no move of the origin brings back the rest.
 void warn_of_coarse_times(const std::string& path, const std::vector<double>& times,
                           Reporter& reporter);
+
+// What the header of its table says of the columns.
+struct CurveLayout {
+  Cells header;  // Empty if there is none.
+  std::size_t width = 0;
+  int first_line = 0;       // Of the samples.
+  Cells fullest;            // The early sample with the most cells, which shows what columns hold.
+  bool misaligned = false;  // The line above them names a time, and does not fit the columns.
+};
+
+// The header is the first row, or else comment, that fits the columns and names the most of a time,
+// a value and a band. If none names any, it is the line just above the samples, if that fits.
+CurveLayout find_layout(const TextTable& table);
+
+// Those of the time and the value: by `option`, which is "TIME,VALUE", or else by the header.
+std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
+                                                   const CurveLayout& layout, std::size_t height,
+                                                   const std::string& path, Reporter& reporter);
+
+std::vector<std::size_t> band_columns(const CurveLayout& layout);
 
 }  // namespace tilesmith

@@ -6,10 +6,10 @@
 #include <numbers>
 #include <numeric>
 
+#include "support/lists.hpp"
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/formats/light_curve.hpp"
-#include "tuner/formats/text_table.hpp"
 
 namespace tilesmith {
 namespace {
@@ -23,10 +23,8 @@ struct Frequencies {
 
 Frequencies frequency_range(const std::string& text) {
   const Location flag{"--frequencies"};
-  std::vector<double> numbers;
-  for (const std::string& cell : split_cells(text, ':')) {
-    numbers.push_back(parse_number(cell).value_or(NAN));
-  }
+  const std::vector<double> numbers = transformed(
+      split_cells(text, ':'), [](const auto& cell) { return parse_number(cell).value_or(NAN); });
   if (numbers.size() != 3 || !std::isfinite(numbers[1] - numbers[0])) {
     throw InputError(flag, fmt::format("'{}' is neither FIRST:LAST:COUNT nor a file", text));
   }
@@ -49,14 +47,6 @@ Frequencies frequency_list(const std::string& path) {
             shape_text(array.shape));
   }
   return {count, false, [list = array.reals()](Integer index) { return list[index]; }};
-}
-
-Frequencies read_frequencies(const FormatRequest& request) {
-  const std::string text = request.option("--frequencies");
-  if (text.empty())
-    throw InputError({}, "add --frequencies FIRST:LAST:COUNT, or --frequencies FILE");
-  std::error_code absent;
-  return std::filesystem::exists(text, absent) ? frequency_list(text) : frequency_range(text);
 }
 
 // SciPy's defaults are ours, though they fit no constant term. `chosen` is whether `precenter` was.
@@ -91,7 +81,12 @@ Task read_task(const FormatRequest& request, Reporter& reporter) {
   const std::string unit = request.option("--unit", "radians");
   require_known({"--unit"}, "unit", unit, {"radians", "cycles"});
   const double radians = unit == "cycles" ? 2 * std::numbers::pi : 1;
-  const Frequencies frequencies = read_frequencies(request);
+  const std::string text = request.option("--frequencies");
+  if (text.empty())
+    throw InputError({}, "add --frequencies FIRST:LAST:COUNT, or --frequencies FILE");
+  std::error_code absent;
+  const Frequencies frequencies =
+      std::filesystem::exists(text, absent) ? frequency_list(text) : frequency_range(text);
   LightCurve curve = read_light_curve(request.input, request.option("--columns"),
                                       request.option("--where"), reporter);
   warn_of_offset(request.fields, request.fields.contains("precenter"), curve.values, reporter);

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
-
-#include "support/npy.hpp"
-#include "tuner/formats/format.hpp"
-#include "tuner/formats/ipac.hpp"
+#include <cmath>
 
 namespace tilesmith {
 namespace {
@@ -95,48 +94,65 @@ bool starts_with_index(const std::vector<TableRow>& rows) {
          width_of(rows[0].cells) + (has_cell ? 0 : 1) == rows[1].cells.size();
 }
 
-// "1/9", which in a light curve could be a date.
-std::optional<double> parse_fraction(const std::string& cell) {
-  const std::size_t slash = cell.find('/');
-  if (slash == npos) return std::nullopt;
-  const std::optional<double> numerator = parse_number(cell.substr(0, slash));
-  const std::optional<double> denominator = parse_number(cell.substr(slash + 1));
-  if (!numerator || !denominator || *denominator == 0) return std::nullopt;
-  return *numerator / *denominator;
+bool is_ipac_comment(std::string_view line) {
+  return line.starts_with('\\') || line.find_first_not_of(" \t") == npos;
 }
 
-// A title may have a number in it, unless it could be a row of the table with a mistake.
-Array read_text_numbers(const std::string& path) {
-  const TextTable table(path);
-  const auto is_number = [&](const auto& cell) {
-    return table.number(cell) || parse_fraction(cell);
-  };
-  const auto is_data = [&](const TableRow& row) {
-    return is_number(row.cells[0]) || (std::ranges::any_of(row.cells, is_number) &&
-                                       width_of(row.cells) == width_of(table.head.back().cells));
-  };
-  const auto first =
-      std::find_if(table.head.begin() + table.has_index, table.head.end() - 1, is_data);
-  const std::size_t width = width_of(first->cells);
-  if (first == table.head.begin() || width_of(first[-1].cells) != width)
-    table.refuse_numbered_header(*first);
-  std::vector<double> numbers;
-  Integer rows = 0;
-  table.for_each_row([&](const TableRow& row) {
-    if (row.where.line < first->where.line) return;
-    if (width_of(row.cells) != width) {
-      throw InputError(row.where, fmt::format("the row has {} cell(s), and line {} has {}",
-                                              width_of(row.cells), first->where.line, width));
-    }
-    for (const std::string& cell : std::span(row.cells).first(width).subspan(table.has_index)) {
-      const std::optional<double> fraction = parse_fraction(cell);
-      numbers.push_back(fraction ? *fraction : table.finite_number(cell, row.where, "a cell"));
-    }
-    ++rows;
-  });
-  const Integer columns = std::ssize(numbers) / rows;
-  return make_array(path, "f64", {rows, columns}, std::move(numbers));
+// Other tables that start with a bar have one in every row.
+bool is_ipac(std::string_view text) {
+  for (int header_lines = 0; !text.empty() && header_lines <= 4;) {
+    const std::string_view line = take_line(text);
+    if (is_ipac_comment(line)) continue;
+    if (!line.starts_with('|') || line[line.find_last_not_of(" \t")] != '|')
+      return header_lines > 0;
+    ++header_lines;
+  }
+  return false;
 }
+
+// IPAC tables, as NASA's archives serve light curves. Their columns have fixed places:
+//
+//   \keyword = value
+//   |    time |  flux |    names
+//   |  double |  real |    types, units and the marks of missing cells, which are optional
+//   |       d |   e/s |
+//   |    null |  -999 |
+//      131.51    -999
+class IpacSplitter {
+ public:
+  // For each line in turn: the names, data in which a missing cell is empty, or nothing.
+  Cells split(std::string_view line, const Location& where) {
+    if (is_ipac_comment(line)) return {};
+    header_lines_ = line.starts_with('|') ? header_lines_ + 1 : 0;
+    Cells cells;
+    if (header_lines_ > 0) {
+      cells = split_cells(line.substr(1, line.rfind('|') - 1), '|');
+      nulls_ = header_lines_ == 4 ? cells : Cells();
+      if (header_lines_ > 1) return {};
+      names_ = line;
+      for (std::string& name : cells) boost::trim_if(name, boost::is_any_of(" -"));
+      return cells;
+    }
+    for (std::size_t bar = 0, next = 0; bar < line.size(); bar = next) {
+      next = names_.find('|', bar + 1);
+      const std::string cell = boost::trim_copy(std::string(line.substr(bar, next - bar)));
+      if (!cell.empty() && (line[bar] != ' ' || next == npos)) {
+        throw InputError(where,
+                         fmt::format("an IPAC table has its cells between the header's bars, "
+                                     "and this line has text at or past the bar in position {}",
+                                     bar + 1));
+      }
+      const bool is_null = cells.size() < nulls_.size() && cell == nulls_[cells.size()];
+      if (next != npos) cells.push_back(is_null ? "" : cell);
+    }
+    return cells;
+  }
+
+ private:
+  std::string_view names_;
+  Cells nulls_;
+  int header_lines_ = 0;  // Since the last data. Files that were joined have several headers.
+};
 
 }  // namespace
 
@@ -197,13 +213,6 @@ std::size_t width_of(const Cells& cells) {
   std::size_t width = cells.size();
   while (width > 0 && cells[width - 1].empty()) --width;
   return width;
-}
-
-Array read_numbers(const std::string& path) {
-  Array array = extension_of(path) == ".npy" ? read_npy(path) : read_text_numbers(path);
-  if (element_count(array.shape) == 0) throw InputError({path}, "the array has no elements");
-  require_finite(array);
-  return array;
 }
 
 std::optional<double> parse_number(std::string text) {

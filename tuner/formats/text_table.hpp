@@ -1,9 +1,10 @@
 // Tables of numbers in text files, as programs, spreadsheets and people write them.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 
-#include "support/array.hpp"
 #include "support/csv.hpp"
 
 namespace tilesmith {
@@ -44,10 +45,6 @@ class TextTable {
 
 // The cells of a row, up to the last that is not empty.
 std::size_t width_of(const Cells& cells);
-
-// Finite reals, from an .npy file or else from text in which each row is as long as the first. Text
-// may have titles above the numbers, an index beside them, and fractions such as 1/9.
-Array read_numbers(const std::string& path);
 
 // With a decimal point, and nothing around it.
 std::optional<double> parse_number(std::string text);

@@ -1,5 +1,4 @@
-#include "tuner/profile/counters.hpp"
-
+// Hardware counters, through Nsight Compute's command line.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +7,9 @@
 
 #include "support/csv.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "support/subprocess.hpp"
+#include "tuner/profile/profile.hpp"
 
 namespace tilesmith {
 namespace {
@@ -67,10 +68,9 @@ std::vector<LaunchCounters> read_launches(const std::vector<CsvRow>& lines) {
 
 }  // namespace
 
-std::vector<LaunchCounters> read_counters(const std::vector<std::string>& command,
-                                          const std::string& range, bool cold, Reporter& reporter) {
-  std::vector<const char*> metrics;
-  for (const Counter& counter : counters) metrics.push_back(counter.metric);
+std::vector<LaunchCounters> read_counters(const std::vector<std::string>& command, bool cold,
+                                          Reporter& reporter) {
+  const auto metrics = transformed(counters, &Counter::metric);
   // Clocks stay as they are: locking them would upset others on the card, and is often forbidden.
   std::vector<std::string> words{"ncu",
                                  "--csv",
@@ -80,9 +80,9 @@ std::vector<LaunchCounters> read_counters(const std::vector<std::string>& comman
                                  cold ? "--cache-control=all" : "--cache-control=none",
                                  "--target-processes=application-only",
                                  "--nvtx",
-                                 "--nvtx-include=" + range + "/",
+                                 fmt::format("--nvtx-include={}/", call_range),
                                  fmt::format("--metrics={}", fmt::join(metrics, ","))};
-  words.insert(words.end(), command.begin(), command.end());
+  append(words, command);
 
   const AnonymousFile output;
   const std::string path = output.path();

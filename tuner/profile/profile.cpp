@@ -3,16 +3,45 @@
 #include <fmt/format.h>
 
 #include "generator/space/space.hpp"
+#include "runtime/hip_driver.hpp"
 #include "runtime/notation.hpp"
 #include "runtime/plan.hpp"
+#include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/symbols.hpp"
-#include "tuner/catalog/catalog.hpp"
 #include "tuner/compile/build.hpp"
-#include "tuner/profile/ranges.hpp"
 #include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {
 namespace {
+
+// Named ranges on a profiler's timeline.
+struct Ranges {
+  int (*push)(const char*) = nullptr;
+  int (*pop)() = nullptr;
+
+  void around(const std::string& name, const std::function<void()>& work) const {
+    if (push != nullptr) push(name.c_str());
+    work();
+    if (push != nullptr) pop();
+  }
+};
+
+// ROCTX's on AMD, and NVTX's elsewhere. A profile without ranges still shows the kernels.
+Ranges open_ranges(bool amd) {
+  const std::string prefix = amd ? "roctx" : "nvtx";
+  for (const bool newer : {true, false}) {
+    try {
+      void* library = !amd ? open_toolkit_library(newer ? "libnvtx3interop" : "libnvToolsExt", {1})
+                      : newer ? runtime::hip::open_rocm_library("librocprofiler-sdk-roctx", {".1"})
+                              : runtime::hip::open_rocm_library("libroctx64", {".4"});
+      return {runtime::find_function<int(const char*)>(library, (prefix + "RangePushA").c_str()),
+              runtime::find_function<int()>(library, (prefix + "RangePop").c_str())};
+    } catch (const runtime::Unavailable&) {
+      continue;
+    }
+  }
+  return {};
+}
 
 std::string step_name(const runtime::Command& command) {
   if (const auto* launch = std::get_if<runtime::Launch>(&command)) {
@@ -41,13 +70,43 @@ struct ProfiledRun {
       : timing(settings.timing),
         device(find_backend(settings.device.backend).open_device(settings.device.index)),
         compilers(device->info().target(), 1),
-        ranges(settings.device.backend == "hip") {}
+        ranges(open_ranges(settings.device.backend == "hip")) {}
 
   Executable build(Instance instance, const std::string& what) {
     return executable_of(start_build(compilers, std::move(instance)), what);
   }
+
   void run(const Executable& executable, const Operation& operation, const Scope& problem,
-           int calls, const std::stop_token& stop);
+           int calls, const std::stop_token& stop) {
+    TestCase test = problem_cases(operation, problem, 0)[0];
+    if (const auto& prepare = operation.checks[0].prepare) {
+      const BuildContext context{&operation.signature, test.call, device->info().target()};
+      test.preparation = build(instantiate(*prepare, {}, context), "the check's `prepare`");
+    }
+    const Harness harness(*device,
+                          build({harness_source(), form("plan", {})}, "the harness").image);
+    const Fixture fixture(harness, test);
+    const Node plan = runtime::read_tree(executable.plan);
+    const Memory workspace = device->allocate(scheduled(plan, fixture.call(0), 0).workspace_bytes);
+    const Code code = device->load(executable.image);
+    Named<Job> steps;
+    for (const runtime::Command& command :
+         scheduled(plan, fixture.call(0), workspace.address).commands) {
+      steps.emplace_back(step_name(command), code({command}));
+    }
+
+    const Job evict = harness.cache_eviction();
+    for (int call = 0; call <= calls; ++call) {
+      throw_if_stopped(stop);
+      fixture.restore_outputs(0);
+      if (timing != Timing::warm && call > 0) device->run(evict);
+      device->synchronize();
+      ranges.around(call == 0 ? "warm-up" : call_range, [&] {
+        for (const auto& step : steps) ranges.around(step.first, [&] { device->run(step.second); });
+        device->synchronize();
+      });
+    }
+  }
 
   Timing timing;
   std::unique_ptr<Device> device;
@@ -55,48 +114,15 @@ struct ProfiledRun {
   Ranges ranges;
 };
 
-void ProfiledRun::run(const Executable& executable, const Operation& operation,
-                      const Scope& problem, int calls, const std::stop_token& stop) {
-  TestCase test = problem_cases(operation, problem, 0)[0];
-  if (const auto& prepare = operation.checks[0].prepare) {
-    const BuildContext context{&operation.signature, test.call, device->info().target()};
-    test.preparation = build(instantiate(*prepare, {}, context), "the check's `prepare`");
-  }
-  const Harness harness(*device, build({harness_source(), form("plan", {})}, "the harness").image);
-  const Fixture fixture(harness, test);
-  const Node plan = runtime::read_tree(executable.plan);
-  const Memory workspace = device->allocate(scheduled(plan, fixture.call(0), 0).workspace_bytes);
-  const Code code = device->load(executable.image);
-  Named<Job> steps;
-  for (const runtime::Command& command :
-       scheduled(plan, fixture.call(0), workspace.address).commands) {
-    steps.emplace_back(step_name(command), code({command}));
-  }
-
-  const Job evict = harness.cache_eviction();
-  for (int call = 0; call <= calls; ++call) {
-    throw_if_stopped(stop);
-    fixture.restore_outputs(0);
-    if (timing != Timing::warm && call > 0) device->run(evict);
-    device->synchronize();
-    ranges.around(call == 0 ? "warm-up" : call_range, [&] {
-      for (const auto& step : steps) ranges.around(step.first, [&] { device->run(step.second); });
-      device->synchronize();
-    });
-  }
-}
-
 }  // namespace
 
-bool profile(const Campaign& campaign, const db::Connection* database, int calls,
-             Reporter& reporter, const std::stop_token& stop) {
+bool profile(const Campaign& campaign, const KernelStore* stored, int calls, Reporter& reporter,
+             const std::stop_token& stop) {
   const Operation& operation = *campaign.operation;
   const MeasureSettings& settings = campaign.measure;
-  std::optional<Catalog> catalog;
-  if (database != nullptr)
-    catalog.emplace(*database, stored_operation(*database, operation.name()), &operation);
+  if (stored != nullptr) stored_operation(stored->database, operation.name());
   ProfiledRun profiled(settings);
-  if (!profiled.ranges.available()) {
+  if (profiled.ranges.push == nullptr) {
     reporter.warn(
         "calls are not marked: there is no NVTX or ROCTX library; set CUDA_HOME or ROCM_PATH");
   }
@@ -106,9 +132,9 @@ bool profile(const Campaign& campaign, const db::Connection* database, int calls
     const std::string key = problem_key(operation.signature, problem);
     try {
       Executable executable;
-      if (catalog) {
+      if (stored != nullptr) {
         const ResolvedKernel kernel =
-            require_kernel(*database, *catalog, {key, device.identity, name(settings.timing)});
+            stored->require({key, device.identity, name(settings.timing)});
         reporter.note(
             fmt::format("{}: running {} ({})", key, kernel.entry.trial.variant(), kernel.match));
         executable = kernel.executable;

@@ -2,41 +2,38 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "db/queries.hpp"
 #include "support/files.hpp"
+#include "tuner/backend/wire.hpp"
 #include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
 namespace {
-
-using Json = nlohmann::json;
 
 // Five digits are more than any measurement has, and make the page much smaller than seventeen.
 Json rounded(std::optional<double> value) {
   return value ? Json(std::stod(fmt::format("{:.5g}", *value))) : Json();
 }
 
-Json whole(std::optional<Integer> value) { return value ? Json(*value) : Json(); }
-
 // Gathers what page/results.js reads.
 class Results {
  public:
-  explicit Results(const db::Connection& database) : database_(database) {}
+  explicit Results(const Selection& selection) : selection_(selection) {}
 
-  void add(const Catalog& catalog, const Selection& selection) {
+  void add(const Catalog& catalog) {
     const std::string& operation = catalog.signature.name;
-    const Scope fields = read_fields(catalog.signature, selection.settings);
+    const Scope fields = read_fields(catalog.signature, selection_.settings);
     const auto is_wanted = [&](const std::string& key) {
       return key_matches(catalog.signature, key, fields);
     };
-    for (const db::Problem& each : selection.problems(operation)) {
+    for (const db::Problem& each : selection_.problems(operation)) {
       std::map<Setup, std::vector<db::LoggedTrial>> trials;
-      selection.for_each_trial({each}, [&](const db::LoggedTrial& logged) {
+      selection_.for_each_trial({each}, [&](const db::LoggedTrial& logged) {
         trials[setup_of(logged)].push_back(logged);
       });
       for (const auto& [setup, list] : trials) add_trials(setups_[setup], list);
@@ -46,7 +43,7 @@ class Results {
       if (entry.general() || setup == setups_.end()) continue;
       if (is_wanted(entry.trial.problem.key)) add_winner(setup->second, entry);
     }
-    for (const db::ComparisonRecord& each : db::comparisons(database_, operation)) {
+    for (const db::ComparisonRecord& each : db::comparisons(selection_.database, operation)) {
       const auto setup = setups_.find({operation, each.device, each.sm_count, each.timing});
       if (setup == setups_.end() || !is_wanted(each.problem)) continue;
       setup->second[each.problem]["bench"] = {{"variant", each.variant},
@@ -58,9 +55,8 @@ class Results {
     }
   }
 
-  bool empty() const { return setups_.empty(); }
-
   Json json() && {
+    if (setups_.empty()) throw selection_.nothing("trial that matches");
     Json setups;
     for (auto& [setup, problems] : setups_) {
       const auto& [operation, device, sm_count, timing] = setup;
@@ -70,7 +66,7 @@ class Results {
                         {"timing", timing},
                         {"problems", std::move(problems)}});
     }
-    return {{"database", std::filesystem::path(database_.path()).filename().string()},
+    return {{"database", std::filesystem::path(selection_.database.path()).filename().string()},
             {"version", TILESMITH_VERSION},
             {"texts", std::move(texts_)},
             {"setups", std::move(setups)}};
@@ -95,7 +91,7 @@ class Results {
 
   void add_trials(Json& problems, const std::vector<db::LoggedTrial>& trials) {
     const auto& [latest, last] = trials.back();
-    const db::Refutations refuted = db::refuted(database_, last.problem.attributes,
+    const db::Refutations refuted = db::refuted(selection_.database, last.problem.attributes,
                                                 latest.device.architecture, latest.compiler);
     std::map<std::string, std::string> latest_hash;
     for (const db::LoggedTrial& each : trials)
@@ -115,9 +111,8 @@ class Results {
                       text(superseded        ? "superseded"
                            : wrong_elsewhere ? "refuted"
                                              : ""),
-                      rounded(trial.ms), rounded(trial.seconds), whole(resources.registers),
-                      whole(resources.spill_bytes), whole(resources.shared_bytes),
-                      rounded(resources.occupancy)});
+                      rounded(trial.ms), rounded(trial.seconds), resources.registers,
+                      resources.spill_bytes, resources.shared_bytes, rounded(resources.occupancy)});
     }
   }
 
@@ -137,19 +132,11 @@ class Results {
         {"peakFlopsPerMs", rounded(kernel.peaks.flops_per_ms)}};
   }
 
-  const db::Connection& database_;
+  const Selection& selection_;
   std::map<Setup, Json> setups_;  // The problems of each, by key.
   Json texts_ = Json::array();
   std::unordered_map<std::string, std::size_t> indices_;
 };
-
-// With no '<' in it, no name or log can end the script element that holds it.
-std::string inert(const Json& data) {
-  std::string text;
-  for (const char c : data.dump(-1, ' ', false, Json::error_handler_t::replace))
-    c == '<' ? text += "\\u003c" : text += c;
-  return text;
-}
 
 std::string page_file(const std::string& name) {
   return read_file(builtin("tuner/report/page/" + name));
@@ -158,19 +145,20 @@ std::string page_file(const std::string& name) {
 }  // namespace
 
 std::string report_page(const Selection& selection, const std::string& operation) {
-  Results results(selection.database);
+  Results results(selection);
   for (const std::string& name : named_operations(selection.database, operation)) {
-    results.add(open_catalog(selection.database, name), selection);
+    results.add(open_catalog(selection.database, name));
   }
-  if (results.empty()) throw selection.nothing("trial that matches");
   std::string script;
   for (const char* name : {"elements.js", "plot.js", "results.js", "overview.js", "search.js",
                            "parameters.js", "main.js"}) {
     script += page_file(name);
   }
+  // With no '<' in it, no name or log can end the script element that holds it.
+  std::string data = std::move(results).json().dump(-1, ' ', false, Json::error_handler_t::replace);
+  boost::replace_all(data, "<", "\\u003c");
   return fmt::format(fmt::runtime(page_file("report.html")), fmt::arg("script", script),
-                     fmt::arg("style", page_file("report.css")),
-                     fmt::arg("data", inert(std::move(results).json())));
+                     fmt::arg("style", page_file("report.css")), fmt::arg("data", data));
 }
 
 }  // namespace tilesmith

@@ -1,19 +1,37 @@
-#include "tuner/run/execution.hpp"
-
+// Finds the kernel for a task, tuning briefly if there is no winner, and calls it.
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <list>
 
 #include "runtime/notation.hpp"
+#include "tuner/measure/shrinking.hpp"
+#include "tuner/run/run.hpp"
 #include "tuner/run/transfer.hpp"
 #include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {
+namespace {
 
 using std::chrono::steady_clock;
 
+Layout layout_of(const BufferLayout& buffer, const Scope& problem) {
+  const Layout layout{buffer.type.type(problem), buffer.rows.integer(problem),
+                      buffer.columns.integer(problem), buffer.pitch.integer(problem)};
+  if (layout.rows < 1 || layout.columns < 1 || layout.pitch < layout.columns) {
+    throw buffer.pitch.failure(buffer.name + " is empty, or has rows that overlap");
+  }
+  return layout;
+}
+
+double bytes_of_buffers(const Operation& operation, const Scope& problem) {
+  double bytes = 0;
+  for (const BufferLayout& buffer : operation.buffers) bytes += layout_of(buffer, problem).bytes();
+  return bytes;
+}
+
 void require_room(const Device& device, const Operation& operation, const Scope& problem,
-                  Integer workspace_bytes) {
+                  Integer workspace_bytes = 0) {
   const double needed = bytes_of_buffers(operation, problem) + as_real(workspace_bytes);
   const double available = as_real(device.free_bytes());
   if (needed <= available) return;
@@ -23,18 +41,64 @@ void require_room(const Device& device, const Operation& operation, const Scope&
                       needed / 1e9, available / 1e9));
 }
 
-Computed compute(Device& device, const Operation& operation, const Scope& problem,
-                 const Executable& executable, Task& task, const std::stop_token& stop) {
+}  // namespace
+
+Scope brief_problem(const Operation& operation, const Scope& problem, const DeviceInfo& device) {
+  // Some tens of milliseconds a call. Tuning holds several copies of the buffers for each check.
+  const bool on_host = device.identity.backend == "host";
+  const double most_flops = on_host ? 2e6 : 3e11;
+  const double most_bytes = on_host ? 1e6 : as_real(device.memory_bytes) / 96;
+  const auto too_large = [&](const Scope& candidate) {
+    return operation.flops.real(candidate) > most_flops ||
+           bytes_of_buffers(operation, candidate) > most_bytes;
+  };
+  if (!too_large(problem)) return problem;
+  return shrunk(operation, screening_problem(operation, problem), 32, too_large);
+}
+
+ProvidedKernel provide_kernel(const Operation& operation, const Scope& problem,
+                              const DeviceName& name, const std::string& database_path,
+                              const std::function<void(const std::string&)>& tune,
+                              Reporter& reporter) {
+  const auto open = [&] { return find_backend(name.backend).open_device(name.index); };
+  std::unique_ptr<Device> device = open();
+  const auto find = [&](const std::string& key) -> std::optional<ResolvedKernel> {
+    if (!std::filesystem::exists(database_path)) return std::nullopt;
+    return KernelStore(database_path, operation).resolve({key, device->info().identity});
+  };
+  require_room(*device, operation, problem);
+  const std::string key = problem_key(operation.signature, problem);
+  std::optional<ResolvedKernel> kernel = find(key);
+  if (kernel && !kernel->entry.general()) return {std::move(device), kernel};
+
+  // If that problem has its winner already, tuning it again would change nothing.
+  const std::string brief =
+      problem_key(operation.signature, brief_problem(operation, problem, device->info()));
+  if (const auto earlier = find(brief); kernel && earlier && earlier->match == "exact") {
+    return {std::move(device), kernel};
+  }
+  reporter.note(fmt::format("no winner in {} serves {}; tuning briefly{}", database_path, key,
+                            brief == key ? "" : ", on the smaller " + brief));
+  device.reset();  // A card in exclusive mode admits one process.
+  tune(brief);
+  device = open();
+  kernel = find(key);
+  return {std::move(device), kernel};
+}
+
+Computed compute(Device& device, const Operation& operation, const Executable& executable,
+                 Task& task, const std::stop_token& stop) {
   const Node plan = runtime::read_tree(executable.plan);
-  Scope call = runtime::with_buffers_at(operation.signature, problem, runtime::aligned_address);
+  Scope call = runtime::with_buffers_at(operation.signature, task.fields, runtime::aligned_address);
   call["sm_count"] = device.info().identity.sm_count;
   const Integer workspace_bytes = scheduled(plan, call, 0).workspace_bytes;
-  require_room(device, operation, problem, workspace_bytes);
+  require_room(device, operation, task.fields, workspace_bytes);
 
   const Memory workspace = device.allocate(workspace_bytes);
   std::vector<Memory> buffers;
   for (const BufferLayout& buffer : operation.buffers) {
-    buffers.push_back(device.allocate(static_cast<Integer>(layout_of(buffer, problem).bytes())));
+    buffers.push_back(
+        device.allocate(static_cast<Integer>(layout_of(buffer, task.fields).bytes())));
     call[buffer.name] = static_cast<Integer>(buffers.back().address);
   }
   const Code code = device.load(executable.image);

@@ -1,5 +1,4 @@
-#include "tuner/run/task.hpp"
-
+// Turns the words of `tilesmith run` into a task.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,9 +6,11 @@
 
 #include "db/schema.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "support/npy.hpp"
 #include "tuner/catalog/overwrite.hpp"
 #include "tuner/run/inference.hpp"
+#include "tuner/run/run.hpp"
 
 namespace tilesmith {
 namespace {
@@ -33,10 +34,6 @@ std::optional<Setting> as_setting(const std::string& word) {
   return Setting{{word.begin(), end}, {end + 1, word.end()}, {}};
 }
 
-bool is_never_read(const BufferLayout& buffer) {
-  return buffer.input.tree.op == Op::literal && !buffer.input.holds({});
-}
-
 void add_path(Paths& paths, const Setting& setting) {
   if (setting.text.empty()) throw InputError({}, "the path for " + setting.name + " is empty");
   if (paths.emplace(setting.name, setting.text).second) return;
@@ -44,9 +41,8 @@ void add_path(Paths& paths, const Setting& setting) {
 }
 
 Parts sort_words(const Operation& operation, const TaskWords& given) {
-  std::vector<std::string> names;
+  std::vector<std::string> names = transformed(operation.signature.fields, &runtime::Field::name);
   std::vector<std::string> output_names;
-  for (const runtime::Field& field : operation.signature.fields) names.push_back(field.name);
   for (const BufferLayout& buffer : operation.buffers) {
     names.push_back(buffer.name);
     if (buffer.output) output_names.push_back(buffer.name);
@@ -65,7 +61,8 @@ Parts sort_words(const Operation& operation, const TaskWords& given) {
     if (buffer == operation.buffers.end()) {
       field_words.push_back(word);
     } else {
-      add_path(buffer->output && is_never_read(*buffer) ? parts.outputs : parts.inputs, *setting);
+      add_path(buffer->output && never_holds(buffer->input.tree) ? parts.outputs : parts.inputs,
+               *setting);
     }
   }
   parts.fields = read_fields(operation.signature, read_settings(field_words));
@@ -86,7 +83,7 @@ InputError misuse(const Operation& operation, const FileFormat* format, const st
   std::string inputs;
   std::string outputs;
   for (const BufferLayout& buffer : operation.buffers) {
-    if (!is_never_read(buffer)) inputs += fmt::format("{}=FILE.npy ", buffer.name);
+    if (!never_holds(buffer.input.tree)) inputs += fmt::format("{}=FILE.npy ", buffer.name);
     if (buffer.output) outputs += fmt::format(" -o {}=FILE.npy", buffer.name);
   }
   return {{},
@@ -161,19 +158,6 @@ Task npy_task(const Operation& operation, const FileFormat* format, const Parts&
   return task;
 }
 
-void check_options(const FileFormat* format, const TaskWords& given) {
-  for (const auto& option : given.options) {
-    for (const FileFormat& owner : file_formats()) {
-      if (&owner == format ||
-          std::ranges::count(owner.options, option.first, &FormatOption::flag) == 0) {
-        continue;
-      }
-      throw InputError({option.first},
-                       fmt::format("it goes with `run {} INPUT OUTPUT`", owner.operation));
-    }
-  }
-}
-
 }  // namespace
 
 Task read_task(const Operation& operation, const TaskWords& given, const std::string& database,
@@ -192,11 +176,16 @@ Task read_task(const Operation& operation, const TaskWords& given, const std::st
   } else {
     if (parts.outputs.empty()) refuse("no output is named");
     for (const BufferLayout& buffer : operation.buffers) {
-      const bool always_read = buffer.input.tree.op == Op::literal && buffer.input.holds({});
+      const bool always_read = always_holds(buffer.input.tree);
       if (always_read && !parts.inputs.contains(buffer.name)) refuse(buffer.name + " has no file");
     }
   }
-  check_options(own_format ? format : nullptr, given);
+  for (const FileFormat& owner : file_formats()) {
+    for (const FormatOption& option : owner.options) {
+      if (!given.options.contains(option.flag) || (own_format && &owner == format)) continue;
+      throw InputError({option.flag}, "it goes with `run " + owner.operation + " INPUT OUTPUT`");
+    }
+  }
 
   Task task = own_format ? own_format_task(operation, *format, parts, given, reporter)
                          : npy_task(operation, format, parts, reporter);

@@ -11,59 +11,44 @@ namespace {
 
 constexpr Integer readers = 6;  // Together they outrun the link to the card.
 
-class Pieces {
- public:
-  // Only `slots` pieces have memory at a time.
-  Pieces(const Layout& layout, Integer piece_bytes, Integer slots)
-      : layout_(layout),
-        pitch_bytes_(layout.pitch * layout.type.bytes),
-        rows_(std::clamp<Integer>(piece_bytes / pitch_bytes_, 1, layout.rows)) {
-    while (std::ssize(slots_) < std::min(slots, count())) {
-      slots_.emplace_back(rows_ * pitch_bytes_);
-    }
-  }
-
-  Integer count() const { return (layout_.rows + rows_ - 1) / rows_; }
+struct Pieces {
+  const Layout& layout;
+  const Integer piece_bytes;
+  const Integer slots;  // Only so many pieces have memory at a time.
+  const Integer row_bytes = layout.columns * layout.type.bytes;
+  const Integer pitch_bytes = layout.pitch * layout.type.bytes;
+  const Integer height = std::clamp<Integer>(piece_bytes / pitch_bytes, 1, layout.rows);
+  const Integer count = (layout.rows + height - 1) / height;
+  std::vector<char> memory = std::vector<char>(std::min(slots, count) * height * pitch_bytes);
 
   Rows operator[](Integer index) {
-    const Integer first = index * rows_;
-    return {layout_.type, first,           std::min(rows_, layout_.rows - first),
-            layout_.rows, layout_.columns, slots_[index % slots_.size()].data()};
+    const Integer first = index * height;
+    char* data = &memory[index % slots * height * pitch_bytes];
+    return {layout.type, first,          std::min(height, layout.rows - first),
+            layout.rows, layout.columns, data};
   }
 
-  // Where the rows lie in the buffer, with their padding.
-  Integer offset(const Rows& rows) const { return rows.first * pitch_bytes_; }
-  Integer bytes(const Rows& rows) const { return rows.count * pitch_bytes_; }
-
   void add_padding(const Rows& rows) const {
-    for (Integer row = rows.count - 1; row > 0 && row_bytes() < pitch_bytes_; --row) {
-      std::memmove(rows.data + row * pitch_bytes_, rows.data + row * row_bytes(), row_bytes());
+    for (Integer row = rows.count - 1; row > 0 && row_bytes < pitch_bytes; --row) {
+      std::memmove(rows.data + row * pitch_bytes, rows.data + row * row_bytes, row_bytes);
     }
   }
 
   void remove_padding(const Rows& rows) const {
-    for (Integer row = 1; row < rows.count && row_bytes() < pitch_bytes_; ++row) {
-      std::memmove(rows.data + row * row_bytes(), rows.data + row * pitch_bytes_, row_bytes());
+    for (Integer row = 1; row < rows.count && row_bytes < pitch_bytes; ++row) {
+      std::memmove(rows.data + row * row_bytes, rows.data + row * pitch_bytes, row_bytes);
     }
   }
-
- private:
-  Integer row_bytes() const { return layout_.columns * layout_.type.bytes; }
-
-  Layout layout_;
-  Integer pitch_bytes_;
-  Integer rows_;  // In each but the last.
-  std::vector<std::vector<char>> slots_;
 };
 
 }  // namespace
 
 void upload_rows(Device& device, Address target, const Layout& layout, const ReadRows& read,
                  Integer piece_bytes, const std::stop_token& stop) {
-  Pieces pieces(layout, piece_bytes, readers);
+  Pieces pieces{layout, piece_bytes, readers};
   std::vector<std::future<void>> reading;
-  for (Integer index = 0; index < pieces.count(); ++index) {
-    while (std::ssize(reading) < std::min(index + readers, pieces.count())) {
+  for (Integer index = 0; index < pieces.count; ++index) {
+    while (std::ssize(reading) < std::min(index + readers, pieces.count)) {
       reading.push_back(std::async(std::launch::async, [&, rows = pieces[std::ssize(reading)]] {
         read(rows);
         pieces.add_padding(rows);
@@ -72,17 +57,19 @@ void upload_rows(Device& device, Address target, const Layout& layout, const Rea
     reading[index].get();
     throw_if_stopped(stop);
     const Rows rows = pieces[index];
-    device.upload(target + pieces.offset(rows), rows.data, pieces.bytes(rows));
+    device.upload(target + rows.first * pieces.pitch_bytes, rows.data,
+                  rows.count * pieces.pitch_bytes);
   }
 }
 
 void download_rows(Device& device, Address source, const Layout& layout, const WriteRows& write,
                    OutputFile& file, Integer piece_bytes, const std::stop_token& stop) {
-  Pieces pieces(layout, piece_bytes, 2);
+  Pieces pieces{layout, piece_bytes, 2};
   std::future<void> writing;
-  for (Integer index = 0; index < pieces.count(); ++index) {
+  for (Integer index = 0; index < pieces.count; ++index) {
     const Rows rows = pieces[index];
-    device.download(rows.data, source + pieces.offset(rows), pieces.bytes(rows));
+    device.download(rows.data, source + rows.first * pieces.pitch_bytes,
+                    rows.count * pieces.pitch_bytes);
     pieces.remove_padding(rows);
     if (writing.valid()) writing.get();
     throw_if_stopped(stop);

@@ -4,10 +4,20 @@
 
 #include <stop_token>
 
+#include "support/array.hpp"
 #include "tuner/backend/backend.hpp"
-#include "tuner/run/layout.hpp"
 
 namespace tilesmith {
+
+struct Layout {
+  ElementType type;
+  Integer rows = 0;
+  Integer columns = 0;
+  Integer pitch = 0;
+
+  // Real, since that of a problem which is about to be refused may pass 2^63.
+  double bytes() const { return as_real(rows) * as_real(pitch) * as_real(type.bytes); }
+};
 
 inline constexpr Integer usual_piece_bytes = 16 << 20;
 

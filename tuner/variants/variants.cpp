@@ -4,6 +4,7 @@
 
 #include "generator/space/space.hpp"
 #include "runtime/shared_library.hpp"
+#include "support/lists.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
@@ -23,10 +24,7 @@ std::vector<Variant> sample_variants(const Campaign& campaign, const BuildContex
   std::vector<std::size_t> points = random_order(space, campaign.measure.seed);
   points.resize(std::min(count, points.size()));
   std::ranges::sort(points);
-  std::vector<Variant> variants;
-  variants.reserve(points.size());
-  for (const std::size_t point : points) variants.push_back(space.variant(point));
-  return variants;
+  return transformed(points, [&](std::size_t point) { return space.variant(point); });
 }
 
 }  // namespace

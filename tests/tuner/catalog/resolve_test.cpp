@@ -24,13 +24,12 @@ TEST_CASE_FIXTURE(Twice,
                  "running plain threads=8 (exact)");
 
   tune("n=32 threads=4");
-  const db::Connection database = db::open_existing(path("tilesmith.db"));
-  const Catalog catalog = open_catalog(database, "twice");
+  const KernelStore stored(path("tilesmith.db"), load_operation(path("twice.yaml")));
   const auto chosen = [&](KernelQuery wanted) {
-    wanted.device = catalog.entries[0].conditions.device;
-    return require_kernel(database, catalog, wanted).entry.trial.parameters;
+    wanted.device = stored.catalog.entries[0].conditions.device;
+    return stored.require(wanted).entry.trial.parameters;
   };
-  CHECK(chosen({.problem = "n=16 dtype=f32", .timing = "cold"}) == "threads=4");
+  CHECK(chosen({.problem = "n=16 dtype=f32", .timing = "after_writer"}) == "threads=4");
   CHECK(chosen({.problem = "n=32 dtype=f32", .timing = "warm"}) == "threads=8");
   CHECK(chosen({.problem = "n=12 dtype=f32", .timing = "warm"}) == "threads=4");
   CHECK(chosen({.problem = "n=12 dtype=f32", .timing = "warm", .other_modes = false}) ==

@@ -1,8 +1,8 @@
 #include "support/files.hpp"
 #include "tests/common/arrays.hpp"
+#include "tuner/formats/format.hpp"
 #include "tuner/formats/image.hpp"
 #include "tuner/formats/light_curve.hpp"
-#include "tuner/formats/text_table.hpp"
 
 namespace tilesmith::test {
 namespace {

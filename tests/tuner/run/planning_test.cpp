@@ -4,7 +4,7 @@
 #include "tests/common/arrays.hpp"
 #include "tuner/backend/host/host.hpp"
 #include "tuner/run/inference.hpp"
-#include "tuner/run/kernel.hpp"
+#include "tuner/run/run.hpp"
 #include "tuner/run/transfer.hpp"
 
 namespace tilesmith::test {

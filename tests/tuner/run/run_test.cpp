@@ -4,8 +4,8 @@
 
 #include "tests/common/arrays.hpp"
 #include "tests/common/twice.hpp"
+#include "tuner/formats/format.hpp"
 #include "tuner/formats/image.hpp"
-#include "tuner/formats/text_table.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
-#include "tuner/cli/results.hpp"
 #include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
@@ -72,15 +72,13 @@ int bench_command(Command& command) {
                     "tilesmith bench gemm m=16 n=2048 k=8192 --format csv"});
   CampaignOptions given;
   std::vector<std::string> databases;
-  Format format{};
   given.add_problems(command);
   given.add_measuring(command);
   command.repeated(
       "--against", "FILE",
       "Another database, whose winners take the vendor library's place. May be repeated",
       [&](const std::string& path) { databases.push_back(path); });
-  add_format(command, format);
-  command.parse();
+  const Format format = parse_with_format(command);
 
   const Campaign campaign = given.read();
   databases.insert(databases.begin(), given.database);

@@ -4,17 +4,14 @@
 namespace tilesmith {
 namespace {
 
-std::string compiler_version(const Backend& backend) {
-  try {
-    return backend.make_compiler()->version();
-  } catch (const runtime::Unavailable& error) {
-    warn(error.what());
-    return "";
-  }
-}
-
 Row device_row(const Backend& backend, const DeviceName& name) {
   const DeviceInfo info = Worker(name, [] {}).info();
+  std::string compiler;
+  try {
+    compiler = backend.make_compiler()->version();
+  } catch (const runtime::Unavailable& error) {
+    warn(error.what());
+  }
   return Row()
       .show("device", name.text())
       .show("name", info.identity.name)
@@ -23,16 +20,14 @@ Row device_row(const Backend& backend, const DeviceName& name) {
       .show("memory_mib", info.memory_bytes >> 20)
       .show("cache_mib", info.cache_bytes >> 20)
       .show("driver", info.driver)
-      .show("compiler", compiler_version(backend));
+      .show("compiler", compiler);
 }
 
 }  // namespace
 
 int devices_command(Command& command) {
   command.examples({"tilesmith devices"});
-  Format format{};
-  add_format(command, format);
-  command.parse();
+  const Format format = parse_with_format(command);
 
   std::vector<Row> rows;
   // Why a vendor has no GPU here is worth saying only if no vendor has one.

@@ -5,17 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "db/schema.hpp"
 #include "tuner/cli/options.hpp"
-#include "tuner/profile/counters.hpp"
 
 namespace tilesmith {
 namespace {
-
-bool names_variant(const CampaignOptions& given, const Campaign& campaign) {
-  return !campaign.pinned.empty() ||
-         std::ranges::count(given.overrides, "families", &Setting::name) > 0;
-}
 
 // This very command, for ncu to run.
 std::vector<std::string> without_counters(const CampaignOptions& given, int calls) {
@@ -35,7 +28,6 @@ int profile_command(Command& command) {
   CampaignOptions given;
   bool counters = false;
   int calls = -1;  // Not given.
-  Format format{};
   given.add_problems(command);
   command.flag("--counters", counters, "Call ncu, and show occupancy and throughputs")
       .number("--calls", calls, 0, 1'000'000, "After one to warm up (10; with --counters, 1)");
@@ -43,21 +35,21 @@ int profile_command(Command& command) {
   given.add_key(command, "--timing", "timing", timing_choices(),
                 "Whether inputs are in the cache at each call: only if warm");
   given.add_device_and_database(command);
-  add_format(command, format);
-  command.parse();
+  const Format format = parse_with_format(command);
 
   const Campaign campaign = given.read();
-  std::optional<db::Connection> database;
-  if (!names_variant(given, campaign)) database = db::open_existing(given.database);
+  std::optional<KernelStore> stored;
+  const bool names_variant = !campaign.pinned.empty() ||
+                             std::ranges::count(given.overrides, "families", &Setting::name) > 0;
+  if (!names_variant) stored.emplace(given.database, *campaign.operation);
   if (!counters) {
     if (calls < 0) calls = 10;
-    return profile(campaign, database ? &*database : nullptr, calls, warnings()) ? 0 : 1;
+    return profile(campaign, stored ? &*stored : nullptr, calls, warnings()) ? 0 : 1;
   }
   if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
   std::vector<Row> rows;
-  for (const LaunchCounters& launch :
-       read_counters(without_counters(given, calls), call_range,
-                     campaign.measure.timing != Timing::warm, warnings())) {
+  for (const LaunchCounters& launch : read_counters(
+           without_counters(given, calls), campaign.measure.timing != Timing::warm, warnings())) {
     Row& row = rows.emplace_back().show("kernel", launch.kernel);
     for (const auto& [name, value] : launch.values) row.show(name, value);
     row.detail("grid", launch.grid).detail("block", launch.block);

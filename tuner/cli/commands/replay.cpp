@@ -16,7 +16,6 @@ int replay_command(Command& command) {
   std::string strategy = strategy_names()[0];
   std::string history;  // Another recorded space.
   double noise_percent = 0;
-  Format format{};
   command
       .examples({"tilesmith replay space.csv --trials 100 --seed 1 --format json",
                  "tilesmith replay space.csv --trials 10 --from other_card.csv"})
@@ -28,8 +27,7 @@ int replay_command(Command& command) {
       .text("--from", history, "OTHER.csv", "Start from 200 trials on this space")
       .number("--noise", noise_percent, 0.0, 100.0,
               "Standard deviation of the noise to add to times, in percent (0)");
-  add_format(command, format);
-  command.parse();
+  const Format format = parse_with_format(command);
 
   const RecordedSpace recorded = read_recorded_space(space);
   const ReplaySettings settings{strategy, static_cast<std::size_t>(most_trials),

@@ -7,9 +7,7 @@
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
 #include "tuner/cli/signals.hpp"
-#include "tuner/run/execution.hpp"
-#include "tuner/run/kernel.hpp"
-#include "tuner/run/task.hpp"
+#include "tuner/run/run.hpp"
 
 namespace tilesmith {
 namespace {
@@ -46,8 +44,7 @@ void run_task(const TaskWords& words, const CampaignOptions& given, Format forma
   }
   const std::stop_token stop = catch_interrupts();  // So that Ctrl-C removes the unfinished files.
   std::optional<StopDeadline> deadline(std::in_place);  // A kernel does not look at the token.
-  const Computed computed =
-      compute(*device, operation, task.fields, kernel->executable, task, stop);
+  const Computed computed = compute(*device, operation, kernel->executable, task, stop);
   deadline.reset();
   const Seconds writing = write_outputs(*device, operation, computed, task, stop);
   if (quiet) return;
@@ -75,7 +72,6 @@ int run_command(Command& command) {
                     "tilesmith run gemm A=a.npy B=b.npy a=row b=row -o c.npy"});
   CampaignOptions campaign;
   TaskWords task;
-  Format format{};
   command.argument("OPERATION", campaign.target, "A built-in operation or an operation file")
       .arguments("WORD", task.words,
                  "INPUT OUTPUT in the operation's own format, or BUFFER=FILE.npy for each input; "
@@ -94,9 +90,7 @@ int run_command(Command& command) {
   campaign.add_key(command, "--trials", "trials", "N", "Variants to try in that case");
   campaign.add_compiling(command);
   campaign.add_device_and_database(command);
-  add_format(command, format);
-  command.parse();
-  run_task(task, campaign, format);
+  run_task(task, campaign, parse_with_format(command));
   return 0;
 }
 

@@ -3,17 +3,15 @@
 #include <algorithm>
 
 #include "tuner/campaign/tune.hpp"
+#include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
-#include "tuner/cli/results.hpp"
 #include "tuner/cli/slurm/array.hpp"
-#include "tuner/cli/slurm/shard.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
 namespace {
 
 struct Options : CampaignOptions {
-  Format format = Format::table;
   std::optional<std::string> slurm;
   int shards = 0;
   bool dry_run = false;
@@ -34,36 +32,30 @@ slurm::Submission submission(const Options& options) {
   return {*options.slurm, std::max(options.shards, 1), words, options.database};
 }
 
-int tune_and_print(const Campaign& campaign, const Options& options,
-                   const std::function<TuneResult()>& work) {
-  const auto [winners, missing] = collect_winners(campaign, options.database, warnings(), work);
-  print(winner_rows(winners), options.format);
-  if (missing == 0) return 0;
-  throw JobError(
-      fmt::format("{} of {} problem(s) got no winner", missing, winners.size() + missing));
-}
-
-int run_tune(const Options& options) {
+int run_tune(const Options& options, Format format) {
   Campaign campaign = options.read_without_device();
   campaign.retry = options.retry;
-  if (options.slurm) {
-    if (!options.dry_run) {
-      return tune_and_print(campaign, options,
-                            [&] { return slurm::tune_on_slurm(campaign, submission(options)); });
-    }
+  if (!options.slurm && (options.dry_run || options.shards > 0)) {
+    throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
+  }
+  if (options.dry_run) {
     print_text(slurm::dry_run(campaign, submission(options)));
     return 0;
   }
-  if (options.dry_run || options.shards > 0) {
-    throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
+  const auto devices = options.slurm ? std::vector<DeviceName>() : chosen_devices(options.device);
+  if (!options.slurm && !options.assigned.empty()) {
+    const auto [won, wanted] =
+        slurm::run_shard(campaign, options.assigned, devices, options.database);
+    return won.size() < wanted ? 1 : 0;
   }
-  const std::vector<DeviceName> devices = chosen_devices(options.device);
-  if (options.assigned.empty()) {
-    return tune_and_print(campaign, options,
-                          [&] { return tune_in_terminal(campaign, devices, options.database); });
-  }
-  const TuneResult result = slurm::run_shard(campaign, options.assigned, devices, options.database);
-  return result.won.size() < result.wanted ? 1 : 0;
+  const auto [winners, missing] = collect_winners(campaign, options.database, warnings(), [&] {
+    return options.slurm ? slurm::tune_on_slurm(campaign, submission(options))
+                         : tune_in_terminal(campaign, devices, options.database);
+  });
+  print(winner_rows(winners), format);
+  if (missing == 0) return 0;
+  throw JobError(
+      fmt::format("{} of {} problem(s) got no winner", missing, winners.size() + missing));
 }
 
 }  // namespace
@@ -85,16 +77,14 @@ int tune_command(Command& command) {
                   fmt::format("{} ({})", fmt::join(strategy_names(), ", "), strategy_names()[0]));
   options.add_families(command);
   options.add_measuring(command);
-  add_format(command, options.format);
   command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")
       .option("--slurm", "OPTIONS", "Run as a Slurm job array, with these options for sbatch",
               [&options](const std::string& text) { options.slurm = text; })
       .number("--shards", options.shards, 1, 1000, "Tasks in the job array (1)")
       .flag("--dry-run", options.dry_run, "Print the job's script, and submit nothing")
       .repeated("--assigned", "PROBLEM", "For the job's script: one of a shard's problems",
-                [&options](const std::string& key) { options.assigned.push_back(key); })
-      .parse();
-  return run_tune(options);
+                [&options](const std::string& key) { options.assigned.push_back(key); });
+  return run_tune(options, parse_with_format(command));
 }
 
 }  // namespace tilesmith

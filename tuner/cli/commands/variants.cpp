@@ -53,12 +53,10 @@ int space_command(Command& command) {
        "tilesmith space gemm m=2048 n=2048 k=1024 split_k=1 --arch sm_80 --family tensor_core"});
   TargetOptions given;
   bool count = false;
-  Format format{};
   given.add_problems(command);
   command.flag("--count", count, "Print only how many there are");
   given.add_target(command);
-  add_format(command, format);
-  command.parse();
+  const Format format = parse_with_format(command);
 
   // A T1 file's space is its own conditions, on any device.
   const bool is_t1 = t1::is_specification(given.target);
@@ -83,15 +81,13 @@ int compile_command(Command& command) {
   int sample = 8;
   bool source = false;
   std::string output;
-  Format format{};
   given.add_problems(command);
   command.number("--trials", sample, 1, 1'000'000, "How many variants to draw for each problem (8)")
       .flag("--source", source, "Print one variant's expanded source instead")
       .text("--output,-o", output, "FILE", "Write one variant's binary, or its source");
   given.add_target(command);
   given.add_compiling(command);
-  add_format(command, format);
-  command.parse();
+  const Format format = parse_with_format(command);
 
   Campaign campaign = given.read();
   const Target target = given.chosen_target(campaign);

@@ -3,8 +3,6 @@
 #include <array>
 #include <map>
 
-#include "db/schema.hpp"
-#include "tuner/catalog/best.hpp"
 #include "tuner/cli/compat/adapter.hpp"
 
 namespace tilesmith {
@@ -90,12 +88,6 @@ Integer split_of(const db::Trial& trial) {
   return 1;
 }
 
-bool covers(const Campaign& campaign, const db::Trial& trial) {
-  const auto pin = campaign.pinned.find("split_k");
-  return std::ranges::count(campaign.families, trial.source_hash, &Family::hash) > 0 &&
-         (pin == campaign.pinned.end() || pin->second == Value(split_of(trial)));
-}
-
 std::string figures(const db::Trial& trial, const db::Kernel& work, int width) {
   std::string parameters = trial.parameters;
   std::ranges::replace(parameters, ' ', ';');  // Scripts split a line at spaces and at commas.
@@ -131,13 +123,15 @@ int ckprofiler_command(Command& command) {
   if (arguments.at("log") != 0) warn("log is ignored: the matrices are not printed");
   const db::DeviceModel device = options.tune_all(campaign);
 
-  const db::Connection database = db::open_existing(options.database);
-  const Catalog catalog(database, "gemm", campaign.operation.get());
+  const KernelStore stored(options.database, *campaign.operation);
   const Catalog::Entry winner =
-      require_kernel(database, catalog, {campaign.key(0), device, name(campaign.measure.timing)})
-          .entry;
-  std::vector<db::Trial> trials = standings(database, winner);
-  std::erase_if(trials, [&](const db::Trial& trial) { return !covers(campaign, trial); });
+      stored.require({campaign.key(0), device, name(campaign.measure.timing)}).entry;
+  std::vector<db::Trial> trials = standings(stored.database, winner);
+  const auto pin = campaign.pinned.find("split_k");
+  std::erase_if(trials, [&](const db::Trial& trial) {
+    return std::ranges::count(campaign.families, trial.source_hash, &Family::hash) == 0 ||
+           (pin != campaign.pinned.end() && pin->second != Value(split_of(trial)));
+  });
   if (trials.empty()) throw JobError("no variant with these settings passed");
   for (const db::Trial& trial : trials) {
     fmt::print("Perf: {}, KBatch {}\n", figures(trial, winner.kernel, 10), split_of(trial));

@@ -4,17 +4,15 @@
 
 #include <algorithm>
 #include <fstream>
+#include <numeric>
 #include <set>
 
 #include "db/merge.hpp"
 #include "db/schema.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
-#include "tuner/cli/progress.hpp"
 #include "tuner/cli/signals.hpp"
 #include "tuner/cli/slurm/folder.hpp"
-#include "tuner/cli/slurm/follow.hpp"
-#include "tuner/cli/slurm/shard.hpp"
 
 namespace tilesmith::slurm {
 namespace {
@@ -49,12 +47,9 @@ std::int64_t count_failures(const std::string& database) {
 }
 
 std::vector<std::size_t> lacking(const Campaign& campaign, const std::vector<Assignment>& won) {
-  std::vector<bool> has_winner(campaign.problems.size());
-  for (const Assignment& each : won) has_winner[each.problem] = true;
-  std::vector<std::size_t> problems;
-  for (std::size_t i = 0; i < has_winner.size(); ++i) {
-    if (!has_winner[i]) problems.push_back(i);
-  }
+  std::vector<std::size_t> problems(campaign.problems.size());
+  std::iota(problems.begin(), problems.end(), 0);
+  for (const Assignment& each : won) std::erase(problems, each.problem);
   return problems;
 }
 
@@ -93,23 +88,19 @@ exec {command} --db "$folder/$SLURM_ARRAY_TASK_ID.db" "$@"
 }
 
 // Each shard starts as a copy of the main database, so that budgets resume and winners race again.
-// Half a copy must not bear the name, or every later command would fail to merge it.
-void seed_shard(const std::string& main_database, const std::string& path) {
-  const std::string unfinished = path + ".new";
-  if (fs::exists(main_database)) {
-    db::copy(main_database, unfinished);
-  } else {
-    db::open_or_create(unfinished);
-  }
-  fs::rename(unfinished, path);
-}
-
 void submit_shards(const Campaign& campaign, const Submission& submission, const Folder& folder,
                    const std::vector<Shard>& shards) {
   try {
     std::string plan;
     for (std::size_t shard = 0; shard < shards.size(); ++shard) {
-      seed_shard(submission.database, folder.database(std::to_string(shard)));
+      // Half a copy must not bear the name, or every later command would fail to merge it.
+      const std::string path = folder.path() / fmt::format("{}.db", shard);
+      if (fs::exists(submission.database)) {
+        db::copy(submission.database, path + ".new");
+      } else {
+        db::open_or_create(path + ".new");
+      }
+      fs::rename(path + ".new", path);
       for (const std::size_t problem : shards[shard]) {
         plan += fmt::format("{} {}\n", shard, campaign.key(problem));
       }
@@ -117,7 +108,7 @@ void submit_shards(const Campaign& campaign, const Submission& submission, const
     }
     replace_file(folder.plan(), plan);
     replace_file(folder.script(), job_script(campaign, submission, folder, shards));
-    submit(folder.script(), folder.job_file());
+    folder.submit();
   } catch (...) {
     folder.forget_job();
     folder.remove_if_unused();
@@ -142,7 +133,7 @@ std::set<std::string> live_problems(const Folder& folder, const ArrayJob& job) {
 std::set<std::string> see_through(const Campaign& campaign, const Folder& folder,
                                   const std::string& database, std::set<std::string> keys,
                                   Terminal& terminal) {
-  follow(folder, read_job(folder.job_file()), terminal);
+  folder.follow(terminal);
   folder.collect(database);
   for (const Assignment& win : read_wins(campaign, folder.wins())) {
     keys.erase(campaign.key(win.problem));
@@ -155,7 +146,7 @@ void collect_others(const Folder& own, const std::string& database) {
   for (const fs::directory_entry& entry : fs::directory_iterator(own.path().parent_path())) {
     Folder other(entry.path());
     if (entry.path() == own.path() || !fs::exists(other.job_file()) || !other.claim()) continue;
-    if (all_ended(task_states(read_job(other.job_file())))) other.collect(database);
+    if (all_ended(task_states(other.job()))) other.collect(database);
   }
 }
 
@@ -179,7 +170,7 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
 
   // A problem that fails or is cancelled before our eyes waits for the next command. One whose
   // winner another shard has refuted goes round again.
-  const ArrayJob earlier = read_job(folder.job_file());
+  const ArrayJob earlier = folder.job();
   const std::set<std::string> live = live_problems(folder, earlier);
   if (!live.empty()) terminal.note("Following job " + earlier.id + ", submitted earlier");
   std::set<std::string> given_up = see_through(campaign, folder, database, live, terminal);
@@ -204,10 +195,9 @@ TuneResult tune_on_slurm(const Campaign& campaign, const Submission& submission)
     replace_file(folder.wins(), lines);
     const std::vector<Shard> shards = split(campaign, missing, submission.shards);
     submit_shards(campaign, submission, folder, shards);
-    terminal.note(
-        fmt::format("Submitted job {}: {} of {} problem(s) in {} shard(s), with logs in {}",
-                    read_job(folder.job_file()).id, missing.size(), campaign.problems.size(),
-                    shards.size(), folder.path().string()));
+    terminal.note(fmt::format(
+        "Submitted job {}: {} of {} problem(s) in {} shard(s), with logs in {}", folder.job().id,
+        missing.size(), campaign.problems.size(), shards.size(), folder.path().string()));
     std::set<std::string> keys;
     for (const std::size_t problem : missing) keys.insert(campaign.key(problem));
     given_up.merge(see_through(campaign, folder, database, keys, terminal));

@@ -1,5 +1,4 @@
-#include "tuner/cli/slurm/scheduler.hpp"
-
+// Slurm's own commands, for job arrays.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
+#include "tuner/cli/slurm/folder.hpp"
 
 namespace tilesmith::slurm {
 namespace {
@@ -20,11 +20,11 @@ ToolOutput run(const std::string& command) {
 
 }  // namespace
 
-void submit(const std::string& script_file, const std::string& job_file) {
+void Folder::submit() const {
   const ToolOutput output = run(
       fmt::format("trap '' INT HUP; unset SBATCH_ARRAY_INX SBATCH_WAIT; sbatch --parsable {} >{}",
-                  shell_word(script_file), shell_word(job_file)));
-  if (!read_job(job_file).id.empty()) return;
+                  shell_word(script()), shell_word(job_file())));
+  if (!job().id.empty()) return;
   const std::string message = "no job was submitted:\n" + output.text;
   // sbatch itself exits with 255 for a line that it cannot read.
   const bool did_not_run = output.status == 126 || output.status == 127;
@@ -33,9 +33,9 @@ void submit(const std::string& script_file, const std::string& job_file) {
 }
 
 // "ID" or "ID;CLUSTER", after whatever a site's wrapper prints.
-ArrayJob read_job(const std::string& job_file) {
+ArrayJob Folder::job() const {
   ArrayJob job;
-  std::istringstream lines(try_read_file(job_file).value_or(""));
+  std::istringstream lines(try_read_file(job_file()).value_or(""));
   for (std::string line; std::getline(lines, line);) {
     const std::string id = line.substr(0, line.find(';'));
     if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos) continue;
@@ -51,7 +51,7 @@ bool TaskState::ended() const {
   return ends.contains(name);
 }
 
-std::map<std::string, TaskState> task_states(const ArrayJob& job) {
+TaskStates task_states(const ArrayJob& job) {
   if (job.id.empty()) return {};
   // A user's default filters would make a running task look as if it had ended.
   const ToolOutput output = run(fmt::format(
@@ -61,7 +61,7 @@ std::map<std::string, TaskState> task_states(const ArrayJob& job) {
   if (output.status != 0 && !output.mentions("Invalid job id")) {
     throw JobError(fmt::format("cannot ask Slurm about job {}: {}", job.id, output.text));
   }
-  std::map<std::string, TaskState> states;
+  TaskStates states;
   std::istringstream lines(output.text);
   for (std::string line; std::getline(lines, line);) {
     std::istringstream words(line);
@@ -74,7 +74,7 @@ std::map<std::string, TaskState> task_states(const ArrayJob& job) {
   return states;
 }
 
-bool all_ended(const std::map<std::string, TaskState>& states) {
+bool all_ended(const TaskStates& states) {
   return std::ranges::all_of(states, [](const auto& task) { return task.second.ended(); });
 }
 

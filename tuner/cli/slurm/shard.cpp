@@ -1,5 +1,4 @@
-#include "tuner/cli/slurm/shard.hpp"
-
+// Splits a campaign into shards, and runs one.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +6,9 @@
 #include <map>
 #include <sstream>
 
+#include "support/lists.hpp"
 #include "tuner/cli/progress.hpp"
+#include "tuner/cli/slurm/array.hpp"
 
 namespace tilesmith::slurm {
 namespace {
@@ -32,10 +33,8 @@ double expected_seconds(const Campaign& campaign, const Scope& problem) {
 // The longest first, each to the shard that has the least so far.
 std::vector<Shard> split(const Campaign& campaign, std::vector<std::size_t> problems,
                          std::size_t count) {
-  std::map<std::size_t, double> cost;
-  for (const std::size_t index : problems) {
-    cost[index] = expected_seconds(campaign, campaign.problems[index]);
-  }
+  const std::vector<double> cost = transformed(
+      campaign.problems, [&](const Scope& each) { return expected_seconds(campaign, each); });
   std::ranges::stable_sort(problems, std::greater(),
                            [&](std::size_t index) { return cost[index]; });
   std::vector<Shard> shards(std::min(count, problems.size()));
@@ -63,9 +62,7 @@ std::vector<Assignment> read_wins(const Campaign& campaign, const std::string& p
     }
     if (fields >> model.sm_count && indices.contains(key)) wins[line] = {model, indices[key]};
   }
-  std::vector<Assignment> result;
-  for (const auto& entry : wins) result.push_back(entry.second);
-  return result;
+  return transformed(wins, [](const auto& entry) { return entry.second; });
 }
 
 std::string win_line(const Campaign& campaign, const Assignment& win) {
@@ -77,10 +74,7 @@ TuneResult run_shard(Campaign& campaign, const std::vector<std::string>& keys,
                      const std::vector<DeviceName>& devices, const std::string& database_path) {
   db::keep_locks_in_process();
   std::vector<Scope>& problems = campaign.problems;
-  problems.clear();
-  for (const std::string& key : keys) {
-    problems.push_back(problem_from_key(campaign.operation->signature, key));
-  }
+  problems = transformed(keys, std::bind_front(problem_from_key, campaign.operation->signature));
   const std::string list = wins_file(database_path);
   std::vector<Scope> finished;
   for (const Assignment& win : read_wins(campaign, list)) finished.push_back(problems[win.problem]);

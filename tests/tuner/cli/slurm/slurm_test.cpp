@@ -2,7 +2,7 @@
 
 #include "tests/common/synthetic_clock.hpp"
 #include "tests/common/twice.hpp"
-#include "tuner/cli/slurm/shard.hpp"
+#include "tuner/cli/slurm/array.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -1,0 +1,204 @@
+// The commands that work on databases, and need no device.
+#include <fmt/format.h>
+
+#include <map>
+#include <sstream>
+
+#include "db/merge.hpp"
+#include "support/lists.hpp"
+#include "tuner/catalog/confinement.hpp"
+#include "tuner/catalog/export.hpp"
+#include "tuner/catalog/overwrite.hpp"
+#include "tuner/cli/options.hpp"
+#include "tuner/report/report.hpp"
+
+namespace tilesmith {
+namespace {
+
+// Which of a database's results to look at.
+struct QueryOptions {
+  std::string operation;  // Empty for all.
+  std::vector<std::string> fields;
+  std::string database;
+  std::string device;
+  std::string timing;
+
+  void add_problems(Command& command, bool needs_operation = false) {
+    const char* help = needs_operation ? "The operation" : "Only this operation";
+    command.argument("OPERATION", operation, help, needs_operation)
+        .arguments("NAME=VALUE", fields, "Only problems with these values");
+    add_filter(command);
+  }
+
+  void add_filter(Command& command) {
+    command.choice("--timing", timing, timing_names, "Only results of this timing mode");
+    add_device(command, device, "Only results of this back end: cuda, hip or host");
+    add_database(command, database);
+  }
+
+  Selection open() const { return {database, fields, device, timing}; }
+};
+
+Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
+  const auto& [conditions, trial] = logged;
+  return Row()
+      .detail("operation", trial.problem.operation)
+      .show("problem", trial.problem.key)
+      .detail("device", conditions.device.name)
+      .detail("timing", conditions.timing)
+      .show("stage", std::string(db::name(trial.stage)))
+      .show("outcome", std::string(db::name(trial.outcome)))
+      .show("ms", trial.ms)
+      .show("stale", stale)
+      .show("family", trial.family)
+      .show("parameters", trial.parameters)
+      .show("reason", trial.reason)
+      .detail("registers", trial.resources.registers)
+      .detail("spill_bytes", trial.resources.spill_bytes)
+      .detail("shared_bytes", trial.resources.shared_bytes)
+      .detail("occupancy", trial.resources.occupancy)
+      .detail("driver", conditions.driver)
+      .detail("compiler", conditions.compiler)
+      .detail("source_hash", trial.source_hash)
+      .details(trial.problem.key)
+      .details(trial.parameters);
+}
+
+// Returns how many there were.
+std::size_t print_trials(const Selection& selection, const std::vector<db::Problem>& problems,
+                         const std::string& stage, const std::vector<std::string>& columns,
+                         Format format) {
+  std::size_t count = 0;
+  std::map<std::string, std::string> stale;
+  const RowSource rows = [&](const auto& visit) {
+    count = 0;
+    selection.for_each_trial(problems, [&](const db::LoggedTrial& logged) {
+      if (!stage.empty() && db::name(logged.trial.stage) != stage) return;
+      const std::string& hash = logged.trial.source_hash;
+      if (!stale.contains(hash))
+        stale[hash] = staleness(find_drift(db::source(selection.database, hash).files));
+      ++count;
+      visit(trial_row(logged, stale[hash]));
+    });
+  };
+  render(columns.empty() ? rows : select_columns(rows, columns), format, print_text);
+  return count;
+}
+
+}  // namespace
+
+int best_command(Command& command) {
+  command.examples({"tilesmith best", "tilesmith best gemm m=16",
+                    "tilesmith best gemm m=24 n=4096 k=4096 dtype=f16 --format json"});
+  QueryOptions query;
+  query.add_problems(command);
+  const Format format = parse_with_format(command);
+
+  const Selection selection = query.open();
+  std::vector<Row> rows;
+  for (const std::string& name : named_operations(selection.database, query.operation)) {
+    append(rows, winner_rows(best(selection, name)));
+  }
+  print(rows, format);
+  if (rows.empty()) throw selection.nothing("winner that matches");
+  return 0;
+}
+
+int trials_command(Command& command) {
+  QueryOptions query;
+  std::string stage;  // Empty for all.
+  std::vector<std::string> columns;
+  std::string format;
+  command.examples({"tilesmith trials gemm m=16 n=2048 k=8192",
+                    "tilesmith trials gemm --format csv > trials.csv",
+                    "tilesmith trials gemm m=16 --columns n,k,family,split_k,ms"});
+  query.add_problems(command, true);
+  command
+      .choice("--stage", stage, {db::stage_names.begin(), db::stage_names.end()},
+              "Only trials of this stage")
+      .option("--columns", "A,B,...", "Only these, of all that CSV has",
+              [&](const std::string& text) {
+                std::istringstream list(text + ",");
+                for (std::string name; std::getline(list >> std::ws, name, ',');)
+                  columns.push_back(name);
+              })
+      .choice("--format", format, {"table", "json", "csv", "t4"},
+              "How to print the results (table)")
+      .parse();
+
+  const bool t4 = format == "t4";
+  if (t4 && !columns.empty()) throw InputError({"--columns"}, "T4 has no columns");
+  if (t4 && !stage.empty()) throw InputError({"--stage"}, "T4 has no stages");
+  const Selection selection = query.open();
+  const std::vector<db::Problem> problems = selection.problems(query.operation);
+  const std::size_t count =
+      t4 ? write_t4(selection, problems, print_text)
+         : print_trials(selection, problems, stage, columns, format_named(format));
+  if (count == 0) throw selection.nothing("trial that matches");
+  return 0;
+}
+
+int report_command(Command& command) {
+  QueryOptions query;
+  std::string output = "report.html";
+  command.examples({"tilesmith report -o report.html", "tilesmith report gemm m=16 -o skinny.html"})
+      .text("--output,-o", output, "FILE", "Or - for standard output (report.html)");
+  query.add_problems(command);
+  command.parse();
+
+  const Selection selection = query.open();
+  check_output(output, selection.database);
+  write_output(output, report_page(selection, query.operation));
+  return 0;
+}
+
+int export_command(Command& command) {
+  ExportRequest request;
+  std::string output = "-";
+  QueryOptions query;
+  command
+      .examples({"tilesmith export gemm -o gemm.hpp",
+                 "tilesmith export gemm -o gemm_constants.hpp --form constants"})
+      .argument("OPERATION", request.operation, "The operation")
+      .text("--output,-o", output, "FILE", "Where to write it (standard output)")
+      .choice("--form", request.form, {"launcher", "constants"},
+              "Binaries and a call, or parameters alone (launcher)")
+      .text("--namespace", request.cpp_namespace, "NAME",
+            "The header's namespace (tilesmith::OPERATION)")
+      .flag("--skip-stale", request.skip_stale,
+            "Leave out kernels that are stale, instead of refusing");
+  query.add_filter(command);
+  command.parse();
+
+  const Selection selection = query.open();
+  check_output(output, selection.database);
+  const ExportedHeader header = export_header(selection, request, warnings());
+  write_output(output, header.text,
+               fmt::format(", with {} winner(s) for {}", header.winners, header.backend));
+  return 0;
+}
+
+int merge_command(Command& command) {
+  std::vector<std::string> inputs;
+  std::string output;
+  command
+      .examples({"tilesmith merge h100.db mi300.db -o all.db",
+                 "tilesmith merge colleague.db -o tilesmith.db"})
+      .arguments("DATABASE", inputs, "The databases to read")
+      .text("--output,-o", output, "FILE", "The database to add them to, or to create")
+      .parse();
+
+  if (inputs.empty()) throw InputError({}, "name the databases to merge");
+  if (output.empty()) throw InputError({}, "name the database to merge into, with -o");
+  db::merge(inputs, output);
+  const db::Connection merged = db::open_existing(output);
+  warn(fmt::format("{} now has {} trial(s) and {} winner(s)", output,
+                   merged.number("SELECT count(*) FROM trials"),
+                   merged.number("SELECT count(*) FROM winners")));
+  for (const std::string& operation : db::operations(merged)) {
+    for (const std::string& notice : failure_notices(merged, operation)) warn(notice);
+  }
+  return 0;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,57 @@
+// One call of a kernel on a user's files. The words of `tilesmith run` become a task, through the
+// operation's own format or with an .npy file for each buffer. The device is open in this process,
+// so that the data need not pass through a worker.
+#pragma once
+
+#include "support/child_process.hpp"
+#include "tuner/catalog/catalog.hpp"
+#include "tuner/formats/format.hpp"
+#include "tuner/worker/protocol.hpp"
+
+namespace tilesmith {
+
+struct TaskWords {
+  std::vector<std::string> words;    // INPUT OUTPUT, BUFFER=FILE and FIELD=VALUE, in any order.
+  std::vector<std::string> outputs;  // [BUFFER=]FILE
+  std::map<std::string, std::string> options;  // Of formats, by flag.
+};
+
+// Its fields are a whole, legal problem, and its outputs can be written. Throws InputError. It may
+// refer to `reporter`.
+Task read_task(const Operation& operation, const TaskWords& given, const std::string& database,
+               Reporter& reporter);
+
+inline constexpr const char* brief_budget = "3s";
+
+// `problem`, or a smaller one if a call of it would take too long. Sizes keep their remainders by
+// powers of two as far as they can, so that the winner's guards admit `problem` too.
+Scope brief_problem(const Operation& operation, const Scope& problem, const DeviceInfo& device);
+
+struct ProvidedKernel {
+  std::unique_ptr<Device> device;        // Open in this process.
+  std::optional<ResolvedKernel> kernel;  // Empty if even tuning gave none.
+};
+
+// `tune` is given the key of a problem to tune into the database, while the device is closed.
+ProvidedKernel provide_kernel(const Operation& operation, const Scope& problem,
+                              const DeviceName& name, const std::string& database_path,
+                              const std::function<void(const std::string&)>& tune,
+                              Reporter& reporter);
+
+// A call whose results are on the device.
+struct Computed {
+  Scope call;  // With the buffers' addresses.
+  std::vector<Memory> buffers;
+  Seconds reading{0};
+  Seconds computing{0};
+};
+
+// Lets go of each input once it is on the device.
+Computed compute(Device& device, const Operation& operation, const Executable& executable,
+                 Task& task, const std::stop_token& stop);
+
+// No output appears until all are complete. Returns the time that it took.
+Seconds write_outputs(Device& device, const Operation& operation, const Computed& computed,
+                      const Task& task, const std::stop_token& stop);
+
+}  // namespace tilesmith
