@@ -9,9 +9,14 @@
 namespace tilesmith {
 namespace {
 
+using runtime::BufferSignature;
+using runtime::Field;
+
+const Node& rows_of(const BufferSignature& buffer) { return buffer.elements[0]; }
+
 // A buffer's axes are its rows and its columns, and a product of names is an axis for each: `rows:
 // b, columns: n * d` has three. A single row is no axis.
-std::vector<Node> axes_of(const BufferLayout& buffer) {
+std::vector<Node> axes_of(const Node& rows, const Node& columns) {
   std::vector<Node> axes;
   const std::function<void(const Node&)> add = [&](const Node& node) {
     const auto is_factor = [](const Node& each) {
@@ -22,22 +27,22 @@ std::vector<Node> axes_of(const BufferLayout& buffer) {
     }
     for (const Node& factor : node.children) add(factor);
   };
-  if (to_notation(buffer.rows.tree) != to_notation(literal(Integer{1}))) add(buffer.rows.tree);
-  add(buffer.columns.tree);
+  if (to_notation(rows) != to_notation(literal(Integer{1}))) add(rows);
+  add(columns);
   return axes;
 }
 
 struct Equation {
-  const BufferLayout* buffer;
+  const BufferSignature* buffer;
   Node axis;
   Integer length;
 };
 
 // The last axes pair up, as in NumPy. The buffer's first takes all that the array has left, and is
 // 1 if that is nothing. An array of one axis is the buffer laid flat.
-void add_equations(const BufferLayout& buffer, Shape shape, std::vector<Equation>& equations) {
-  std::vector<Node> axes = axes_of(buffer);
-  if (shape.size() == 1) axes = {operation(Op::multiply, {buffer.rows.tree, buffer.columns.tree})};
+void add_equations(const BufferSignature& buffer, Shape shape, std::vector<Equation>& equations) {
+  std::vector<Node> axes = axes_of(rows_of(buffer), buffer.columns);
+  if (shape.size() == 1) axes = {buffer.elements};
   if (shape.size() < axes.size()) shape.insert(shape.begin(), axes.size() - shape.size(), 1);
   for (; axes.size() > 1; axes.pop_back(), shape.pop_back()) {
     equations.push_back({&buffer, axes.back(), shape.back()});
@@ -47,7 +52,8 @@ void add_equations(const BufferLayout& buffer, Shape shape, std::vector<Equation
 
 // The least value of `name` at which a growing formula reaches `length`.
 Integer least_reaching(const Node& formula, const std::string& name, Integer length) {
-  Integer low = 1;
+  if (formula.op == Op::name) return length;
+  Integer low = std::min<Integer>(length, 1);
   for (Integer high = Integer{1} << 48; low < high;) {
     const Integer middle = (low + high) / 2;
     const Node value = fold(formula, {{name, middle}});  // An overflow stays unfolded.
@@ -80,25 +86,56 @@ std::string settings_text(const Scope& fields) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-// One way to set the attributes that the inputs depend on.
+// The distance between its rows of `columns` elements, if each is contiguous and they are evenly
+// spaced without overlap.
+std::optional<Integer> pitch_of(const ArrayView& array, Integer columns) {
+  std::optional<Integer> pitch;
+  Integer count = 1;
+  for (std::size_t axis = array.shape.size(); axis-- > 0; count *= array.shape[axis]) {
+    if (array.shape[axis] == 1) continue;
+    if (count == columns) pitch = std::max(array.strides[axis], columns);
+    if (array.strides[axis] != (pitch ? count / columns * *pitch : count)) return std::nullopt;
+  }
+  return pitch.value_or(columns);
+}
+
+bool is_layout(const Field& field) {
+  return std::ranges::is_permutation(field.choices, std::vector<Value>{"row", "col"});
+}
+
+// One way to set the attributes that the arrays depend on.
 struct Reading {
   Scope attributes;
   Scope problem;
-  std::string fault;  // Empty if it fits the shapes.
+  std::string fault;  // Empty if it fits the arrays.
   int conversions = 0;
 };
 
-std::vector<Reading> all_readings(const Operation& operation, const Scope& given,
-                                  const Arrays& inputs) {
+struct Inference {
+  const Signature& signature;
+  const Scope& given;
+  const ArrayViews& arrays;
+  bool in_place;  // If not, the arrays are files, which can be converted and have no strides.
+
+  std::vector<Reading> best_readings() const;
+  InputError ambiguity(std::vector<Reading> readings) const;
+
+  std::vector<Reading> all_readings() const;
+  ArrayViews as_stored(Reading& reading) const;
+  std::string fit(const ArrayViews& stored, Scope& fields) const;
+  std::string fit_pitches(const ArrayViews& stored, Scope& fields) const;
+  const char* noun() const { return in_place ? "arrays" : "files"; }
+};
+
+std::vector<Reading> Inference::all_readings() const {
   std::set<std::string> used;
-  for (const BufferLayout& buffer : operation.buffers) {
-    if (!inputs.contains(buffer.name)) continue;
-    for (const Expression* each : {&buffer.type, &buffer.rows, &buffer.columns}) {
-      used.merge(names_in(each->tree));
-    }
+  for (const BufferSignature& buffer : signature.buffers) {
+    if (!arrays.contains(buffer.name)) continue;
+    used.merge(names_in(buffer.type));
+    used.merge(names_in(buffer.elements));
   }
   std::vector<Reading> readings(1);
-  for (const runtime::Field& field : operation.signature.fields) {
+  for (const Field& field : signature.fields) {
     if (field.role != Role::attribute || given.contains(field.name) || !used.contains(field.name)) {
       continue;
     }
@@ -113,39 +150,122 @@ std::vector<Reading> all_readings(const Operation& operation, const Scope& given
   return readings;
 }
 
-// Completes `fields`, or says why that cannot be done.
-std::string fit(const Operation& operation, const Arrays& inputs,
-                const std::vector<Equation>& equations, Scope& fields) {
-  solve(equations, fields);
-  for (const auto& [buffer, axis, length] : equations) {
-    const Node value = fold(axis, fields);
-    if (value.op != Op::literal || value.value == Value(length)) continue;
-    const Array& array = inputs.at(buffer->name);
-    return fmt::format("{} has the shape {}, but with {}, {} is {} x {}", array.origin,
-                       shape_text(array.shape), settings_text(fields), buffer->name,
-                       to_formula(fold(buffer->rows.tree, fields)),
-                       to_formula(fold(buffer->columns.tree, fields)));
+// The arrays, with each column-major matrix transposed. Counts those that need a conversion.
+ArrayViews Inference::as_stored(Reading& reading) const {
+  ArrayViews stored = arrays;
+  const auto convert = [&](const std::string& cause) {
+    if (reading.conversions++ == 0 && in_place) reading.fault = cause;
+  };
+  for (const BufferSignature& buffer : signature.buffers) {
+    if (!stored.contains(buffer.name)) continue;
+    auto& [origin, type, shape, strides] = stored.at(buffer.name);
+    const std::string wanted = to_text(fold(buffer.type, reading.problem).value);
+    if (wanted != type) convert(fmt::format("{} is {}, but must be {}", origin, type, wanted));
+    for (const Field& field : signature.fields) {
+      if (!in_place || !is_layout(field) || !names_in(buffer.columns).contains(field.name))
+        continue;
+      const bool by_columns = reading.problem.at(field.name) == Value("col");
+      if (by_columns) std::ranges::reverse(shape);
+      if (by_columns) std::ranges::reverse(strides);
+      const bool has_gaps = element_count(shape) > 1 && shape.back() > 1 && strides.back() != 1;
+      if (has_gaps || (by_columns && shape.size() != 2)) {
+        convert(fmt::format("{} is no matrix with contiguous {}", origin,
+                            by_columns ? "columns" : "rows"));
+      }
+    }
   }
-  for (const runtime::Field& field : operation.signature.fields) {
+  return stored;
+}
+
+// Sets the pitches that are open, and compares the others.
+std::string Inference::fit_pitches(const ArrayViews& stored, Scope& fields) const {
+  for (const BufferSignature& buffer : signature.buffers) {
+    if (!in_place || !stored.contains(buffer.name)) continue;
+    const ArrayView& array = stored.at(buffer.name);
+    const Node columns = fold(buffer.columns, fields);
+    if (columns.op != Op::literal || element_count(array.shape) == 0) continue;
+    const std::optional<Integer> pitch = pitch_of(array, as_integer(columns.value));
+    if (!pitch) return array.origin + " needs contiguous rows that are evenly spaced; copy it";
+    if (columns.value == Value(element_count(array.shape))) continue;
+    solve({{&buffer, buffer.pitch, *pitch}}, fields);
+    const Node wanted = fold(buffer.pitch, fields);
+    if (wanted.op != Op::literal || wanted.value == Value(*pitch)) continue;
+    return fmt::format("the rows of {} are {} elements apart, but must be {}", array.origin, *pitch,
+                       to_text(wanted.value));
+  }
+  return "";
+}
+
+// Completes `fields`, or says why that cannot be done.
+std::string Inference::fit(const ArrayViews& stored, Scope& fields) const {
+  std::vector<Equation> equations;
+  for (const BufferSignature& buffer : signature.buffers) {
+    if (stored.contains(buffer.name))
+      add_equations(buffer, stored.at(buffer.name).shape, equations);
+  }
+  const auto misfit = [&]() -> std::string {
+    for (const auto& [buffer, axis, length] : equations) {
+      const Node value = fold(axis, fields);
+      if (value.op != Op::literal || value.value == Value(length)) continue;
+      const ArrayView& array = arrays.at(buffer->name);
+      std::array sides{fold(rows_of(*buffer), fields), fold(buffer->columns, fields)};
+      if (array.shape != stored.at(buffer->name).shape) std::swap(sides[0], sides[1]);
+      return fmt::format("{} has the shape {}, but with {}, {} is {} x {}", array.origin,
+                         shape_text(array.shape), settings_text(fields), buffer->name,
+                         to_formula(sides[0]), to_formula(sides[1]));
+    }
+    return fit_pitches(stored, fields);
+  };
+  solve(equations, fields);
+  if (std::string fault = misfit(); !fault.empty()) return fault;
+  for (const Field& field : signature.fields) {
     if (field.role != Role::size || fields.contains(field.name)) continue;
-    return fmt::format("the files do not decide {0}; add {0}=VALUE", field.name);
+    return fmt::format("the {1} do not decide {0}; add {0}=VALUE", field.name, noun());
   }
   try {
-    fields = runtime::complete(operation.signature, fields);
-    return "";
+    fields = runtime::complete(signature, fields);
   } catch (const runtime::IllegalCall& error) {
     return error.what();
   }
+  return misfit();  // The defaults may have decided more.
 }
 
-InputError ambiguity(std::vector<Reading> readings) {
+// Those that fit with the fewest conversions. Of several that give the buffers the same types and
+// shapes, as f32 and f32_split do, only the first: no array could tell them apart.
+std::vector<Reading> Inference::best_readings() const {
+  std::vector<Reading> readings = all_readings();
+  for (Reading& reading : readings) {
+    reading.problem = merged(given, reading.attributes);
+    const ArrayViews stored = as_stored(reading);
+    if (reading.fault.empty()) reading.fault = fit(stored, reading.problem);
+  }
+  const auto rank = [](const Reading& each) {
+    return std::pair(!each.fault.empty(), each.conversions);
+  };
+  const Reading best = *std::ranges::min_element(readings, {}, rank);
+  if (!best.fault.empty()) throw InputError({}, best.fault);
+  std::vector<Reading> kept;
+  std::set<std::string> seen;
+  for (const Reading& reading : readings) {
+    if (rank(reading) != rank(best)) continue;
+    std::string buffers;
+    for (const BufferSignature& buffer : signature.buffers) {
+      buffers += to_notation(fold(buffer.type, reading.attributes)) +
+                 to_notation(fold(buffer.elements, reading.attributes));
+    }
+    if (seen.insert(buffers).second) kept.push_back(reading);
+  }
+  return kept;
+}
+
+InputError Inference::ambiguity(std::vector<Reading> readings) const {
   const Scope first = readings[0].attributes;
   for (const auto& [name, value] : first) {
     const auto agrees = [&](const Reading& each) { return each.attributes.at(name) == value; };
     if (!std::ranges::all_of(readings, agrees)) continue;
     for (Reading& reading : readings) reading.attributes.erase(name);
   }
-  std::string message = "the files fit more than one problem; add one of:";
+  std::string message = fmt::format("the {} fit more than one problem; add one of:", noun());
   for (const Reading& reading : readings) message += "\n  " + settings_text(reading.attributes);
   return {{}, message};
 }
@@ -153,37 +273,39 @@ InputError ambiguity(std::vector<Reading> readings) {
 }  // namespace
 
 Scope infer_problem(const Operation& operation, const Scope& given, const Arrays& inputs) {
-  std::vector<Equation> equations;
-  for (const BufferLayout& buffer : operation.buffers) {
-    if (inputs.contains(buffer.name))
-      add_equations(buffer, inputs.at(buffer.name).shape, equations);
-  }
-  std::vector<Reading> readings = all_readings(operation, given, inputs);
-  for (Reading& reading : readings) {
-    reading.problem = merged(given, reading.attributes);
-    reading.fault = fit(operation, inputs, equations, reading.problem);
-    for (const BufferLayout& buffer : operation.buffers) {
-      if (!inputs.contains(buffer.name)) continue;
-      const Value type = std::string(inputs.at(buffer.name).type.name);
-      if (fold(buffer.type.tree, reading.problem).value != type) ++reading.conversions;
+  ArrayViews views;
+  for (const auto& [name, array] : inputs)
+    views[name] = {array.origin, array.type.name, array.shape};
+  const Inference inference{operation.signature, given, views, false};
+  const std::vector<Reading> readings = inference.best_readings();
+  if (readings.size() > 1) throw inference.ambiguity(readings);
+  return readings[0].problem;
+}
+
+std::vector<Scope> infer_problems(const Signature& signature, const Scope& given,
+                                  const ArrayViews& arrays) {
+  const Inference inference{signature, given, arrays, true};
+  const std::vector<Reading> readings = inference.best_readings();
+  std::vector<Scope> problems;
+  for (const Reading& reading : readings) {
+    for (const Field& field : signature.fields) {
+      if (field.role == Role::argument || is_layout(field)) continue;
+      if (reading.problem.at(field.name) != readings[0].problem.at(field.name)) {
+        throw inference.ambiguity(readings);
+      }
     }
+    problems.push_back(reading.problem);
   }
-  const auto rank = [](const Reading& each) {
-    return std::pair(!each.fault.empty(), each.conversions);
-  };
-  const Reading best = *std::ranges::min_element(readings, {}, rank);
-  if (!best.fault.empty()) throw InputError({}, best.fault);
-  std::erase_if(readings, [&](const Reading& each) { return rank(each) != rank(best); });
-  if (readings.size() > 1) throw ambiguity(readings);
-  return best.problem;
+  return problems;
 }
 
 Shape output_shape(const Operation& operation, const BufferLayout& output, const Scope& problem,
                    const Arrays& inputs) {
-  const std::vector<Node> axes = axes_of(output);
+  const std::vector<Node> axes = axes_of(output.rows.tree, output.columns.tree);
   for (const BufferLayout& buffer : operation.buffers) {
     if (inputs.contains(buffer.name) &&
-        std::ranges::equal(axes_of(buffer), axes, {}, to_notation, to_notation)) {
+        std::ranges::equal(axes_of(buffer.rows.tree, buffer.columns.tree), axes, {}, to_notation,
+                           to_notation)) {
       return inputs.at(buffer.name).shape;
     }
   }
