@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <string_view>
 
@@ -56,10 +57,12 @@ constexpr long double widen(Term a) {
   return a.kind == Term::integer ? static_cast<long double>(a.whole) : a.number;
 }
 constexpr Term equal(Term a, Term b) {
+  if (integers(a, b)) return a.whole == b.whole ? one : zero;
   const bool same = numeric(a) == numeric(b) && widen(a) == widen(b) && a.text == b.text;
   return only_if(a.kind != Term::none && b.kind != Term::none, same ? one : zero);
 }
 constexpr Term less(Term a, Term b) {
+  if (integers(a, b)) return a.whole < b.whole ? one : zero;
   if (a.kind == Term::word && b.kind == Term::word) return a.text < b.text ? one : zero;
   return only_if(numbers(a, b), widen(a) < widen(b) ? one : zero);
 }
@@ -72,18 +75,17 @@ constexpr Term max(Term a, Term b) { return choose(less(a, b), b, a); }
 constexpr Term fitting(long double wide) {
   return least <= wide && wide <= most ? term(static_cast<Integer>(wide)) : Term{};
 }
-constexpr Term add(Term a, Term b) {
-  if (integers(a, b)) return fitting(widen(a) + widen(b));
-  return only_if(numbers(a, b), finite(a.number + b.number));
+// Long doubles are slow, so they are kept for integers that may overflow.
+template <class Function>
+constexpr Term combine(Term a, Term b, Function function) {
+  const double rounded = function(a.number, b.number);
+  if (!integers(a, b)) return only_if(numbers(a, b), finite(rounded));
+  if (-0x1p62 < rounded && rounded < 0x1p62) return term(function(a.whole, b.whole));
+  return fitting(function(widen(a), widen(b)));
 }
-constexpr Term subtract(Term a, Term b) {
-  if (integers(a, b)) return fitting(widen(a) - widen(b));
-  return only_if(numbers(a, b), finite(a.number - b.number));
-}
-constexpr Term multiply(Term a, Term b) {
-  if (integers(a, b)) return fitting(widen(a) * widen(b));
-  return only_if(numbers(a, b), finite(a.number * b.number));
-}
+constexpr Term add(Term a, Term b) { return combine(a, b, std::plus<>()); }
+constexpr Term subtract(Term a, Term b) { return combine(a, b, std::minus<>()); }
+constexpr Term multiply(Term a, Term b) { return combine(a, b, std::multiplies<>()); }
 constexpr Term abs(Term a) { return choose(less(a, zero), subtract(zero, a), a); }
 
 constexpr Term divide(Term a, Term b) {
@@ -106,6 +108,7 @@ constexpr Term floor_divide(Term a, Term b) {
   return term(a.whole / b.whole - (rounded_up ? 1 : 0));
 }
 constexpr Term ceil_div(Term a, Term b) {
+  if (integers(a, b) && b.whole > 0) return term(a.whole / b.whole + (a.whole % b.whole > 0 ? 1 : 0));
   return add(floor_divide(a, b), choose(modulo(a, b), one, zero));
 }
 

@@ -16,10 +16,16 @@ namespace tilesmith::runtime {
 using Address = std::uint64_t;
 using Extent = std::array<unsigned, 3>;
 
+// Which of a call's pointers an address moves with: a buffer's, in the signature's order, or after
+// those the workspace.
+using Base = std::uint16_t;
+inline constexpr Base no_base = 0xFFFF;
+
 // A number or a pointer, in the low bytes.
 struct Scalar {
   std::uint64_t bits = 0;
   std::int64_t bytes = 8;
+  Base base = no_base;
 };
 
 // A TMA descriptor. Dimensions run from the contiguous one outwards.
@@ -34,6 +40,7 @@ struct TensorMap {
   std::vector<std::uint32_t> box;
   int swizzle_bytes = 0;
   int l2_promotion_bytes = 0;
+  Base base = no_base;
 };
 
 // A two-dimensional texture of one channel: unfiltered, with clamped edges.
@@ -43,6 +50,7 @@ struct Texture {
   std::uint64_t width = 0;
   std::uint64_t height = 0;
   std::uint64_t pitch_bytes = 0;
+  Base base = no_base;
 };
 
 struct Member;
@@ -73,6 +81,7 @@ struct Launch {
 struct Zero {
   Address address = 0;
   std::uint64_t bytes = 0;
+  Base base = no_base;
 };
 
 // Copies device memory to a __constant__ variable.
@@ -80,9 +89,31 @@ struct SetConstant {
   std::string symbol;
   Address address = 0;
   std::uint64_t bytes = 0;
+  Base base = no_base;
 };
 
 using Command = std::variant<Launch, Zero, SetConstant>;
+
+// Moves each address in a command or an argument by its base's distance.
+struct Relocation {
+  const std::vector<Address>& from;
+  const std::vector<Address>& to;
+
+  void move(Address& address, Base base) const {
+    if (base != no_base) address += to[base] - from[base];
+  }
+  template <class Part>
+  void operator()(Part& part) const {
+    move(part.address, part.base);
+  }
+  void operator()(Scalar& scalar) const { move(scalar.bits, scalar.base); }
+  void operator()(Struct& whole) const {
+    for (Member& member : whole.members) std::visit(*this, member.value);
+  }
+  void operator()(Launch& launch) const {
+    for (Argument& argument : launch.arguments) std::visit(*this, argument);
+  }
+};
 
 // Commands bound to a loaded binary. Calling it enqueues them on a stream.
 using Job = std::function<void(void* stream)>;

@@ -3,8 +3,8 @@
 
 #include <array>
 #include <map>
+#include <set>
 #include <string>
-#include <vector>
 
 #include "runtime/cuda_driver.hpp"
 #include "runtime/gpu_module.hpp"
@@ -49,27 +49,27 @@ class Launcher {
   // Returns a function of a stream and the arguments that makes the launch.
   auto bind(Handle function, const Launch& launch) {
     raise_limits(function, launch);
-    std::vector<LaunchAttribute> attributes;
-    if (const Extent& cluster = launch.cluster; cluster != Extent{1, 1, 1}) {
-      attributes.push_back({cluster_dimension, {cluster[0], cluster[1], cluster[2]}});
-    }
-    if (launch.overlap) attributes.push_back({programmatic_stream_serialization, {1}});
-    return [function, attributes, grid = launch.grid, block = launch.block,
-            shared_bytes = launch.shared_bytes](Handle stream, void** arguments) {
-      const auto count = static_cast<unsigned>(attributes.size());
-      const LaunchConfig config{grid, block, shared_bytes, stream, attributes.data(), count};
+    return [function, grid = launch.grid, block = launch.block, cluster = launch.cluster,
+            shared_bytes = launch.shared_bytes,
+            overlap = launch.overlap](Handle stream, void** arguments) {
+      const std::array<LaunchAttribute, 2> attributes{
+          {{cluster_dimension, {cluster[0], cluster[1], cluster[2]}},
+           {programmatic_stream_serialization, {1}}}};
+      const unsigned first = cluster[0] * cluster[1] * cluster[2] > 1 ? 0 : 1;
+      const unsigned count = (overlap ? 2 : 1) - first;
+      const LaunchConfig config{grid, block, shared_bytes, stream, &attributes[first], count};
       return driver().launch(&config, function, arguments, nullptr);
     };
   }
 
   static void encode(const TensorMap& map, void* target) {
     const std::array<std::uint32_t, 5> every_element{1, 1, 1, 1, 1};
-    std::vector<std::uint64_t> strides = map.stride_bytes;
-    strides.push_back(0);  // The driver wants an array even for one dimension.
+    const std::uint64_t unused = 0;  // The driver wants an array even for one dimension.
+    const std::uint64_t* strides = map.stride_bytes.empty() ? &unused : map.stride_bytes.data();
     check(driver().encode_tensor_map(
               target, tensor_map_type(map.type), static_cast<std::uint32_t>(map.shape.size()),
-              map.address, map.shape.data(), strides.data(), map.box.data(), every_element.data(),
-              0, size_code(map.swizzle_bytes, 32), size_code(map.l2_promotion_bytes, 64), 0),
+              map.address, map.shape.data(), strides, map.box.data(), every_element.data(), 0,
+              size_code(map.swizzle_bytes, 32), size_code(map.l2_promotion_bytes, 64), 0),
           "encoding a tensor map");
   }
 
@@ -82,13 +82,16 @@ class Launcher {
             "reserving shared memory");
       limit = launch.shared_bytes;
     }
-    if (launch.cluster[0] * launch.cluster[1] * launch.cluster[2] > 8) {
+    if (launch.cluster[0] * launch.cluster[1] * launch.cluster[2] > 8 &&
+        large_clusters_.count(function) == 0) {
       check(driver().set_function_attribute(function, non_portable_cluster_size, 1),
             "allowing large clusters");
+      large_clusters_.insert(function);
     }
   }
 
   std::map<Handle, unsigned> shared_limits_;
+  std::set<Handle> large_clusters_;
 };
 
 struct Platform {

@@ -1,54 +1,23 @@
-// The body of an exported header: chooses a kernel for a call, and launches it.
+// The body of an exported header. Each thread remembers the problems that it has met, and the
+// commands for them. Other pointers that are aligned alike only move the addresses in those.
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstdio>
-#include <cstring>
+#include <atomic>
 #include <initializer_list>
-#include <limits>
 #include <map>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "runtime/choice.hpp"
 #include "runtime/legal_call.hpp"
-#include "runtime/loader.hpp"
-#include "runtime/notation.hpp"
-#include "runtime/plan.hpp"
-#include "runtime/status.hpp"
+#include "runtime/selector.hpp"
 
 namespace tilesmith::runtime {
-
-struct Choice {
-  Match match = Match::general;
-  bool same_device = false;  // False if it was tuned on a card of another name.
-  const char* variant = "";
-  const char* tuned_for = "";
-};
-
-struct ShippedKernel {
-  const char* device;
-  const char* architecture;
-  const char* problem_key;
-  const char* problem;  // In notation: (problem (field "m" 16) ...)
-  bool general;
-  const char* variant;
-  const char* plan;
-  std::string_view image;
-};
-
-template <class Number>
-std::uint64_t bits_of(Number number) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, static_cast<const void*>(&number), sizeof number);
-  return bits;
-}
 
 // The word that an enumerator stands for. One that is out of range stays a number, and is refused.
 template <class Enumeration>
@@ -58,179 +27,185 @@ Value word_of(Enumeration value, std::initializer_list<const char*> words) {
   return std::string(words.begin()[index]);
 }
 
-// What device allocators promise. Pointers that have it count as meeting every alignment guard.
-inline constexpr std::size_t default_alignment = 256;
+template <class Words>
+std::string_view bytes_of(const Words& words) {
+  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof words[0]};
+}
 
+// Where a method takes `key` and `describe`, the second gives a Scope of the problem's fields, and
+// the first is any bytes that determine those. A thread that knows the key does not ask for them.
 template <class Platform>
 class Dispatcher {
  public:
   Dispatcher(const char* signature, std::vector<ShippedKernel> kernels)
-      : signature_(read_signature(read_tree(signature))), kernels_(std::move(kernels)) {
-    for (const ShippedKernel& kernel : kernels_) {
-      Scope problem;
-      for (const Node& field : read_tree(kernel.problem).children) {
-        problem[as_word(field[0].value)] = field[1].value;
-      }
-      offers_.push_back(
-          {kernel.device, kernel.architecture, problem, kernel.general, read_tree(kernel.plan)});
-    }
-  }
+      : selector_(signature, std::move(kernels)) {}
 
-  Choice choose(const Scope& fields) {
-    const Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
-    const std::size_t index = select(call).first;
-    return {match(signature_, offers_[index], call), offers_[index].device == loader_.device().name,
-            kernels_[index].variant, kernels_[index].problem_key};
+  Choice choose(Scope fields) {
+    Scope call =
+        with_buffers_at(signature_, legal_problem(signature_, std::move(fields)), aligned_address);
+    return selector_.choose(call);
   }
 
   // Enough for the first choice on pointers that are multiples of `alignment`, and for some kernel
   // on any legal pointers. Never less than for the default alignment, which is what run() demands.
-  std::size_t workspace_size(const Scope& fields, std::size_t alignment = default_alignment) {
+  template <class Describe>
+  std::size_t workspace_size(std::string_view key, const Describe& describe,
+                             std::size_t alignment = default_alignment) {
     if (alignment == 0 || (alignment & (alignment - 1)) != 0) {
       throw IllegalCall("the alignment is not a power of two");
     }
-    const Scope call = legal(with_buffers_at(signature_, fields, aligned_address));
-    Integer bytes = select(call).second.workspace_bytes;
-    if (alignment < default_alignment) {
-      bytes = std::max(bytes, select(only_aligned_to(alignment, call)).second.workspace_bytes);
-    }
-    const Scope unaligned = only_aligned_to(1, call);
-    std::optional<Integer> least;
-    for (const std::size_t index : ranking(unaligned)) {
-      const std::optional<Schedule> found = schedule(offers_[index].plan, unaligned, 0);
-      if (found && (!least || found->workspace_bytes < *least) &&
-          !loader_.why_unlaunchable(kernels_[index].image, found->commands)) {
-        least = found->workspace_bytes;
-      }
-      if (least && *least <= bytes) break;
-    }
-    bytes = std::max(bytes, least.value_or(0));
-    // The spare bytes let the caller's workspace start anywhere.
-    return static_cast<std::size_t>(bytes == 0 ? 0 : bytes + scratch_alignment);
+    const std::shared_ptr<Problem> problem = known(key, describe);
+    return size_for(*problem, Platform::context(), std::min(alignment, default_alignment));
   }
 
-  // `key` holds the bits of everything that `describe` puts in the call's scope. A thread that
-  // repeats a call goes straight to its prepared launches.
-  template <std::size_t Words, class Describe>
-  void run(const std::array<std::uint64_t, Words>& key, const Describe& describe, void* workspace,
-           std::size_t workspace_bytes, void* stream) {
-    using Key = std::tuple<std::array<std::uint64_t, Words>, std::uint64_t, void*, std::size_t>;
-    const auto prepared = [&] {
-      return prepare(describe(), reinterpret_cast<Address>(workspace), workspace_bytes);
-    };
-    // A destructor that runs at exit may call after the thread's own objects are gone.
-    static thread_local bool forgotten = false;
-    struct Recent : std::map<Key, Job> {
-      ~Recent() { forgotten = true; }
-    };
-    if (forgotten) return prepared()(stream);
-    static thread_local Recent recent;
-    const Key full_key{key, Platform::context(), workspace, workspace_bytes};
-    auto found = recent.find(full_key);
-    if (found == recent.end()) {
-      if (recent.size() >= most_remembered) recent.clear();
-      found = recent.emplace(full_key, prepared()).first;
-    }
-    found->second(stream);
+  // At least workspace_size(), at any alignment, for every problem from the one to the other.
+  std::size_t workspace_bound(const Scope& smallest, const Scope& largest) {
+    return with_spare_bytes(selector_.most_scratch(smallest, largest));
   }
 
- private:
-  using Selection = std::pair<std::size_t, Schedule>;
-  using RankingKey = std::pair<const DeviceIdentity*, std::vector<Value>>;
+  void preload() { selector_.preload(); }
 
-  static constexpr std::size_t most_remembered = 4096;
-  static constexpr Integer unlimited = std::numeric_limits<Integer>::max();
-
-  // Moves each buffer to an odd multiple of `alignment`, or of its element's size if that is more.
-  Scope only_aligned_to(std::size_t alignment, Scope call) const {
-    for (const BufferSignature& buffer : signature_.buffers) {
-      call[buffer.name] =
-          aligned_address + std::max(static_cast<Integer>(alignment), element_bytes(buffer, call));
-    }
-    return call;
-  }
-
-  Scope legal(Scope given) {
-    Scope call = legal_call(signature_, std::move(given));
-    call["sm_count"] = loader_.device().sm_count;
-    return call;
-  }
-
-  // Ranking evaluates every offer's traits, which is too slow to repeat for each new pointer. So it
-  // sees only the pointers' alignments, and is remembered.
-  std::vector<std::size_t> ranking(Scope call) {
-    for (const BufferSignature& buffer : signature_.buffers) {
-      const Integer low = as_integer(call.at(buffer.name)) & Integer{default_alignment - 1};
-      call[buffer.name] = aligned_address + (low & -low);
-    }
-    RankingKey key{&loader_.device(), {}};
-    for (const auto& entry : call) {
-      const auto* real = std::get_if<double>(&entry.second);  // A NaN would break the map's order.
-      key.second.push_back(real != nullptr ? static_cast<Integer>(bits_of(*real)) : entry.second);
-    }
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (const auto found = rankings_.find(key); found != rankings_.end()) return found->second;
-    if (rankings_.size() >= most_remembered) rankings_.clear();
-    return rankings_[key] = rank(signature_, offers_, *key.first, call);
-  }
-
-  // The first kernel that admits the call, that the device can launch, and whose scratch fits in
-  // `room`.
-  Selection select(const Scope& call, Address workspace = 0, Integer room = unlimited) {
-    bool admitted = false;
-    std::optional<std::string> first_reason;
-    for (const std::size_t index : ranking(call)) {
-      std::optional<Schedule> found = schedule(offers_[index].plan, call, workspace);
-      if (!found) continue;
-      if (std::optional<std::string> why =
-              loader_.why_unlaunchable(kernels_[index].image, found->commands)) {
-        if (!first_reason) first_reason = std::move(why);
-        continue;
-      }
-      if (found->workspace_bytes <= room) return {index, std::move(*found)};
-      admitted = true;
-    }
-    if (admitted) {
-      throw Refusal(Status::workspace_too_small,
-                    "these pointers need more workspace: give workspace_size() their alignment");
-    }
-    if (first_reason) throw DeviceError(*first_reason);
-    std::string cause = "this header has no " + signature_.name + " kernel for " +
-                        loader_.device().architecture + " that admits the call";
-    const char* separator = " with ";
-    for (const Field& field : signature_.fields) {
-      if (field.role != Role::attribute) continue;
-      const Value& value = call.at(field.name);
-      std::array<char, 32> number{};
-      if (!is_word(value)) std::snprintf(number.data(), number.size(), "%.15g", as_real(value));
-      cause += std::exchange(separator, " ") + field.name + "=" +
-               (is_word(value) ? as_word(value) : number.data());
-    }
-    throw Refusal(Status::no_kernel, cause);
-  }
-
-  Job prepare(const Scope& given, Address workspace, std::size_t bytes) {
-    const Scope call = legal(given);
-    if (workspace == 0) bytes = 0;
-    if (const std::size_t needed = workspace_size(given); bytes < needed) {
+  // `buffers` has an address for each buffer of the signature.
+  template <class Describe>
+  void run(std::string_view key, const Describe& describe, const Address* buffers, void* workspace,
+           std::size_t bytes, void* stream) {
+    const std::uint64_t context = Platform::context();
+    const std::shared_ptr<Problem> problem = known(key, describe);
+    require_usable(signature_, problem->footprints, buffers);
+    const auto start = reinterpret_cast<Address>(workspace);
+    if (start == 0) bytes = 0;
+    if (const std::size_t needed = size_for(*problem, context, default_alignment); bytes < needed) {
       throw Refusal(Status::workspace_too_small,
                     "the call needs a workspace of " + std::to_string(needed) + " bytes");
     }
-    const Address skip = (Address{0} - workspace) % scratch_alignment;
+    const Address skip = (Address{0} - start) % scratch_alignment;
     const auto room =
         static_cast<Integer>(std::min<Address>(bytes > skip ? bytes - skip : 0, unlimited));
-    const auto [index, chosen] = select(call, workspace + skip, room);
-    require_apart(signature_, call,
-                  {static_cast<Integer>(workspace + skip), chosen.workspace_bytes});
-    return loader_.module(kernels_[index].image).prepare(chosen.commands);
+    problem->addresses.assign(buffers, buffers + signature_.buffers.size());
+    problem->addresses.push_back(start + skip);
+
+    Prepared& prepared = prepare(*problem, context, room);
+    if (!prepared.job) {
+      const Schedule& schedule = prepared.chosen.schedule;
+      require_apart(signature_, problem->footprints, buffers,
+                    {static_cast<Integer>(start + skip), schedule.workspace_bytes});
+      prepared.job = prepared.chosen.module->prepare(schedule.commands);
+    }
+    prepared.job(stream);
   }
 
-  Signature signature_;
-  std::vector<ShippedKernel> kernels_;
-  std::vector<Offer> offers_;
-  std::mutex mutex_;
-  std::map<RankingKey, std::vector<std::size_t>> rankings_;
-  Loader<Platform> loader_;
+ private:
+  static constexpr std::size_t most_problems = 1024;
+  static constexpr std::size_t most_alignments = 64;  // For one problem.
+
+  struct Prepared {
+    typename Selector<Platform>::Selection chosen;
+    std::vector<Address> addresses;  // That its commands have.
+    Job job;                         // From those commands, or empty.
+  };
+
+  struct Problem {
+    Scope call;
+    std::vector<Footprint> footprints;
+    std::vector<Address> addresses;  // Of the call at hand: the buffers', then the workspace's.
+    // By context and alignment, and by context and each address's lowest byte.
+    std::map<std::pair<std::uint64_t, std::size_t>, std::size_t> sizes;
+    std::map<std::pair<std::uint64_t, std::string>, Prepared> prepared;
+  };
+
+  // The spare bytes let the caller's workspace start anywhere.
+  static std::size_t with_spare_bytes(Integer scratch) {
+    return static_cast<std::size_t>(scratch == 0 ? 0 : scratch + scratch_alignment);
+  }
+
+  template <class Describe>
+  std::shared_ptr<Problem> known(std::string_view key, const Describe& describe) {
+    Recent* const recent = Recent::of_thread();
+    std::string own = std::string(key).append(serial_);
+    if (recent != nullptr) {
+      if (const auto found = recent->find(own); found != recent->end()) return found->second;
+    }
+    auto problem = std::make_shared<Problem>();
+    problem->call = legal_problem(signature_, describe());
+    problem->footprints = footprints_of(signature_, problem->call);
+    if (recent == nullptr) return problem;
+    if (recent->size() >= most_problems) recent->clear();
+    return (*recent)[std::move(own)] = problem;
+  }
+
+  struct Recent : std::unordered_map<std::string, std::shared_ptr<Problem>> {
+    // Null for a destructor that calls at exit, after the thread's own objects are gone.
+    static Recent* of_thread() {
+      if (is_gone) return nullptr;
+      static thread_local Recent instance;
+      return &instance;
+    }
+    ~Recent() { is_gone = true; }
+    static inline thread_local bool is_gone = false;
+  };
+
+  // Puts each buffer at an odd multiple of `alignment`, or of its element's size if that is more.
+  void suppose(Problem& problem, std::size_t alignment) const {
+    problem.addresses.clear();
+    for (const Footprint& each : problem.footprints) {
+      const Address offset = std::max<Address>(alignment, each.element_bytes);
+      problem.addresses.push_back(aligned_address + offset % default_alignment);
+    }
+    problem.addresses.push_back(0);
+  }
+
+  Scope& call_of(Problem& problem) const {
+    for (std::size_t i = 0; i < signature_.buffers.size(); ++i) {
+      problem.call[signature_.buffers[i].name] = static_cast<Integer>(problem.addresses[i]);
+    }
+    return problem.call;
+  }
+
+  std::size_t size_for(Problem& problem, std::uint64_t context, std::size_t alignment) {
+    const auto found = problem.sizes.find({context, alignment});
+    if (found != problem.sizes.end()) return found->second;
+    selector_.record(problem.call);
+    Integer bytes = 0;
+    for (const std::size_t each : {default_alignment, alignment}) {
+      suppose(problem, each);
+      bytes = std::max(bytes, prepare(problem, context, unlimited).chosen.schedule.workspace_bytes);
+    }
+    suppose(problem, 1);
+    bytes = std::max(bytes, selector_.least_scratch(call_of(problem), bytes).value_or(0));
+    return problem.sizes[{context, alignment}] = with_spare_bytes(bytes);
+  }
+
+  // The commands for the problem's addresses, whose scratch fits in `room`.
+  Prepared& prepare(Problem& problem, std::uint64_t context, Integer room) {
+    static_assert(default_alignment == 256 && scratch_alignment == 256);
+    const std::vector<Address>& addresses = problem.addresses;
+    std::pair key{context, std::string()};
+    for (const Address address : addresses) key.second += static_cast<char>(address);
+    if (const auto found = problem.prepared.find(key); found != problem.prepared.end()) {
+      auto& [chosen, before, job] = found->second;
+      const bool fits = chosen.schedule.workspace_bytes <= room && room <= chosen.most_room;
+      if (fits && before == addresses) return found->second;
+      if (fits && !chosen.pinned) {
+        for (Command& each : chosen.schedule.commands) std::visit(Relocation{before, addresses}, each);
+        before = addresses;
+        job = nullptr;
+        return found->second;
+      }
+    }
+    Prepared fresh{selector_.select(call_of(problem), addresses.back(), room), addresses, {}};
+    if (problem.prepared.size() >= most_alignments) problem.prepared.clear();
+    return problem.prepared[key] = std::move(fresh);
+  }
+
+  // A thread's problems may outlive their dispatcher, and another may get its address.
+  static std::string next_serial() {
+    static std::atomic<std::uint64_t> count{0};
+    return ' ' + std::to_string(++count);
+  }
+
+  Selector<Platform> selector_;
+  const Signature& signature_ = selector_.signature;
+  const std::string serial_ = next_serial();
 };
 
 }  // namespace tilesmith::runtime

@@ -41,10 +41,15 @@ struct FormulaError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-inline const ElementType& element_type(std::string_view name) {
+constexpr const ElementType* find_element_type(std::string_view name) {
   for (const ElementType& type : element_types) {
-    if (type.name == name) return type;
+    if (type.name == name) return &type;
   }
+  return nullptr;
+}
+
+inline const ElementType& element_type(std::string_view name) {
+  if (const ElementType* type = find_element_type(name)) return *type;
   throw FormulaError("'" + std::string(name) + "' is not a type");
 }
 

@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -29,7 +31,7 @@ namespace tilesmith::runtime {
 #define TILESMITH_ENUMERATOR(op, spelling) op,
 #define TILESMITH_NAME(op, spelling) #op,
 #define TILESMITH_SPELLING(op, spelling) std::pair<Op, std::string_view>{Op::op, spelling},
-enum class Op { TILESMITH_OPERATORS(TILESMITH_ENUMERATOR) literal, name, form };
+enum class Op : std::uint8_t { TILESMITH_OPERATORS(TILESMITH_ENUMERATOR) literal, name, form };
 inline constexpr std::array operator_names{TILESMITH_OPERATORS(TILESMITH_NAME)};
 inline constexpr std::array operator_spellings{TILESMITH_OPERATORS(TILESMITH_SPELLING)};
 #undef TILESMITH_SPELLING
@@ -74,29 +76,37 @@ struct Node {
   throw FormulaError(is_complex || std::isnan(x + y) ? "the result is not a number" : "overflow");
 }
 
-template <class... Operands>
-terms::Term apply_function(terms::Term (*function)(Operands...), terms::Term a, terms::Term b) {
-  if constexpr (sizeof...(Operands) == 1) return function(a);
-  if constexpr (sizeof...(Operands) == 2) return function(a, b);
-  return {};
+template <auto function, class Term>
+Term apply_function(const Term& a, [[maybe_unused]] const Term& b, [[maybe_unused]] const Term& c) {
+  if constexpr (std::is_invocable_v<decltype(function), Term>) {
+    return function(a);
+  } else if constexpr (std::is_invocable_v<decltype(function), Term, Term>) {
+    return function(a, b);
+  } else {
+    return function(a, b, c);
+  }
 }
 
-// An operator of one operand ignores `b`.
-inline Value apply_operator(Op op, const Value& a, const Value& b = {}) {
-  terms::Term result;
+// Operands that the operator does not take are ignored. `result` stays as it is for a leaf.
+inline void apply_to_terms(Op op, const terms::Term& a, const terms::Term& b,
+                                                  const terms::Term& c, terms::Term& result) {
 #define TILESMITH_CASE(op, spelling) \
-  case Op::op: result = apply_function(terms::op, as_term(a), as_term(b)); break;
+  case Op::op: result = apply_function<terms::op>(a, b, c); break;
   switch (op) {
     TILESMITH_OPERATORS(TILESMITH_CASE)
     default: break;
   }
 #undef TILESMITH_CASE
-  if (result.kind == terms::Term::integer) return result.whole;
-  if (result.kind == terms::Term::real) return result.number;
-  if (result.kind == terms::Term::word) return std::string(result.text);
-  throw_undefined(op, a, b);
 }
 #undef TILESMITH_OPERATORS
+
+// An operator of one operand ignores `b`.
+inline Value apply_operator(Op op, const Value& a, const Value& b = {}) {
+  terms::Term result;
+  apply_to_terms(op, as_term(a), as_term(b), {}, result);
+  if (result.kind == terms::Term::none) throw_undefined(op, a, b);
+  return value_of(result);
+}
 
 // `lookup` gives the value of each name node.
 template <class Lookup>

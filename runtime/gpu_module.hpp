@@ -84,14 +84,16 @@ class Module {
     }
     ~Instance() { driver().unload_module(module); }
 
-    Handle function(const std::string& kernel) const {
+    Handle function(const std::string& kernel) {
+      if (const auto known = functions.find(kernel); known != functions.end()) return known->second;
       Handle found = nullptr;
       check(driver().module_function(&found, module, kernel.c_str()),
             ("finding the extern \"C\" kernel " + kernel).c_str());
-      return found;
+      return functions[kernel] = found;
     }
 
     Handle module = nullptr;
+    std::map<std::string, Handle> functions;
     typename Queue<Driver>::Identity user;
     std::weak_ptr<void> in_use;
     std::mutex mutex;  // Two threads that share a stream must not mix their steps.
@@ -117,25 +119,24 @@ class Module {
     return *spare;
   }
 
-  Job bind(const Instance& instance, const std::vector<Command>& commands) {
+  Job bind(Instance& instance, const std::vector<Command>& commands) {
     const RelaxedCapture<Driver> relaxed;
+    const auto step_for = [&](const auto& each) { return this->step(instance, each); };
+    if (commands.size() == 1) return std::visit(step_for, commands[0]);
     std::vector<Job> steps;
     steps.reserve(commands.size());
-    for (const Command& command : commands) {
-      steps.push_back(
-          std::visit([&](const auto& each) { return this->step(instance, each); }, command));
-    }
+    for (const Command& command : commands) steps.push_back(std::visit(step_for, command));
     return [steps = std::move(steps)](void* stream) {
       for (const Job& step : steps) step(stream);
     };
   }
 
-  Job step(const Instance& instance, const Launch& launch) {
+  Job step(Instance& instance, const Launch& launch) {
     const auto enqueue = launcher_.bind(instance.function(launch.kernel), launch);
-    const auto arguments = std::make_shared<PackedArguments>(
+    auto arguments = std::make_shared<PackedArguments>(
         launch.arguments, Launcher::encode,
         [this](const Texture& texture) { return texture_object(texture); });
-    return [enqueue, arguments](void* stream) {
+    return [enqueue, arguments = std::move(arguments)](void* stream) {
       check(enqueue(stream, arguments->pointers.data()), "launching");
     };
   }

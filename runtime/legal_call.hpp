@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/command.hpp"
 #include "runtime/signature.hpp"
 
 namespace tilesmith::runtime {
@@ -46,12 +47,8 @@ inline bool share_bytes(const Region& a, const Region& b) {
   return false;
 }
 
-inline Integer element_bytes(const BufferSignature& buffer, const Scope& call) {
-  return element_type(as_word(evaluate(buffer.type, call))).bytes;
-}
-
-// The call with its defaults. Throws IllegalCall if it is not legal.
-inline Scope legal_call(const Signature& signature, Scope given) {
+// The fields with their defaults. Throws IllegalCall if they are not legal.
+inline Scope legal_problem(const Signature& signature, Scope given) {
   for (const Field& field : signature.fields) {
     const auto stated = given.find(field.name);
     if (field.role != Role::attribute || stated == given.end()) continue;
@@ -61,46 +58,66 @@ inline Scope legal_call(const Signature& signature, Scope given) {
     if (choice == field.choices.end()) throw IllegalCall(field.name + " has an unknown value");
     stated->second = *choice;
   }
-  Scope call = complete(signature, std::move(given));
-  for (const BufferSignature& buffer : signature.buffers) {
-    const Integer address = as_integer(call.at(buffer.name));
-    if (address == 0 && is_true(evaluate(buffer.elements, call))) {
-      throw IllegalCall(buffer.name + " is null");
-    }
-    if (address % element_bytes(buffer, call) != 0) {
-      throw IllegalCall(buffer.name + " is not aligned to its element type");
-    }
-  }
-  return call;
+  return complete(signature, std::move(given));
 }
 
-inline Region region_of(const BufferSignature& buffer, const Scope& call) {
-  const Integer elements = as_integer(evaluate(buffer.elements, call));
-  if (elements <= 0) return {};
-  const Integer columns = as_integer(evaluate(buffer.columns, call));
+// What a problem's buffer covers, wherever it starts.
+struct Footprint {
+  Integer element_bytes = 1;
+  Region region = {};
+
+  Region at(Address start) const {
+    return {static_cast<Integer>(start), region.width, region.rows, region.pitch};
+  }
+};
+
+inline Footprint footprint_of(const BufferSignature& buffer, const Scope& problem) {
+  const Integer bytes = element_type(as_word(evaluate(buffer.type, problem))).bytes;
+  const Integer elements = as_integer(evaluate(buffer.elements, problem));
+  if (elements <= 0) return {bytes};
+  const Integer columns = as_integer(evaluate(buffer.columns, problem));
   const Integer rows = elements / columns;
-  const Integer pitch = rows > 1 ? as_integer(evaluate(buffer.pitch, call)) : 0;
+  const Integer pitch = rows > 1 ? as_integer(evaluate(buffer.pitch, problem)) : 0;
   if (pitch < 0) throw IllegalCall(buffer.name + " has a negative pitch");
   if (as_real(rows) * as_real(std::max(pitch, columns)) > 0x1p57) {
     throw IllegalCall(buffer.name + " is larger than any memory");
   }
-  const Integer bytes = element_bytes(buffer, call);
-  return {as_integer(call.at(buffer.name)), columns * bytes, rows, pitch * bytes};
+  return {bytes, {0, columns * bytes, rows, pitch * bytes}};
 }
 
-// Throws IllegalCall if an output, or the scratch, shares a byte with another buffer.
-inline void require_apart(const Signature& signature, const Scope& call, const Region& scratch) {
-  const std::vector<BufferSignature>& buffers = signature.buffers;
-  std::vector<Region> earlier;
-  for (const BufferSignature& buffer : buffers) {
-    const Region region = region_of(buffer, call);
-    if (share_bytes(region, scratch)) throw IllegalCall(buffer.name + " overlaps the workspace");
-    for (std::size_t i = 0; i < earlier.size(); ++i) {
-      if ((buffer.written || buffers[i].written) && share_bytes(region, earlier[i])) {
-        throw IllegalCall(buffer.name + " overlaps " + buffers[i].name);
+inline std::vector<Footprint> footprints_of(const Signature& signature, const Scope& problem) {
+  std::vector<Footprint> all;
+  all.reserve(signature.buffers.size());
+  for (const BufferSignature& buffer : signature.buffers) all.push_back(footprint_of(buffer, problem));
+  return all;
+}
+
+// Throws IllegalCall if a pointer is null or misaligned, or an output shares a byte with another
+// buffer.
+inline void require_usable(const Signature& signature, const std::vector<Footprint>& footprints,
+                           const Address* addresses) {
+  for (std::size_t i = 0; i < footprints.size(); ++i) {
+    const BufferSignature& buffer = signature.buffers[i];
+    const Region region = footprints[i].at(addresses[i]);
+    if (region.start == 0 && region.width > 0) throw IllegalCall(buffer.name + " is null");
+    if (region.start % footprints[i].element_bytes != 0) {
+      throw IllegalCall(buffer.name + " is not aligned to its element type");
+    }
+    for (std::size_t j = 0; j < i; ++j) {
+      const BufferSignature& earlier = signature.buffers[j];
+      if ((buffer.written || earlier.written) && share_bytes(region, footprints[j].at(addresses[j]))) {
+        throw IllegalCall(buffer.name + " overlaps " + earlier.name);
       }
     }
-    earlier.push_back(region);
+  }
+}
+
+inline void require_apart(const Signature& signature, const std::vector<Footprint>& footprints,
+                          const Address* addresses, const Region& scratch) {
+  for (std::size_t i = 0; i < footprints.size(); ++i) {
+    if (share_bytes(footprints[i].at(addresses[i]), scratch)) {
+      throw IllegalCall(signature.buffers[i].name + " overlaps the workspace");
+    }
   }
 }
 

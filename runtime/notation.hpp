@@ -3,7 +3,9 @@
 //   (launch "reduce" (grid (ceil_div (* m n) 256)) (block 256) (arguments (address C) ...))
 #pragma once
 
+#include <algorithm>
 #include <charconv>
+#include <initializer_list>
 #include <locale>
 #include <sstream>
 #include <string>
@@ -102,11 +104,12 @@ inline void skip_node(std::string_view& rest) {
 // Whatever follows the first tree is left unread.
 inline Node read_tree(std::string_view text) { return notation::read_node(text); }
 
-// The form that `text` holds, with only those children that are forms named `head`.
-inline Node read_forms(std::string_view text, std::string_view head) {
+// The form that `text` holds, with only those children that are forms with one of `heads`.
+inline Node read_forms(std::string_view text, std::initializer_list<std::string_view> heads) {
   Node node{Op::form, std::string(notation::read_head(text)), {}};
   while (notation::next_character(text) != ')') {
-    if (std::string_view ahead = text; notation::read_head(ahead) == head) {
+    std::string_view ahead = text;
+    if (std::count(heads.begin(), heads.end(), notation::read_head(ahead)) > 0) {
       node.children.push_back(notation::read_node(text));
     } else {
       notation::skip_node(text);

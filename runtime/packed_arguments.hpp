@@ -22,11 +22,15 @@ class PackedArguments {
   template <class EncodeMap, class EncodeTexture>
   PackedArguments(const std::vector<Argument>& arguments, const EncodeMap& encode_map,
                   const EncodeTexture& encode_texture) {
+    pointers.reserve(arguments.size());
+    sizes.reserve(arguments.size());
+    std::size_t slots = 0;
+    for (const Argument& argument : arguments) slots += slots_for(sizes.emplace_back(size_of(argument)));
+    storage_.resize(slots);
+    ArgumentSlot* next = storage_.data();
     for (const Argument& argument : arguments) {
-      sizes.push_back(size_of(argument));
-      auto& slots = storage_.emplace_back((sizes.back() - 1) / sizeof(ArgumentSlot) + 1);
-      pointers.push_back(slots.data());
-      write(argument, static_cast<char*>(pointers.back()), encode_map, encode_texture);
+      write(argument, static_cast<char*>(pointers.emplace_back(next)), encode_map, encode_texture);
+      next += slots_for(size_of(argument));
     }
   }
 
@@ -37,6 +41,8 @@ class PackedArguments {
   std::vector<long> sizes;
 
  private:
+  static std::size_t slots_for(Integer bytes) { return (bytes - 1) / sizeof(ArgumentSlot) + 1; }
+
   static Integer size_of(const Argument& argument) {
     if (const auto* scalar = std::get_if<Scalar>(&argument)) return scalar->bytes;
     if (const auto* whole = std::get_if<Struct>(&argument)) return whole->bytes;
@@ -60,7 +66,7 @@ class PackedArguments {
     }
   }
 
-  std::vector<std::vector<ArgumentSlot>> storage_;
+  std::vector<ArgumentSlot> storage_;
 };
 
 }  // namespace tilesmith::runtime

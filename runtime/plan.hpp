@@ -3,18 +3,23 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "runtime/command.hpp"
-#include "runtime/formula.hpp"
+#include "runtime/signature.hpp"
+#include "runtime/tape.hpp"
 
 namespace tilesmith::runtime {
 
 inline constexpr Integer scratch_alignment = 256;
+inline constexpr Integer most_scratch = Integer{1} << 48;  // In one buffer.
+inline constexpr Integer unlimited = std::numeric_limits<Integer>::max();
 
 inline Integer round_up(Integer value, Integer unit) { return (value + unit - 1) / unit * unit; }
 
@@ -24,17 +29,69 @@ struct Layout {
   std::vector<Integer> offsets = {};  // Of a struct's members.
 };
 
+// Each buffer's base is its place in the signature.
+inline Tape::Bases bases_of(const Signature& signature) {
+  Tape::Bases bases;
+  for (const BufferSignature& buffer : signature.buffers) {
+    bases.emplace(buffer.name, static_cast<Base>(bases.size()));
+  }
+  return bases;
+}
+
+namespace planning {
+
+// A plan's tree, with each formula replaced by its slot on a tape.
+struct Form {
+  std::string head;  // Empty for a formula.
+  Tape::Slot slot = 0;
+  std::vector<Form> children = {};
+  const ElementType* type = nullptr;  // What a literal names, if it is a type.
+
+  const Form& operator[](std::size_t index) const { return children.at(index); }
+  bool is(std::string_view name) const { return head == name; }
+
+  const Form* find(std::string_view name) const {
+    for (const Form& child : children) {
+      if (child.is(name)) return &child;
+    }
+    return nullptr;
+  }
+};
+
+// What only ranking needs is left out.
+inline Form onto_tape(const Node& node, Tape& tape) {
+  Form form;
+  if (node.op != Op::form) {
+    form.slot = tape.add(node);
+    if (node.op == Op::literal) form.type = find_element_type(as_term(node.value).text);
+    return form;
+  }
+  form.head = as_word(node.value);
+  for (const Node& child : node.children) {
+    if (!child.is("trait") && !child.is("cost")) form.children.push_back(onto_tape(child, tape));
+  }
+  return form;
+}
+
+inline std::string word(const Form& form, Tape& tape) { return as_word(tape.value(form.slot)); }
+
+inline const ElementType& type_of(const Form& argument, Tape& tape) {
+  const Form& name = argument[1];
+  return name.type != nullptr ? *name.type : element_type(word(name, tape));
+}
+
 // Of an argument, by C's rules. A struct is (struct least_alignment member ...).
-inline Layout layout_of(const Node& argument, const Scope& scope) {
+inline Layout layout_of(const Form& argument, Tape& tape) {
   if (argument.is("tensor_map")) return {TensorMap::bytes, TensorMap::alignment};
   if (argument.is("scalar")) {
-    const Integer bytes = element_type(as_word(evaluate(argument[1], scope))).bytes;
+    const Integer bytes = type_of(argument, tape).bytes;
     return {bytes, bytes};
   }
   if (!argument.is("struct")) return {sizeof(Address), sizeof(Address)};
-  Layout whole{0, as_integer(argument[0].value)};
+  Layout whole{0, tape.integer(argument[0].slot)};
+  whole.offsets.reserve(argument.children.size());
   for (std::size_t i = 1; i < argument.children.size(); ++i) {
-    const Layout member = layout_of(argument[i], scope);
+    const Layout member = layout_of(argument[i], tape);
     whole.offsets.push_back(round_up(whole.bytes, member.alignment));
     whole.bytes = whole.offsets.back() + member.bytes;
     whole.alignment = std::max(whole.alignment, member.alignment);
@@ -43,42 +100,43 @@ inline Layout layout_of(const Node& argument, const Scope& scope) {
   return whole;
 }
 
-namespace planning {
 
-inline Integer bounded(const Node& node, const Scope& scope, Integer most, const char* what) {
-  const Integer value = as_integer(evaluate(node, scope));
-  if (value < 0 || value > most) {
-    throw FormulaError(std::string(what) + " " + std::to_string(value) + " is out of range");
-  }
-  return value;
+[[noreturn]] inline void throw_out_of_range(const char* what, Integer number) {
+  throw FormulaError(std::string(what) + " " + std::to_string(number) + " is out of range");
 }
 
-inline std::uint64_t natural(const Node& node, const Scope& scope) {
-  return static_cast<std::uint64_t>(
-      bounded(node, scope, std::numeric_limits<Integer>::max(), "the size or address"));
+inline Integer bounded(const Form& form, Tape& tape, Integer most, const char* what) {
+  const Integer number = tape.integer(form.slot);
+  if (number < 0 || number > most) throw_out_of_range(what, number);
+  return number;
 }
 
-inline Extent extent(const Node* form, const Scope& scope, const std::array<Integer, 3>& most) {
+inline std::uint64_t natural(const Form& form, Tape& tape) {
+  return bounded(form, tape, unlimited, "the size");
+}
+
+inline std::pair<Address, Base> address(const Form& form, Tape& tape) {
+  const auto [value, base] = tape.address(form.slot);
+  if (value < 0) throw_out_of_range("the address", value);
+  return {value, base};
+}
+
+inline Extent extent(const Form* form, Tape& tape, const std::array<Integer, 3>& most) {
   Extent result{1, 1, 1};
   for (std::size_t axis = 0; form != nullptr && axis < form->children.size(); ++axis) {
     result.at(axis) = static_cast<unsigned>(
-        bounded((*form)[axis], scope, most.at(axis), as_word(form->value).c_str()));
+        bounded((*form)[axis], tape, most.at(axis), form->head.c_str()));
   }
   return result;
 }
 
-template <class Real>
-Scalar real_scalar(Real value) {
-  Scalar scalar{0, sizeof value};
-  std::memcpy(&scalar.bits, &value, sizeof value);
-  return scalar;
-}
-
-inline Scalar scalar(const ElementType& type, const Value& value) {
-  if (type.name == "f64") return real_scalar(as_real(value));
-  if (type.name == "f32") return real_scalar(static_cast<float>(as_real(value)));
-  if (type.kind == Kind::floating) throw FormulaError("a real argument must be f32 or f64");
-  const Integer number = as_integer(value);
+inline Scalar scalar(const ElementType& type, const Form& form, Tape& tape) {
+  if (type.kind == Kind::floating) {
+    if (type.bytes < 4) throw FormulaError("a real argument must be f32 or f64");
+    const double real = as_real(tape.value(form.slot));
+    return {type.bytes == 8 ? bits_of(real) : bits_of(static_cast<float>(real)), type.bytes};
+  }
+  const Integer number = tape.integer(form.slot);
   const bool is_signed = type.kind == Kind::signed_integer;
   const Integer high = number >> std::min<Integer>(8 * type.bytes - (is_signed ? 1 : 0), 63);
   if (high != 0 && !(is_signed && high == -1)) {
@@ -88,17 +146,19 @@ inline Scalar scalar(const ElementType& type, const Value& value) {
 }
 
 // (tensor_map address type (shape ...) (strides ...) (box ...) swizzle l2_promotion)
-inline TensorMap tensor_map(const Node& form, const Scope& scope, const ElementType& type) {
+inline TensorMap tensor_map(const Form& form, Tape& tape, const ElementType& type) {
   TensorMap map;
-  map.address = natural(form[0], scope);
+  std::tie(map.address, map.base) = address(form[0], tape);
   map.type = type;
-  for (const Node& size : form[2].children) {
+  map.shape.reserve(form[2].children.size());
+  map.box.reserve(form[4].children.size());
+  for (const Form& size : form[2].children) {
     map.shape.push_back(
-        static_cast<std::uint64_t>(bounded(size, scope, Integer{1} << 32, "a tensor's size")));
+        static_cast<std::uint64_t>(bounded(size, tape, Integer{1} << 32, "a tensor's size")));
     if (map.shape.back() == 0) throw FormulaError("a tensor map cannot be empty");
   }
-  for (const Node& stride : form[3].children) {
-    const Integer elements = bounded(stride, scope, (Integer{1} << 40) / type.bytes - 1, "stride");
+  for (const Form& stride : form[3].children) {
+    const Integer elements = bounded(stride, tape, (Integer{1} << 40) / type.bytes - 1, "stride");
     map.stride_bytes.push_back(static_cast<std::uint64_t>(elements * type.bytes));
   }
   const auto unaligned = [](std::uint64_t bytes) { return bytes % 16 != 0; };
@@ -106,38 +166,40 @@ inline TensorMap tensor_map(const Node& form, const Scope& scope, const ElementT
       std::any_of(map.stride_bytes.begin(), map.stride_bytes.end(), unaligned)) {
     throw FormulaError("a tensor map's address and strides must be multiples of 16 bytes");
   }
-  for (const Node& size : form[4].children) {
-    map.box.push_back(static_cast<std::uint32_t>(bounded(size, scope, 256, "box")));
+  for (const Form& size : form[4].children) {
+    map.box.push_back(static_cast<std::uint32_t>(bounded(size, tape, 256, "box")));
   }
-  map.swizzle_bytes = static_cast<int>(bounded(form[5], scope, 128, "swizzle"));
-  map.l2_promotion_bytes = static_cast<int>(bounded(form[6], scope, 256, "l2_promotion"));
+  map.swizzle_bytes = static_cast<int>(bounded(form[5], tape, 128, "swizzle"));
+  map.l2_promotion_bytes = static_cast<int>(bounded(form[6], tape, 256, "l2_promotion"));
   return map;
 }
 
-inline Argument argument(const Node& form, const Scope& scope) {
-  if (form.is("address")) return Scalar{natural(form[0], scope), 8};
+inline Argument argument(const Form& form, Tape& tape) {
   if (form.is("struct")) {
-    const Layout layout = layout_of(form, scope);
+    const Layout layout = layout_of(form, tape);
     Struct result{layout.bytes, {}};
+    result.members.reserve(layout.offsets.size());
     for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
-      result.members.push_back({layout.offsets[i], argument(form[i + 1], scope)});
+      result.members.push_back({layout.offsets[i], argument(form[i + 1], tape)});
     }
     return result;
   }
-  const ElementType& type = element_type(as_word(evaluate(form[1], scope)));
-  if (form.is("scalar")) return scalar(type, evaluate(form[0], scope));
-  if (form.is("tensor_map")) return tensor_map(form, scope, type);
-  return Texture{natural(form[0], scope), type, natural(form[2], scope), natural(form[3], scope),
-                 natural(form[4], scope) * static_cast<std::uint64_t>(type.bytes)};
+  if (form.is("scalar")) return scalar(type_of(form, tape), form[0], tape);
+  if (form.is("tensor_map")) return tensor_map(form, tape, type_of(form, tape));
+  const auto [start, base] = address(form[0], tape);
+  if (form.is("address")) return Scalar{start, 8, base};
+  const ElementType& type = type_of(form, tape);
+  return Texture{start, type, natural(form[2], tape), natural(form[3], tape),
+                 natural(form[4], tape) * static_cast<std::uint64_t>(type.bytes), base};
 }
 
-inline void add_launch(const Node& step, const Scope& scope, std::vector<Command>& commands) {
+inline void add_launch(const Form& step, Tape& tape, std::vector<Command>& commands) {
   Launch launch;
-  launch.kernel = as_word(step[0].value);
-  launch.grid = extent(step.find("grid"), scope, {(Integer{1} << 31) - 1, 65535, 65535});
+  launch.kernel = word(step[0], tape);
+  launch.grid = extent(step.find("grid"), tape, {(Integer{1} << 31) - 1, 65535, 65535});
   if (std::count(launch.grid.begin(), launch.grid.end(), 0U) > 0) return;
-  launch.block = extent(step.find("block"), scope, {1024, 1024, 64});
-  launch.cluster = extent(step.find("cluster"), scope, {16, 16, 16});
+  launch.block = extent(step.find("block"), tape, {1024, 1024, 64});
+  launch.cluster = extent(step.find("cluster"), tape, {16, 16, 16});
   const unsigned threads = launch.block[0] * launch.block[1] * launch.block[2];
   if (threads == 0 || threads > 1024) throw FormulaError("a block must have 1 to 1024 threads");
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -145,50 +207,52 @@ inline void add_launch(const Node& step, const Scope& scope, std::vector<Command
       throw FormulaError("the grid is not a whole number of clusters");
     }
   }
-  if (const Node* shared = step.find("shared")) {
-    launch.shared_bytes = static_cast<unsigned>(bounded((*shared)[0], scope, 1 << 24, "shared"));
+  if (const Form* shared = step.find("shared")) {
+    launch.shared_bytes = static_cast<unsigned>(bounded((*shared)[0], tape, 1 << 24, "shared"));
   }
-  if (const Node* overlap = step.find("overlap")) {
-    launch.overlap = is_true(evaluate((*overlap)[0], scope));
+  if (const Form* overlap = step.find("overlap")) {
+    launch.overlap = is_true(tape.value((*overlap)[0].slot));
   }
-  for (const Node& part : step.children) {
+  for (const Form& part : step.children) {
     if (part.is("constant")) {
-      commands.emplace_back(
-          SetConstant{as_word(part[0].value), natural(part[1], scope), natural(part[2], scope)});
+      const auto [source, base] = address(part[1], tape);
+      commands.emplace_back(SetConstant{word(part[0], tape), source, natural(part[2], tape), base});
     } else if (part.is("arguments")) {
-      for (const Node& each : part.children) launch.arguments.push_back(argument(each, scope));
+      launch.arguments.reserve(part.children.size());
+      for (const Form& each : part.children) launch.arguments.push_back(argument(each, tape));
     }
   }
   commands.emplace_back(std::move(launch));
 }
 
-inline void add_steps(const Node& parent, Scope& scope, std::vector<Command>& commands) {
-  for (const Node& step : parent.children) {
+inline void add_steps(const Form& parent, Tape& tape, std::vector<Command>& commands) {
+  for (const Form& step : parent.children) {
     if (step.is("launch")) {
-      add_launch(step, scope, commands);
+      add_launch(step, tape, commands);
     } else if (step.is("zero")) {
-      const Zero zero{natural(step[0], scope), natural(step[1], scope)};
+      const auto [start, base] = address(step[0], tape);
+      const Zero zero{start, natural(step[1], tape), base};
       if (zero.bytes > 0) commands.emplace_back(zero);
     } else if (step.is("when")) {
-      if (is_true(evaluate(step[0], scope))) add_steps(step, scope, commands);
+      if (is_true(tape.value(step[0].slot))) add_steps(step, tape, commands);
     } else if (step.is("repeat")) {
-      const Integer count = bounded(step[1], scope, 1 << 20, "repeat");
+      const Integer count = bounded(step[1], tape, 1 << 20, "repeat");
       for (Integer index = 0; index < count; ++index) {
-        scope[as_word(step[0].value)] = index;
-        add_steps(step, scope, commands);
+        tape.set(word(step[0], tape), index);
+        add_steps(step, tape, commands);
       }
     }
   }
 }
 
-// Names each scratch buffer's address in `scope`, and returns the bytes that they span.
-inline Integer place_scratch(const Node& plan, Scope& scope, Address workspace) {
+// Names each scratch buffer's address on the tape, and returns the bytes that they span.
+inline Integer place_scratch(const Form& plan, Tape& tape, Address workspace) {
   Integer end = 0;
-  for (const Node& scratch : plan.children) {
+  for (const Form& scratch : plan.children) {
     if (!scratch.is("scratch")) continue;
     const Integer start = round_up(end, scratch_alignment);
-    const Integer bytes = bounded(scratch[1], scope, Integer{1} << 48, "the scratch size");
-    scope[as_word(scratch[0].value)] = static_cast<Integer>(workspace) + start;
+    const Integer bytes = bounded(scratch[1], tape, most_scratch, "the scratch size");
+    tape.set(word(scratch[0], tape), static_cast<Integer>(workspace) + start);
     if (bytes > 0) end = start + bytes;
   }
   return end;
@@ -201,30 +265,75 @@ struct Schedule {
   Integer workspace_bytes = 0;
 };
 
-// The commands for a call, or nothing if the plan does not admit it: a guard fails, the scratch
-// passes the plan's limit, or a number does not fit where it goes. `why`, if given, says which.
-// The workspace must be aligned to scratch_alignment.
-inline std::optional<Schedule> schedule(const Node& plan, Scope scope, Address workspace,
-                                        std::string* why = nullptr) {
-  try {
-    for (const Node& guard : plan.children) {
-      if (guard.is("guard") && !is_true(evaluate(guard[1], scope))) {
-        if (why != nullptr) *why = "the guard " + as_word(guard[0].value) + " fails";
-        return std::nullopt;
+// A plan that is ready for many calls, one at a time.
+class Plan {
+ public:
+  // Only with the `buffers` of bases_of() can its commands be relocated.
+  explicit Plan(const Node& tree, const Tape::Bases& buffers = {})
+      : tape_(with_scratch(buffers, tree)), tree_(planning::onto_tape(tree, tape_)) {}
+
+  // The commands for a call, or nothing if the plan does not admit it: a guard fails, the scratch
+  // passes the plan's limit, or a number does not fit where it goes. `why`, if given, says which.
+  // The workspace must be aligned to scratch_alignment.
+  std::optional<Schedule> schedule(const Scope& call, Address workspace,
+                                   std::string* why = nullptr) {
+    tape_.set(call);
+    const auto refuse = [why](const std::string& reason) {
+      if (why != nullptr) *why = reason;
+      return std::nullopt;
+    };
+    try {
+      for (const Form& guard : tree_.children) {
+        if (guard.is("guard") && !is_true(tape_.value(guard[1].slot))) {
+          return refuse("the guard " + planning::word(guard[0], tape_) + " fails");
+        }
       }
+      Schedule result{{}, planning::place_scratch(tree_, tape_, workspace)};
+      const Form* limit = tree_.find("max_workspace");
+      if (limit != nullptr && result.workspace_bytes > tape_.integer((*limit)[0].slot)) {
+        return refuse("the scratch is larger than max_workspace");
+      }
+      planning::add_steps(tree_, tape_, result.commands);
+      return result;
+    } catch (const FormulaError& error) {
+      return refuse(error.what());
     }
-    Schedule result;
-    result.workspace_bytes = planning::place_scratch(plan, scope, workspace);
-    const Node* limit = plan.find("max_workspace");
-    if (limit != nullptr && result.workspace_bytes > as_integer((*limit)[0].value)) {
-      throw FormulaError("the scratch is larger than max_workspace");
-    }
-    planning::add_steps(plan, scope, result.commands);
-    return result;
-  } catch (const FormulaError& error) {
-    if (why != nullptr) *why = error.what();
-    return std::nullopt;
   }
+
+  // Whatever its guards and its limit say.
+  Integer scratch_bytes(const Scope& call) {
+    tape_.set(call);
+    return planning::place_scratch(tree_, tape_, 0);
+  }
+
+  // Whether the last answer holds only for those very addresses.
+  bool pinned() const { return tape_.pinned(); }
+
+ private:
+  using Form = planning::Form;
+
+  static Tape::Bases with_scratch(Tape::Bases bases, const Node& tree) {
+    const auto workspace = static_cast<Base>(bases.size());
+    for (const Node& part : tree.children) {
+      if (part.is("scratch")) bases[as_word(part[0].value)] = workspace;
+    }
+    return bases;
+  }
+
+  Tape tape_;
+  Form tree_;
+};
+
+inline std::optional<Schedule> schedule(const Node& plan, const Scope& call, Address workspace,
+                                        std::string* why = nullptr) {
+  return Plan(plan).schedule(call, workspace, why);
+}
+
+inline Layout layout_of(const Node& argument, const Scope& scope) {
+  Tape tape;
+  const planning::Form form = planning::onto_tape(argument, tape);
+  tape.set(scope);
+  return planning::layout_of(form, tape);
 }
 
 }  // namespace tilesmith::runtime

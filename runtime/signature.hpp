@@ -78,11 +78,12 @@ inline Signature read_signature(const Node& tree) {
 inline Scope complete(const Signature& signature, Scope call) {
   try {
     for (const Field& field : signature.fields) {
-      if (call.count(field.name) == 0) {
+      auto given = call.find(field.name);
+      if (given == call.end()) {
         if (!field.fallback) throw IllegalCall("'" + field.name + "' is missing");
-        call[field.name] = evaluate(*field.fallback, call);
+        given = call.emplace(field.name, evaluate(*field.fallback, call)).first;
       }
-      Value& value = call[field.name];
+      Value& value = given->second;
       if (field.role == Role::size && as_integer(value) < 0) {
         throw IllegalCall("'" + field.name + "' is negative");
       }

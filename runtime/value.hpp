@@ -1,9 +1,9 @@
 // The values of formulas.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "runtime/arithmetic.hpp"
@@ -11,7 +11,18 @@
 namespace tilesmith::runtime {
 
 using Value = std::variant<Integer, double, std::string>;
-using Scope = std::map<std::string, Value, std::less<>>;
+
+// The usual order. Names are too short to be worth a call of memcmp.
+struct NameOrder {
+  using is_transparent = void;
+  bool operator()(std::string_view a, std::string_view b) const {
+    for (std::size_t i = 0; i < a.size() && i < b.size(); ++i) {
+      if (a[i] != b[i]) return std::char_traits<char>::lt(a[i], b[i]);
+    }
+    return a.size() < b.size();
+  }
+};
+using Scope = std::map<std::string, Value, NameOrder>;
 
 inline bool is_integer(const Value& value) { return std::holds_alternative<Integer>(value); }
 inline bool is_word(const Value& value) { return std::holds_alternative<std::string>(value); }
@@ -37,6 +48,13 @@ inline Integer as_integer(const Value& value) {
 inline terms::Term as_term(const Value& value) {
   if (is_integer(value)) return terms::term(std::get<Integer>(value));
   return is_word(value) ? terms::term(as_word(value)) : terms::term(std::get<double>(value));
+}
+
+// The term must have a value.
+inline Value value_of(const terms::Term& term) {
+  if (term.kind == terms::Term::integer) return term.whole;
+  if (term.kind == terms::Term::real) return term.number;
+  return std::string(term.text);
 }
 
 inline bool is_true(const Value& value) {

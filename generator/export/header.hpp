@@ -1,6 +1,7 @@
 // Writes winners as a C++17 header. The same bundle always gives the same bytes.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@
 #include "generator/manifest/sources.hpp"
 
 namespace tilesmith {
+namespace runtime {
+struct ShippedKernel;
+}
 
 struct ExportedKernel {
   std::string device;
@@ -27,6 +31,10 @@ struct ExportBundle {
   std::vector<ExportedKernel> kernels;
   Integer sm_count = 1;  // What the constants form assumes, unless it is told.
 };
+
+// What a Dispatcher takes. They point into `texts`, which holds each text and binary once.
+std::vector<runtime::ShippedKernel> shipped_kernels(const ExportBundle& bundle,
+                                                    std::set<std::string>& texts);
 
 // Holds the binaries, and launches them.
 std::string launcher_header(const ExportBundle& bundle);

@@ -7,7 +7,7 @@
 
 #include "generator/export/common.hpp"
 #include "generator/manifest/cpp_text.hpp"
-#include "runtime/notation.hpp"
+#include "runtime/selector.hpp"
 
 namespace tilesmith {
 namespace {
@@ -38,6 +38,11 @@ inline runtime::Dispatcher<runtime::{backend}::Platform>& dispatcher() {{
   return *instance;
 }}
 
+inline auto key([[maybe_unused]] const Problem& problem) {{
+  using runtime::bits_of;
+  return std::array<std::uint64_t, {key_words}>{{{key}}};
+}}
+
 inline runtime::Scope fields([[maybe_unused]] const Problem& problem) {{
   runtime::Scope scope;
 {fields}  return scope;
@@ -57,8 +62,25 @@ inline const char* last_error() {{ return runtime::last_failure().data(); }}
 // room for the kernel that suits them best.
 [[nodiscard]] inline Status workspace_size(const Problem& problem, std::size_t& bytes,
                                            std::size_t alignment = runtime::default_alignment) {{
-  return runtime::reporting(
-      [&] {{ bytes = detail::dispatcher().workspace_size(detail::fields(problem), alignment); }});
+  const auto describe = [&] {{ return detail::fields(problem); }};
+  return runtime::reporting([&] {{
+    bytes = detail::dispatcher().workspace_size(runtime::bytes_of(detail::key(problem)), describe,
+                                                alignment);
+  }});
+}}
+
+// A size that is at least workspace_size(), at any alignment, for every problem whose sizes and
+// arguments lie between those of these two. Their attributes must be the same.
+[[nodiscard]] inline Status workspace_bound(const Problem& smallest, const Problem& largest,
+                                            std::size_t& bytes) {{
+  return runtime::reporting([&] {{
+    bytes = detail::dispatcher().workspace_bound(detail::fields(smallest), detail::fields(largest));
+  }});
+}}
+
+// Loads the kernels for the current device now, instead of each at its first use.
+[[nodiscard]] inline Status preload() {{
+  return runtime::reporting([] {{ detail::dispatcher().preload(); }});
 }}
 
 // The kernel that run() uses for this problem on the current device, given aligned pointers.
@@ -72,13 +94,12 @@ inline const char* last_error() {{ return runtime::last_failure().data(); }}
                                 void* workspace, std::size_t workspace_bytes,
                                 void* stream = nullptr) {{
   using runtime::bits_of;
-  const std::array key{{{key}}};
-  const auto describe = [&] {{
-    runtime::Scope scope = detail::fields(problem);
-{addresses}    return scope;
-  }};
-  return runtime::reporting(
-      [&] {{ detail::dispatcher().run(key, describe, workspace, workspace_bytes, stream); }});
+  const runtime::Address buffers[] = {{{addresses}}};
+  const auto describe = [&] {{ return detail::fields(problem); }};
+  return runtime::reporting([&] {{
+    detail::dispatcher().run(runtime::bytes_of(detail::key(problem)), describe, buffers, workspace,
+                             workspace_bytes, stream);
+  }});
 }}
 
 }}  // namespace {edition}
@@ -99,21 +120,13 @@ std::string field_line(const runtime::Field& field) {
                      is_real(field) ? "double" : "runtime::Integer", optional ? "*" : "", member);
 }
 
-std::string kernel_entry(const ExportedKernel& kernel, const Signature& signature,
-                         const std::string& image_name) {
-  const Scope problem = problem_from_key(signature, kernel.problem);
-  Node fields = form("problem", {});
-  for (const auto& [name, value] : problem) {
-    fields.children.push_back(form("field", {literal(name), literal(value)}));
-  }
+std::string kernel_entry(const runtime::ShippedKernel& kernel, const std::string& image_name) {
   return fmt::format(
       "\n   {{{0}, {1}, {2},\n    {3},\n    {4},\n    {5},\n    {6},\n    {{{7}, sizeof {7} - "
       "1}}}},",
-      cpp_string(kernel.device), cpp_string(kernel.architecture),
-      cpp_string(kernel.general ? attribute_key(signature, problem) : kernel.problem),
-      cpp_string(to_notation(fields), 92), kernel.general,
-      cpp_string(kernel.family + " " + kernel.parameters, 92), cpp_string(kernel.plan, 92),
-      image_name);
+      cpp_string(kernel.device), cpp_string(kernel.architecture), cpp_string(kernel.problem_key),
+      cpp_string(kernel.problem, 92), kernel.general, cpp_string(kernel.variant, 92),
+      cpp_string(kernel.plan, 92), image_name);
 }
 
 std::string macro_name(const std::string& cpp_namespace) {
@@ -127,6 +140,26 @@ std::string macro_name(const std::string& cpp_namespace) {
 
 }  // namespace
 
+std::vector<runtime::ShippedKernel> shipped_kernels(const ExportBundle& bundle,
+                                                    std::set<std::string>& texts) {
+  const Signature signature = runtime::read_signature(runtime::read_tree(bundle.signature));
+  const auto keep = [&](const std::string& text) { return texts.insert(text).first->c_str(); };
+  std::vector<runtime::ShippedKernel> kernels;
+  for (const ExportedKernel& kernel : bundle.kernels) {
+    const Scope problem = problem_from_key(signature, kernel.problem);
+    Node fields = form("problem", {});
+    for (const auto& [name, value] : problem) {
+      fields.children.push_back(form("field", {literal(name), literal(value)}));
+    }
+    kernels.push_back({keep(kernel.device), keep(kernel.architecture),
+                       keep(kernel.general ? attribute_key(signature, problem) : kernel.problem),
+                       keep(to_notation(fields)), kernel.general,
+                       keep(kernel.family + " " + kernel.parameters), keep(kernel.plan),
+                       *texts.insert(kernel.image).first});
+  }
+  return kernels;
+}
+
 std::string launcher_header(const ExportBundle& bundle) {
   const Signature signature = runtime::read_signature(runtime::read_tree(bundle.signature));
   Amalgam amalgam;
@@ -136,14 +169,15 @@ std::string launcher_header(const ExportBundle& bundle) {
   std::map<std::string_view, std::string> image_names;
   std::string images;
   std::string kernels;
-  for (const ExportedKernel& kernel : bundle.kernels) {
+  std::set<std::string> texts;
+  for (const runtime::ShippedKernel& kernel : shipped_kernels(bundle, texts)) {
     const auto [entry, fresh] =
         image_names.emplace(kernel.image, fmt::format("binary_{}", image_names.size()));
     if (fresh) {
       images += fmt::format("inline constexpr char {}[] =\n    {};\n", entry->second,
                             cpp_string(kernel.image, 2000));
     }
-    kernels += kernel_entry(kernel, signature, entry->second);
+    kernels += kernel_entry(kernel, entry->second);
   }
 
   std::string fields;
@@ -156,16 +190,14 @@ std::string launcher_header(const ExportBundle& bundle) {
   }
 
   std::vector<std::string> parameters;
-  std::string addresses;
+  std::vector<std::string> addresses;
   for (const runtime::BufferSignature& buffer : signature.buffers) {
     const std::string type = buffer.type.op == Op::literal
                                  ? cpp_type(runtime::element_type(as_word(buffer.type.value)))
                                  : "void";
     const std::string name = buffer.name + "_data";
     parameters.push_back(fmt::format("{}{}* {}", buffer.written ? "" : "const ", type, name));
-    key.push_back(fmt::format("bits_of({})", name));
-    addresses += fmt::format("    scope[\"{}\"] = static_cast<runtime::Integer>(bits_of({}));\n",
-                             buffer.name, name);
+    addresses.push_back(fmt::format("bits_of({})", name));
   }
 
   using fmt::arg;
@@ -178,7 +210,8 @@ std::string launcher_header(const ExportBundle& bundle) {
       arg("runtime", amalgam.text), arg("images", images), arg("backend", bundle.backend),
       arg("signature", cpp_string(bundle.signature, 92)), arg("kernels", kernels),
       arg("fields", fields), arg("parameters", fmt::join(parameters, ", ")),
-      arg("key", fmt::join(key, ",\n                       ")), arg("addresses", addresses));
+      arg("key", fmt::join(key, ",\n                       ")), arg("key_words", key.size()),
+      arg("addresses", fmt::join(addresses, ", ")));
 }
 
 }  // namespace tilesmith

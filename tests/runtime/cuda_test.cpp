@@ -129,7 +129,7 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
     CHECK_CONTAINS(text, launches + choice);
   }
   CHECK_CONTAINS(output(fake_driver + "MAJOR=7 MINOR=5"),
-                 "no_kernel: this header has no copy kernel for sm_75");
+                 "no_kernel: there is no copy kernel for sm_75");
   // The machine's own driver, if it has one.
   CHECK_CONTAINS(output("CUDA_VISIBLE_DEVICES="), "no_device: ");
 }

@@ -127,7 +127,7 @@ TEST_CASE("too little room is told apart from no kernel") {
   CHECK(kernels.size() == 0);
   CHECK(kernels.run(1032, 0) == "too small");
   CHECK(kernels.run(1026, 9256) ==
-        "this header has no op kernel for sm_90a that admits the call with gain=1");
+        "there is no op kernel for sm_90a that admits the call with gain=1");
   CHECK_THROWS_AS(kernels.size(2), Refusal);
 }
 

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "runtime/notation.hpp"
-#include "runtime/plan.hpp"
+#include "runtime/ranking.hpp"
 #include "tuner/catalog/confinement.hpp"
 
 namespace tilesmith {
@@ -149,10 +149,10 @@ void Catalog::mark_those_that_fill_in() {
 std::optional<Answer> Catalog::choose(const KernelQuery& query) const {
   const std::optional<Scope> problem = try_problem_from_key(signature, query.problem);
   if (!problem) return std::nullopt;
-  // Reading thousands of whole plans would take most of a query's time. Ranking needs only traits.
+  // Reading thousands of whole plans would take most of a query's time.
   for (const Entry& entry : std::span(entries).subspan(offers_.size())) {
     offers_.push_back({entry.conditions.device.name, entry.architecture(), entry.problem,
-                       entry.general(), runtime::read_forms(entry.kernel.plan, "trait")});
+                       entry.general(), runtime::choice_forms(entry.kernel.plan)});
   }
   const db::DeviceModel& device = query.device;
   Scope call = runtime::with_buffers_at(signature, *problem, runtime::aligned_address);

@@ -21,8 +21,7 @@ Instance unlimited_instance(const Program& program, BuildContext context) {
 
 Integer scratch_bytes(const Executable& executable, const BuildContext& context) {
   if (executable.plan.empty()) return 0;
-  Scope call = context.known();
-  return runtime::planning::place_scratch(runtime::read_tree(executable.plan), call, 0);
+  return runtime::Plan(runtime::read_tree(executable.plan)).scratch_bytes(context.known());
 }
 
 }  // namespace
