@@ -145,17 +145,6 @@ double median_ms(const gemm::Problem& p, double stored_ms, cudaStream_t stream) 
   return samples[samples.size() / 2] / calls;
 }
 
-// An empty problem launches nothing, so what a repeated call takes is the header's own time.
-double overhead_us(cudaStream_t stream) {
-  constexpr int calls = 100000;
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i)
-    require(gemm::run({}, nullptr, nullptr, nullptr, nullptr, 0, stream), "run");
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-             .count() /
-         calls;
-}
-
 int main() {
   cublasHandle_t cublas;
   cudaStream_t stream;
@@ -184,6 +173,5 @@ int main() {
     }
     std::printf("\n");
   }
-  std::printf("A repeated call costs the host %.3f us beyond its launches.\n", overhead_us(stream));
   return all_right ? 0 : 1;
 }

@@ -1,7 +1,5 @@
 // What calls through an exported f16 GEMM header cost the host, beyond the driver's launches.
-//
-//   tilesmith export gemm -o gemm.hpp
-//   nvcc -std=c++17 -O2 -I. bench/host_cost.cpp -lcuda -o host_cost && ./host_cost
+// bench/host_cost builds and runs it.
 //
 // Each figure is the median over batches, in the thread's CPU time. An empty problem launches
 // nothing, so it shows what a repeat costs. The same calls as repeats are taken off the others.

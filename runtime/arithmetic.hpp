@@ -62,7 +62,7 @@ constexpr Term equal(Term a, Term b) {
   return only_if(a.kind != Term::none && b.kind != Term::none, same ? one : zero);
 }
 constexpr Term less(Term a, Term b) {
-  if (integers(a, b)) return a.whole < b.whole ? one : zero;
+  if (numbers(a, b) && a.number != b.number) return a.number < b.number ? one : zero;
   if (a.kind == Term::word && b.kind == Term::word) return a.text < b.text ? one : zero;
   return only_if(numbers(a, b), widen(a) < widen(b) ? one : zero);
 }
@@ -108,7 +108,8 @@ constexpr Term floor_divide(Term a, Term b) {
   return term(a.whole / b.whole - (rounded_up ? 1 : 0));
 }
 constexpr Term ceil_div(Term a, Term b) {
-  if (integers(a, b) && b.whole > 0) return term(a.whole / b.whole + (a.whole % b.whole > 0 ? 1 : 0));
+  if (integers(a, b) && b.whole > 0)
+    return term(a.whole / b.whole + (a.whole % b.whole > 0 ? 1 : 0));
   return add(floor_divide(a, b), choose(modulo(a, b), one, zero));
 }
 

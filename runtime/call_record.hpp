@@ -1,4 +1,5 @@
-// Notes problems in the file that TILESMITH_RECORD names, as a campaign that `tilesmith tune` takes.
+// Notes problems in the file that TILESMITH_RECORD names, as a campaign that `tilesmith tune`
+// takes.
 #pragma once
 
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <set>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/signature.hpp"
@@ -52,11 +54,12 @@ class CallRecord {
     std::FILE* file = std::fopen(path_.c_str(), "ae");
     const bool written = file != nullptr && std::fputs(line.c_str(), file) >= 0;
     if (file != nullptr && std::fclose(file) == 0 && written) return;
+    if (std::exchange(has_failed_, true)) return;
     std::perror(("tilesmith: cannot record calls in " + path_).c_str());
-    path_.clear();
   }
 
   std::string path_;
+  bool has_failed_ = false;
   std::set<std::vector<Value>> noted_;
 };
 

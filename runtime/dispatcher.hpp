@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -33,10 +33,12 @@ std::string_view bytes_of(const Words& words) {
 }
 
 // Where a method takes `key` and `describe`, the second gives a Scope of the problem's fields, and
-// the first is any bytes that determine those. A thread that knows the key does not ask for them.
+// the first is any bytes that determine those. A thread seldom asks for the fields of a known key.
 template <class Platform>
 class Dispatcher {
  public:
+  using Describe = std::function<Scope()>;
+
   Dispatcher(const char* signature, std::vector<ShippedKernel> kernels)
       : selector_(signature, std::move(kernels)) {}
 
@@ -48,14 +50,13 @@ class Dispatcher {
 
   // Enough for the first choice on pointers that are multiples of `alignment`, and for some kernel
   // on any legal pointers. Never less than for the default alignment, which is what run() demands.
-  template <class Describe>
   std::size_t workspace_size(std::string_view key, const Describe& describe,
                              std::size_t alignment = default_alignment) {
     if (alignment == 0 || (alignment & (alignment - 1)) != 0) {
       throw IllegalCall("the alignment is not a power of two");
     }
-    const std::shared_ptr<Problem> problem = known(key, describe);
-    return size_for(*problem, Platform::context(), std::min(alignment, default_alignment));
+    Call call = begin(key, describe);
+    return size_for(call, std::min(alignment, default_alignment));
   }
 
   // At least workspace_size(), at any alignment, for every problem from the one to the other.
@@ -66,28 +67,27 @@ class Dispatcher {
   void preload() { selector_.preload(); }
 
   // `buffers` has an address for each buffer of the signature.
-  template <class Describe>
   void run(std::string_view key, const Describe& describe, const Address* buffers, void* workspace,
            std::size_t bytes, void* stream) {
-    const std::uint64_t context = Platform::context();
-    const std::shared_ptr<Problem> problem = known(key, describe);
-    require_usable(signature_, problem->footprints, buffers);
+    Call call = begin(key, describe);
+    const std::vector<Footprint>& footprints = call.problem->footprints;
+    require_usable(signature_, footprints, buffers);
     const auto start = reinterpret_cast<Address>(workspace);
     if (start == 0) bytes = 0;
-    if (const std::size_t needed = size_for(*problem, context, default_alignment); bytes < needed) {
+    if (const std::size_t needed = size_for(call, default_alignment); bytes < needed) {
       throw Refusal(Status::workspace_too_small,
                     "the call needs a workspace of " + std::to_string(needed) + " bytes");
     }
     const Address skip = (Address{0} - start) % scratch_alignment;
     const auto room =
         static_cast<Integer>(std::min<Address>(bytes > skip ? bytes - skip : 0, unlimited));
-    problem->addresses.assign(buffers, buffers + signature_.buffers.size());
-    problem->addresses.push_back(start + skip);
+    std::copy_n(buffers, footprints.size(), call.addresses.begin());
+    call.addresses.back() = start + skip;
 
-    Prepared& prepared = prepare(*problem, context, room);
+    Prepared& prepared = prepare(call, room);
     if (!prepared.job) {
       const Schedule& schedule = prepared.chosen.schedule;
-      require_apart(signature_, problem->footprints, buffers,
+      require_apart(signature_, footprints, buffers,
                     {static_cast<Integer>(start + skip), schedule.workspace_bytes});
       prepared.job = prepared.chosen.module->prepare(schedule.commands);
     }
@@ -105,12 +105,18 @@ class Dispatcher {
   };
 
   struct Problem {
-    Scope call;
     std::vector<Footprint> footprints;
-    std::vector<Address> addresses;  // Of the call at hand: the buffers', then the workspace's.
     // By context and alignment, and by context and each address's lowest byte.
     std::map<std::pair<std::uint64_t, std::size_t>, std::size_t> sizes;
     std::map<std::pair<std::uint64_t, std::string>, Prepared> prepared;
+  };
+
+  struct Call {
+    const Describe& describe;
+    std::vector<Address> addresses;  // The buffers', then the workspace's.
+    Scope scope = {};                // Empty until it is needed.
+    std::shared_ptr<Problem> problem = {};
+    std::uint64_t context = 0;
   };
 
   // The spare bytes let the caller's workspace start anywhere.
@@ -118,83 +124,89 @@ class Dispatcher {
     return static_cast<std::size_t>(scratch == 0 ? 0 : scratch + scratch_alignment);
   }
 
-  template <class Describe>
-  std::shared_ptr<Problem> known(std::string_view key, const Describe& describe) {
-    Recent* const recent = Recent::of_thread();
-    std::string own = std::string(key).append(serial_);
-    if (recent != nullptr) {
-      if (const auto found = recent->find(own); found != recent->end()) return found->second;
+  // An illegal problem is named as such even where there is no device.
+  Call begin(std::string_view key, const Describe& describe) {
+    // A destructor that runs at exit may call after the thread's own objects are gone.
+    static thread_local bool forgotten = false;
+    struct Recent : std::unordered_map<std::string, std::shared_ptr<Problem>> {
+      std::string key;
+      ~Recent() { forgotten = true; }
+    };
+    Call call{describe, std::vector<Address>(signature_.buffers.size() + 1)};
+    if (!forgotten) {
+      static thread_local Recent recent;
+      auto found = recent.find(recent.key.assign(key).append(serial_));
+      if (found == recent.end()) {
+        if (recent.size() >= most_problems) recent.clear();
+        std::string own = recent.key;  // `describe` may make a call of its own.
+        found = recent.emplace(std::move(own), new_problem(call)).first;
+      }
+      call.problem = found->second;
+    } else {
+      call.problem = new_problem(call);
     }
-    auto problem = std::make_shared<Problem>();
-    problem->call = legal_problem(signature_, describe());
-    problem->footprints = footprints_of(signature_, problem->call);
-    if (recent == nullptr) return problem;
-    if (recent->size() >= most_problems) recent->clear();
-    return (*recent)[std::move(own)] = problem;
+    call.context = Platform::context();
+    return call;
   }
 
-  struct Recent : std::unordered_map<std::string, std::shared_ptr<Problem>> {
-    // Null for a destructor that calls at exit, after the thread's own objects are gone.
-    static Recent* of_thread() {
-      if (is_gone) return nullptr;
-      static thread_local Recent instance;
-      return &instance;
+  std::shared_ptr<Problem> new_problem(Call& call) const {
+    return std::make_shared<Problem>(Problem{footprints_of(signature_, scope_of(call)), {}, {}});
+  }
+
+  Scope& scope_of(Call& call) const {
+    if (call.scope.empty()) call.scope = legal_problem(signature_, call.describe());
+    for (std::size_t i = 0; i < signature_.buffers.size(); ++i) {
+      call.scope[signature_.buffers[i].name] = static_cast<Integer>(call.addresses[i]);
     }
-    ~Recent() { is_gone = true; }
-    static inline thread_local bool is_gone = false;
-  };
+    return call.scope;
+  }
 
   // Puts each buffer at an odd multiple of `alignment`, or of its element's size if that is more.
-  void suppose(Problem& problem, std::size_t alignment) const {
-    problem.addresses.clear();
-    for (const Footprint& each : problem.footprints) {
-      const Address offset = std::max<Address>(alignment, each.element_bytes);
-      problem.addresses.push_back(aligned_address + offset % default_alignment);
+  static void suppose(Call& call, std::size_t alignment) {
+    const std::vector<Footprint>& footprints = call.problem->footprints;
+    for (std::size_t i = 0; i < footprints.size(); ++i) {
+      const Address offset = std::max<Address>(alignment, footprints[i].element_bytes);
+      call.addresses[i] = aligned_address + offset % default_alignment;
     }
-    problem.addresses.push_back(0);
   }
 
-  Scope& call_of(Problem& problem) const {
-    for (std::size_t i = 0; i < signature_.buffers.size(); ++i) {
-      problem.call[signature_.buffers[i].name] = static_cast<Integer>(problem.addresses[i]);
-    }
-    return problem.call;
-  }
-
-  std::size_t size_for(Problem& problem, std::uint64_t context, std::size_t alignment) {
-    const auto found = problem.sizes.find({context, alignment});
-    if (found != problem.sizes.end()) return found->second;
-    selector_.record(problem.call);
+  std::size_t size_for(Call& call, std::size_t alignment) {
+    auto& sizes = call.problem->sizes;
+    const auto found = sizes.find({call.context, alignment});
+    if (found != sizes.end()) return found->second;
+    if (selector_.is_recording()) selector_.record(scope_of(call));
     Integer bytes = 0;
     for (const std::size_t each : {default_alignment, alignment}) {
-      suppose(problem, each);
-      bytes = std::max(bytes, prepare(problem, context, unlimited).chosen.schedule.workspace_bytes);
+      suppose(call, each);
+      bytes = std::max(bytes, prepare(call, unlimited).chosen.schedule.workspace_bytes);
     }
-    suppose(problem, 1);
-    bytes = std::max(bytes, selector_.least_scratch(call_of(problem), bytes).value_or(0));
-    return problem.sizes[{context, alignment}] = with_spare_bytes(bytes);
+    suppose(call, 1);
+    bytes = std::max(bytes, selector_.least_scratch(scope_of(call), bytes).value_or(0));
+    return sizes[{call.context, alignment}] = with_spare_bytes(bytes);
   }
 
-  // The commands for the problem's addresses, whose scratch fits in `room`.
-  Prepared& prepare(Problem& problem, std::uint64_t context, Integer room) {
+  // The commands for the call's addresses, whose scratch fits in `room`.
+  Prepared& prepare(Call& call, Integer room) {
     static_assert(default_alignment == 256 && scratch_alignment == 256);
-    const std::vector<Address>& addresses = problem.addresses;
-    std::pair key{context, std::string()};
+    const std::vector<Address>& addresses = call.addresses;
+    auto& known = call.problem->prepared;
+    std::pair key{call.context, std::string()};
     for (const Address address : addresses) key.second += static_cast<char>(address);
-    if (const auto found = problem.prepared.find(key); found != problem.prepared.end()) {
+    if (const auto found = known.find(key); found != known.end()) {
       auto& [chosen, before, job] = found->second;
       const bool fits = chosen.schedule.workspace_bytes <= room && room <= chosen.most_room;
       if (fits && before == addresses) return found->second;
       if (fits && !chosen.pinned) {
-        for (Command& each : chosen.schedule.commands) std::visit(Relocation{before, addresses}, each);
+        for (Command& each : chosen.schedule.commands)
+          std::visit(Relocation{before, addresses}, each);
         before = addresses;
         job = nullptr;
         return found->second;
       }
     }
-    Prepared fresh{selector_.select(call_of(problem), addresses.back(), room), addresses, {}};
-    if (problem.prepared.size() >= most_alignments) problem.prepared.clear();
-    return problem.prepared[key] = std::move(fresh);
+    Prepared fresh{selector_.select(scope_of(call), addresses.back(), room), addresses, {}};
+    if (known.size() >= most_alignments) known.clear();
+    return known[key] = std::move(fresh);
   }
 
   // A thread's problems may outlive their dispatcher, and another may get its address.

@@ -88,8 +88,8 @@ Term apply_function(const Term& a, [[maybe_unused]] const Term& b, [[maybe_unuse
 }
 
 // Operands that the operator does not take are ignored. `result` stays as it is for a leaf.
-inline void apply_to_terms(Op op, const terms::Term& a, const terms::Term& b,
-                                                  const terms::Term& c, terms::Term& result) {
+inline void apply_to_terms(Op op, const terms::Term& a, const terms::Term& b, const terms::Term& c,
+                           terms::Term& result) {
 #define TILESMITH_CASE(op, spelling) \
   case Op::op: result = apply_function<terms::op>(a, b, c); break;
   switch (op) {

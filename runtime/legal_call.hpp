@@ -88,7 +88,8 @@ inline Footprint footprint_of(const BufferSignature& buffer, const Scope& proble
 inline std::vector<Footprint> footprints_of(const Signature& signature, const Scope& problem) {
   std::vector<Footprint> all;
   all.reserve(signature.buffers.size());
-  for (const BufferSignature& buffer : signature.buffers) all.push_back(footprint_of(buffer, problem));
+  for (const BufferSignature& buffer : signature.buffers)
+    all.push_back(footprint_of(buffer, problem));
   return all;
 }
 
@@ -105,7 +106,8 @@ inline void require_usable(const Signature& signature, const std::vector<Footpri
     }
     for (std::size_t j = 0; j < i; ++j) {
       const BufferSignature& earlier = signature.buffers[j];
-      if ((buffer.written || earlier.written) && share_bytes(region, footprints[j].at(addresses[j]))) {
+      if ((buffer.written || earlier.written) &&
+          share_bytes(region, footprints[j].at(addresses[j]))) {
         throw IllegalCall(buffer.name + " overlaps " + earlier.name);
       }
     }

@@ -25,7 +25,8 @@ class PackedArguments {
     pointers.reserve(arguments.size());
     sizes.reserve(arguments.size());
     std::size_t slots = 0;
-    for (const Argument& argument : arguments) slots += slots_for(sizes.emplace_back(size_of(argument)));
+    for (const Argument& argument : arguments)
+      slots += slots_for(sizes.emplace_back(size_of(argument)));
     storage_.resize(slots);
     ArgumentSlot* next = storage_.data();
     for (const Argument& argument : arguments) {

@@ -100,7 +100,6 @@ inline Layout layout_of(const Form& argument, Tape& tape) {
   return whole;
 }
 
-
 [[noreturn]] inline void throw_out_of_range(const char* what, Integer number) {
   throw FormulaError(std::string(what) + " " + std::to_string(number) + " is out of range");
 }
@@ -124,8 +123,8 @@ inline std::pair<Address, Base> address(const Form& form, Tape& tape) {
 inline Extent extent(const Form* form, Tape& tape, const std::array<Integer, 3>& most) {
   Extent result{1, 1, 1};
   for (std::size_t axis = 0; form != nullptr && axis < form->children.size(); ++axis) {
-    result.at(axis) = static_cast<unsigned>(
-        bounded((*form)[axis], tape, most.at(axis), form->head.c_str()));
+    result.at(axis) =
+        static_cast<unsigned>(bounded((*form)[axis], tape, most.at(axis), form->head.c_str()));
   }
   return result;
 }
@@ -189,8 +188,12 @@ inline Argument argument(const Form& form, Tape& tape) {
   const auto [start, base] = address(form[0], tape);
   if (form.is("address")) return Scalar{start, 8, base};
   const ElementType& type = type_of(form, tape);
-  return Texture{start, type, natural(form[2], tape), natural(form[3], tape),
-                 natural(form[4], tape) * static_cast<std::uint64_t>(type.bytes), base};
+  return Texture{start,
+                 type,
+                 natural(form[2], tape),
+                 natural(form[3], tape),
+                 natural(form[4], tape) * static_cast<std::uint64_t>(type.bytes),
+                 base};
 }
 
 inline void add_launch(const Form& step, Tape& tape, std::vector<Command>& commands) {

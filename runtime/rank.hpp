@@ -29,7 +29,8 @@ inline constexpr double unknown_cost = std::numeric_limits<double>::max();
 
 // How a kernel stands to a call. The lesser is preferred: kernels from the same card before those
 // from others of its architecture, then general variants, and last PTX, the newest first. From one
-// card: winners with the exact sizes, kernels with a cost, cheaper first, and winners, nearer first.
+// card: winners with the exact sizes, kernels with a cost, cheaper first, and winners, nearer
+// first.
 struct Rank {
   long ptx_capability = 0;  // 0 for a binary.
   bool general = false;

@@ -22,7 +22,8 @@ class Ranking {
       : tape_(bases_of(signature)) {
     for (std::size_t index = 0; index < offers.size(); ++index) {
       const Offer& offer = offers[index];
-      if (runs_on(offer, device) && agree_on(Role::attribute, signature, offer.problem, attributes)) {
+      if (runs_on(offer, device) &&
+          agree_on(Role::attribute, signature, offer.problem, attributes)) {
         candidates_.push_back(candidate(signature, offer, index, device));
         offers_.push_back(index);
       }
@@ -117,7 +118,8 @@ class Ranking {
     Candidate result{index, {ptx_capability(offer), offer.general, offer.device != device.name}};
     result.admits = literal(Integer{1});
     for (const Node& guard : offer.plan.children) {
-      if (guard.is("guard")) result.admits = tape_.add(Op::both, result.admits, tape_.add(guard[1]));
+      if (guard.is("guard"))
+        result.admits = tape_.add(Op::both, result.admits, tape_.add(guard[1]));
     }
     if (const Node* cost = offer.plan.find("cost")) {
       result.rank.costed = true;
@@ -133,7 +135,8 @@ class Ranking {
     if (sum.op == Op::add) add_terms(sum[0], member);
     const Node& last = sum.op == Op::add ? sum[1] : sum;
     const bool weighted = last.op == Op::multiply && last[0].op == Op::literal;
-    member.cost.emplace_back(weighted ? as_real(last[0].value) : 1, tape_.add(weighted ? last[1] : last));
+    member.cost.emplace_back(weighted ? as_real(last[0].value) : 1,
+                             tape_.add(weighted ? last[1] : last));
   }
 
   double cost(const Candidate& member) {

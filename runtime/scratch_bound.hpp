@@ -22,7 +22,7 @@ struct Interval {
 
   double low = -infinity;
   double high = infinity;
-  bool whole = false;                       // Whether it has only integers.
+  bool whole = false;                        // Whether it has only integers.
   std::optional<Value> only = std::nullopt;  // If it has just one value.
 
   bool may_hold() const { return only ? is_true(*only) : low != 0 || high != 0; }
@@ -60,8 +60,11 @@ inline Interval truth(bool may_hold, bool may_fail) {
 // For a function that is monotonic in each operand.
 template <class Function>
 Interval corners(const Interval& a, const Interval& b, bool whole, const Function& function) {
-  const auto at = [&](double x, double y) { return between(function(x, y), function(x, y), whole); };
-  return hull(hull(at(a.low, b.low), at(a.low, b.high)), hull(at(a.high, b.low), at(a.high, b.high)));
+  const auto at = [&](double x, double y) {
+    return between(function(x, y), function(x, y), whole);
+  };
+  return hull(hull(at(a.low, b.low), at(a.low, b.high)),
+              hull(at(a.high, b.low), at(a.high, b.high)));
 }
 
 inline Interval quotient(Op op, const Interval& a, Interval b) {
@@ -123,8 +126,8 @@ inline Interval bounds(const Node& node, const Intervals& names) {
   return result.kind == terms::Term::none ? Interval{} : intervals::point(value_of(result));
 }
 
-// Each field's range, from one problem to another. An argument that one of them leaves out may take its
-// default in any call.
+// Each field's range, from one problem to another. An argument that one of them leaves out may take
+// its default in any call.
 inline Intervals ranges_between(const Signature& signature, const Scope& smallest,
                                 const Scope& largest) {
   const Scope low = legal_problem(signature, smallest);
@@ -137,7 +140,8 @@ inline Intervals ranges_between(const Signature& signature, const Scope& smalles
     if (role == Role::size && high.at(name) < low.at(name)) {
       throw IllegalCall("the smallest problem has a larger " + name + " than the largest");
     }
-    Interval range = intervals::hull(intervals::point(low.at(name)), intervals::point(high.at(name)));
+    Interval range =
+        intervals::hull(intervals::point(low.at(name)), intervals::point(high.at(name)));
     if (role == Role::argument && smallest.count(name) * largest.count(name) == 0) {
       range = intervals::hull(range, bounds(*fallback, ranges));
     }
@@ -158,7 +162,8 @@ inline Integer scratch_bound(std::string_view text, const Intervals& ranges) {
     end = round_up(end, scratch_alignment) +
           static_cast<Integer>(std::min(bytes, as_real(most_scratch)));
   }
-  if (const Node* limit = plan.find("max_workspace")) end = std::min(end, as_integer((*limit)[0].value));
+  if (const Node* limit = plan.find("max_workspace"))
+    end = std::min(end, as_integer((*limit)[0].value));
   if (end >= most_scratch) throw IllegalCall("no workspace is known to suffice for this range");
   return end;
 }

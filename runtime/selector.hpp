@@ -127,13 +127,15 @@ class Selector {
     return bytes;
   }
 
-  // Notes the call, if that is wanted, unless this card has a winner for its sizes.
+  bool is_recording() const { return record_.is_wanted(); }
+
+  // Notes the call, unless this card has a winner for its sizes.
   void record(Scope& call) {
     const Lock lock(mutex_);
-    if (!record_.is_wanted()) return;
     for (const std::size_t index : ranking_for(call).offers()) {
       const Offer& offer = offers_[index];
-      if (offer.device == loader_.device().name && match(signature, offer, call) == Match::exact) return;
+      if (offer.device == loader_.device().name && match(signature, offer, call) == Match::exact)
+        return;
     }
     record_.note(signature, call);
   }
@@ -149,7 +151,9 @@ class Selector {
       if (!runs_on(offers_[index], device)) continue;
       Scope attributes = offers_[index].problem;
       const std::vector<std::size_t>& rivals = ranking_for(attributes).offers();
-      const auto serves = [&](std::size_t each) { return offers_[each].is_fallback() || each == index; };
+      const auto serves = [&](std::size_t each) {
+        return offers_[each].is_fallback() || each == index;
+      };
       if (ptx_capability(offers_[index]) > 0 &&
           index != *std::find_if(rivals.begin(), rivals.end(), serves)) {
         continue;

@@ -142,10 +142,9 @@ class Tape {
     const auto [found, fresh] = names_.try_emplace(spelling);
     if (!fresh) return found->second;
     const auto base = bases_.find(spelling);
-    return found->second =
-               append(base == bases_.end() ? Cell{Op::name}
-                                           : Cell{Op::name, Use::offset, base->second},
-                      {});
+    return found->second = append(
+               base == bases_.end() ? Cell{Op::name} : Cell{Op::name, Use::offset, base->second},
+               {});
   }
 
   Use use_of(Op op, Slot a, Slot b, Slot c) const {

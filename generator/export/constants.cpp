@@ -41,6 +41,7 @@ struct Config {{
   bool general;  // Not tuned: it serves the calls that no winner admits.
   bool (*admits)(const Problem&, const Target&);
   double (*trait_distance)(const Problem&, const Target&);
+  double (*cost)(const Problem&, const Target&);  // Null unless it is in the portfolio.
   std::string_view family;
 {members}}};
 
@@ -53,11 +54,15 @@ using namespace runtime::terms;
 inline constexpr Config configs[] = {{
 {configs}}};
 
-// The same device before others of its architecture, the nearest sizes whose guards hold, and
-// general variants last. Null if there is none.
+// The same device before others of its architecture, the exact sizes, the least cost, the nearest
+// sizes, and general variants last. Null if no kernel's guards hold.
 constexpr const Config* select(const Problem& problem, const Target& target) {{
   const auto rank = [&](const Config& config) {{
     [[maybe_unused]] const Problem& tuned = config.tuned_for;
+    if (config.cost != nullptr) {{
+      return runtime::Rank{{0, false, config.device != target.device, true,
+                           config.cost(problem, target), false, true}};
+    }}
     return runtime::Rank{{0, config.general, config.device != target.device,
                          {other_sizes},
                          {distance} + config.trait_distance(problem, target),
@@ -161,6 +166,12 @@ std::string trait_body(const Node& plan, const Signature& signature) {
   return body + "  return sum;\n";
 }
 
+std::string cost_body(const Node& cost, const Signature& signature) {
+  return fmt::format(
+      "  const Term cost = {};\n  return numeric(cost) ? cost.number : runtime::unknown_cost;\n",
+      wrapped(translate(cost[0], signature)));
+}
+
 // Functions of a problem and a target. Kernels that need the same one share it.
 struct Functions {
   std::string text;
@@ -180,8 +191,8 @@ struct Functions {
 
 // A parameter's member of Config, which must not clash with the members that every Config has.
 std::string column_name(const std::string& parameter) {
-  for (const char* taken :
-       {"device", "architecture", "tuned_for", "general", "admits", "trait_distance", "family"}) {
+  for (const char* taken : {"device", "architecture", "tuned_for", "general", "admits",
+                            "trait_distance", "cost", "family"}) {
     if (parameter == taken) return parameter + "_";
   }
   return cpp_name(parameter);
@@ -228,6 +239,10 @@ std::string constants_header(const ExportBundle& bundle) {
     const Node plan = runtime::read_tree(kernel.plan);
     const std::string admits = functions.add("bool", "admits", guard_body(plan, signature));
     const std::string traits = functions.add("double", "traits", trait_body(plan, signature));
+    const Node* formula = plan.find("cost");
+    const std::string cost = formula == nullptr
+                                 ? "nullptr"
+                                 : functions.add("double", "cost", cost_body(*formula, signature));
     const Scope values = parameter_values(kernel);
     std::vector<std::string> cells;
     for (const auto& [name, kind] : kinds) {
@@ -236,10 +251,10 @@ std::string constants_header(const ExportBundle& bundle) {
                       : kind == 2           ? cpp_string(to_text(found->second))
                                             : cpp_literal(found->second));
     }
-    configs += fmt::format("    {{{}, {},\n     {},\n     {}, {}, {}, {}, {}}},\n",
+    configs += fmt::format("    {{{}, {},\n     {},\n     {}, {}, {}, {}, {}, {}}},\n",
                            cpp_string(kernel.device), cpp_string(kernel.architecture),
                            problem_initializer(signature, kernel.problem), kernel.general, admits,
-                           traits, cpp_string(kernel.family), fmt::join(cells, ", "));
+                           traits, cost, cpp_string(kernel.family), fmt::join(cells, ", "));
   }
 
   std::string distance = "0.0";

@@ -1,4 +1,4 @@
-#include "runtime/choice.hpp"
+#include "runtime/ranking.hpp"
 
 #include <doctest/doctest.h>
 
@@ -65,6 +65,22 @@ TEST_CASE("a trait counts like a size, but never against the exact sizes") {
   CHECK(ranked(offers, problem(0, 66)) == Order{1, 0});
   CHECK(ranked({winner(problem(8, 66)), for_odd_n(winner(problem(8, 64)))}, problem(8, 64)) ==
         Order{1, 0});
+}
+
+TEST_CASE("costs decide after the exact sizes and before nearness") {
+  const auto member = [](const std::string& parts, const char* device = "H100") {
+    return Offer{device, "sm_90a", problem(8, 8), true, read_tree("(plan " + parts + ")")};
+  };
+  const std::vector<Offer> offers{{"H100", "sm_90a", problem(8, 8), true},
+                                  winner(problem(64, 64)),
+                                  member("(cost (/ 1 (- m 8)))"),
+                                  member("(cost (+ (+ 0.5 (* 2.0 m)) (ceil_div n 8)))"),
+                                  member(R"((guard "" (< m 100)) (cost (* 0.5 n)))"),
+                                  member("(cost 0)", "H200")};
+  CHECK(ranked(offers, problem(8, 8)) == Order{4, 3, 2, 1, 5, 0});
+  CHECK(ranked(offers, problem(8, 48)) == Order{3, 4, 2, 1, 5, 0});
+  CHECK(ranked(offers, problem(64, 64)) == Order{1, 2, 4, 3, 5, 0});
+  CHECK(ranked(offers, problem(100, 8)) == Order{2, 3, 1, 5, 0});
 }
 
 TEST_CASE("the same card comes first, then its architecture, then general variants") {

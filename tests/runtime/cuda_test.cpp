@@ -102,7 +102,6 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
         "load 63 75 62 69 6e 00 31 22 5c 3f 3f 2f ff\n"
         "first may have 100000 shared bytes\n"
         "first may have large clusters\n"
-        "first may have large clusters\n"
         "map 0x1000 of 32 bits, shape 16,3, stride 128, box 16,2, swizzle 64, promotion 256\n"
         "texture 0x1000 of floats, 16x3, pitch 128\n"
         "give the graph a user object\n" +

@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include "tests/common/sandbox.hpp"
+
 namespace tilesmith::runtime {
 namespace {
 
@@ -16,6 +18,7 @@ struct RecordingPlatform {
       if (std::exchange(is_short_of_memory, false)) throw OutOfMemory("out of memory");
     }
     static void vet(const std::vector<Command>& commands) {
+      vetted.insert(std::get<Launch>(commands.back()).kernel);
       if (std::get<Launch>(commands.back()).shared_bytes > 1000) throw DeviceError("no room");
     }
     static Job prepare(const std::vector<Command>& commands) {
@@ -30,6 +33,7 @@ struct RecordingPlatform {
   static inline int loads = 0;
   static inline bool is_short_of_memory = false;
   static inline Launch last;
+  static inline std::set<std::string> vetted;
 };
 
 struct KernelSpec {
@@ -37,47 +41,66 @@ struct KernelSpec {
   Integer alignment;  // That it needs of X.
   std::string scratch;
   std::string launch_parts{};
-  std::string traits{};
+  std::string plan_parts{};
+  const char* architecture = "sm_90a";
+  bool general = false;
 };
 
 // Kernels in order of preference, for an operation with one buffer of f16.
 class KernelSet {
  public:
   explicit KernelSet(const std::vector<KernelSpec>& entries) {
-    ++RecordingPlatform::current_context;
     RecordingPlatform::loads = 0;
+    RecordingPlatform::vetted.clear();
     std::vector<ShippedKernel> kernels;
     for (const KernelSpec& each : entries) {
       const std::string& plan = plans_.emplace_back(
           "(plan (guard \"\" (== (% X " + std::to_string(each.alignment) + ") 0)) (scratch \"s\" " +
           each.scratch + ") (launch \"" + each.name + "\" (arguments (address s))" +
-          each.launch_parts + ")" + each.traits + ")");
-      kernels.push_back({"card", "sm_90a", "n=8", R"((problem (field "n" 8) (field "gain" 1)))",
-                         false, "", plan.c_str(), plan});
+          each.launch_parts + ")" + each.plan_parts + ")");
+      kernels.push_back({"card", each.architecture, "n=8",
+                         R"((problem (field "n" 8) (field "gain" 1) (field "shift" 0.25)))",
+                         each.general, "", plan.c_str(), plan});
     }
-    dispatcher_.emplace(R"((signature "op" (size "n") (attribute "gain" (choices 1 0.5))
+    dispatcher.emplace(R"((signature "op" (size "n") (attribute "gain" (choices 1 0.5))
+                           (argument "shift" "f64" 0.25)
                            (buffer "X" "f16" n 1)))",
-                        kernels);
+                       kernels);
   }
 
   std::size_t size(std::size_t alignment = default_alignment, double gain = 1) {
-    return dispatcher_->workspace_size({{"n", Integer{8}}, {"gain", gain}}, alignment);
+    return dispatcher->workspace_size(
+        text_of(n) + " " + text_of(gain),
+        [&] {
+          return Scope{{"n", n}, {"gain", gain}};
+        },
+        alignment);
   }
 
   // The kernel that ran, or the reason why none did.
-  std::string run(Integer x, std::size_t bytes, Address workspace = 4096, Address stream = 0) {
-    const auto call = [&] { return Scope{{"n", Integer{8}}, {"X", x}}; };
+  std::string run(Address x, std::size_t bytes, Address workspace = 4096, Address stream = 0) {
+    const auto fields = [&] {
+      ++descriptions;
+      return Scope{{"n", n}};
+    };
     const Status status = reporting([&] {
-      dispatcher_->run(std::array{bits_of(x)}, call, reinterpret_cast<void*>(workspace), bytes,
-                       reinterpret_cast<void*>(stream));
+      dispatcher->run(text_of(n), fields, &x, reinterpret_cast<void*>(workspace), bytes,
+                      reinterpret_cast<void*>(stream));
     });
     if (status == Status::ok) return RecordingPlatform::last.kernel;
     return status == Status::workspace_too_small ? "too small" : last_failure().data();
   }
 
+  std::size_t bound(Integer least, Integer most) {
+    return dispatcher->workspace_bound({{"n", least}}, {{"n", most}});
+  }
+
+  Integer n = 8;
+  int descriptions = 0;
+  std::optional<Dispatcher<RecordingPlatform>> dispatcher;
+
  private:
   std::deque<std::string> plans_;
-  std::optional<Dispatcher<RecordingPlatform>> dispatcher_;
 };
 
 TEST_SUITE_BEGIN("runtime");
@@ -116,7 +139,7 @@ TEST_CASE("the size for any alignment is one that run() accepts") {
 TEST_CASE("a remembered ranking serves only pointers that are aligned alike") {
   const std::string trait = " (trait (if (== (% X 16) 0) 64 1) ";
   KernelSet kernels({{"wide", 2, "0", "", trait + "64)"}, {"narrow", 2, "0", "", trait + "1)"}});
-  for (const Integer base : {1024, 8192, 8192 + 48}) {
+  for (const Address base : {1024, 8192, 8192 + 48}) {
     CHECK(kernels.run(base, 0, 0) == "wide");
     CHECK(kernels.run(base + 8, 0, 0) == "narrow");
   }
@@ -193,6 +216,99 @@ TEST_CASE("a buffer may lie in the workspace only where there is no scratch") {
   KernelSet kernels({{"split", 2, "1000"}});
   CHECK(kernels.run(4096 + 998, 9000) == "X overlaps the workspace");
   CHECK(kernels.run(4096 + 1000, 9000) == "split");
+}
+
+TEST_CASE("new pointers that are aligned alike are put in without choosing again") {
+  KernelSet kernels(
+      {{"k", 2, "100", " (arguments (address (- X (% X 16))) (scalar (% X 64) \"i32\"))"}});
+  for (const Address step : {0, 1, 40, 3}) {
+    REQUIRE(kernels.run(1044 + 256 * step, 356, 65536 + 512 * step) == "k");
+    const auto bits = [](std::size_t index) {
+      return std::get<Scalar>(RecordingPlatform::last.arguments.at(index)).bits;
+    };
+    CHECK(std::array{bits(0), bits(1), bits(2)} ==
+          std::array<Address, 3>{65536 + 512 * step, 1040 + 256 * step, 20});
+  }
+  CHECK(kernels.descriptions == 1);
+  CHECK(kernels.run(65536 + 20, 356, 65536) == "X overlaps the workspace");
+  CHECK(kernels.run(65536 + 20, 356, 65536) == "X overlaps the workspace");
+}
+
+TEST_CASE("a choice that looks at more of a pointer is made for each") {
+  KernelSet guarded({{"paged", 4096, "0"}, {"plain", 2, "0"}});
+  KernelSet costed({{"low", 2, "0", "", " (cost X)"}, {"high", 2, "0", "", " (cost 5000)"}});
+  for (int round = 0; round < 2; ++round) {
+    CHECK(guarded.run(4096, 0, 0) == "paged");
+    CHECK(guarded.run(5120, 0, 0) == "plain");
+    CHECK(costed.run(4096, 0, 0) == "low");
+    CHECK(costed.run(5120, 0, 0) == "high");
+  }
+}
+
+TEST_CASE("a thread that has met very many problems still gets each one's launches") {
+  KernelSet kernels({{"k", 2, "0", " (grid n)"}});
+  for (int call = 0; call < 2500; ++call) {
+    kernels.n = 1 + call % 1100;
+    kernels.run(1024, 0, 0);
+    REQUIRE(RecordingPlatform::last.grid[0] == kernels.n);
+  }
+}
+
+TEST_CASE("a bound covers a range in which the smaller problems need more") {
+  KernelSet kernels({{"split", 2, "(* 100 (// 60 n))", "", R"( (guard "" (< n 30)))"},
+                     {"packing", 2, "(if (% X 16) (* 20 n) 0)"}});
+  CHECK(kernels.bound(4, 50) == 1756);
+  CHECK(kernels.bound(30, 40) == 1056);
+  for (kernels.n = 4; kernels.n <= 50; ++kernels.n) CHECK(kernels.size(1) <= 1756);
+  CHECK_THROWS_AS(kernels.bound(9, 8), IllegalCall);
+  CHECK_THROWS_AS(
+      kernels.dispatcher->workspace_bound({{"n", Integer{1}}, {"gain", 0.5}}, {{"n", Integer{2}}}),
+      IllegalCall);
+}
+
+TEST_CASE("scratch that cannot be bounded counts as its limit, or else is refused") {
+  CHECK(KernelSet({{"k", 2, "(abs X)", "", " (max_workspace 5000)"}}).bound(1, 2) == 5256);
+  CHECK_THROWS_AS(KernelSet({{"k", 2, "(abs X)"}}).bound(1, 2), IllegalCall);
+}
+
+TEST_CASE("preloading leaves no load for later, and skips PTX that is not needed") {
+  std::vector<KernelSpec> specs{{"member", 2, "0", "", " (cost 1)", "sm_90a", true},
+                                {"ampere", 2, "0", "", "", "sm_80"},
+                                {"older", 2, "0", "", "", "compute_80", true},
+                                {"newer", 2, "0", "", "", "compute_90", true}};
+  std::set<std::string> expected{"member", "newer"};
+  SUBCASE("with no general binary") {}
+  SUBCASE("with one") {
+    specs.push_back({"general", 2, "0", "", "", "sm_90a", true});
+    expected = {"member", "general"};
+  }
+  KernelSet kernels(specs);
+  kernels.dispatcher->preload();
+  CHECK(RecordingPlatform::vetted == expected);
+  CHECK(kernels.run(1024, 0, 0) == "member");
+  CHECK(RecordingPlatform::loads == 2);
+}
+
+TEST_CASE("preloading fails only if no kernel loads") {
+  KernelSet({{"corrupt", 2, "0"}, {"b", 2, "0"}}).dispatcher->preload();
+  CHECK_THROWS_AS(KernelSet({{"corrupt", 2, "0"}}).dispatcher->preload(), DeviceError);
+  CHECK_THROWS_AS(KernelSet({{"k", 2, "0", "", "", "sm_80"}}).dispatcher->preload(), Refusal);
+}
+
+TEST_CASE("each problem with no exact winner is recorded once, after what the file holds") {
+  const test::Sandbox folder;
+  folder.write("calls.yaml", "# Earlier.\n");
+  setenv("TILESMITH_RECORD", folder.path("calls.yaml").c_str(), 1);
+  KernelSet kernels({{"k", 2, "0"}});
+  unsetenv("TILESMITH_RECORD");
+  for (const Integer n : {8, 9, 0, 9}) {
+    kernels.n = n;
+    kernels.size();
+    CHECK(kernels.run(1024, 0, 0) == "k");
+  }
+  CHECK_THROWS_AS(kernels.size(256, 0.5), Refusal);
+  CHECK(folder.read("calls.yaml") ==
+        "# Earlier.\n- op: {n: 9, gain: 1, shift: 0.25}\n- op: {n: 9, gain: 0.5, shift: 0.25}\n");
 }
 
 TEST_SUITE_END();

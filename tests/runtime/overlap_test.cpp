@@ -20,13 +20,15 @@ std::bitset<256> bytes_of(const Region& region) {
 }
 
 // The refusal of a product of 8 x 8 blocks of one matrix of 16 x 16, given by their first elements.
-std::string refusal(const std::string& notation, Integer a, Integer b, Integer c) {
+std::string refusal(const std::string& notation, Address a, Address b, Address c) {
   const Signature signature = read_signature(read_tree(notation));
-  Scope call{{"dtype", "f32"}, {"A", 4096 + 4 * a}, {"B", 4096 + 4 * b}, {"C", 4096 + 4 * c}};
+  Scope call{{"dtype", "f32"}};
+  const std::array addresses{4096 + 4 * a, 4096 + 4 * b, 4096 + 4 * c};
   for (const char* size : {"m", "n", "k"}) call[size] = Integer{8};
   for (const char* pitch : {"lda", "ldb", "ldc"}) call[pitch] = Integer{16};
   try {
-    require_apart(signature, complete(signature, call), {});
+    require_usable(signature, footprints_of(signature, complete(signature, call)),
+                   addresses.data());
     return "";
   } catch (const IllegalCall& error) {
     return error.what();

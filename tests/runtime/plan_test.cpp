@@ -58,6 +58,13 @@ struct Printer {
   std::ostringstream out;
 };
 
+std::string printed(const Schedule& schedule) {
+  Printer printer;
+  for (const Command& command : schedule.commands) std::visit(printer, command);
+  if (schedule.workspace_bytes > 0) printer.out << " needs " << schedule.workspace_bytes;
+  return printer.out.str();
+}
+
 // A manifest's plan as it is tuned at n=8, stored and read back.
 class StoredPlan {
  public:
@@ -75,10 +82,22 @@ class StoredPlan {
     std::string why;
     const auto found = schedule(plan_, complete(bench_.operation.signature, call), workspace, &why);
     if (!found) return why;
-    Printer printer;
-    for (const Command& command : found->commands) std::visit(printer, command);
-    if (found->workspace_bytes > 0) printer.out << " needs " << found->workspace_bytes;
-    return printer.out.str();
+    return printed(*found);
+  }
+
+  // The commands for other addresses, from moving those of the usual ones and from planning anew.
+  std::pair<std::string, std::string> moved(Integer n) const {
+    const Signature& signature = bench_.operation.signature;
+    Plan plan(plan_, bases_of(signature));
+    const Scope call = complete(signature, {{"n", n}, {"X", x_address}, {"Y", y_address}});
+    Schedule found = plan.schedule(call, workspace).value();
+    if (plan.pinned()) return {"pinned", ""};
+    const std::vector<Address> from{x_address, y_address, workspace};
+    const std::vector<Address> to{x_address + 256, y_address - 1024, 2 * workspace};
+    for (Command& command : found.commands) std::visit(Relocation{from, to}, command);
+    const Scope other =
+        complete(signature, {{"n", n}, {"X", x_address + 256}, {"Y", y_address - 1024}});
+    return {printed(found), printed(plan.schedule(other, to[2]).value())};
   }
 
  private:
@@ -173,6 +192,30 @@ TEST_CASE("textures and tensor maps count in elements of their own type") {
   CHECK(plan.at(0) == "a tensor map cannot be empty");
   CHECK_CONTAINS(plan.at(25), "multiples of 16 bytes");
   CHECK_CONTAINS(plan.at(24, {{"X", x_address + 8}}), "multiples of 16 bytes");
+}
+
+TEST_CASE("every kind of address moves with its own pointer") {
+  const StoredPlan plan(R"(scratch: {sums: {type: f32, count: n}, flags: {type: u32, count: 4}}
+steps:
+  - {zero: flags, offset: 1, count: 2}
+  - repeat: 2
+    index: i
+    steps:
+      launch: k
+      grid: 1 if aligned(Y, 128) else 2
+      block: 1
+      constant_memory: {taps: {buffer: X, offset: i, count: n}}
+      arguments:
+        - X if i == 0 else sums
+        - [{i32: n}, [{buffer: Y, offset: n}], {tensor_map: Y - Y % 256, shape: 8, box: 8}]
+        - {texture: X, width: n, height: 2, pitch: 8}
+)");
+  const auto [moved, planned] = plan.moved(8);
+  CHECK(moved == planned);
+  CHECK(moved != plan.at(8));
+  for (const char* argument : {"{i64: X}", "{i64: Y - X}", "{i32: X % 512}", "X if X < Y else Y"}) {
+    CHECK(passing(argument).moved(8).first == "pinned");
+  }
 }
 
 TEST_CASE("guards see sizes, arguments and addresses") {

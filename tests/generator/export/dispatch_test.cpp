@@ -22,10 +22,9 @@ struct NotingPlatform {
     std::size_t number;
   };
 
-  static std::uint64_t context() { return current_context; }
+  static std::uint64_t context() { return 0; }
   static runtime::DeviceIdentity device() { return {"card", "sm_90a", 132}; }
 
-  static inline std::uint64_t current_context = 0;
   static inline std::size_t last = 0;
 };
 
@@ -82,7 +81,6 @@ TEST_CASE("the launcher runs no kernel whose guard fails") {
                          random() % 4 == 0, "", kernel.plan.c_str(),
                          texts.emplace_back(std::to_string(shipped.size()))});
     }
-    ++NotingPlatform::current_context;
     runtime::Dispatcher<NotingPlatform> dispatcher(bench.operation.signature_notation.c_str(),
                                                    shipped);
     // Some calls come twice, and are then served from what the first one prepared.
@@ -90,13 +88,12 @@ TEST_CASE("the launcher runs no kernel whose guard fails") {
       const Integer n = pick(random, sizes);
       const Integer stride = n + pick<Integer>(random, {0, 1, 8});
       const auto address = pick<Integer>(random, {4096, 4100});
-      const auto call = [&] {
-        return Scope{{"n", n}, {"stride", stride}, {"X", address}, {"Y", Integer{1} << 50}};
-      };
-      const std::array key{runtime::bits_of(n), runtime::bits_of(stride),
-                           runtime::bits_of(address)};
-      const auto status =
-          runtime::reporting([&] { dispatcher.run(key, call, nullptr, 0, nullptr); });
+      const auto fields = [&] { return Scope{{"n", n}, {"stride", stride}}; };
+      const std::array<runtime::Address, 2> buffers{runtime::bits_of(address), 1ULL << 50};
+      const auto status = runtime::reporting([&] {
+        dispatcher.run(runtime::bytes_of(std::array{n, stride}), fields, buffers.data(), nullptr, 0,
+                       nullptr);
+      });
       const bool ran = status == runtime::Status::ok;
       ++calls[ran];
       const Guarded& last = kernels.at(ran ? NotingPlatform::last : 0);

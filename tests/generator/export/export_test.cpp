@@ -62,6 +62,8 @@ ExportBundle awkward_bundle(const std::string& image) {
   add("m=24 n=24", "1", R"((guard "" (< m 5000)) (trait (if (% m 3) 8 1) 1) (trait (// 96 n) 4))");
   add("m=100 n=100", "n < 10", "").device = "another card";
   add("m=1 n=1", "1", "").general = true;
+  add("m=1 n=1", "m == 48", "(cost (+ 0.5 (* 0.25 n)))").general = true;
+  add("m=1 n=1", "m == 48", "(cost (+ (* 0.125 m) (/ 9 n)))").general = true;
   add("m=16 n=16 layout=col", "pitch % 8 == 0");
   add("m=16 n=16 layout=col pitch=40", "n > 7");
   return bundle;

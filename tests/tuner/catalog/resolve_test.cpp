@@ -71,10 +71,10 @@ TEST_CASE("such a kernel takes no other arguments, and no pointer that is not al
 TEST_CASE("traits are read from a plan's structure, and not from its strings") {
   const Node traits = runtime::read_forms(
       R"plan((plan (guard "a \" (trait n 1)) (" (< n 3)) 7 (trait (+ n 1) 2) (launch (trait n 3)) ( trait n 4)))plan",
-      "trait");
+      {"trait"});
   CHECK(to_notation(traits) ==
         to_notation(runtime::read_tree("(plan (trait (+ n 1) 2) (trait n 4))")));
-  CHECK_THROWS_AS(runtime::read_forms("(plan (guard", "trait"), runtime::FormulaError);
+  CHECK_THROWS_AS(runtime::read_forms("(plan (guard", {"trait"}), runtime::FormulaError);
 }
 
 TEST_CASE_FIXTURE(Twice, "an operation without FLOPs has no rate of them") {

@@ -87,6 +87,7 @@ int main(int argc, char** /*argv*/) {
     });
   }
   check_failures();
+  EXPECT(scale::preload() == Status::ok);
   for (std::thread& thread : threads) thread.join();
 
   check_choice({2, 16}, Match::exact, "staged width=4 threads=2");
@@ -97,4 +98,10 @@ int main(int argc, char** /*argv*/) {
   for (const int offset : {1, 2, 3}) check_result({2, 16}, offset);
   check_result({2, 16, Problem::Dtype::f32, 19, -0.5F});
   check_result({0, 16});
+
+  std::size_t bound = 0;
+  std::size_t largest = 0;
+  EXPECT(scale::workspace_bound({1, 1}, {40, 96}, bound) == Status::ok);
+  EXPECT(scale::workspace_size({40, 96}, largest, 1) == Status::ok);
+  EXPECT(largest > 0 && bound == largest);
 }
