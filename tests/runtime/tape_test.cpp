@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include "generator/expression/expression.hpp"
+#include "generator/expression/tree.hpp"
 #include "runtime/scratch_bound.hpp"
 #include "tests/generator/expression/random_expression.hpp"
 
@@ -16,7 +17,7 @@ std::vector<Node> random_formulas(Random& random, std::size_t count) {
     try {
       formulas.push_back(parse_expression(
           random_expression(random, {"m", "n", "m", "n", "0", "3", "64", "2.5", "(2 ** 61)"}, 3)));
-    } catch (const InputError&) {
+    } catch (const FormulaError&) {
       continue;
     }
   }
