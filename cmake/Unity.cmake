@@ -5,7 +5,7 @@ option(TILESMITH_UNITY "Compile each folder as one translation unit" ON)
 # Commands and formats use the same local names by design. After a precompiled header, GCC 12 fails
 # on Eigen's prefetches at -O0.
 set(compiled_alone "tuner/(cli/commands|formats)/[a-z0-9_]+\\.cpp$")
-set(eigen_users "tuner/search/gaussian_process\\.cpp$")
+set(eigen_users "tuner/search/(cost_model|gaussian_process)\\.cpp$")
 
 # Groups the files that follow by their folders. `prefix` sets these groups apart from others.
 function(tilesmith_group_by_folder target prefix)

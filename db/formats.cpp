@@ -250,8 +250,10 @@ WHERE NOT outraced;
 CREATE VIEW contenders AS
 WITH standing AS (
   SELECT id, replaced, audit_version, source_id, family, ms,
-         json_array(device_id, operation, attributes, iif(stage = 'final',
-                    json_array(problem_id, timing, objective), stage)) AS contest
+         json_array(device_id, operation, attributes, CASE stage
+           WHEN 'final' THEN json_array(problem_id, timing, objective)
+           WHEN 'portfolio' THEN json_array(family, parameters, timing, objective)
+           ELSE stage END) AS contest
   FROM kernels CROSS JOIN trial_log ON id = trial_id
   WHERE NOT outraced AND NOT EXISTS (
     SELECT 1 FROM kernel_failures WHERE trial_id = kernels.trial_id AND withdraws)),

@@ -16,15 +16,17 @@ inline constexpr std::array<std::string_view, 6> outcome_names{
     "ok", "compile_error", "launch_refused", "wrong_result", "crash", "timeout"};
 
 enum class Stage {
-  search,    // Verified and screened.
-  final,     // Raced against the other finalists.
-  general,   // Checked as the variant for calls that no winner admits.
-  stand_in,  // Another problem's winner, checked on one that got none of its own.
-  ptx,       // A general variant, checked in the form that newer cards compile for themselves.
-  retry,     // Audited again on a problem that it had failed. Passing clears that failure.
+  search,     // Verified and screened.
+  final,      // Raced against the other finalists.
+  general,    // Checked as the variant for calls that no winner admits.
+  stand_in,   // Another problem's winner, checked on one that got none of its own.
+  ptx,        // A general variant, checked in the form that newer cards compile for themselves.
+  retry,      // Audited again on a problem that it had failed. Passing clears that failure.
+  cross,      // Checked and timed for a portfolio, on a problem that was not its own.
+  portfolio,  // Audited as a member of one.
 };
-inline constexpr std::array<std::string_view, 6> stage_names{"search",   "final", "general",
-                                                             "stand_in", "ptx",   "retry"};
+inline constexpr std::array<std::string_view, 8> stage_names{
+    "search", "final", "general", "stand_in", "ptx", "retry", "cross", "portfolio"};
 
 // Raised when the checks change so much that earlier verdicts, good or bad, are to be repeated.
 inline constexpr std::int64_t current_audit_version = 2;
@@ -120,6 +122,13 @@ struct Kernel {
   Peaks peaks;
 };
 
+// One that is about to be stored.
+struct NewKernel {
+  Trial trial;
+  Kernel kernel;
+  std::string image;
+};
+
 struct LoggedTrial {
   Conditions conditions;
   Trial trial;
@@ -131,6 +140,8 @@ struct Shipped : LoggedTrial {
   std::int64_t place = 1;  // Among the contenders for its problem, as the database ranks them.
   bool replaced = false;   // A later run found it stale, and stored another.
 
+  bool is_winner() const { return trial.stage == Stage::final; }
+  bool is_member() const { return trial.stage == Stage::portfolio; }
   bool is_ptx() const { return trial.stage == Stage::ptx; }
   bool general() const { return trial.stage == Stage::general || is_ptx(); }
 };

@@ -19,8 +19,9 @@ CROSS JOIN trial_log AS earlier ON earlier.id = trial_id
 WHERE latest.id = ?1 AND earlier.id < ?1
   AND (earlier.device_id, earlier.operation, earlier.attributes, earlier.stage) =
       (latest.device_id, latest.operation, latest.attributes, latest.stage)
-  AND (latest.stage != 'final' OR (earlier.problem_id, earlier.timing, earlier.objective) =
-                                  (latest.problem_id, latest.timing, latest.objective)))";
+  AND (latest.stage != 'final' OR earlier.problem_id = latest.problem_id)
+  AND (latest.stage IN ('general', 'ptx') OR
+       (earlier.timing, earlier.objective) = (latest.timing, latest.objective)))";
 
 }  // namespace
 
@@ -68,20 +69,10 @@ void Store::add_trial(Trial trial) {
   if (waiting_.size() == 1) wake_.notify_one();
 }
 
-void Store::add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image,
-                       const std::vector<Trial>& beaten) {
+void Store::add_kernel(const NewKernel& kernel, const std::vector<Trial>& beaten) {
   const std::lock_guard lock(mutex_);
   write([&] {
-    // A stored copy that differs is damaged.
-    connection_.execute(
-        "INSERT INTO binaries VALUES (?, ?) "
-        "ON CONFLICT DO UPDATE SET image = excluded.image WHERE image != excluded.image",
-        kernel.binary_hash, Blob{image});
-    const std::int64_t id = insert(trial);
-    connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)", id,
-                        kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms,
-                        kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes,
-                        kernel.peaks.bytes_per_ms, kernel.peaks.flops_per_ms);
+    const std::int64_t id = insert(kernel);
     const auto replace = [&](const Trial& loser) {
       connection_.execute(fmt::format("UPDATE kernels SET replaced = 1, outraced = ("
                                       "SELECT (source_hash, parameters) = (?2, ?3) FROM trial_log "
@@ -89,8 +80,19 @@ void Store::add_kernel(const Trial& trial, const Kernel& kernel, std::string_vie
                                       predecessors),
                           id, loser.source_hash, loser.parameters);
     };
-    replace(trial);
+    replace(kernel.trial);
     for (const Trial& loser : beaten) replace(loser);
+  });
+}
+
+void Store::add_portfolio(const std::vector<NewKernel>& members) {
+  const std::lock_guard lock(mutex_);
+  write([&] {
+    const auto ids = transformed(members, [&](const NewKernel& each) { return insert(each); });
+    connection_.execute(
+        fmt::format("UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id IN ({})",
+                    predecessors),
+        ids.at(0));
   });
 }
 
@@ -145,6 +147,21 @@ std::int64_t Store::insert(const Trial& trial) const {
       name(trial.outcome), without_folders(trial.reason), trial.ms,
       fmt::format("[{:.6g}]", fmt::join(times, ",")), trial.seconds, trial.resources.registers,
       trial.resources.spill_bytes, trial.resources.shared_bytes, trial.resources.occupancy);
+}
+
+std::int64_t Store::insert(const NewKernel& fresh) const {
+  const auto& [trial, kernel, image] = fresh;
+  // A stored copy that differs is damaged.
+  connection_.execute(
+      "INSERT INTO binaries VALUES (?, ?) "
+      "ON CONFLICT DO UPDATE SET image = excluded.image WHERE image != excluded.image",
+      kernel.binary_hash, Blob{image});
+  const std::int64_t id = insert(trial);
+  connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)", id,
+                      kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms,
+                      kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes,
+                      kernel.peaks.bytes_per_ms, kernel.peaks.flops_per_ms);
+  return id;
 }
 
 void add_comparison(const Connection& connection, const ComparisonRecord& comparison) {

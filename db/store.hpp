@@ -29,8 +29,10 @@ class Store {
   // Writes the waiting trials, this one and its kernel at once: all or nothing. It replaces the
   // earlier kernels of its kind. Those of its own variant or of one in `beaten` never come back;
   // the others were stale, and do if the files return to what they were.
-  void add_kernel(const Trial& trial, const Kernel& kernel, std::string_view image,
-                  const std::vector<Trial>& beaten = {});
+  void add_kernel(const NewKernel& kernel, const std::vector<Trial>& beaten = {});
+
+  // The same for all the members of a portfolio. Those of the one before never come back.
+  void add_portfolio(const std::vector<NewKernel>& members);
 
   void flush();
 
@@ -39,6 +41,7 @@ class Store {
   void write(More more);
   void write_in_time(const std::stop_token& stop);
   std::int64_t insert(const Trial& trial) const;
+  std::int64_t insert(const NewKernel& fresh) const;
 
   Connection
       connection_;        // Its own, since SQLite does not wait for a lock in the middle of a read.

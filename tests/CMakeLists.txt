@@ -26,7 +26,7 @@ add_executable(tilesmith_sanitized_tests EXCLUDE_FROM_ALL ${checked}
 string(JOIN | unit_tests common/ support/arrays_ db/ fuzz/
   "generator/(expression/|export/dispatch|space/|t1/values|workbench)"
   "generator/manifest/(manifest|single_file|sources)"
-  "tuner/search/(family_budget|generated|strategy)"
+  "tuner/search/(cost_model|family_budget|generated|strategy)"
   tuner/formats/formats_ tuner/cli/table_ tuner/campaign/campaign_ tuner/measure/race_)
 tilesmith_group_by_folder(tilesmith_sanitized_tests checked ${checked})
 list(FILTER sources EXCLUDE REGEX "^common/")  # doctest's own code is compiled there.

@@ -32,7 +32,7 @@ Family load_family(const std::string& path, const Location& named_at, SymbolTabl
 
 Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   yaml.allow(program_keys({"family", "include", "requires", "parameters", "derived", "constraints",
-                           "atomics", "general"}));
+                           "atomics", "general", "serial_costs", "overlapping_costs"}));
   Family family;
   family.name = read_name(yaml.at("family"));
   family.requirements = symbols.read_all(yaml.items("requires"));
@@ -50,9 +50,16 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   std::vector<Yaml> includes;
   for (const Yaml& name : yaml.items("include")) {
     includes.push_back(load_manifest(beside(yaml.where().file, name.text()), name.where(), files));
-    symbols.derive_all(includes.back().allow({"derived", "scratch", "structs", "steps"}));
+    symbols.derive_all(includes.back().allow(
+        {"derived", "scratch", "structs", "steps", "serial_costs", "overlapping_costs"}));
   }
   family.constraints = symbols.read_all(yaml.items("constraints"));
+  const auto read_costs = [&](const Yaml& file) {
+    append(family.serial_costs, symbols.read_all(file.items("serial_costs")));
+    append(family.overlapping_costs, symbols.read_all(file.items("overlapping_costs")));
+  };
+  read_costs(yaml);
+  std::ranges::for_each(includes, read_costs);
   family.atomics = symbols.read_or(yaml, "atomics", "false");
   if (const auto general = yaml.find("general")) {
     general->allow(transformed(family.parameters, &Parameter::name));
@@ -122,14 +129,18 @@ Scope BuildContext::known() const {
                                   runtime::aligned_address);
 }
 
-Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context) {
-  Scope fixed = merged(parameters, facts(context.target));
-  Scope open = runtime::with_buffers_at(*context.signature, {}, runtime::aligned_address);
-  // Cards of one architecture differ in this, and share plans.
-  open.insert(fixed.extract("sm_count"));
-  for (const runtime::Field& field : context.signature->fields) {
-    (field.role == Role::attribute ? fixed : open)[field.name] = context.problem.at(field.name);
+Scope BuildContext::fixed() const {
+  Scope scope = facts(target);
+  scope.erase("sm_count");  // Cards of one architecture differ in this, and share plans.
+  for (const runtime::Field& field : signature->fields) {
+    if (field.role == Role::attribute) scope[field.name] = problem.at(field.name);
   }
+  return scope;
+}
+
+Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context) {
+  const Scope fixed = merged(parameters, context.fixed());
+  const Scope open = context.known();
   return {expand(program, merged(fixed, open)),
           make_plan(program, fixed, open, context.max_workspace)};
 }

@@ -30,6 +30,8 @@ struct Family {
   std::vector<Expression> constraints;
   Expression atomics;                    // True for variants whose bits may differ from run to run.
   std::optional<Configuration> general;  // A variant that serves every legal call.
+  std::vector<Expression> serial_costs;  // These two are the terms of a portfolio's costs.
+  std::vector<Expression> overlapping_costs;
   Program program;
   SourceFiles files;  // The operation's included.
   std::string hash;
@@ -74,6 +76,9 @@ struct BuildContext {
 
   // The problem, the facts of the device, and an aligned address for each buffer.
   Scope known() const;
+
+  // What holds for every call of a plan: the attributes, and the facts of the architecture.
+  Scope fixed() const;
 };
 
 struct Instance {

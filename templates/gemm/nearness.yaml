@@ -1,4 +1,5 @@
-# Traits that keep a header from sending a winner the calls that suit it much worse than the tuned one.
+# Traits that keep a header from sending a winner the calls that suit it much worse than the tuned one,
+# and the terms of a portfolio's costs.
 #
 # Most shapes take as long as the busiest multiprocessor needs to load its tiles. So a family that
 # includes this has `tile_m` and `tile_n`, and derives that multiprocessor's `tiles_each`, their
@@ -21,3 +22,18 @@ derived:
   # Rows take copies of 16 bytes, or of 4, or must pass through registers.
   row_bits: (lda * size_of(a_type)) | (ldb * size_of(b_type))
   row_alignment: 128 if row_bits % 16 == 0 else 16 if row_bits % 4 == 0 else 1
+  total_depth: tiles_each * depth
+  # Rows that start within a line of the cache, or even within a sector, take more requests.
+  straddling: 0 if row_bits % 128 == 0 else 1 if row_bits % 32 == 0 else 1.5
+serial_costs:
+  - waits
+  - tiles_each
+  - tiles_each * (tile_m * tile_n)
+  - tiles_each * (ldc % 8 != 0) * (tile_m * tile_n)
+  - second_pass
+  - (slices > 1) * slices * m * n
+  - min(1.0 * (m + n) * k, 4e6)  # The memory takes a while to reach its full rate.
+overlapping_costs:
+  - total_depth * (tile_m + tile_n)
+  - total_depth * (tile_m * tile_n)
+  - total_depth * straddling * (tile_m + tile_n)

@@ -54,7 +54,12 @@ derived:
   # TMA stores whole units of 16 bytes, even past the end of a row.
   store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
   skinny: min(m, n) <= 32
-  tiles_each: ceil_div(tiles * cluster_k * slices, sm_count)
+  # A cluster must fit within one group of multiprocessors, so larger ones leave some idle.
+  usable_sms: >-
+    sm_count if cluster_k <= 2 else
+    max(1, sm_count * 10 // 11 if cluster_k % 4 == 0 else sm_count + 3 - 5 * cluster_k)
+  tiles_each: ceil_div(tiles * cluster_k * slices, usable_sms)
+  rounds: ceil_div(tiles_each, (max_shared_bytes + 1024) // (inbox_offset + inbox_bytes + 1024))
   depth: steps_each * tile_k
   waits: 1
 constraints:
@@ -87,6 +92,8 @@ guards:
   - aligned(A, 16) and lda * size_of(a_type) % 16 == 0
   - aligned(B, 16) and ldb * size_of(b_type) % 16 == 0
 traits: misfit
+serial_costs: [rounds, tiles_each * ((cluster_k > 1) * tile_m * tile_n)]
+overlapping_costs: [rounds * steps_each, rounds * steps_each / stages, total_depth * tile_wide]
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots]

@@ -44,7 +44,7 @@ struct Database {
 
   void ship(Trial each, const Conditions& conditions = h100, Stage stage = Stage::final) const {
     each.stage = stage;
-    store(conditions).add_kernel(each, any_kernel, "image");
+    store(conditions).add_kernel({each, any_kernel, "image"});
   }
 
   std::string shipping() const {

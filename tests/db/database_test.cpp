@@ -138,7 +138,7 @@ TEST_CASE_FIXTURE(Database, "what is stored comes back") {
   const std::string image("a\0\xFF", 3);
   Store writer = store();
   writer.add_trial(first);
-  writer.add_kernel(second, {content_hash(image), "(plan)", true, 1, 2, 3, 4, 5}, image);
+  writer.add_kernel({second, {content_hash(image), "(plan)", true, 1, 2, 3, 4, 5}, image});
 
   const std::vector<LoggedTrial> log = trials(connection, first.problem);
   REQUIRE(log.size() == 2);

@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(Database, "a merge copies every column") {
   writer.add_trial(each);
   each.stage = Stage::final;
   const std::string image("a\0b", 3);
-  writer.add_kernel(each, {content_hash(image), "(plan)", true, 6, 7, 8, 9, 10}, image);
+  writer.add_kernel({each, {content_hash(image), "(plan)", true, 6, 7, 8, 9, 10}, image});
   merge({path}, folder.path("copy.db"));
   CHECK(dump(folder.path("copy.db")) == dump(path));
 }

@@ -14,13 +14,6 @@ namespace {
 constexpr double contending = 1.25;  // A family's best time over the leader's.
 constexpr std::size_t most_looked_at = 256;
 
-std::vector<bool> parameters_in_source(const Family& family) {
-  std::set<std::string> names;
-  for (const auto& entry : compiled_in(family.program)) names.merge(names_in(entry.second.tree));
-  return transformed(family.parameters,
-                     [&](const auto& each) { return names.contains(each.name); });
-}
-
 std::optional<BuildContext> next_use(const ProblemRun& problem_run, const Family& family) {
   const std::vector<Scope>& problems = problem_run.run.campaign.problems;
   const Scope device = facts(problem_run.context.target);
@@ -56,6 +49,13 @@ void add_sources(const Campaign& campaign, const CompilePool& compilers,
 }
 
 }  // namespace
+
+std::vector<bool> parameters_in_source(const Family& family) {
+  std::set<std::string> names;
+  for (const auto& entry : compiled_in(family.program)) names.merge(names_in(entry.second.tree));
+  return transformed(family.parameters,
+                     [&](const auto& each) { return names.contains(each.name); });
+}
 
 Configuration Binaries::compiled_part(const Variant& variant) {
   const auto [entry, is_new] = is_in_source_.try_emplace(variant.family);

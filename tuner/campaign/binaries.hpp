@@ -8,6 +8,9 @@
 
 namespace tilesmith {
 
+// For each parameter, whether the binary depends on it.
+std::vector<bool> parameters_in_source(const Family& family);
+
 // Answers for one problem, quickly enough to be asked about a strategy's every candidate.
 class Binaries {
  public:

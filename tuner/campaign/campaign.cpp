@@ -8,6 +8,7 @@
 #include "generator/manifest/test_case.hpp"
 #include "generator/space/space.hpp"
 #include "generator/t1/t1.hpp"
+#include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/units.hpp"
 #include "tuner/search/strategy.hpp"
@@ -18,8 +19,9 @@ namespace {
 constexpr std::size_t max_problems = 10'000;
 constexpr Seconds default_budget{10};
 
-const std::vector<std::string> option_keys{"budget",  "trials",        "strategy",     "timing",
-                                           "timeout", "deterministic", "max_workspace"};
+const std::vector<std::string> option_keys{"budget",        "trials",    "strategy",
+                                           "timing",        "timeout",   "deterministic",
+                                           "max_workspace", "portfolio", "portfolio_budget"};
 
 void apply_option(const Setting& option, Campaign& campaign) {
   const auto& [key, text, where] = option;
@@ -38,6 +40,10 @@ void apply_option(const Setting& option, Campaign& campaign) {
     campaign.measure.deterministic = read_switch(text, where);
   } else if (key == "max_workspace") {
     campaign.measure.max_workspace = read_byte_count(text, where);
+  } else if (key == "portfolio") {
+    campaign.portfolio = read_count(text, where);
+  } else if (key == "portfolio_budget") {
+    campaign.portfolio_budget = read_duration(text, where);
   } else if (key != "families") {
     throw InputError({}, unknown("setting", key, option_keys));
   }
@@ -113,6 +119,9 @@ void read_file(const Yaml& file, const std::vector<Setting>& families, Campaign&
   append(keys, option_keys);
   const Yaml name = file.allow(keys).at("operation");
   campaign.operation = std::make_unique<Operation>(open_operation(name.text(), name.where()));
+  campaign.operation_name = looks_like_path(name.text()) && !t1::is_specification(name.text())
+                                ? beside(name.where().file, name.text())
+                                : campaign.operation->name();
   campaign.families =
       select_families(*campaign.operation, families.empty() ? listed(file, "families") : families);
   read_problems(file.at("problems"), campaign);
@@ -136,6 +145,19 @@ std::optional<Yaml> campaign_file(const std::string& target) {
 }
 
 }  // namespace
+
+bool Campaign::covers(const Variant& variant) const {
+  const Scope values = variant.values();
+  return std::ranges::count(families, variant.family) > 0 &&
+         std::ranges::all_of(pinned, [&](const auto& pin) {
+           return values.contains(pin.first) && values.at(pin.first) == pin.second;
+         });
+}
+
+bool is_campaign_file(const std::string& target) {
+  return looks_like_path(target) && !t1::is_specification(target) &&
+         Yaml::load(target).find("problems");
+}
 
 Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
                        const std::vector<Setting>& options) {

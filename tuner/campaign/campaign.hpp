@@ -19,6 +19,7 @@ struct Budget {
 
 struct Campaign {
   std::unique_ptr<Operation> operation;
+  std::string operation_name;           // A built-in one's, or the path of its file.
   std::vector<const Family*> families;  // Those to search.
   std::vector<Scope> problems;
   Scope pinned;  // Parameters that take only one value.
@@ -26,6 +27,14 @@ struct Campaign {
   std::string strategy;
   MeasureSettings measure;
   bool retry = false;  // Variants that failed in earlier runs are tried again.
+
+  // The most members of a portfolio. With one, the problems only teach it, and get no winners.
+  std::optional<Integer> portfolio;
+  Seconds portfolio_budget{60};
+  bool refit = false;  // The portfolio is made from the stored trials, even stale ones.
+
+  // Whether the variant is of one of its families, and has its pins.
+  bool covers(const Variant& variant) const;
 
   std::string key(std::size_t problem) const {
     return problem_key(operation->signature, problems[problem]);
@@ -36,6 +45,8 @@ struct Campaign {
     return other.timing == name(measure.timing) && other.objective == db::Conditions().objective;
   }
 };
+
+bool is_campaign_file(const std::string& target);
 
 // `target` is a campaign file, or else an operation with `fields` for its problem and pins.
 // `options` have the names of a campaign file's keys, and take precedence over them.

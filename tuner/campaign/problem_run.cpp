@@ -81,16 +81,20 @@ void ProblemRun::record(Candidate& candidate, const Measurement& measurement) {
   if (!is_postponed(trial)) run.store.add_trial(trial);
 }
 
+db::NewKernel ProblemRun::finish(Candidate& candidate, const Measurement& measurement) const {
+  conclude(candidate, measurement);
+  const std::string& image = candidate.runnable.executable.image;
+  const Estimate time = measurement.samples.empty() ? Estimate{} : measurement.time();
+  return {
+      candidate.trial,
+      {content_hash(image), evaluator.guarded_plan(candidate.runnable), candidate.atomics, time.low,
+       time.high, evaluator.floor_ms(), evaluator.flops(), evaluator.bytes(), evaluator.peaks()},
+      image};
+}
+
 void ProblemRun::ship(Candidate& candidate, const Measurement& measurement,
                       const std::vector<db::Trial>& beaten) {
-  conclude(candidate, measurement);
-  const Executable& executable = candidate.runnable.executable;
-  const Estimate time = measurement.samples.empty() ? Estimate{} : measurement.time();
-  run.store.add_kernel(candidate.trial,
-                       {content_hash(executable.image), evaluator.guarded_plan(candidate.runnable),
-                        candidate.atomics, time.low, time.high, evaluator.floor_ms(),
-                        evaluator.flops(), evaluator.bytes(), evaluator.peaks()},
-                       executable.image, beaten);
+  run.store.add_kernel(finish(candidate, measurement), beaten);
   if (!failures.empty()) read_refutations();
 }
 

@@ -53,7 +53,10 @@ class ProblemRun {
   // Stores the candidate's trial with this result, and frees its code.
   void record(Candidate& candidate, const Measurement& measurement);
 
-  // The same for a candidate that passed, and that ships: its binary and plan are stored too.
+  // What is to be stored of a candidate that has passed its audit. It frees its code too.
+  db::NewKernel finish(Candidate& candidate, const Measurement& measurement) const;
+
+  // Stores that.
   // `beaten` are the earlier winners that it has taken over from on merit.
   void ship(Candidate& candidate, const Measurement& measurement,
             const std::vector<db::Trial>& beaten = {});

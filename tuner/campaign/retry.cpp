@@ -10,14 +10,6 @@
 namespace tilesmith {
 namespace {
 
-bool is_covered(const Campaign& campaign, const Variant& variant) {
-  const Scope values = variant.values();
-  return std::ranges::count(campaign.families, variant.family) > 0 &&
-         std::ranges::all_of(campaign.pinned, [&](const auto& pin) {
-           return values.contains(pin.first) && values.at(pin.first) == pin.second;
-         });
-}
-
 // By the key of the problem that they failed.
 std::map<std::string, std::vector<Variant>> variants_to_retry(const Run& run) {
   const Campaign& campaign = run.campaign;
@@ -31,7 +23,7 @@ std::map<std::string, std::vector<Variant>> variants_to_retry(const Run& run) {
     for (const db::Failure& failure :
          db::failures(run.database, operation.name(), attributes, conditions, !campaign.retry)) {
       const auto variant = stored_variant(operation, failure.source_hash, failure.parameters);
-      if (variant && is_covered(campaign, *variant)) variants[failure.problem].push_back(*variant);
+      if (variant && campaign.covers(*variant)) variants[failure.problem].push_back(*variant);
     }
   }
   return variants;

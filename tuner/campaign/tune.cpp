@@ -12,6 +12,7 @@
 #include "runtime/shared_library.hpp"
 #include "tuner/campaign/binaries.hpp"
 #include "tuner/campaign/card.hpp"
+#include "tuner/campaign/portfolio.hpp"
 #include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
@@ -39,7 +40,7 @@ std::function<std::int64_t(const Assignment&)> times_of_wins(const db::Connectio
                                                              const Campaign& campaign) {
   std::multimap<std::string, std::pair<db::DeviceModel, std::int64_t>> by_key;
   for (const db::Shipped& each : db::shipped(database, campaign.operation->name())) {
-    if (each.general() || !campaign.is_ranked_like(each.conditions)) continue;
+    if (!each.is_winner() || !campaign.is_ranked_like(each.conditions)) continue;
     by_key.emplace(each.trial.problem.key, std::pair(each.conditions.device, each.id));
   }
   std::vector<std::string> keys;
@@ -98,7 +99,7 @@ void CampaignRunner::open_cards(const std::vector<DeviceName>& devices,
     preflight(campaign_, card.session());
     first_of_model_.push_back(&card);
   }
-  queue_.emplace(models, campaign_.problems.size());
+  queue_.emplace(models, campaign_.refit ? 0 : campaign_.problems.size());
 }
 
 TuneResult CampaignRunner::run(OnWin on_win) {
@@ -111,6 +112,10 @@ TuneResult CampaignRunner::run(OnWin on_win) {
   }
   take(0);
   for (std::future<void>& other : others) other.get();
+  if (campaign_.portfolio) {
+    for (Card* card : first_of_model_) work(*card, [&] { build_portfolios(card->run()); });
+    return {};
+  }
   remove_refuted_wins(cards_[0]->run().database, campaign_, won_);
   return {std::move(won_), queue_->total()};
 }
@@ -162,7 +167,7 @@ void CampaignRunner::take_problems(std::size_t card) {
     }
     run.reporter.progress(run.progress = {});
   }
-  run.reporter.note(run.session.time_report());
+  if (!campaign_.portfolio) run.reporter.note(run.session.time_report());
 }
 
 // Going round again costs only the final race.

@@ -54,6 +54,12 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
   try {
     state.stage = "searching";
     const std::vector<Screened> screened = search(problem_run, later);
+    if (campaign.portfolio) {
+      if (screened.empty()) throw JobError(why_nothing_won(problem_run.failures));
+      run.reporter.note(
+          fmt::format("{}: {} after {}", title, format_time(screened[0].ms), state.tally()));
+      return false;
+    }
     state.stage = "final race";
     const std::optional<db::Trial> winner = run_final(problem_run, screened);
     if (!winner) {

@@ -1,6 +1,7 @@
 #include "tuner/campaign/warm_start.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "runtime/choice.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::size_t nearby_problems = 4;
 constexpr std::size_t least_history = 8;
+constexpr std::size_t leaders_of_search = 4;
 
 // The problem's own history knows more than other problems' winners, so they leave it some of the
 // first trials.
@@ -81,6 +83,19 @@ void add_searches(const ProblemRun& problem_run, const db::Problem& problem, War
                            [](const auto& search) { return -std::ssize(search); });
 }
 
+// For a portfolio's problems, which leave no winners: the fastest of each search, then the next.
+std::vector<Variant> leaders_of(std::vector<std::vector<PastTrial>> searches) {
+  std::vector<Variant> leaders;
+  for (std::size_t place = 0; place < leaders_of_search; ++place) {
+    for (std::vector<PastTrial>& search : searches) {
+      const auto fastest = std::ranges::min_element(
+          search, {}, [](const PastTrial& each) { return each.trial.ms.value_or(INFINITY); });
+      if (std::exchange(fastest->trial.ms, std::nullopt)) leaders.push_back(fastest->variant);
+    }
+  }
+  return leaders;
+}
+
 }  // namespace
 
 std::vector<Variant> WarmStart::variants() const {
@@ -102,6 +117,7 @@ WarmStart load_warm_start(const ProblemRun& problem_run) {
   }
   std::for_each_n(problems.begin(), std::min(problems.size(), nearby_problems),
                   [&](const auto& entry) { add_searches(problem_run, entry.second, past); });
+  if (problem_run.run.campaign.portfolio) append(past.winners, leaders_of(past.related));
   return past;
 }
 

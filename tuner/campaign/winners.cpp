@@ -29,7 +29,7 @@ CampaignWinners collect_winners(const Campaign& campaign, const std::string& dat
     const std::string key = campaign.key(win.problem);
     const auto entry = std::ranges::find_if(catalog.entries, [&](const Catalog::Entry& each) {
       return each.trial.problem.key == key && each.conditions.device == win.model &&
-             campaign.is_ranked_like(each.conditions) && !each.general();
+             campaign.is_ranked_like(each.conditions) && each.is_winner();
     });
     if (entry != catalog.entries.end())
       result.winners.push_back(catalog.answer(*entry, entry->problem));

@@ -10,19 +10,21 @@ std::vector<Answer> best(const Selection& selection, const std::string& operatio
   const Catalog catalog = open_catalog(selection.database, operation);
   const Signature& signature = catalog.signature;
   const Scope fields = read_fields(signature, selection.settings);
-  Scope attributes = fields;
-  bool has_every_size = true;
-  for (const runtime::Field& field : signature.fields) {
-    if (field.role == Role::size && !fields.contains(field.name)) has_every_size = false;
-    if (field.role != Role::attribute) attributes.erase(field.name);
-  }
+  const Scope attributes = attributes_among(signature, fields);
+  const bool has_every_size =
+      std::ranges::all_of(signature.fields, [&](const runtime::Field& field) {
+        return field.role != Role::size || fields.contains(field.name);
+      });
 
   std::vector<Answer> answers;
   std::set<std::pair<std::string, std::string>> tuned;  // Devices and timing modes.
   std::vector<const Catalog::Entry*> others;
   for (const Catalog::Entry& entry : catalog.entries) {
-    if (entry.general() || !selection.admits(entry.conditions)) continue;
-    if (matches(entry.problem, fields)) {
+    if (entry.general() || !selection.admits(entry.conditions) || !selection.is_of_campaign(entry))
+      continue;
+    if (entry.is_member() && attributes == fields && matches(entry.problem, attributes)) {
+      answers.push_back({entry, catalog.subject(entry), "portfolio"});
+    } else if (entry.is_winner() && matches(entry.problem, fields)) {
       answers.push_back(catalog.answer(entry, entry.problem));
       tuned.emplace(entry.conditions.device.name, entry.conditions.timing);
     } else if (has_every_size && matches(entry.problem, attributes)) {

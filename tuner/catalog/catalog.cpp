@@ -86,15 +86,20 @@ void Catalog::mark_other_contracts(const Operation* current) {
   }
 }
 
+std::string Catalog::subject(const Entry& entry) const {
+  return (entry.is_winner() ? problem_key : attribute_key)(signature, entry.problem);
+}
+
 // The database's order holds among those that are equally current. When the operation gains a
 // field, one problem comes to have two keys, and then the later result counts.
 void Catalog::keep_best_of_each() {
   const auto contest = [&](const Entry& entry) {
     const db::Conditions& conditions = entry.conditions;
+    std::string kind = subject(entry);
+    if (!entry.general()) kind += " " + conditions.timing + " " + conditions.objective;
+    if (entry.is_member()) kind += " " + entry.trial.variant();
     return std::tuple(conditions.device.name, entry.architecture(), conditions.device.sm_count,
-                      entry.general() ? attribute_key(signature, entry.problem)
-                                      : problem_key(signature, entry.problem) + " " +
-                                            conditions.timing + " " + conditions.objective);
+                      entry.is_winner(), kind);
   };
   const auto rank = [](const Entry& entry) {
     return std::tuple(entry.drift.drift, entry.place, -entry.id);
@@ -127,15 +132,16 @@ Answer Catalog::answer(const Entry& entry, const Scope& problem) const {
   return {entry, problem_key(signature, problem),
           entry.is_ptx()             ? "untuned"
           : entry.general()          ? "general"
+          : entry.is_member()        ? "portfolio"
           : entry.problem == problem ? "exact"
                                      : "nearest"};
 }
 
 void Catalog::mark_those_that_fill_in() {
-  const auto place = [](const Entry& entry) {
-    return std::pair(entry.conditions.device.name, entry.problem);
+  const auto place = [&](const Entry& entry) {
+    return std::pair(entry.conditions.device.name, subject(entry));
   };
-  std::set<std::pair<std::string, Scope>> served;
+  std::set<std::pair<std::string, std::string>> served;
   for (const Entry& entry : entries) {
     if (entry.general() || entry.withdrawn()) continue;
     if (entry.conditions.timing == name(Timing::after_writer)) served.insert(place(entry));

@@ -65,7 +65,7 @@ class Catalog {
   struct Answer {
     Entry entry;
     std::string problem;  // Its key.
-    std::string match;    // exact, nearest, general or untuned.
+    std::string match;    // exact, portfolio, nearest, general or untuned.
   };
 
   // Entries are judged against `current`, if given, or else against the latest that is not stale.
@@ -76,6 +76,9 @@ class Catalog {
   // The kernel that serves the call, by the ranking that exported headers use.
   std::optional<Answer> choose(const KernelQuery& query) const;
   Answer answer(const Entry& entry, const Scope& problem) const;
+
+  // The key of a winner's problem, and of any other entry's attributes.
+  std::string subject(const Entry& entry) const;
 
   const Signature signature;
   std::vector<Entry> entries;  // Their plans have the guards of confinement.hpp.
@@ -111,9 +114,9 @@ struct KernelStore {
   const Catalog catalog;
 };
 
-// The selected winners. With every size given, the question is about one problem, tuned or not: a
-// device and timing mode with no winner for it get the nearest, for each set of attributes that the
-// settings leave open.
+// The selected winners and members of portfolios. With every size given, the question is about one
+// problem, tuned or not: a device and timing mode with no winner for it get the kernel that would
+// serve it, for each set of attributes that the settings leave open.
 std::vector<Answer> best(const Selection& selection, const std::string& operation);
 
 // The latest time of each variant that may win the winner's problem under its conditions, in the

@@ -113,13 +113,14 @@ std::set<std::string> failure_notices(const db::Connection& database, const std:
     if (!withdraws || !withdrawn.insert(kernel.id).second) continue;
     if (kernel.is_ptx() || (kernel.replaced && !with_replaced)) continue;
     const db::Problem& problem = kernel.trial.problem;
-    notices.insert(fmt::format(
-        "the {} on {} is withdrawn: {} failed on {}: {}. `tune --retry` tries it again",
-        kernel.general()
-            ? "general variant for " + (problem.attributes.empty() ? operation : problem.attributes)
-            : "winner for " + problem.key,
-        kernel.conditions.device.name, kernel.trial.variant(), failure.problem,
-        failure.reason.substr(0, failure.reason.find('\n'))));
+    notices.insert(
+        fmt::format("the {} on {} is withdrawn: {} failed on {}: {}. `tune --retry` tries it again",
+                    kernel.is_winner()
+                        ? "winner for " + problem.key
+                        : (kernel.general() ? "general variant for " : "portfolio's member for ") +
+                              (problem.attributes.empty() ? operation : problem.attributes),
+                    kernel.conditions.device.name, kernel.trial.variant(), failure.problem,
+                    failure.reason.substr(0, failure.reason.find('\n'))));
   }
   for (const db::KernelFailure& each : failures) {
     if (withdrawn.contains(each.kernel.id) || each.kernel.replaced) continue;

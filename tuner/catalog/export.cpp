@@ -35,10 +35,16 @@ void check_namespace(const std::string& text) {
 Entries to_ship(const Selection& selection, const Catalog& catalog, const ExportRequest& request,
                 Reporter& reporter) {
   const auto skipped = [&](const Entry& entry) { return request.skip_stale && entry.withdrawn(); };
+  const Scope fields = read_fields(catalog.signature, selection.settings);
+  const Scope attributes = attributes_among(catalog.signature, fields);
+  const auto is_selected = [&](const Entry& entry) {
+    return selection.is_of_campaign(entry) &&
+           matches(entry.problem, entry.is_winner() ? fields : attributes);
+  };
   std::set<std::tuple<bool, std::string, int, std::string>> kinds;
   for (const Entry& entry : catalog.entries) {
     const db::Conditions& conditions = entry.conditions;
-    if (!entry.general() && selection.admits(conditions) && !skipped(entry)) {
+    if (!entry.general() && is_selected(entry) && selection.admits(conditions) && !skipped(entry)) {
       kinds.emplace(conditions.device.backend == "host", conditions.device.backend,
                     timing_rank(conditions.timing), conditions.timing);
     }
@@ -47,7 +53,7 @@ Entries to_ship(const Selection& selection, const Catalog& catalog, const Export
   const auto& [on_host, chosen_backend, rank, timing] = *kinds.begin();
   Entries entries;
   for (const Entry& entry : catalog.entries) {
-    if (entry.conditions.device.backend != chosen_backend) continue;
+    if (entry.conditions.device.backend != chosen_backend || !is_selected(entry)) continue;
     if (!entry.general() && !(entry.serves(timing) && selection.admits(entry.conditions))) continue;
     // PTX is of no use without a launcher, and a stale one is no reason to refuse the rest.
     if (entry.is_ptx() && (request.form != "launcher" || entry.withdrawn())) continue;
@@ -153,12 +159,13 @@ ExportedHeader export_header(const Selection& selection, const ExportRequest& re
   }
   for (const Entry* entry : entries) {
     bundle.kernels.push_back({entry->conditions.device.name, entry->architecture(),
-                              entry->trial.problem.key, entry->general(), entry->trial.family,
+                              entry->trial.problem.key, !entry->is_winner(), entry->trial.family,
                               entry->trial.parameters, entry->kernel.plan,
                               db::binary(database, entry->kernel.binary_hash)});
   }
   return {launcher ? launcher_header(bundle) : constants_header(bundle), device.backend,
-          static_cast<std::size_t>(std::ranges::count(entries, false, &Entry::general))};
+          static_cast<std::size_t>(std::ranges::count_if(entries, &Entry::is_winner)),
+          static_cast<std::size_t>(std::ranges::count_if(entries, &Entry::is_member))};
 }
 
 }  // namespace tilesmith

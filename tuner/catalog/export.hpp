@@ -19,6 +19,7 @@ struct ExportedHeader {
   std::string text;
   std::string backend;
   std::size_t winners = 0;
+  std::size_t members = 0;  // Of portfolios.
 };
 
 ExportedHeader export_header(const Selection& selection, const ExportRequest& request,

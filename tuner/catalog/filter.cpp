@@ -27,12 +27,24 @@ bool Selection::admits(const db::Conditions& conditions) const {
          (timing.empty() || conditions.timing == timing);
 }
 
+bool Selection::is_of_campaign(const db::Shipped& kernel) const {
+  if (!campaign) return true;
+  const db::Problem& problem = kernel.trial.problem;
+  if (kernel.is_winner())
+    return !campaign->has_portfolio && campaign->problems.contains(problem.key);
+  return (kernel.general() || campaign->has_portfolio) &&
+         campaign->attributes.contains(problem.attributes);
+}
+
 std::vector<db::Problem> Selection::problems(const std::string& operation) const {
   const std::string name = stored_operation(database, operation);
   const Signature signature = stored_signature(database, name);
   const Scope fields = read_fields(signature, settings);
   std::vector<db::Problem> all = db::problems(database, name);
-  std::erase_if(all, [&](const auto& each) { return !key_matches(signature, each.key, fields); });
+  std::erase_if(all, [&](const auto& each) {
+    return !key_matches(signature, each.key, fields) ||
+           (campaign && !campaign->problems.contains(each.key));
+  });
   return all;
 }
 
@@ -72,6 +84,13 @@ std::string stored_operation(const db::Connection& database, const std::string& 
 
 std::vector<std::string> named_operations(const db::Connection& database, const std::string& name) {
   return name.empty() ? db::operations(database) : std::vector{name};
+}
+
+Scope attributes_among(const Signature& signature, Scope fields) {
+  for (const runtime::Field& field : signature.fields) {
+    if (field.role != Role::attribute) fields.erase(field.name);
+  }
+  return fields;
 }
 
 bool matches(const Scope& problem, const Scope& fields) {

@@ -1,6 +1,8 @@
 // Which of a database's results a query is about.
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,7 @@ struct Selection {
             const std::string& device, std::string timing);
 
   bool admits(const db::Conditions& conditions) const;
+  bool is_of_campaign(const db::Shipped& kernel) const;
 
   // Those that have the values of `settings`. `operation` is as for stored_operation().
   std::vector<db::Problem> problems(const std::string& operation) const;
@@ -32,6 +35,14 @@ struct Selection {
   std::string backend;
   std::string timing;
   db::Connection database;
+
+  // The keys of a campaign's problems, and of their attributes.
+  struct CampaignKeys {
+    std::set<std::string> problems;
+    std::set<std::string> attributes;
+    bool has_portfolio = false;
+  };
+  std::optional<CampaignKeys> campaign;
 };
 
 Signature stored_signature(const db::Connection& database, const std::string& operation);
@@ -41,6 +52,8 @@ std::string stored_operation(const db::Connection& database, const std::string& 
 
 // `name` alone, or all that are stored if it is empty.
 std::vector<std::string> named_operations(const db::Connection& database, const std::string& name);
+
+Scope attributes_among(const Signature& signature, Scope fields);
 
 // Whether `problem` has each of `fields`' values.
 bool matches(const Scope& problem, const Scope& fields);

@@ -40,7 +40,7 @@ class Results {
     }
     for (const Catalog::Entry& entry : catalog.entries) {
       const auto setup = setups_.find(setup_of(entry));
-      if (entry.general() || setup == setups_.end()) continue;
+      if (!entry.is_winner() || setup == setups_.end()) continue;
       if (is_wanted(entry.trial.problem.key)) add_winner(setup->second, entry);
     }
     for (const db::ComparisonRecord& each : db::comparisons(selection_.database, operation)) {

@@ -44,8 +44,9 @@ TEST_CASE("a header gets each architecture's binaries and PTX from the database 
     store.add_source({family.hash, "twice", "plain", operation.signature_notation, family.files});
     const std::string image = fmt::format("{} image of {}", db::name(stage), architecture);
     store.add_kernel(
-        {{}, {"twice", "n=64 dtype=f32", "dtype=f32"}, family.hash, "plain", "threads=1", stage},
-        {content_hash(image), "(plan)"}, image);
+        {{{}, {"twice", "n=64 dtype=f32", "dtype=f32"}, family.hash, "plain", "threads=1", stage},
+         {content_hash(image), "(plan)"},
+         image});
   };
   for (const char* architecture : {"sm_80", "sm_90a"}) {
     for (const db::Stage stage : {db::Stage::final, db::Stage::general}) ship(architecture, stage);

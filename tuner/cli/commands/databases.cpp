@@ -24,19 +24,31 @@ struct QueryOptions {
   std::string timing;
 
   void add_problems(Command& command, bool needs_operation = false) {
-    const char* help = needs_operation ? "The operation" : "Only this operation";
-    command.argument("OPERATION", operation, help, needs_operation)
+    const char* help = needs_operation ? "The operation, or a campaign file"
+                                       : "Only this operation, or a campaign file's results";
+    command.argument("OPERATION|CAMPAIGN", operation, help, needs_operation)
         .arguments("NAME=VALUE", fields, "Only problems with these values");
-    add_filter(command);
-  }
-
-  void add_filter(Command& command) {
     command.choice("--timing", timing, timing_names, "Only results of this timing mode");
     add_device(command, device, "Only results of this back end: cuda, hip or host");
     add_database(command, database);
   }
 
-  Selection open() const { return {database, fields, device, timing}; }
+  // It puts a campaign file's operation in the file's place.
+  Selection open() {
+    Selection selection{database, fields, device, timing};
+    if (!is_campaign_file(operation)) return selection;
+    const Campaign campaign = read_campaign(operation, {}, {});
+    operation = campaign.operation_name;
+    if (timing.empty() && campaign.measure.timing != MeasureSettings().timing) {
+      selection.timing = name(campaign.measure.timing);
+    }
+    selection.campaign = {.has_portfolio = campaign.portfolio.has_value()};
+    for (const Scope& problem : campaign.problems) {
+      selection.campaign->problems.insert(problem_key(campaign.operation->signature, problem));
+      selection.campaign->attributes.insert(attribute_key(campaign.operation->signature, problem));
+    }
+    return selection;
+  }
 };
 
 Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
@@ -158,8 +170,8 @@ int export_command(Command& command) {
   QueryOptions query;
   command
       .examples({"tilesmith export gemm -o gemm.hpp",
-                 "tilesmith export gemm -o gemm_constants.hpp --form constants"})
-      .argument("OPERATION", request.operation, "The operation")
+                 "tilesmith export configs/gemm-general.yaml -o gemm.hpp",
+                 "tilesmith export gemm dtype=f16 -o gemm_constants.hpp --form constants"})
       .text("--output,-o", output, "FILE", "Where to write it (standard output)")
       .choice("--form", request.form, {"launcher", "constants"},
               "Binaries and a call, or parameters alone (launcher)")
@@ -167,14 +179,18 @@ int export_command(Command& command) {
             "The header's namespace (tilesmith::OPERATION)")
       .flag("--skip-stale", request.skip_stale,
             "Leave out kernels that are stale, instead of refusing");
-  query.add_filter(command);
+  query.add_problems(command, true);
   command.parse();
 
   const Selection selection = query.open();
   check_output(output, selection.database);
+  request.operation = query.operation;
   const ExportedHeader header = export_header(selection, request, warnings());
-  write_output(output, header.text,
-               fmt::format(", with {} winner(s) for {}", header.winners, header.backend));
+  const std::string members =
+      header.members > 0 ? fmt::format(" and a portfolio of {}", header.members) : "";
+  write_output(
+      output, header.text,
+      fmt::format(", with {} winner(s){} for {}", header.winners, members, header.backend));
   return 0;
 }
 

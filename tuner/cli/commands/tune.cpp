@@ -16,6 +16,7 @@ struct Options : CampaignOptions {
   int shards = 0;
   bool dry_run = false;
   bool retry = false;
+  bool refit = false;
   std::vector<std::string> assigned;
 };
 
@@ -35,6 +36,11 @@ slurm::Submission submission(const Options& options) {
 int run_tune(const Options& options, Format format) {
   Campaign campaign = options.read_without_device();
   campaign.retry = options.retry;
+  campaign.refit = options.refit;
+  if (campaign.refit && !campaign.portfolio)
+    throw InputError({"--refit"}, "it goes with a portfolio");
+  if (options.slurm && campaign.portfolio)
+    throw InputError({"--slurm"}, "it cannot make a portfolio");
   if (!options.slurm && (options.dry_run || options.shards > 0)) {
     throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
   }
@@ -75,9 +81,14 @@ int tune_command(Command& command) {
                   "Variants to try for each problem, earlier runs included");
   options.add_key(command, "--strategy", "strategy", "NAME",
                   fmt::format("{} ({})", fmt::join(strategy_names(), ", "), strategy_names()[0]));
+  options.add_key(command, "--portfolio", "portfolio", "N",
+                  "In place of winners, at most N variants that serve the problems in between");
+  options.add_key(command, "--portfolio-budget", "portfolio_budget", "TIME",
+                  "Time to try those on each other's problems, earlier runs included (60s)");
   options.add_families(command);
   options.add_measuring(command);
   command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")
+      .flag("--refit", options.refit, "Make the portfolio from the stored trials alone")
       .option("--slurm", "OPTIONS", "Run as a Slurm job array, with these options for sbatch",
               [&options](const std::string& text) { options.slurm = text; })
       .number("--shards", options.shards, 1, 1000, "Tasks in the job array (1)")

@@ -1,0 +1,317 @@
+#include "tuner/campaign/time_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/lists.hpp"
+#include "tuner/campaign/binaries.hpp"
+
+namespace tilesmith {
+namespace {
+
+// How firmly the weights of a family, a binary and a variant are held to those of the level above.
+constexpr std::array stiffness{0.002, 0.03, 0.02};
+constexpr int variant_level = 2;
+
+constexpr std::size_t candidates_of_search = 3;
+constexpr double least_lead = 1.015;      // Of a new candidate, over the others on its problem.
+constexpr double untimed_penalty = 1.06;  // Or the cover would seek out the costs' errors.
+constexpr double least_share = 0.01;      // Of a cost, for a term to be worth evaluating.
+constexpr std::size_t folds = 4;
+
+// Whether the step runs, how many blocks its busiest multiprocessor gets, and their arithmetic.
+void add_step_terms(const Node& step, const Node& runs, const Node& flops,
+                    std::vector<Node>& terms) {
+  if (step.is("when")) return add_step_terms(step[1], step[0], flops, terms);
+  const auto add = [&](const Node& term) {
+    terms.push_back(operation(Op::choose, {runs, term, literal(Integer{0})}));
+  };
+  add(step.is("repeat") ? step[1] : literal(Integer{1}));
+  if (!step.is("launch")) return;
+  Node blocks = literal(Integer{1});
+  for (const Node& size : step.find("grid")->children) {
+    blocks = operation(Op::multiply, {blocks, size});
+  }
+  const Node waves = operation(Op::ceil_div, {blocks, name_node("sm_count")});
+  const Node each = operation(Op::divide, {flops, operation(Op::max, {blocks, literal(1.0)})});
+  add(waves);
+  add(operation(Op::multiply, {waves, each}));
+}
+
+std::vector<Node> serial_terms(const Operation& operation, const Family& family) {
+  std::vector<Node> terms{literal(1.0)};
+  append(terms, transformed(family.serial_costs, &Expression::tree));
+  if (!family.serial_costs.empty() || !family.overlapping_costs.empty()) return terms;
+  for (const Expression& step : family.program.steps.forms) {
+    add_step_terms(step.tree, literal(Integer{1}), operation.flops.tree, terms);
+  }
+  return terms;
+}
+
+// The sum of the weighted terms, or of their squares. A header evaluates it for every member, so
+// terms that differ only by a constant factor are taken together.
+Node weighted_sum(const std::vector<std::pair<double, Node>>& terms, bool squared) {
+  std::map<std::string, std::pair<double, Node>> distinct;
+  for (auto [weight, term] : terms) {
+    if (term.op == Op::literal) term = operation(Op::multiply, {literal(1.0), term});
+    if (term.op == Op::multiply && term[1].op == Op::literal) {
+      weight *= as_real(term[1].value);
+      term = Node(term[0]);
+    }
+    auto& [total, shared] = distinct[to_notation(term)];
+    total = squared ? std::hypot(total, weight) : total + weight;
+    shared = term;
+  }
+  std::optional<Node> sum;
+  for (const auto& [text, term] : distinct) {
+    Node part = fold(operation(Op::multiply, {literal(term.first), term.second}), {});
+    if (squared) part = operation(Op::multiply, {part, part});
+    sum = sum ? operation(Op::add, {*sum, part}) : part;
+  }
+  return sum.value_or(literal(0.0));
+}
+
+}  // namespace
+
+TimeTable::TimeTable(const Campaign& campaign, BuildContext context, const db::Connection& database,
+                     const db::Conditions& conditions)
+    : campaign_(campaign), context_(std::move(context)) {
+  const Operation& operation = *campaign.operation;
+  for (const Family* family : campaign.families) {
+    Terms& terms = terms_[family];
+    terms.formulas = serial_terms(operation, *family);
+    terms.serial = terms.formulas.size();
+    append(terms.formulas, {operation.flops.tree, operation.bytes.tree});
+    append(terms.formulas, transformed(family->overlapping_costs, &Expression::tree));
+    terms.is_in_source = parameters_in_source(*family);
+    for (const Node& formula : terms.formulas) terms.slots.push_back(terms.tape.add(formula));
+  }
+  const std::string attributes = attribute_key(operation.signature, context_.problem);
+  for (const db::Problem& problem : db::problems(database, operation.name())) {
+    if (problem.attributes == attributes) read_trials(database, problem, conditions);
+  }
+  const db::Refutations refuted =
+      db::refuted(database, attributes, conditions.device.architecture, conditions.compiler);
+  for (Row& row : rows) {
+    row.failed = refuted.contains({row.variant.family->hash, row.variant.parameters()});
+  }
+}
+
+// The search's candidates are promoted before the later trials are read, as they were at the time.
+void TimeTable::read_trials(const db::Connection& database, const db::Problem& problem,
+                            const db::Conditions& conditions) {
+  const std::optional<Scope> fields = try_problem_from_key(*context_.signature, problem.key);
+  if (!fields) return;
+  const std::vector<db::LoggedTrial> trials = db::trials(database, problem);
+  for (const db::Stage stage : {db::Stage::search, db::Stage::cross}) {
+    std::optional<std::size_t> column;
+    for (const auto& [its, trial] : trials) {
+      const auto family = std::ranges::find(campaign_.families, trial.family, &Family::name);
+      if (trial.stage != stage || family == campaign_.families.end() ||
+          its.device != conditions.device || !campaign_.is_ranked_like(its)) {
+        continue;
+      }
+      const bool is_current =
+          (*family)->hash == trial.source_hash && its.compiler == conditions.compiler;
+      const auto config = find_configuration(**family, trial.parameters);
+      if (!config || !(is_current || campaign_.refit)) continue;
+      if (!campaign_.covers({*family, *config})) continue;
+      if (!column) column = column_of(*fields);
+      add(row_of({*family, *config}), *column, trial);
+    }
+    if (column) promote(*column, stage == db::Stage::search ? candidates_of_search : 1);
+  }
+}
+
+std::size_t TimeTable::row_of(const Variant& variant) {
+  const auto [found, is_new] =
+      row_numbers_.try_emplace({variant.family, variant.config}, rows.size());
+  if (is_new) rows.push_back({variant, variant.values()});
+  return found->second;
+}
+
+std::size_t TimeTable::column_of(const Scope& problem) {
+  const auto found = std::ranges::find_if(
+      columns, [&](const Column& each) { return each.context.problem == problem; });
+  if (found != columns.end()) return found - columns.begin();
+  BuildContext context = context_;
+  context.problem = problem;
+  columns.push_back({context, context.known()});
+  for (const std::size_t candidate : candidates) extend(rows[candidate]);
+  return columns.size() - 1;
+}
+
+void TimeTable::add(std::size_t row, std::size_t column, const db::Trial& trial) {
+  Column& place = columns[column];
+  place.times[row] = {trial.ms.value_or(INFINITY), terms_at(rows[row], place)};
+  place.best_ms = std::min(place.best_ms, place.times[row].ms);
+  if (trial.stage != db::Stage::cross) return;
+  place.is_crossed = true;
+  crossing_time += Seconds(trial.seconds);
+}
+
+void TimeTable::promote(std::size_t column, std::size_t count) {
+  std::multimap<double, std::size_t> others;
+  double bar = INFINITY;
+  for (const auto& [row, time] : columns[column].times) {
+    if (rows[row].failed) continue;
+    if (rows[row].home) bar = std::min(bar, time.ms / least_lead);
+    if (!rows[row].home) others.emplace(time.ms, row);
+  }
+  for (const auto& [ms, number] : others) {
+    if (ms >= bar || count-- == 0) break;
+    Row& row = rows[number];
+    row.home = column;
+    const Instance instance =
+        instantiate(row.variant.family->program, row.values, columns[column].context);
+    for (const Node& part : instance.plan.children) {
+      if (part.is("guard")) row.guards.push_back(terms_.at(row.variant.family).tape.add(part[1]));
+    }
+    row.model = model(row.variant, variant_level);
+    extend(row);
+    candidates.push_back(number);
+  }
+}
+
+// The first is infinite if the row has no cost there.
+std::vector<float> TimeTable::terms_at(const Row& row, Column& column) {
+  Terms& terms = terms_.at(row.variant.family);
+  for (const auto& [name, value] : row.values) column.call[name] = value;
+  terms.tape.set(column.call);
+  const auto holds = [&](runtime::Tape::Slot guard) { return is_true(terms.tape.value(guard)); };
+  const auto value = [&](runtime::Tape::Slot term) {
+    return static_cast<float>(std::max(as_real(terms.tape.value(term)), 0.0));
+  };
+  try {
+    if (std::ranges::all_of(row.guards, holds)) return transformed(terms.slots, value);
+  } catch (const FormulaError&) {
+    // A header passes over such a call too.
+  }
+  std::vector<float> none(terms.slots.size());
+  none[0] = INFINITY;
+  return none;
+}
+
+void TimeTable::extend(Row& candidate) {
+  const std::size_t width = terms_.at(candidate.variant.family).slots.size();
+  while (candidate.terms.size() < width * columns.size()) {
+    append(candidate.terms, terms_at(candidate, columns[candidate.terms.size() / width]));
+  }
+}
+
+TimeTable::Group TimeTable::group(const Variant& variant, int level) const {
+  Configuration config = variant.config;
+  for (std::size_t i = 0; level < variant_level && i < config.size(); ++i) {
+    if (level == 0 || !terms_.at(variant.family).is_in_source[i]) config[i] = 0;
+  }
+  return {variant.family, level, config};
+}
+
+// That of the smallest group that has one, up to `level`.
+const CostModel& TimeTable::model(const Variant& variant, int level) const {
+  static const CostModel none;
+  const auto found = models_.find(group(variant, level));
+  if (found != models_.end()) return found->second;
+  return level > 0 ? model(variant, level - 1) : none;
+}
+
+void TimeTable::fit(const Wanted& is_wanted) {
+  std::vector<std::vector<TimedTerms>> times(rows.size());
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    if (!is_wanted(column)) continue;
+    for (const auto& [row, time] : columns[column].times) {
+      if (std::isfinite(time.ms + time.terms[0])) {
+        times[row].push_back({time.terms, time.ms, columns[column].best_ms});
+      }
+    }
+  }
+  models_.clear();
+  for (int level = 0; level <= variant_level; ++level) {
+    std::map<Group, std::vector<TimedTerms>> groups;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (times[row].empty() || (level == variant_level && !rows[row].home)) continue;
+      append(groups[group(rows[row].variant, level)], times[row]);
+    }
+    for (const auto& [key, own] : groups) {
+      const Variant member{std::get<const Family*>(key), std::get<Configuration>(key)};
+      const CostModel prior =
+          level == 0 ? even_model(own, terms_.at(member.family).serial) : model(member, level - 1);
+      models_[key] = fit_model(own, prior, stiffness.at(level));
+    }
+  }
+  for (const std::size_t row : candidates)
+    rows[row].model = model(rows[row].variant, variant_level);
+}
+
+double TimeTable::cost(const Variant& variant, std::size_t column) {
+  return model(variant, variant_level)
+      .predict(terms_at({variant, variant.values()}, columns[column]));
+}
+
+double TimeTable::cost(std::size_t candidate, std::size_t column) const {
+  const Row& row = rows[candidate];
+  const std::size_t width = row.model.weights.size();
+  return row.failed ? INFINITY
+                    : row.model.predict(std::span(row.terms).subspan(column * width, width));
+}
+
+Prospects TimeTable::prospects(const Wanted& is_wanted) const {
+  Prospects all;
+  for (const std::size_t candidate : candidates) {
+    std::vector<Prospect>& own = all[candidate];
+    for (std::size_t number = 0; number < columns.size(); ++number) {
+      const Column& column = columns[number];
+      if (!is_wanted(number) || std::isinf(column.best_ms)) continue;
+      const double predicted = cost(candidate, number);
+      const auto time = column.times.find(candidate);
+      const double ms = time != column.times.end()
+                            ? time->second.ms
+                            : untimed_penalty * std::max(predicted, column.best_ms);
+      own.push_back({static_cast<float>(std::isinf(ms) ? ms : predicted),
+                     static_cast<float>(std::log(ms / column.best_ms))});
+    }
+  }
+  return all;
+}
+
+std::vector<std::size_t> TimeTable::choose_members(const Wanted& is_wanted) {
+  fit(is_wanted);
+  return cover(prospects(is_wanted), *campaign_.portfolio);
+}
+
+std::vector<double> TimeTable::cross_validate() {
+  std::vector<double> speeds;
+  for (std::size_t fold = 0; fold < folds; ++fold) {
+    const auto is_held_out = [&](std::size_t column) { return column % folds == fold; };
+    const std::vector<std::size_t> members = choose_members(std::not_fn(is_held_out));
+    for (const Prospect& choice : cheapest(prospects(is_held_out), members)) {
+      if (std::isfinite(choice.cost)) speeds.push_back(std::exp(-choice.regret));
+    }
+  }
+  return speeds;
+}
+
+Node TimeTable::cost_formula(std::size_t candidate) const {
+  const Row& row = rows[candidate];
+  const std::vector<Node>& formulas = terms_.at(row.variant.family).formulas;
+  const Scope fixed = merged(row.values, context_.fixed());
+  std::array<std::vector<std::pair<double, Node>>, 2> parts;
+  for (std::size_t j = 0; j < formulas.size(); ++j) {
+    CostModel without = row.model;
+    without.weights[j] = 0;
+    bool matters = j == 0;
+    for (std::size_t at = 0; !matters && at < row.terms.size(); at += formulas.size()) {
+      const auto terms = std::span(row.terms).subspan(at, formulas.size());
+      matters = without.predict(terms) < (1 - least_share) * row.model.predict(terms);
+    }
+    if (matters)
+      parts[j < row.model.serial ? 0 : 1].emplace_back(row.model.weights[j],
+                                                       fold(formulas[j], fixed));
+  }
+  return operation(Op::add, {weighted_sum(parts[0], false),
+                             operation(Op::sqrt, {weighted_sum(parts[1], true)})});
+}
+
+}  // namespace tilesmith
