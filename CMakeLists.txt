@@ -34,7 +34,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_path(CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
-foreach(library sqlite3 yaml-cpp xxhash boost_context png z netpbm csv)
+foreach(library sqlite3 yaml-cpp xxhash boost_context png z netpbm csv lz4)
   find_library(${library}_ARCHIVE lib${library}.a REQUIRED)
 endforeach()
 
@@ -68,7 +68,8 @@ endfunction()
 
 tilesmith_library(support ${xxhash_ARCHIVE} ${csv_ARCHIVE})
 tilesmith_library(db tilesmith_support ${sqlite3_ARCHIVE})
-tilesmith_library(generator tilesmith_support ${yaml-cpp_ARCHIVE} nlohmann_json::nlohmann_json)
+tilesmith_library(generator tilesmith_support ${yaml-cpp_ARCHIVE} ${lz4_ARCHIVE}
+  nlohmann_json::nlohmann_json)
 tilesmith_library(tuner tilesmith_generator tilesmith_db)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
   ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})

@@ -17,5 +17,5 @@ if(NOT TARGET tilesmith::library)
   # By name, so that a project that wants only the program needs none of them, and a shared library
   # gets their shared forms.
   target_link_libraries(tilesmith::library INTERFACE
-    sqlite3 yaml-cpp xxhash csv png z netpbm ${CMAKE_DL_LIBS} pthread)
+    sqlite3 yaml-cpp xxhash csv lz4 png z netpbm ${CMAKE_DL_LIBS} pthread)
 endif()

@@ -48,7 +48,7 @@ pip_install() {
 build() {
   install_packages g++ cmake ninja-build libfmt-dev nlohmann-json3-dev libcli11-dev \
     libsqlite3-dev libyaml-cpp-dev libxxhash-dev libboost-context-dev libeigen3-dev \
-    libpng-dev zlib1g-dev libnetpbm-dev libcsv-dev
+    libpng-dev zlib1g-dev libnetpbm-dev libcsv-dev liblz4-dev
   say "Building $1"
   # A build folder that is already there keeps its settings.
   local first=()

@@ -24,6 +24,9 @@ bool is_real(const runtime::Field& field);
 // A value of the field, as an initialiser for its member.
 std::string member_value(const runtime::Field& field, const Value& value);
 
+// The text that runtime::unpack_image() turns back into `image`.
+std::string pack_image(std::string_view image);
+
 // Joins runtime/ files into one text, to go inside a header's own namespace.
 class Amalgam {
  public:

@@ -28,7 +28,11 @@ inline namespace {edition} {{
 {runtime}
 namespace detail {{
 
-{images}
+inline std::string_view image(std::size_t index) {{
+  static const auto* const images = new std::vector<std::string>{{{images}}};
+  return (*images)[index];
+}}
+
 inline runtime::Dispatcher<runtime::{backend}::Platform>& dispatcher() {{
   // Never destroyed: at exit the driver may go first, and other threads may still be calling.
   static auto* const instance = new runtime::Dispatcher<runtime::{backend}::Platform>(
@@ -120,13 +124,11 @@ std::string field_line(const runtime::Field& field) {
                      is_real(field) ? "double" : "runtime::Integer", optional ? "*" : "", member);
 }
 
-std::string kernel_entry(const runtime::ShippedKernel& kernel, const std::string& image_name) {
-  return fmt::format(
-      "\n   {{{0}, {1}, {2},\n    {3},\n    {4},\n    {5},\n    {6},\n    {{{7}, sizeof {7} - "
-      "1}}}},",
-      cpp_string(kernel.device), cpp_string(kernel.architecture), cpp_string(kernel.problem_key),
-      cpp_string(kernel.problem, 92), kernel.general, cpp_string(kernel.variant, 92),
-      cpp_string(kernel.plan, 92), image_name);
+std::string kernel_entry(const runtime::ShippedKernel& kernel, std::size_t image) {
+  return fmt::format("\n   {{{}, {}, {},\n    {},\n    {},\n    {},\n    {},\n    image({})}},",
+                     cpp_string(kernel.device), cpp_string(kernel.architecture),
+                     cpp_string(kernel.problem_key), cpp_string(kernel.problem, 92), kernel.general,
+                     cpp_string(kernel.variant, 92), cpp_string(kernel.plan, 92), image);
 }
 
 std::string macro_name(const std::string& cpp_namespace) {
@@ -164,18 +166,18 @@ std::string launcher_header(const ExportBundle& bundle) {
   const Signature signature = runtime::read_signature(runtime::read_tree(bundle.signature));
   Amalgam amalgam;
   amalgam.add("runtime/dispatcher.hpp");
+  amalgam.add("runtime/packed_image.hpp");
   amalgam.add("runtime/" + bundle.backend + "_module.hpp");
 
-  std::map<std::string_view, std::string> image_names;
+  std::map<std::string_view, std::size_t> image_numbers;
   std::string images;
   std::string kernels;
   std::set<std::string> texts;
   for (const runtime::ShippedKernel& kernel : shipped_kernels(bundle, texts)) {
-    const auto [entry, fresh] =
-        image_names.emplace(kernel.image, fmt::format("binary_{}", image_names.size()));
+    const auto [entry, fresh] = image_numbers.emplace(kernel.image, image_numbers.size());
     if (fresh) {
-      images += fmt::format("inline constexpr char {}[] =\n    {};\n", entry->second,
-                            cpp_string(kernel.image, 2000));
+      images += fmt::format("\n    runtime::unpack_image({}),",
+                            cpp_string(pack_image(kernel.image), 2000));
     }
     kernels += kernel_entry(kernel, entry->second);
   }
