@@ -49,7 +49,8 @@ std::vector<Setting> read_settings(const std::vector<std::string>& words) {
     if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
       throw InputError({}, fmt::format("expected NAME=VALUE, found '{}'", word));
     }
-    if (word.find('=', equals + 1) != std::string::npos) {
+    // A comprehension may compare.
+    if (word.find('=', equals + 1) < word.find_first_of("[(")) {
       throw InputError({}, fmt::format("in '{}': put a space between NAME=VALUE pairs", word));
     }
     const std::string name = word.substr(0, equals);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/expression/tokens.hpp"
+#include "generator/expression/value_list.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {
@@ -168,6 +169,9 @@ Named<Expression> SymbolTable::read_definitions(const Named<Yaml>& entries,
 
 Value read_value(const std::string& text, const Location& where) {
   if (is_name(text)) return text;
+  if (is_list_expression(text)) {
+    throw InputError(where, fmt::format("expected a single value, found '{:.80}'", text));
+  }
   if (text.find('^') != std::string::npos) {
     throw InputError(where, fmt::format("in '{}': write ** for a power", text));
   }
@@ -176,21 +180,33 @@ Value read_value(const std::string& text, const Location& where) {
   return expression.value({});
 }
 
+std::vector<Value> read_values(const std::string& text, const Location& where, std::size_t& steps) {
+  if (!is_list_expression(text)) return {read_value(text, where)};
+  return Expression{{}, text, where}.answering_for([&] {
+    std::vector<Value> values = evaluate_list_expression(text, steps);
+    if (values.empty()) throw FormulaError("the list is empty");
+    return values;
+  });
+}
+
 std::vector<Value> read_choices(const Yaml& yaml) {
-  const std::vector<Yaml> items = yaml.items();
-  if (items.size() > most_list_values) {
-    throw yaml.error(fmt::format("the list has more than {} values", most_list_values));
-  }
   std::vector<Value> values;
-  for (const Yaml& item : items) {
-    const Value value = read_value(item.text(), item.where());
-    if (runtime::is_word(value)) require_name(as_word(value), item.where());
-    if (find_value(values, value) != values.end())
-      throw item.error(item.text() + " is listed twice");
-    if (!values.empty() && runtime::is_word(value) != runtime::is_word(values[0])) {
-      throw item.error("a list of values cannot mix words and numbers");
+  std::size_t steps = 0;
+  for (const Yaml& item : yaml.items()) {
+    const std::vector<Value> more = read_values(item.text(), item.where(), steps);
+    if (values.size() + more.size() > most_list_values) {
+      throw yaml.error(fmt::format("the list has more than {} values", most_list_values));
     }
-    values.push_back(value);
+    for (const Value& value : more) {
+      if (runtime::is_word(value)) require_name(as_word(value), item.where());
+      if (find_value(values, value) != values.end()) {
+        throw item.error((more.size() == 1 ? item.text() : to_text(value)) + " is listed twice");
+      }
+      if (!values.empty() && runtime::is_word(value) != runtime::is_word(values[0])) {
+        throw item.error("a list of values cannot mix words and numbers");
+      }
+      values.push_back(value);
+    }
   }
   if (values.empty()) throw yaml.error("the list is empty");
   return values;

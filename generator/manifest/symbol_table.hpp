@@ -63,6 +63,10 @@ class SymbolTable {
 // One value of a parameter or a field: a number, true, false, or else a word.
 Value read_value(const std::string& text, const Location& where);
 
+// That one, or the values of a range or another list expression, of which there is at least one.
+// `steps` is as for evaluate_list_expression().
+std::vector<Value> read_values(const std::string& text, const Location& where, std::size_t& steps);
+
 // A non-empty list of distinct values, all words or all numbers.
 std::vector<Value> read_choices(const Yaml& yaml);
 

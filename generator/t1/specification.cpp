@@ -1,4 +1,5 @@
 #include "generator/t1/specification.hpp"
+#include "generator/expression/value_list.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "generator/manifest/operation.hpp"
@@ -22,10 +21,6 @@ std::vector<Setting> search_options(const std::string& path);
 // Only the parameters and conditions, whatever the kernel is written in and whether or not it is
 // here.
 Family load_family(const std::string& path);
-
-// A parameter's `Values`: Python's lists, tuples, range(), list(), comprehensions, and + between
-// them. Throws FormulaError, and does so early for a list that would be too long.
-std::vector<Value> evaluate_list(std::string_view text);
 
 }  // namespace tilesmith::t1
 

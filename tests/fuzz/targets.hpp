@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "generator/expression/expression.hpp"
-#include "generator/t1/t1.hpp"
+#include "generator/expression/value_list.hpp"
 #include "runtime/notation.hpp"
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"
@@ -64,7 +64,7 @@ inline int expressions(std::string_view text) {
   const std::string stored = to_notation(fold(tree, x));
   require(value_of(runtime::read_tree(stored), y) == value_of(tree, merged(x, y)),
           "folding and storing keep the value");
-  return parsed + accepts<FormulaError>([&] { t1::evaluate_list(text); });
+  return parsed + accepts<FormulaError>([&] { evaluate_list(text); });
 }
 
 // The first and the last row of each input, as `run` would ask for them.

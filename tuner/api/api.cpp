@@ -38,18 +38,22 @@ Tuned tune(const TuneOptions& options, Reporter& reporter, const std::stop_token
   std::vector<Setting> settings;
   for (const auto& [name, text] : options.settings) settings.push_back({name, text, {name}});
   for (const std::string& family : options.families) settings.push_back({"families", family});
-  Campaign campaign = read_campaign(options.target, words_of(options.fields), settings);
   const unsigned jobs = options.jobs > 0 ? options.jobs : std::thread::hardware_concurrency();
-  campaign.measure.jobs = static_cast<int>(std::clamp(jobs, 1U, 1024U));
-  campaign.measure.seed = options.seed;
-  campaign.measure.worker_program = options.program;
-  const auto for_every_card = [&](const std::string&) -> Reporter& { return reporter; };
-  const CampaignWinners result = collect_winners(campaign, options.database, reporter, [&] {
-    return CampaignRunner(campaign, chosen_devices(options.device), options.database,
-                          for_every_card, stop)
-        .run();
-  });
-  return {transformed(result.winners, winner_of), result.missing};
+  Tuned tuned;
+  for (Campaign& campaign : read_campaigns(options.target, words_of(options.fields), settings)) {
+    campaign.measure.jobs = static_cast<int>(std::clamp(jobs, 1U, 1024U));
+    campaign.measure.seed = options.seed;
+    campaign.measure.worker_program = options.program;
+    const auto for_every_card = [&](const std::string&) -> Reporter& { return reporter; };
+    const CampaignWinners result = collect_winners(campaign, options.database, reporter, [&] {
+      return CampaignRunner(campaign, chosen_devices(options.device), options.database,
+                            for_every_card, stop)
+          .run();
+    });
+    append(tuned.winners, transformed(result.winners, winner_of));
+    tuned.missing += result.missing;
+  }
+  return tuned;
 }
 
 std::vector<Winner> best(const Query& query) {

@@ -3,20 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
-#include "generator/manifest/test_case.hpp"
 #include "generator/space/space.hpp"
 #include "generator/t1/t1.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/units.hpp"
+#include "tuner/campaign/problem_entry.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
 namespace {
 
-constexpr std::size_t max_problems = 10'000;
 constexpr Seconds default_budget{10};
 
 const std::vector<std::string> option_keys{"budget",        "trials",    "strategy",
@@ -44,7 +42,7 @@ void apply_option(const Setting& option, Campaign& campaign) {
     campaign.portfolio = read_count(text, where);
   } else if (key == "portfolio_budget") {
     campaign.portfolio_budget = read_duration(text, where);
-  } else if (key != "families") {
+  } else if (key != "families" && key != "operation") {
     throw InputError({}, unknown("setting", key, option_keys));
   }
 }
@@ -55,76 +53,51 @@ std::vector<Setting> listed(const Yaml& file, const std::string& key) {
   });
 }
 
-void add_problem(const std::vector<Setting>& settings, const Location& where, Campaign& campaign) {
-  const Scope problem = read_problem(campaign.operation->signature, settings, where);
-  // Whatever the operation cannot evaluate is found now, before anything is changed.
-  try {
-    problem_cases(*campaign.operation, problem, 0);
-    campaign.operation->flops.real(problem);
-    campaign.operation->bytes.real(problem);
-  } catch (const InputError& error) {
-    throw InputError(where, error.what());
-  }
-  campaign.problems.push_back(problem);
+// The items of a list that TILESMITH_RECORD wrote, each as its operation's name and its fields.
+Named<Yaml> recorded_calls(const Yaml& file) {
+  if (file.items().empty()) throw file.error("there are no problems");
+  return transformed(file.items(), [](const Yaml& item) {
+    if (item.is_map() && item.entries().size() == 1 && item.entries()[0].second.is_map())
+      return item.entries()[0];
+    throw item.error(
+        "expected the keys 'operation' and 'problems', or lines of '- OPERATION: {...}'");
+  });
 }
 
-void check_problem_count(const Yaml& list) {
-  double total = 0;
-  for (const Yaml& entry : list.items()) {
-    double count = 1;
-    for (const auto& [name, values] : entry.entries()) {
-      if (values.items().empty()) throw values.error("the list is empty");
-      count *= static_cast<double>(values.items().size());
-    }
-    total += count;
-    if (total > max_problems) {
-      throw entry.error(fmt::format("the campaign has more than {} problems", max_problems));
-    }
+// The same as an ordinary campaign, for one operation.
+Yaml calls_as_campaign(const Yaml& file, const std::string& operation) {
+  std::vector<Yaml> problems;
+  for (const auto& [name, fields] : recorded_calls(file)) {
+    if (name == operation) problems.push_back(fields);
   }
+  if (problems.empty()) throw InputError({file.where().file}, "it has no call of " + operation);
+  return Yaml::map({{"problems", Yaml::list(problems, file.where())}}, file.where());
 }
 
-// Every combination of an entry's lists, the last key varying fastest.
-std::vector<std::vector<Setting>> combinations(const Yaml& entry, const Signature& signature) {
-  std::vector<std::vector<Setting>> result{{}};
-  for (const auto& [name, values] : entry.entries()) {
-    const std::vector<Yaml> items = values.items();
-    // A wrong key is refused before it is copied into every combination.
-    read_fields(signature, {{name, items[0].text(), items[0].where()}});
-    std::vector<std::vector<Setting>> longer;
-    for (const std::vector<Setting>& prefix : result) {
-      for (const Yaml& item : items) {
-        longer.push_back(prefix);
-        longer.back().push_back({name, item.text(), item.where()});
-      }
-    }
-    result = std::move(longer);
+std::vector<Setting> operations_in(const Yaml& file) {
+  std::vector<Setting> operations;
+  if (!file.is_list()) {
+    const Yaml name = file.at("operation");
+    return {{"operation", name.text(), name.where()}};
   }
-  return result;
+  for (const auto& [name, fields] : recorded_calls(file)) {
+    if (std::ranges::count(operations, name, &Setting::text) > 0) continue;
+    require_builtin(name, fields.where());
+    operations.push_back({"operation", name, fields.where()});
+  }
+  return operations;
 }
 
-void read_problems(const Yaml& list, Campaign& campaign) {
-  check_problem_count(list);
-  for (const Yaml& entry : list.items()) {
-    for (const auto& settings : combinations(entry, campaign.operation->signature)) {
-      add_problem(settings, entry.where(), campaign);
-    }
-  }
-  if (campaign.problems.empty()) throw list.error("there are no problems");
-  std::set<Scope> seen;
-  std::erase_if(campaign.problems, [&](const Scope& each) { return !seen.insert(each).second; });
-}
-
-void read_file(const Yaml& file, const std::vector<Setting>& families, Campaign& campaign) {
-  std::vector<std::string> keys{"operation", "problems", "families"};
-  append(keys, option_keys);
-  const Yaml name = file.allow(keys).at("operation");
-  campaign.operation = std::make_unique<Operation>(open_operation(name.text(), name.where()));
-  campaign.operation_name = looks_like_path(name.text()) && !t1::is_specification(name.text())
-                                ? beside(name.where().file, name.text())
-                                : campaign.operation->name();
+void read_file(Yaml file, const std::vector<Setting>& families, Campaign& campaign) {
+  if (file.is_list()) file = calls_as_campaign(file, campaign.operation->name());
   campaign.families =
       select_families(*campaign.operation, families.empty() ? listed(file, "families") : families);
-  read_problems(file.at("problems"), campaign);
+  const Yaml problems = file.at("problems");
+  const auto entry = [&](const Yaml& each) {
+    return read_entry(each, campaign.operation->signature);
+  };
+  add_problems(transformed(problems.items(), entry), campaign);
+  if (campaign.problems.empty()) throw problems.error("there are no problems");
   for (const std::string& key : option_keys) {
     if (const auto value = file.find(key))
       apply_option({key, value->text(), value->where()}, campaign);
@@ -140,43 +113,37 @@ std::optional<Yaml> campaign_file(const std::string& target) {
                      "new NAME` writes a pair to start from");
   }
   Yaml file = Yaml::load(target);
+  if (file.is_list()) return file;
   if (file.find("family")) throw file.error("this is a family manifest, which --family takes");
-  return file.find("buffers") ? std::nullopt : std::optional(file);
+  if (file.find("buffers")) return std::nullopt;
+  std::vector<std::string> keys{"operation", "problems", "families"};
+  append(keys, option_keys);
+  return file.allow(keys);
 }
 
-}  // namespace
-
-bool Campaign::covers(const Variant& variant) const {
-  const Scope values = variant.values();
-  return std::ranges::count(families, variant.family) > 0 &&
-         std::ranges::all_of(pinned, [&](const auto& pin) {
-           return values.contains(pin.first) && values.at(pin.first) == pin.second;
-         });
-}
-
-bool is_campaign_file(const std::string& target) {
-  return looks_like_path(target) && !t1::is_specification(target) &&
-         Yaml::load(target).find("problems");
-}
-
-Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
-                       const std::vector<Setting>& options) {
-  Campaign campaign{.strategy = strategy_names()[0]};
+Campaign read_for(const Setting& operation, const std::optional<Yaml>& file,
+                  const std::vector<std::string>& fields, const std::vector<Setting>& options) {
+  Campaign campaign{
+      .operation = std::make_unique<Operation>(open_operation(operation.text, operation.where)),
+      .strategy = strategy_names()[0]};
+  campaign.operation_name = looks_like_path(operation.text) && !t1::is_specification(operation.text)
+                                ? beside(operation.where.file, operation.text)
+                                : campaign.operation->name();
   std::vector<Setting> families = options;
   std::erase_if(families, [](const Setting& option) { return option.name != "families"; });
   std::vector<Setting> settings = read_settings(fields);
 
-  if (const std::optional<Yaml> file = campaign_file(target)) {
+  if (file) {
     read_file(*file, families, campaign);
     campaign.pinned = take_pins(settings, campaign.families);
     if (!settings.empty()) {
       throw InputError({}, fmt::format("'{}' is no parameter, and the problems come from {}",
-                                       settings[0].name, target));
+                                       settings[0].name, file->where().file));
     }
   } else {
-    campaign.operation = std::make_unique<Operation>(open_operation(target));
-    if (t1::is_specification(target)) {
-      for (const Setting& option : t1::search_options(target)) apply_option(option, campaign);
+    if (t1::is_specification(operation.text)) {
+      for (const Setting& option : t1::search_options(operation.text))
+        apply_option(option, campaign);
     }
     campaign.families = select_families(*campaign.operation, families);
     campaign.pinned = take_pins(settings, campaign.families);
@@ -186,8 +153,12 @@ Campaign read_campaign(const std::string& target, const std::vector<std::string>
         if (std::ranges::count(known, parameter.name) == 0) known.push_back(parameter.name);
       }
     }
-    for (const Setting& each : settings) require_known({}, "field or parameter", each.name, known);
-    add_problem(settings, {}, campaign);
+    ProblemEntry entry;
+    for (const Setting& each : settings) {
+      require_known({}, "field or parameter", each.name, known);
+      entry.fields.push_back({each});
+    }
+    add_problems({entry}, campaign);
   }
 
   // A budget on the command line replaces the file's, whichever way each is stated.
@@ -200,6 +171,53 @@ Campaign read_campaign(const std::string& target, const std::vector<std::string>
     campaign.budget.time = default_budget;
   }
   return campaign;
+}
+
+}  // namespace
+
+bool Campaign::covers(const Variant& variant) const {
+  const Scope values = variant.values();
+  return std::ranges::count(families, variant.family) > 0 &&
+         std::ranges::all_of(pinned, [&](const auto& pin) {
+           return values.contains(pin.first) && values.at(pin.first) == pin.second;
+         });
+}
+
+bool is_campaign_file(const std::string& target) { return campaign_file(target).has_value(); }
+
+std::vector<Campaign> read_campaigns(const std::string& target,
+                                     const std::vector<std::string>& fields,
+                                     const std::vector<Setting>& options) {
+  const std::optional<Yaml> file = campaign_file(target);
+  const auto given = std::ranges::find(options, "operation", &Setting::name);
+  std::vector<Setting> operations{{"operation", target}};
+  if (given != options.end()) {
+    if (!file) throw InputError(given->where, "it goes with a campaign file");
+    operations[0].text = given->text;
+  } else if (file) {
+    operations = operations_in(*file);
+  }
+  return transformed(operations,
+                     [&](const Setting& each) { return read_for(each, file, fields, options); });
+}
+
+Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
+                       const std::vector<Setting>& options) {
+  std::vector<Campaign> campaigns = read_campaigns(target, fields, options);
+  if (campaigns.size() == 1) return std::move(campaigns[0]);
+  throw InputError({target}, "it has calls of several operations: choose one with --operation");
+}
+
+void require_builtin(const std::string& operation, const Location& where) {
+  if (std::ranges::count(builtin_operations(), operation) > 0) return;
+  throw InputError(
+      where, fmt::format("'{:.80}' is not built in: give its file with --operation", operation));
+}
+
+double rough_seconds(const Operation& operation, const Scope& problem) {
+  constexpr double launch = 5e-6;
+  return launch +
+         std::max(operation.flops.real(problem) / 1e14, operation.bytes.real(problem) / 1e12);
 }
 
 Campaign t1::read_space(const std::string& path, const std::vector<std::string>& pins) {

@@ -1,6 +1,7 @@
-// What to tune, and how hard: from a campaign file, or from a command line's one problem.
+// What to tune, and how hard: from a campaign file, or from a command line.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,7 @@ struct Campaign {
   std::vector<Scope> problems;
   Scope pinned;  // Parameters that take only one value.
   Budget budget;
+  std::map<Scope, double> budget_factors;  // Of the problems that have one.
   std::string strategy;
   MeasureSettings measure;
   bool retry = false;  // Variants that failed in earlier runs are tried again.
@@ -40,6 +42,12 @@ struct Campaign {
     return problem_key(operation->signature, problems[problem]);
   }
 
+  Budget budget_for(const Scope& problem) const {
+    const auto factor = budget_factors.find(problem);
+    if (!budget.time || factor == budget_factors.end()) return budget;
+    return {*budget.time * factor->second, budget.trials};
+  }
+
   // A problem has a winner for each timing mode and objective. Whether these are the campaign's.
   bool is_ranked_like(const db::Conditions& other) const {
     return other.timing == name(measure.timing) && other.objective == db::Conditions().objective;
@@ -48,10 +56,21 @@ struct Campaign {
 
 bool is_campaign_file(const std::string& target);
 
-// `target` is a campaign file, or else an operation with `fields` for its problem and pins.
+// `target` is a campaign file, or else an operation with `fields` for its problems and pins.
 // `options` have the names of a campaign file's keys, and take precedence over them.
 Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
                        const std::vector<Setting>& options);
+
+// The same, but a list of recorded calls gives a campaign for each of its operations.
+std::vector<Campaign> read_campaigns(const std::string& target,
+                                     const std::vector<std::string>& fields,
+                                     const std::vector<Setting>& options);
+
+// A recorded call has only its operation's name, which finds no file.
+void require_builtin(const std::string& operation, const Location& where);
+
+// One call's time on any recent card, in round figures. It need only put problems in proportion.
+double rough_seconds(const Operation& operation, const Scope& problem);
 
 namespace t1 {
 

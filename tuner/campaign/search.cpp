@@ -98,7 +98,7 @@ class Search {
   }
 
   bool within_budget() {
-    const Budget& budget = campaign_.budget;
+    const Budget budget = campaign_.budget_for(problem_run_.context.problem);
     if (budget.trials && std::cmp_greater_equal(state_.trials, *budget.trials)) return false;
     if (!budget.time) return true;
     const Seconds left = *budget.time - spent_ - (now() - last_trial_);

@@ -11,9 +11,10 @@
 namespace tilesmith {
 
 using CommandFunction = int(Command&);
-CommandFunction devices_command, tune_command, best_command, trials_command, report_command,
-    export_command, merge_command, run_command, bench_command, profile_command, new_command,
-    space_command, compile_command, replay_command, ckprofiler_command, clblast_command;
+CommandFunction devices_command, tune_command, shapes_command, best_command, trials_command,
+    report_command, export_command, merge_command, run_command, bench_command, profile_command,
+    new_command, space_command, compile_command, replay_command, ckprofiler_command,
+    clblast_command;
 
 // In the order of the help.
 constexpr struct {
@@ -23,6 +24,7 @@ constexpr struct {
 } commands[]{
     {"devices", devices_command, "List the devices that can be tuned on"},
     {"tune", tune_command, "Search for the fastest right variant of each problem"},
+    {"shapes", shapes_command, "Make a campaign of the calls in a program's log; needs no GPU"},
     {"best", best_command, "Show winners, or the nearest one for an untuned problem"},
     {"trials", trials_command, "Show every attempt, with the reason for each failure"},
     {"report", report_command, "Write the results as one HTML page, with charts; needs no GPU"},

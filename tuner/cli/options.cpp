@@ -32,7 +32,10 @@ void CampaignOptions::add_problems(Command& command) {
       .argument("CAMPAIGN|OPERATION", target,
                 "A campaign file, a built-in operation or an operation file")
       .arguments("NAME=VALUE", fields,
-                 "The problem, after an operation. A parameter's name pins that parameter");
+                 "The problems, after an operation: a value, [a, b] or range(a, b, step). A "
+                 "parameter's name pins that parameter");
+  add_key(command, "--operation", "operation", "NAME|FILE",
+          "In place of a campaign's own. Of recorded calls, only this one's");
   add_key(command, "--max-workspace", "max_workspace", "SIZE",
           "The most scratch memory for a call (256MiB)");
 }
@@ -81,18 +84,17 @@ DeviceName CampaignOptions::chosen_device() const {
 }
 
 Campaign CampaignOptions::read() const {
-  Campaign campaign = read_without_device();
+  Campaign campaign = read_campaign(target, fields, overrides);
+  set_jobs_and_seed(campaign);
   campaign.measure.device = chosen_device();
   return campaign;
 }
 
-Campaign CampaignOptions::read_without_device() const {
-  Campaign campaign = read_campaign(target, fields, overrides);
+void CampaignOptions::set_jobs_and_seed(Campaign& campaign) const {
   cpu_set_t cores;
   const bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
   campaign.measure.jobs = jobs > 0 ? jobs : knows_cores ? CPU_COUNT(&cores) : 1;
   campaign.measure.seed = seed;
-  return campaign;
 }
 
 std::vector<std::string> CampaignOptions::words() const {

@@ -39,7 +39,7 @@ struct CampaignOptions {
 
   DeviceName chosen_device() const;
   Campaign read() const;
-  Campaign read_without_device() const;  // For `tune`, whose --device may be a list.
+  void set_jobs_and_seed(Campaign& campaign) const;
 
   // The target, fields, overrides and device, for the command line of another process.
   std::vector<std::string> words() const;

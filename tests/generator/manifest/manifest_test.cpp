@@ -62,6 +62,16 @@ TEST_CASE("a suggestion is made only when something is near") {
   CHECK(unknown("key", "zzzzzz", {"budget"}) == "unknown key 'zzzzzz'; expected one of: budget");
 }
 
+TEST_CASE("a parameter's values may be ranges") {
+  Workbench bench;
+  const Family& family = bench.load(
+      "parameters:\n  tile: [1, 'range(8, 25, 8)']\n  depth: [2 ** i for i in range(3)]\n"
+      "steps: {launch: copy, grid: depth, block: tile}\n");
+  CHECK(family.parameters[0].values ==
+        std::vector<Value>{Integer{1}, Integer{8}, Integer{16}, Integer{24}});
+  CHECK(family.parameters[1].values == std::vector<Value>{Integer{1}, Integer{2}, Integer{4}});
+}
+
 TEST_CASE("a faulty family manifest is refused with its line") {
   const std::string launch = "steps:\n  - launch: copy\n    grid: n\n    block: 32\n";
   const Cases cases{
@@ -70,6 +80,8 @@ TEST_CASE("a faulty family manifest is refused with its line") {
       {"parameters: {n: [1]}\n", ":3: the name 'n' is taken"},
       {"parameters: {tile-m: [1]}\n", ":3: 'tile-m' cannot be a name"},
       {"parameters: {tile: []}\n", ":3: the list is empty"},
+      {"parameters: {tile: [2, range(4)]}\n", ":3: 2 is listed twice"},
+      {"parameters: {tile: range(5000)}\n", ":3: the list has more than 4096 values"},
       {"parameters: {tile: [2, 2.0]}\n", ":3: 2.0 is listed twice"},
       {"parameters: {tile: [1, big]}\n", ":3: a list of values cannot mix words and numbers"},
       {"parameters: {tile: [1]}\nconstraints:\n  - n > 0\n  - tiel > 0\n",

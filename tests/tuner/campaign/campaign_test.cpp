@@ -61,6 +61,46 @@ problems:
         "m=2 n=8 k=4 dtype=f32 a=row b=col ldc=9\n");
 }
 
+TEST_CASE("ranges stand for their values, in a file and on the command line") {
+  const auto problems = [](const std::string& fields) {
+    return campaign_from("operation: gemm\nproblems:\n- " + fields).problems;
+  };
+  const auto expected = problems("{m: [1, 8, 16], n: [1, 2, 4], k: [3, 5], dtype: [f32, bf16]}");
+  CHECK(problems("m: [1, 'range(8, 17, 8)']\n  n: [2 ** i for i in range(3)]\n"
+                 "  k: range(3, 7, 2)\n  dtype: '[f32] + [bf16]'") == expected);
+  CHECK(read_campaign("gemm",
+                      {"m=[1] + list(range(8, 17, 8))", "n=[x for x in range(1, 5) if x != 3]",
+                       "k=range(3,7,2)", "dtype=[f32, bf16]"},
+                      {})
+            .problems == expected);
+}
+
+TEST_CASE("a range that is empty, too long or too slow is refused") {
+  const auto refuses = [](const std::vector<std::string>& fields, const char* message) {
+    CHECK_THROWS_WITH_AS(read_campaign("gemm", fields, {}), doctest::Contains(message), InputError);
+  };
+  refuses({"m=range(9, 1)"}, "the list is empty");
+  refuses({"m=range(1, 10 ** 15)"}, "may have 100000");
+  refuses({"m=range(1, 200)", "n=range(1, 200)"}, "more than 10000 problems");
+  refuses({"m=range(9)", "n=1", "k=1"}, "m must be at least 1");
+  refuses({"split_k=[1, 2]"}, "expected a single value");
+  std::string text = "operation: gemm\nproblems:\n";
+  for (int i = 0; i < 30; ++i) text += "- m: [x for x in range(99999) if x == 1]\n";
+  CHECK_THROWS_WITH(campaign_from(text), doctest::Contains("takes too long"));
+}
+
+TEST_CASE("a problem's budget_factor multiplies its time, whoever gives that") {
+  const auto text = [](const std::string& factor) {
+    return "operation: gemm\nproblems: [{m: 1, n: 1, k: 1}, {m: 2, n: 1, k: 1, budget_factor: " +
+           factor + "}]";
+  };
+  const Campaign campaign = campaign_from(text("2.5"), {{"budget", "2s", {}}});
+  CHECK(campaign.budget_for(campaign.problems[0]).time == Seconds(2));
+  CHECK(campaign.budget_for(campaign.problems[1]).time == Seconds(5));
+  for (const char* bad : {"0", "-1", "much", "1e9"})
+    CHECK_THROWS_AS(campaign_from(text(bad)), InputError);
+}
+
 TEST_CASE("each key of a campaign takes effect, and options take precedence") {
   const std::string text =
       one_problem +

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/lists.hpp"
 #include "tuner/campaign/tune.hpp"
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
@@ -34,30 +35,43 @@ slurm::Submission submission(const Options& options) {
 }
 
 int run_tune(const Options& options, Format format) {
-  Campaign campaign = options.read_without_device();
-  campaign.retry = options.retry;
-  campaign.refit = options.refit;
-  if (campaign.refit && !campaign.portfolio)
-    throw InputError({"--refit"}, "it goes with a portfolio");
-  if (options.slurm && campaign.portfolio)
-    throw InputError({"--slurm"}, "it cannot make a portfolio");
+  std::vector<Campaign> campaigns =
+      read_campaigns(options.target, options.fields, options.overrides);
+  for (Campaign& campaign : campaigns) {
+    options.set_jobs_and_seed(campaign);
+    campaign.retry = options.retry;
+    campaign.refit = options.refit;
+    if (campaign.refit && !campaign.portfolio)
+      throw InputError({"--refit"}, "it goes with a portfolio");
+    if (options.slurm && campaign.portfolio)
+      throw InputError({"--slurm"}, "it cannot make a portfolio");
+  }
+  if (options.slurm && campaigns.size() > 1) {
+    throw InputError({"--slurm"}, "it takes one operation: choose it with --operation");
+  }
   if (!options.slurm && (options.dry_run || options.shards > 0)) {
     throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
   }
   if (options.dry_run) {
-    print_text(slurm::dry_run(campaign, submission(options)));
+    print_text(slurm::dry_run(campaigns[0], submission(options)));
     return 0;
   }
   const auto devices = options.slurm ? std::vector<DeviceName>() : chosen_devices(options.device);
   if (!options.slurm && !options.assigned.empty()) {
     const auto [won, wanted] =
-        slurm::run_shard(campaign, options.assigned, devices, options.database);
+        slurm::run_shard(campaigns[0], options.assigned, devices, options.database);
     return won.size() < wanted ? 1 : 0;
   }
-  const auto [winners, missing] = collect_winners(campaign, options.database, warnings(), [&] {
-    return options.slurm ? slurm::tune_on_slurm(campaign, submission(options))
-                         : tune_in_terminal(campaign, devices, options.database);
-  });
+  std::vector<Answer> winners;
+  std::size_t missing = 0;
+  for (const Campaign& campaign : campaigns) {
+    const CampaignWinners result = collect_winners(campaign, options.database, warnings(), [&] {
+      return options.slurm ? slurm::tune_on_slurm(campaign, submission(options))
+                           : tune_in_terminal(campaign, devices, options.database);
+    });
+    append(winners, result.winners);
+    missing += result.missing;
+  }
   print(winner_rows(winners), format);
   if (missing == 0) return 0;
   throw JobError(
@@ -70,6 +84,7 @@ int tune_command(Command& command) {
   command.examples(
       {"tilesmith tune configs/gemm-splitk.yaml",
        "tilesmith tune gemm m=16 n=2048 k=8192 dtype=f16 --budget 30s",
+       "tilesmith tune gemm 'm=range(8, 65, 8)' 'n=[4096, 6144]' k=4096",
        "tilesmith tune gemm m=64 n=64 k=64 dtype=f32 split_k=4 --device host --trials 20",
        "tilesmith tune configs/gemm-llm.yaml --device all",
        "tilesmith tune configs/gemm-llm.yaml --slurm \"-p nvidia --gres=gpu:1 -c 16\" --shards 8"});

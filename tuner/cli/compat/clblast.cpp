@@ -7,6 +7,7 @@
 #include "tuner/bench/bench.hpp"
 #include "tuner/cli/compat/adapter.hpp"
 #include "tuner/cli/signals.hpp"
+#include "tuner/formats/blas_call.hpp"
 
 namespace tilesmith {
 namespace {
@@ -69,26 +70,12 @@ class ClblastFlags {
     return result;
   }
 
-  // The same product for gemm. A column-major C is the row-major C' = B' A'. So A and B change
-  // places, and each keeps its flag.
+  // The same product for gemm.
   std::vector<std::string> fields() const {
-    const auto pick = [&](const char* usual, const char* swapped) {
-      return (*this)[column_major() ? swapped : usual];
-    };
-    const auto field = [](const char* name, const auto& value) {
-      return fmt::format("{}={}", name, value);
-    };
-    return {field("m", pick("m", "n")),
-            field("n", pick("n", "m")),
-            field("k", (*this)["k"]),
-            fmt::format("dtype=f{}", (*this)["precision"]),
-            field("a", pick("transA", "transB") == 111 ? "row" : "col"),
-            field("b", pick("transB", "transA") == 111 ? "row" : "col"),
-            field("lda", pick("lda", "ldb")),
-            field("ldb", pick("ldb", "lda")),
-            field("ldc", (*this)["ldc"]),
-            field("alpha", alpha),
-            field("beta", beta)};
+    const auto& flags = *this;
+    return gemm_fields({column_major(), flags["transA"] != 111, flags["transB"] != 111, flags["m"],
+                        flags["n"], flags["k"], flags["lda"], flags["ldb"], flags["ldc"],
+                        fmt::format("f{}", flags["precision"]), alpha, beta});
   }
 
   Integer offset(const std::string& buffer) const {

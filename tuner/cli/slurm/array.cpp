@@ -28,6 +28,7 @@ Folder folder_for(const Campaign& campaign, const Submission& submission) {
       campaign.budget.time.value_or(Seconds(0)).count(), campaign.budget.trials.value_or(0),
       campaign.strategy, name(measure.timing), measure.timeout.value_or(Seconds(0)).count(),
       measure.deterministic, measure.max_workspace);
+  for (const auto& entry : campaign.budget_factors) identity += fmt::format(" {}", entry.second);
   for (const Family* family : campaign.families) identity += family->hash;
   return Folder(fs::absolute(submission.database + ".slurm") / content_hash(identity).substr(0, 8));
 }

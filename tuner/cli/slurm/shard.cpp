@@ -17,11 +17,11 @@ namespace {
 // problems in proportion.
 double expected_seconds(const Campaign& campaign, const Scope& problem) {
   const double flops = campaign.operation->flops.real(problem);
-  const double call = std::max(flops / 1e14, campaign.operation->bytes.real(problem) / 1e12);
+  const double call = rough_seconds(*campaign.operation, problem);
   const double trial = 0.05 + 10 * call;
   const double race = 1 + 500 * call;
   const double references = flops / 1e12;
-  const auto& [time, trials] = campaign.budget;
+  const auto [time, trials] = campaign.budget_for(problem);
   double search = time ? time->count() : INFINITY;
   if (trials || !time)
     search = std::min(search, trial * static_cast<double>(trials.value_or(1000)));

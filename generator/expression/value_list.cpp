@@ -1,4 +1,5 @@
-// The part of Python that makes lists.
+#include "generator/expression/value_list.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,10 +8,9 @@
 
 #include "generator/expression/expression.hpp"
 #include "generator/expression/tokens.hpp"
-#include "generator/t1/t1.hpp"
 #include "support/lists.hpp"
 
-namespace tilesmith::t1 {
+namespace tilesmith {
 namespace {
 
 constexpr Integer longest_range = 100'000;
@@ -59,6 +59,15 @@ std::string spelling(Tokens tokens) {
 
 class Interpreter {
  public:
+  Interpreter(std::size_t& steps, bool has_bare_words)
+      : steps_(steps), has_bare_words_(has_bare_words) {}
+
+  List run(std::string_view text) && {
+    const std::vector<Token> tokens = tokenize(text);
+    return sum(Tokens(tokens).first(tokens.size() - 1), {}, 0);
+  }
+
+ private:
   List sum(Tokens tokens, const Scope& scope, int depth) {
     spend(tokens.size(), depth);
     List values;
@@ -70,7 +79,6 @@ class Interpreter {
     return values;
   }
 
- private:
   void spend(std::size_t steps, int depth = 0) {
     if (depth > deepest) throw FormulaError("the list is nested too deeply");
     steps_ += steps;
@@ -149,6 +157,8 @@ class Interpreter {
 
   Value scalar(Tokens tokens, const Scope& scope) {
     if (tokens.empty()) throw FormulaError("a value is missing");
+    const bool is_lone_name = tokens.size() == 1 && tokens[0].kind == Token::Kind::name;
+    if (has_bare_words_ && is_lone_name && !scope.contains(tokens[0].text)) return tokens[0].text;
     const auto [entry, is_new] = parsed_.try_emplace(tokens.data());
     if (is_new) {
       Node tree = parse_expression(spelling(tokens));
@@ -159,14 +169,26 @@ class Interpreter {
   }
 
   std::map<const Token*, std::pair<std::size_t, Node>> parsed_;  // Each with its size.
-  std::size_t steps_ = 0;
+  std::size_t& steps_;
+  bool has_bare_words_;
 };
 
 }  // namespace
 
 std::vector<Value> evaluate_list(std::string_view text) {
-  const std::vector<Token> tokens = tokenize(text);
-  return Interpreter().sum(Tokens(tokens).first(tokens.size() - 1), {}, 0);
+  std::size_t steps = 0;
+  return Interpreter(steps, false).run(text);
 }
 
-}  // namespace tilesmith::t1
+// YAML takes the brackets off a comprehension that is not quoted.
+bool is_list_expression(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("( "), text.size()));
+  return text.starts_with('[') || text.starts_with("range(") || text.starts_with("list(") ||
+         text.find(" for ") != std::string_view::npos;
+}
+
+std::vector<Value> evaluate_list_expression(std::string_view text, std::size_t& steps) {
+  return Interpreter(steps, true).run(fmt::format("({})", text));
+}
+
+}  // namespace tilesmith

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "generator/t1/t1.hpp"
+#include "generator/expression/value_list.hpp"
 #include "tests/common/program.hpp"
 
 namespace tilesmith::test {
@@ -10,7 +10,7 @@ namespace {
 std::string listed(const std::string& text) {
   try {
     std::vector<std::string> words;
-    for (const Value& value : t1::evaluate_list(text)) words.push_back(to_text(value));
+    for (const Value& value : evaluate_list(text)) words.push_back(to_text(value));
     return fmt::format("{}", fmt::join(words, " "));
   } catch (const FormulaError& error) {
     return error.what();

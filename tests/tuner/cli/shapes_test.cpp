@@ -1,0 +1,160 @@
+#include <fmt/format.h>
+
+#include "support/files.hpp"
+#include "tests/common/program.hpp"
+#include "tuner/campaign/campaign.hpp"
+
+namespace tilesmith::test {
+namespace {
+
+using Keys = std::set<std::string>;
+
+struct Shapes {
+  Sandbox sandbox;
+  std::string remarks;
+  Campaign campaign;
+
+  explicit Shapes(const std::string& log, const std::string& options = "") {
+    sandbox.write("log", log);
+    remarks = succeed(sandbox, "tilesmith shapes log -o c.yaml " + options).err;
+    campaign = read_campaign(sandbox.path("c.yaml"), {}, {});
+  }
+
+  Keys keys() const {
+    Keys all;
+    for (std::size_t i = 0; i < campaign.problems.size(); ++i) all.insert(campaign.key(i));
+    return all;
+  }
+
+  double seconds(std::size_t i) const {
+    return campaign.budget_for(campaign.problems[i]).time->count();
+  }
+};
+
+// PyTorch 2.11 wrote both logs, for the same calls on an H200.
+std::string real_log(const std::string& name) {
+  return read_file(source_path("tests/tuner/cli/data/logs/" + name));
+}
+
+const Keys in_both_logs{
+    "m=64 n=6144 k=4096 dtype=bf16 a=row b=col",               // linear(x, w)
+    "m=16 n=768 k=512 dtype=f16 a=row b=col",                  // linear(x, w, bias)
+    "m=128 n=384 k=256 dtype=f16 a=row b=row",                 // a @ b
+    "m=120 n=376 k=256 dtype=f16 a=col b=row",                 // a.T @ b
+    "m=112 n=368 k=256 dtype=f16 a=col b=col",                 // a.T @ b.T
+    "m=96 n=160 k=192 dtype=bf16 a=row b=col lda=320 ldb=256"  // a[:, :192] @ b[:, :192].T
+};
+
+Keys with(Keys keys, Keys more) {
+  keys.merge(more);
+  return keys;
+}
+
+TEST_CASE("TunableOp's log gives the products that PyTorch was asked for") {
+  const Shapes shapes(real_log("tunableop.csv"));
+  CHECK(shapes.keys() ==
+        with(in_both_logs,
+             {"m=1 n=1024 k=4096 dtype=bf16 a=row b=col", "m=72 n=328 k=200 dtype=f32 a=row b=row",
+              "m=136 n=392 k=264 dtype=f32 a=row b=row", "m=40 n=88 k=56 dtype=f64 a=row b=row",
+              "m=48 n=144 k=80 dtype=bf16 a=row b=row", "m=24 n=176 k=80 dtype=bf16 a=row b=row"}));
+  CHECK_CONTAINS(shapes.remarks, "2 call(s) kept, but without the bias or activation, as at log:3");
+  CHECK_CONTAINS(shapes.remarks, "1 call(s) left out: gemm takes no batch, as at log:13");
+  CHECK_CONTAINS(shapes.remarks, "no dtype for c10::complex<float>, as at log:14");
+}
+
+TEST_CASE("cuBLASLt's log gives the same, and counts each call once") {
+  const Shapes shapes(real_log("cublaslt.txt"));
+  CHECK(shapes.keys() == with(in_both_logs, {"m=48 n=144 k=80 dtype=bf16 a=row b=row beta=1"}));
+  CHECK_CONTAINS(shapes.sandbox.read("c.yaml"), "# 2 call(s)");
+  CHECK_CONTAINS(shapes.remarks, "no dtype for R_16BF with R_32F, as at log:10");
+  CHECK_CONTAINS(shapes.remarks, "no batch, as at log:11");
+  CHECK_CONTAINS(shapes.remarks, "no dtype for R_8F_E4M3 with R_16BF, as at log:12");
+}
+
+TEST_CASE("each library's spelling of one product gives one problem") {
+  const Shapes shapes(
+      "\xEF\xBB\xBF"
+      "   7 ./rocblas-bench -f gemm_ex --transposeA T --transposeB N -m 40 -n 8 -k 24 --alpha 2 "
+      "--a_type f16_r --lda 24 --b_type f16_r --ldb 24 --beta 0 --c_type f16_r --ldc 40 --d_type "
+      "f16_r --ldd 40 --compute_type f32_r --algo 0\r\n"
+      "./rocblas-bench -f gemm_strided_batched -r f16_r --transposeA C --transposeB N -m 40 -n 8 "
+      "-k 24 --alpha 1 --lda 24 --ldb 24 --beta 0 --ldc 40 --batch_count 1\r\n"
+      "epoch 1: loss 0.25\r\n"
+      "hipblaslt-bench --api_method c -m 40 -n 8 -k 24 --lda 24 --ldb 24 --ldc 40 --ldd 40  "
+      "--alpha "
+      "1.000000 --beta 0.000000 --transA T --transB N --batch_count 1  --a_type f16_r --b_type "
+      "f16_r --c_type f16_r --d_type f16_r --compute_type f32_r --activation_type none\r\n"
+      "Validator,PT_VERSION,2.3.0\r\n"
+      "GemmTunableOp_Half_TN,tn_40_8_24,Gemm_Rocblas_17,0.01\r\n"
+      "[cublasLt][1][Trace][cublasLtMatmul] Adesc=[type=R_16F rows=8 cols=24 ld=24 "
+      "order=ORDER_ROW] "
+      "Bdesc=[type=R_16F rows=24 cols=40 ld=24] Ddesc=[type=R_16F rows=8 cols=40 ld=40 "
+      "order=ORDER_ROW] computeDesc=[computeType=COMPUTE_32F] beta=0\r\n"
+      "- gemm: {m: 8, n: 40, k: 24, dtype: f16, a: row, b: col, ldc: 40}\r\n"
+      "./rocblas-bench -f axpy -r f32_r -n 100\r\n"
+      "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_Half_TN,tn_64_32_16_ld_16_16_64_rw_0\r\n"
+      "GemmTunableOp_Half_TN,tn_40_0_24\r\n"
+      "- apsp: {V: 9}\r\n"
+      "GemmTunableOp_Half_TN,tn_40_8_24_ld_24");
+  CHECK(shapes.keys() == Keys{"m=8 n=40 k=24 dtype=f16 a=row b=col"});
+  CHECK_CONTAINS(shapes.sandbox.read("c.yaml"), "# 12 call(s), 100.0%");
+  for (const char* remark : {"no operation for axpy, as at log:9", "no scales, as at log:10",
+                             "m must be at least 1, not '0', as at log:11",
+                             "apsp needs its own campaign, by --operation, as at log:12",
+                             "incomplete or malformed, as at log:13"}) {
+    CHECK_CONTAINS(shapes.remarks, remark);
+  }
+}
+
+TEST_CASE("the budget goes where the time goes") {
+  const auto calls = [](int count, int m) {
+    return fmt::format("{} rocblas-bench -f gemm -r f32_r -m {} -n 8192 -k 8192\n", count, m);
+  };
+  const Shapes shapes(calls(1, 16384) + calls(6, 8192) + calls(3, 16), "--top 2");
+  REQUIRE(shapes.campaign.problems.size() == 2);
+  CHECK(shapes.campaign.problems[0].at("n") == Value(Integer{8192}));
+  // Each has 2 s, and the other 16 s are shared as 3 to 1.
+  CHECK(shapes.seconds(0) == doctest::Approx(14));
+  CHECK(shapes.seconds(1) == doctest::Approx(6));
+  CHECK_CONTAINS(shapes.remarks, "3 call(s) left out: not among the --top 2 in time, as at log:3");
+}
+
+TEST_CASE("shapes replaces no file, and writes none if it finds nothing") {
+  const Sandbox sandbox;
+  const std::string log = "GemmTunableOp_Half_TN,tn_40_8_24\n";
+  sandbox.write("log", log);
+  sandbox.write("other", "hello\n");
+  for (const std::string output : {"log", "./log", "other"}) {
+    CHECK(sandbox.run("tilesmith shapes log -o " + output).status == 2);
+  }
+  CHECK(sandbox.read("log") == log);
+  const Result empty = sandbox.run("tilesmith shapes other -o c.yaml");
+  CHECK(empty.status == 1);
+  CHECK_CONTAINS(empty.err, "other: no line is a logged call");
+  CHECK(!std::filesystem::exists(sandbox.path("c.yaml")));
+}
+
+TEST_CASE("recorded calls of a user's operation are tuned, directly or through shapes") {
+  const Sandbox sandbox;
+  succeed(sandbox, "tilesmith new saxpy && mkdir out");
+  sandbox.write("calls", "- saxpy: {n: 300}\n- apsp: {V: 9}\n- saxpy: {n: 300}\n");
+  for (const std::string command : {"tune ./calls --device host", "shapes calls"}) {
+    CHECK_CONTAINS(sandbox.run("tilesmith " + command).err, "calls:1: 'saxpy' is not built in");
+  }
+  succeed(sandbox, "tilesmith shapes calls --operation saxpy.yaml -o out/c.yaml");
+  for (const std::string target : {"./calls --operation saxpy.yaml", "out/c.yaml"}) {
+    CHECK(query(sandbox, "tilesmith tune --device host --trials 1 " + target).only().at("n") ==
+          "300");
+  }
+}
+
+TEST_CASE("tune takes recorded calls of several operations, and prints one table") {
+  const Sandbox sandbox;
+  sandbox.write("calls.yaml", "- gemm: {m: 8, n: 8, k: 8, dtype: f32}\n- apsp: {V: 9}\n");
+  const Records winners = query(sandbox, "tilesmith tune calls.yaml --device host --trials 1");
+  CHECK(winners.values("operation") == Keys{"apsp", "gemm"});
+  CHECK_CONTAINS(sandbox.run("tilesmith space calls.yaml").err, "choose one with --operation");
+}
+
+}  // namespace
+}  // namespace tilesmith::test

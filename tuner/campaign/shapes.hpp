@@ -1,0 +1,22 @@
+// Makes a campaign of the calls that a program has logged.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/reporter.hpp"
+
+namespace tilesmith {
+
+struct ShapesRequest {
+  std::vector<std::string> logs;
+  std::string operation;  // A name or a file. If empty, that of the first call.
+  std::string output;     // Where the campaign will be, since its paths are relative to that.
+  int top = 100;          // Only so many problems are kept.
+};
+
+// The text of a campaign file, with the problems that take most time first. The reporter is told
+// what was left out. Throws JobError if that is everything.
+std::string campaign_from_logs(const ShapesRequest& request, Reporter& reporter);
+
+}  // namespace tilesmith
