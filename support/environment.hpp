@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <cstdlib>
 #include <string>
 
@@ -16,6 +18,12 @@ inline std::string cache_folder() {
   const std::string of_user =
       environment("XDG_CACHE_HOME", (environment("HOME", ".") + "/.cache").c_str());
   return environment("TILESMITH_CACHE", (of_user + "/tilesmith").c_str());
+}
+
+// Those that this process may run on.
+inline int available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 }  // namespace tilesmith

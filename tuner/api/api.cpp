@@ -1,5 +1,10 @@
 // Converts between the public header's plain structs and the tuner's own.
+#include <filesystem>
+#include <list>
+#include <mutex>
+
 #include "include/tilesmith/tilesmith.hpp"
+#include "support/environment.hpp"
 #include "support/lists.hpp"
 #include "tuner/campaign/tune.hpp"
 #include "tuner/catalog/export.hpp"
@@ -11,10 +16,57 @@ std::vector<std::string> words_of(const NamedValues& values) {
   return transformed(values, [](const auto& each) { return each.first + "=" + each.second; });
 }
 
+// While one lives, a stop request ends any wait for its database's lock that has lasted a second.
+class StoppableWaits {
+ public:
+  StoppableWaits(const std::string& database, const std::stop_token& stop) {
+    const std::lock_guard lock(mutex_);
+    own_ = all_.emplace(all_.end(), database, stop);
+    if (db::keep_waiting == nullptr) db::keep_waiting = keep_waiting;
+  }
+  ~StoppableWaits() {
+    const std::lock_guard lock(mutex_);
+    all_.erase(own_);
+  }
+  StoppableWaits(const StoppableWaits&) = delete;
+  StoppableWaits& operator=(const StoppableWaits&) = delete;
+
+ private:
+  static bool keep_waiting(const char* path, std::chrono::milliseconds waited) {
+    const auto is_stopped = [&](const auto& each) {
+      std::error_code absent;
+      return each.second.stop_requested() && std::filesystem::equivalent(each.first, path, absent);
+    };
+    const std::lock_guard lock(mutex_);
+    return waited < std::chrono::seconds(1) || std::ranges::none_of(all_, is_stopped);
+  }
+
+  static inline std::mutex mutex_;
+  static inline std::list<std::pair<std::string, std::stop_token>> all_;
+  decltype(all_)::iterator own_;
+};
+
+// Gives the database's failures the types that the public header promises.
+template <class Work>
+auto using_database(const std::string& path, const std::stop_token& stop, const Work& work) {
+  if (path.empty()) throw InputError({}, "the database's path is empty");
+  const StoppableWaits waits(path, stop);
+  try {
+    return work();
+  } catch (const db::UnusableFile& error) {
+    throw InputError({}, error.what());
+  } catch (const db::Error&) {
+    throw_if_stopped(stop);
+    throw;
+  }
+}
+
 template <class Options>
 Selection selection_of(const Options& options, const NamedValues& fields) {
   if (!options.timing.empty()) read_timing({}, options.timing);
-  return {options.database, words_of(fields), options.backend, options.timing};
+  return using_database(options.database, {}, [&] {
+    return Selection(options.database, words_of(fields), options.backend, options.timing);
+  });
 }
 
 VariantResult result_of(const db::LoggedTrial& logged) {
@@ -38,17 +90,20 @@ Tuned tune(const TuneOptions& options, Reporter& reporter, const std::stop_token
   std::vector<Setting> settings;
   for (const auto& [name, text] : options.settings) settings.push_back({name, text, {name}});
   for (const std::string& family : options.families) settings.push_back({"families", family});
-  const unsigned jobs = options.jobs > 0 ? options.jobs : std::thread::hardware_concurrency();
   Tuned tuned;
   for (Campaign& campaign : read_campaigns(options.target, words_of(options.fields), settings)) {
-    campaign.measure.jobs = static_cast<int>(std::clamp(jobs, 1U, 1024U));
+    campaign.measure.jobs =
+        options.jobs > 0 ? static_cast<int>(std::min(options.jobs, 1024U)) : available_cores();
     campaign.measure.seed = options.seed;
     campaign.measure.worker_program = options.program;
     const auto for_every_card = [&](const std::string&) -> Reporter& { return reporter; };
-    const CampaignWinners result = collect_winners(campaign, options.database, reporter, [&] {
+    const auto run = [&] {
       return CampaignRunner(campaign, chosen_devices(options.device), options.database,
                             for_every_card, stop)
           .run();
+    };
+    const CampaignWinners result = using_database(options.database, stop, [&] {
+      return collect_winners(campaign, options.database, reporter, run);
     });
     append(tuned.winners, transformed(result.winners, winner_of));
     tuned.missing += result.missing;
@@ -73,7 +128,9 @@ std::vector<TrialResult> trials(const Query& query) {
 std::string export_header(const ExportOptions& options, Reporter& reporter) {
   const ExportRequest request{options.operation, options.form, options.cpp_namespace,
                               options.skip_stale};
-  return export_header(selection_of(options, {}), request, reporter).text;
+  return using_database(options.database, {}, [&] {
+    return export_header(selection_of(options, {}), request, reporter).text;
+  });
 }
 
 }  // namespace tilesmith

@@ -1,7 +1,5 @@
 #include "tuner/cli/options.hpp"
 
-#include <sched.h>
-
 #include "support/environment.hpp"
 
 namespace tilesmith {
@@ -91,9 +89,7 @@ Campaign CampaignOptions::read() const {
 }
 
 void CampaignOptions::set_jobs_and_seed(Campaign& campaign) const {
-  cpu_set_t cores;
-  const bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
-  campaign.measure.jobs = jobs > 0 ? jobs : knows_cores ? CPU_COUNT(&cores) : 1;
+  campaign.measure.jobs = jobs > 0 ? jobs : available_cores();
   campaign.measure.seed = seed;
 }
 

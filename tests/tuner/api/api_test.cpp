@@ -1,6 +1,7 @@
 // The public header, in this process, which is not the tilesmith program.
 #include <csignal>
 
+#include "db/schema.hpp"
 #include "include/tilesmith/tilesmith.hpp"
 #include "tests/common/twice.hpp"
 
@@ -66,6 +67,24 @@ TEST_CASE("a stop token ends a campaign, whose trials are kept") {
   CHECK_CONTAINS(library.listener.notes, "stopped after 1 trial");
   CHECK(trials(library.all).size() == 1);
   CHECK(best(library.all).empty());
+}
+
+TEST_CASE("a stop token ends the wait for a locked database") {
+  Library library;
+  const db::Connection other = db::open_or_create(library.options.database);
+  other.execute("BEGIN EXCLUSIVE");
+  library.listener.stop.request_stop();
+  CHECK_THROWS_AS(tune(library.options, library.listener, library.listener.stop.get_token()),
+                  Stopped);
+}
+
+TEST_CASE("a path that is no database is the caller's mistake") {
+  Library library;
+  for (const std::string& path : std::vector<std::string>{library.options.target, ""}) {
+    library.options.database = library.all.database = path;
+    CHECK_THROWS_AS(tune(library.options, library.listener), InputError);
+    CHECK_THROWS_AS(best(library.all), InputError);
+  }
 }
 
 TEST_CASE("the library throws for a wrong setting or a missing program, and makes no database") {
