@@ -3,6 +3,7 @@ project(tilesmith VERSION 0.1.0 LANGUAGES CXX)
 
 option(TILESMITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TILESMITH_INSTALL "Add the rules for installing" ${PROJECT_IS_TOP_LEVEL})
+option(TILESMITH_PYTHON "Build the Python package" OFF)
 option(TILESMITH_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -93,7 +94,7 @@ add_custom_command(OUTPUT fibers.o
 
 include(cmake/Embed.cmake)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  templates/* runtime/* tuner/report/page/*)
+  templates/* runtime/* tuner/report/page/* python/tilesmith/_reference.py)
 list(TRANSFORM embedded REPLACE "^.+$" "\\0=${PROJECT_SOURCE_DIR}/\\0")
 tilesmith_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded}
   fibers.o=${PROJECT_BINARY_DIR}/fibers.o)
@@ -105,6 +106,10 @@ add_executable(tilesmith::tilesmith ALIAS tilesmith)
 include(cmake/TilesmithHeader.cmake)
 
 include(cmake/Library.cmake)
+
+if(TILESMITH_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(TILESMITH_INSTALL)
   include(cmake/Install.cmake)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time the exported lombscargle beside CuPy's, and compare both with SciPy. This needs a GPU.
+"""Time lombscargle's winners beside CuPy's, and compare both with SciPy. This needs a GPU.
 
     tilesmith tune configs/lombscargle.yaml
     bench/lombscargle.py
@@ -10,14 +10,16 @@ from SciPy, at 32 of the frequencies, as a fraction of the peak among them.
 
 import argparse
 import itertools
-from pathlib import Path
 from typing import Any
 
 import cupy
 import cupyx.scipy.signal
 import numpy as np
 import scipy.signal
-from side_by_side import Exported, Problem, time_in_turns
+import tilesmith
+from side_by_side import time_in_turns
+
+Problem = dict[str, int | str]
 
 SIZES = [(1024, 2**20), (65536, 1024), (114, 2**20)]
 PROBLEMS: list[Problem] = [
@@ -39,19 +41,19 @@ def make_inputs(problem: Problem) -> tuple[Any, Any, Any]:
     return times, values, np.sort(random.uniform(0.01, 10, frequencies))
 
 
-def compare(exported: Exported, problem: Problem) -> str:
+def compare(lombscargle: tilesmith.Operation, problem: Problem) -> str:
     """One row of the table."""
     inputs = make_inputs(problem)
     times, values, omega = map(cupy.asarray, inputs)
     dtype = np.float64 if problem["dtype"] == "f64" else np.float32
     own_values, power = values.astype(dtype), cupy.empty(omega.size, dtype)
-    workspace = cupy.empty(exported.workspace_size(problem), np.uint8)
-    buffers = [array.data.ptr for array in (times, own_values, omega, power)]
+
+    def ours() -> None:
+        lombscargle(times=times, values=own_values, omega=omega, power=power, **problem)
 
     def peer() -> Any:
         return cupyx.scipy.signal.lombscargle(times, values, omega)
 
-    ours = exported.bind(problem, buffers, workspace.data.ptr)
     ms = time_in_turns({"ours": ours, "peer": peer}, rounds=7)
 
     some = slice(None, None, omega.size // 32)
@@ -67,17 +69,15 @@ def compare(exported: Exported, problem: Problem) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
+    argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    default = Path(__file__).resolve().parent.parent / "build" / "tilesmith"
-    parser.add_argument("--tilesmith", default=str(default), help="the program")
-    exported = Exported(parser.parse_args().tilesmith, "lombscargle", PROBLEMS, buffer_count=4)
+    ).parse_args()
+    lombscargle = tilesmith.load().lombscargle
     print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode(), "with CuPy", cupy.__version__)
     headings = [*PROBLEMS[0], "ms", "cupy_ms", "ratio", "error", "cupy_error"]
     print("".join(f"{heading:>12}" for heading in headings))
     for problem in PROBLEMS:
-        print(compare(exported, problem), flush=True)
+        print(compare(lombscargle, problem), flush=True)
 
 
 if __name__ == "__main__":

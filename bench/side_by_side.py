@@ -1,105 +1,16 @@
-"""Time an operation's exported header and a peer that exists only in Python, the same way.
+"""Time a loaded kernel and a peer that exists only in Python, the same way.
 
-Nothing here knows the peer's framework: buffers are addresses, and the clock is the CUDA driver's.
+Nothing here knows the peer's framework: the clock is the CUDA driver's.
 Both sides must enqueue their work on the default stream of the thread's current context.
 """
 
 import ctypes
 import functools
 import math
-import os
 import statistics
-import subprocess
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
-Problem = Mapping[str, int | float | str]
 Call = Callable[[], object]
-
-BINDING = """#include "exported.hpp"
-
-namespace {{
-struct Pointer {{
-  void* address;
-  template <class T> operator T*() const {{ return static_cast<T*>(address); }}
-}};
-
-exported::Problem problem_at(int index) {{
-  exported::Problem problem{{}};
-{assignments}
-  return problem;
-}}
-
-const char* failure(exported::Status status) {{
-  return status == exported::Status::ok ? nullptr : exported::last_error();
-}}
-}}
-
-extern "C" const char* workspace_size(int index, std::size_t* bytes) {{
-  return failure(exported::workspace_size(problem_at(index), *bytes));
-}}
-
-extern "C" const char* run(int index, const Pointer* buffers, void* workspace, std::size_t bytes) {{
-  return failure(exported::run(problem_at(index), {buffers}, workspace, bytes));
-}}
-"""
-
-
-def binding_source(problems: Sequence[Problem], buffer_count: int) -> str:
-    """A C interface to the header, which knows the problems by their index."""
-    assignments = [
-        f"  if (index == {index}) problem.{name} = "
-        + (f"decltype(problem.{name})::{value};" if isinstance(value, str) else f"{value};")
-        for index, problem in enumerate(problems)
-        for name, value in problem.items()
-    ]
-    buffers = ", ".join(f"buffers[{index}]" for index in range(buffer_count))
-    return BINDING.format(assignments="\n".join(assignments), buffers=buffers)
-
-
-class Exported:
-    """The winners in $TILESMITH_DB, exported and built into a shared library.
-
-    Building takes some seconds and needs no GPU, so another thread may import the peer meanwhile.
-    """
-
-    def __init__(
-        self, tilesmith: str, operation: str, problems: Sequence[Problem], buffer_count: int
-    ) -> None:
-        self.problems = list(problems)
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            export = [tilesmith, "export", operation, "--namespace", "exported"]
-            subprocess.run([*export, "-o", folder / "exported.hpp"], check=True)
-            (folder / "binding.cpp").write_text(binding_source(problems, buffer_count))
-            # Optimising would take most of the script's time, and the kernels are already built.
-            build = [os.environ.get("CXX", "c++"), "-std=c++17", "-shared", "-fPIC"]
-            subprocess.run([*build, "binding.cpp", "-o", "binding.so"], check=True, cwd=folder)
-            self.library = ctypes.CDLL(str(folder / "binding.so"))
-        self.library.workspace_size.restype = self.library.run.restype = ctypes.c_char_p
-
-    def workspace_size(self, problem: Problem) -> int:
-        """The bytes of scratch that `bind` needs."""
-        size = ctypes.c_size_t()
-        if error := self.library.workspace_size(self.problems.index(problem), ctypes.byref(size)):
-            raise RuntimeError(error.decode())
-        return size.value
-
-    def bind(self, problem: Problem, buffers: Sequence[int], workspace: int) -> Call:
-        """One call on these addresses, which are in the order of the operation's buffers."""
-        arguments = (
-            self.problems.index(problem),
-            (ctypes.c_void_p * len(buffers))(*buffers),
-            ctypes.c_void_p(workspace),
-            ctypes.c_size_t(self.workspace_size(problem)),
-        )
-
-        def call() -> None:
-            if error := self.library.run(*arguments):
-                raise RuntimeError(error.decode())
-
-        return call
 
 
 @functools.cache

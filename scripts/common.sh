@@ -57,6 +57,15 @@ build() {
   cmake --build build --parallel "$(nproc)" --target "$1"
 }
 
+# The program, and the Python package for build/python/bin/python.
+build_package() {
+  install_packages python3-dev
+  pip_install 'nanobind>=2.10' numpy
+  build tilesmith_python -DTILESMITH_PYTHON=ON "-DPython_EXECUTABLE=$PWD/build/python/bin/python"
+  local packages=(build/python/lib/python3*/site-packages)
+  echo "$PWD/build/site" >"${packages[0]}/tilesmith.pth"
+}
+
 # Prints its name, or nothing.
 first_gpu() {
   build/tilesmith devices --format csv 2>/dev/null | sed -nE '2s/^((cuda|hip):[0-9]+),.*/\1/p'

@@ -65,7 +65,7 @@ ChildDied::ChildDied(int wait_status)
 
 // The socket is the child's standard input. Its standard output joins standard error, so that a
 // kernel's printf stays out of the results.
-Child::Child(const char* role, const std::string& program) {
+Child::Child(const std::string& program, std::vector<const char*> arguments) {
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
     throw JobError(fmt::format("cannot start a worker: {}", std::strerror(errno)));
@@ -77,7 +77,7 @@ Child::Child(const char* role, const std::string& program) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const std::array<const char*, 3> arguments{"tilesmith", role, nullptr};
+  arguments.push_back(nullptr);
   const int error = posix_spawnp(&process_, program.c_str(), &actions, &attributes,
                                  const_cast<char* const*>(arguments.data()), environ);
   posix_spawnattr_destroy(&attributes);

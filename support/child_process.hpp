@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tilesmith {
 
@@ -34,7 +35,10 @@ inline const char* default_worker_program = "tilesmith";
 // and it ends when the thread that started it does.
 class Child {
  public:
-  explicit Child(const char* role, const std::string& program = default_worker_program);
+  explicit Child(const char* role, const std::string& program = default_worker_program)
+      : Child(program, std::vector{"tilesmith", role}) {}
+  // Any program that speaks as serve() does. The first argument is its name.
+  Child(const std::string& program, std::vector<const char*> arguments);
   ~Child();  // Kills it, and returns once it is gone.
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

@@ -14,6 +14,13 @@ add_dependencies(tilesmith_tests tilesmith)
 configure_file(register.cmake.in register.cmake @ONLY)
 set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/register.cmake)
 
+if(TILESMITH_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/site;TILESMITH_CACHE=${PROJECT_BINARY_DIR}/test-cache")
+endif()
+
 # The unit tests again, under ASan and UBSan. Only the code that they test is compiled a second
 # time, and those tests that instantiate runtime/. The other tests' objects are linked as they are,
 # and come later, so that of two copies of a function the linker keeps the checked one.

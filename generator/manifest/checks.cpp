@@ -158,6 +158,15 @@ void read_answer_files(const Yaml& yaml, Operation& operation) {
   }
 }
 
+void read_python_reference(const Yaml& yaml, Operation& operation) {
+  const std::string text = yaml.text();
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string::npos) throw yaml.error("expected FILE.py:FUNCTION");
+  const std::string path = recorded_path(beside(yaml.where().file, text.substr(0, colon)));
+  operation.files[path] = content_hash(normalized(read_file(path, yaml.where())));
+  operation.python_reference = path + text.substr(colon);
+}
+
 }  // namespace
 
 std::vector<std::string> field_names(const Signature& signature, const std::set<Role>& roles) {
@@ -199,8 +208,10 @@ void set_reference(Program program, Operation& operation) {
 }
 
 void read_reference(const Yaml& yaml, Operation& operation) {
+  if (yaml.find("python"))
+    return read_python_reference(yaml.allow({"python"}).at("python"), operation);
   if (yaml.find("files")) return read_answer_files(yaml.allow({"files"}).at("files"), operation);
-  set_reference(read_program(yaml.allow(program_keys({"files"})),
+  set_reference(read_program(yaml.allow(program_keys({"files", "python"})),
                              reference_symbols(operation, yaml.where()), operation.files),
                 operation);
 }

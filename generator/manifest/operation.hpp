@@ -65,6 +65,7 @@ struct Operation {
   Program reference;  // Writes each output X to expected_X: doubles, in rows without padding.
   bool reference_writes_outputs = false;            // As a variant does, and not to expected_X.
   std::map<std::string, std::string> answer_files;  // By output. They replace the reference.
+  std::string python_reference;                     // FILE:FUNCTION, if that replaces it.
   std::string caveat;                               // What users should know of these checks.
   std::optional<Ceiling> ceiling;
   // The input that a timed call finds just written. Without one, it is the first.

@@ -195,15 +195,16 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
         yaml.where().file, usual.name());
   } else if (!reference->is_map()) {
     throw reference->error(
-        "expected {steps: {launch: KERNEL, ...}}, {variant: {NAME: VALUE}} or {files: {OUTPUT: "
-        "FILE.npy}}");
+        "expected {steps: {launch: KERNEL, ...}}, {variant: {NAME: VALUE}}, {python: "
+        "FILE.py:FUNCTION} or {files: {OUTPUT: FILE.npy}}");
   } else if (const auto variant = reference->find("variant")) {
     reference->allow({"variant"});
     trusted = {&family, default_configuration(as_written, *variant, operation.signature)};
-  } else if (reference->find("template") || reference->find("files")) {
+  } else if (reference->find("template") || reference->find("files") || reference->find("python")) {
     read_reference(*reference, operation);
   } else {
-    reference->allow({"variant", "files", "template", "steps", "scratch", "structs"}).at("steps");
+    reference->allow({"variant", "files", "python", "template", "steps", "scratch", "structs"})
+        .at("steps");
     set_reference(with_values(sibling_kernel(*reference, whole, family, operation), usual.values()),
                   operation);
   }

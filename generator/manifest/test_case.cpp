@@ -42,6 +42,7 @@ BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Sco
   if (buffer.rows > 0 && buffer.columns > 0) {
     buffer.bytes = ((buffer.rows - 1) * buffer.pitch + buffer.columns) * type.bytes;
   }
+  buffer.has_rows = layout.rows.text != "1";
   buffer.output = layout.output;
   buffer.input = layout.input.holds(call);
   if (check.tolerance) buffer.peak = check.tolerance->peak.real(call);
@@ -99,6 +100,7 @@ void add_cases(const Operation& operation, const Scope& call, const Offsets& off
     test.check = &check - operation.checks.data();
     test.written_before = written_before(operation, test);
     test.reference_writes_outputs = operation.reference_writes_outputs;
+    test.python_reference = operation.python_reference;
     if (check.prepare) test.preparation.emplace();
     if (check.tolerance) {
       test.relative = check.tolerance->relative.real(test.call);

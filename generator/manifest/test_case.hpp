@@ -32,6 +32,7 @@ struct BufferCase {
   // The bits of the least and the greatest value of a 64-bit integer, which doubles would round.
   std::optional<std::array<std::uint64_t, 2>> wide_bounds;
   bool tail_matters = false;  // The reference's answer must depend on its last element.
+  bool has_rows = true;       // False if its manifest makes it a vector.
 
   Integer count() const { return rows * columns; }
   bool is_real() const { return runtime::element_type(type).kind == runtime::Kind::floating; }
@@ -64,6 +65,7 @@ struct TestCase {
   std::size_t check = 0;           // Among the operation's.
   std::size_t written_before = 0;  // Among the buffers. Past them if there is no input.
   bool reference_writes_outputs = false;
+  std::string python_reference;
   std::optional<Executable> preparation;  // If the check has one. Empty until it is compiled.
   Demand demand = Demand::none;
   unsigned time_limit = 0;  // In seconds, for each run of the reference. 0 for none.

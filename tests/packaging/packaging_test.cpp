@@ -1,7 +1,6 @@
-// Installing, and fitting into other people's builds. from_git, beside this file, has the checks
-// that need a second build.
+// Installing, and fitting into other people's builds. from_git and with_pip, beside this file, have
+// the checks that need a second build.
 #include "tests/common/long.hpp"
-#include "tests/common/toolchain.hpp"
 #include "tests/common/twice.hpp"
 
 namespace tilesmith::test {
@@ -70,29 +69,6 @@ TEST_CASE("the packages hold a program that runs" *
                               "/share/tilesmith/configs/quickstart.yaml";
     CHECK(std::stol(succeed(sandbox, count).out) > 0);
   }
-}
-
-void check_pytorch_example(const std::string& device) {
-  const Sandbox sandbox;
-  const std::string example = shell_quoted(source_path("examples/pytorch"));
-  succeed(sandbox, "tilesmith tune gemm m=16 n=64 k=1024 dtype=f32 split_k=4 --trials 1 --device " +
-                       device + " && tilesmith export gemm -o gemm.hpp && " + toolchain::cxx() +
-                       "-shared -fPIC -o gemm.so " + example + "/binding.cpp");
-  const std::string run = "$TILESMITH_PYTORCH " + example + "/tuned_gemm.py gemm.so ";
-  CHECK_CONTAINS(succeed(sandbox, run + "float32").out, "67 x 45 x 131 is right");
-  CHECK_CONTAINS(sandbox.run(run + "float64").err, "RuntimeError");
-}
-
-// The variable names a Python that has PyTorch, which is too large to install for these tests.
-const bool has_pytorch = std::getenv("TILESMITH_PYTORCH") != nullptr;
-
-TEST_CASE("the PyTorch example multiplies CPU tensors" * doctest::skip(!has_pytorch)) {
-  check_pytorch_example("host");
-}
-
-TEST_CASE("the PyTorch example multiplies CUDA tensors" * doctest::test_suite("gpu") *
-          doctest::skip(!has_pytorch || gpu_backend() != "cuda")) {
-  check_pytorch_example("cuda");
 }
 
 TEST_SUITE_END();

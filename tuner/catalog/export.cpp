@@ -130,7 +130,51 @@ void check_coverage(const Signature& signature, const Entries& entries, bool wan
   }
 }
 
+// `name` is the operation's, or the path of its file.
+ExportBundle bundle_of(const db::Connection& database, const Entries& entries,
+                       const std::string& name) {
+  const db::Trial& first = entries[0]->trial;
+  const db::DeviceModel& device = entries[0]->conditions.device;
+  ExportBundle bundle{
+      .backend = device.backend,
+      .signature = with_layouts(db::latest_signature(database, first.problem.operation),
+                                db::source(database, first.source_hash).files, name),
+      .sm_count = device.sm_count};
+  for (const Entry* entry : entries) {
+    bundle.kernels.push_back({entry->conditions.device.name, entry->architecture(),
+                              entry->trial.problem.key, !entry->is_winner(), entry->trial.family,
+                              entry->trial.parameters, entry->kernel.plan,
+                              db::binary(database, entry->kernel.binary_hash)});
+  }
+  return bundle;
+}
+
 }  // namespace
+
+std::vector<ExportBundle> current_bundles(const Selection& selection, const std::string& operation,
+                                          Reporter& reporter) {
+  const Catalog catalog(selection.database, operation);
+  std::set<std::string> backends;
+  std::set<std::string> warnings;
+  for (const Entry& entry : catalog.entries) {
+    if (entry.withdrawn()) {
+      warnings.insert(
+          fmt::format("left out stale kernels of {}: {}", operation, entry.staleness()));
+    } else if (!entry.general() && selection.admits(entry.conditions)) {
+      backends.insert(entry.conditions.device.backend);
+    }
+  }
+  for (const std::string& warning : warnings) reporter.warn(warning);
+  std::vector<ExportBundle> bundles;
+  Reporter said_already;
+  for (const std::string& backend : backends) {
+    const Selection own(selection.database.path(), {}, backend, selection.timing);
+    const Entries entries = to_ship(own, catalog, {.skip_stale = true}, said_already);
+    check_audits(entries, operation, reporter);
+    bundles.push_back(bundle_of(selection.database, entries, operation));
+  }
+  return bundles;
+}
 
 ExportedHeader export_header(const Selection& selection, const ExportRequest& request,
                              Reporter& reporter) {
@@ -147,21 +191,10 @@ ExportedHeader export_header(const Selection& selection, const ExportRequest& re
   check_audits(entries, request.operation, reporter);
   check_coverage(catalog.signature, entries, launcher && device.backend == "cuda", reporter);
 
-  ExportBundle bundle{
-      .cpp_namespace = request.cpp_namespace,
-      .backend = device.backend,
-      .signature = with_layouts(db::latest_signature(database, operation),
-                                db::source(database, entries[0]->trial.source_hash).files,
-                                request.operation),
-      .sm_count = device.sm_count};
+  ExportBundle bundle = bundle_of(database, entries, request.operation);
+  bundle.cpp_namespace = request.cpp_namespace;
   if (bundle.cpp_namespace.empty()) {
     bundle.cpp_namespace = "tilesmith::" + cpp_name(operation + (launcher ? "" : "_constants"));
-  }
-  for (const Entry* entry : entries) {
-    bundle.kernels.push_back({entry->conditions.device.name, entry->architecture(),
-                              entry->trial.problem.key, !entry->is_winner(), entry->trial.family,
-                              entry->trial.parameters, entry->kernel.plan,
-                              db::binary(database, entry->kernel.binary_hash)});
   }
   return {launcher ? launcher_header(bundle) : constants_header(bundle), device.backend,
           static_cast<std::size_t>(std::ranges::count_if(entries, &Entry::is_winner)),

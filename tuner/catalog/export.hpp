@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "generator/export/header.hpp"
 #include "support/reporter.hpp"
 #include "tuner/catalog/filter.hpp"
 
@@ -24,5 +25,9 @@ struct ExportedHeader {
 
 ExportedHeader export_header(const Selection& selection, const ExportRequest& request,
                              Reporter& reporter);
+
+// What a header would hold for each back end, less the stale kernels. It looks for no compiler.
+std::vector<ExportBundle> current_bundles(const Selection& selection, const std::string& operation,
+                                          Reporter& reporter);
 
 }  // namespace tilesmith

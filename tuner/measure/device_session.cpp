@@ -78,7 +78,7 @@ BuildContext DeviceSession::context(const Operation& operation, const Scope& pro
 
 Executable DeviceSession::build(const Program& program, const BuildContext& context,
                                 const std::string& what) {
-  if (program.steps.kernels.empty()) {  // Files have replaced the reference.
+  if (program.steps.kernels.empty()) {  // Files or Python have replaced the reference.
     load_harness();
     return {};
   }
@@ -128,7 +128,7 @@ std::vector<Scenario> DeviceSession::stage(const Operation& operation,
   // A reference that has the sizes compiled in needs many binaries, which are best made at once.
   for (const TestCase& test : cases) {
     const BuildContext where = context(operation, test.call);
-    if (operation.answer_files.empty()) {
+    if (!operation.reference.steps.kernels.empty()) {
       compilers.submit(unlimited_instance(operation.reference, where).source);
     }
     if (const auto& prepare = operation.checks.at(test.check).prepare) {

@@ -8,8 +8,8 @@
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/npy.hpp"
+#include "tuner/call/inference.hpp"
 #include "tuner/catalog/overwrite.hpp"
-#include "tuner/run/inference.hpp"
 #include "tuner/run/run.hpp"
 
 namespace tilesmith {

@@ -29,7 +29,7 @@ void Reference::require_no_nans() const {
 
 // To an integer, poison is a number like any other. So the answer must be the same without it.
 void Reference::require_within_bounds() {
-  if (program_.image.empty()) return;
+  if (!computes()) return;
   fixture_.restore(0);
   fixture_.soil_outputs(0, true);
   for (const Buffer& buffer : fixture_.buffers_) {
@@ -94,7 +94,7 @@ void Reference::require_tail_read(const Buffer& buffer) {
 // One value, such as a dot product, tells as much as any if other inputs give another.
 bool Reference::depends_on_inputs(const Output& output) {
   if (output.is_unchanged() && output.buffer.count() > 1) return false;
-  for (int draw = 1; draw <= quick_draws && !program_.image.empty(); ++draw) {
+  for (int draw = 1; draw <= quick_draws && computes(); ++draw) {
     draw_inputs(draw);
     answer_other_inputs();
     if (has_moved(output)) return true;

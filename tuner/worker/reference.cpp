@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "tuner/worker/python_reference.hpp"
+
 namespace tilesmith {
 namespace {
 
@@ -28,8 +30,9 @@ Reference::Reference(Fixture& fixture, const Executable& program)
     if (!buffer.output) continue;
     Expectation& expected = buffer.expected;
     expected.values = device_.allocate(8 * buffer.count());
-    expected.as_bits =
-        buffer.is_wide_integer() && (test_.reference_writes_outputs || !buffer.answer_file.empty());
+    expected.as_bits = buffer.is_wide_integer() &&
+                       (test_.reference_writes_outputs || !buffer.answer_file.empty() ||
+                        !test_.python_reference.empty());
     outputs_.push_back({buffer, expected});
   }
 }
@@ -77,6 +80,7 @@ void Reference::run(bool is_other) {
     call["expected_" + output.buffer.name] = static_cast<Integer>(target(output));
   }
   if (!program_.image.empty()) fixture_.run(program_, call);
+  if (!test_.python_reference.empty()) run_python_reference(device_, test_, call);
   for (const Output& output : outputs_) {
     const BufferCase& buffer = output.buffer;
     if (test_.reference_writes_outputs) {
@@ -131,7 +135,7 @@ bool Reference::change_inputs(Address arena, const Change& change) {
 // Returns false, having run nothing, if no input can change so.
 bool Reference::answer_changed_inputs(const Change& change) {
   fixture_.restore(0);
-  if (program_.image.empty() || !change_inputs(fixture_.arena(0), change)) return false;
+  if (!computes() || !change_inputs(fixture_.arena(0), change)) return false;
   answer_other_inputs();
   for (Output& output : outputs_) {
     output.whole = output.whole && survey(output, output.other).fractions == 0;
@@ -218,10 +222,9 @@ void Reference::derive_allowances() {
   for (const Output& output : outputs_) {
     const Expectation& expected = output.expected;
     if (!output.buffer.by_sensitivity || output.buffer.count() == 0) continue;
-    const bool is_confirmed =
-        nudges > 0 || test_.demand == Demand::whole_sums ||
-        output.buffer.count() >= whole_witnesses ||
-        (!program_.image.empty() && output.survey.largest < surely_whole_below);
+    const bool is_confirmed = nudges > 0 || test_.demand == Demand::whole_sums ||
+                              output.buffer.count() >= whole_witnesses ||
+                              (computes() && output.survey.largest < surely_whole_below);
     const Behaviour behaviour{
         harness_.pick(expected.values), harness_.pick(expected.allowances), nudges,
         output.survey.largest,          output.whole && is_confirmed,       thinned_by_};

@@ -26,6 +26,9 @@ class Reference {
     bool is_unchanged() const { return buffer.input && survey.unlike_before == 0; }
   };
 
+  // Whether it can answer other inputs, as files cannot.
+  bool computes() const { return !program_.image.empty() || !test_.python_reference.empty(); }
+
   // In reference.cpp.
   Survey survey(const Output& output, const Memory& values) const;
   void run(bool is_other);
@@ -50,7 +53,7 @@ class Reference {
   Weakness weakness();
 
   Fixture& fixture_;
-  const Executable& program_;  // Empty if files have the answers.
+  const Executable& program_;  // Empty if files or a Python function have the answers.
   const Harness& harness_ = fixture_.harness_;
   Device& device_ = harness_.device();
   const TestCase& test_ = fixture_.test_;

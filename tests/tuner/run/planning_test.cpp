@@ -3,7 +3,7 @@
 
 #include "tests/common/arrays.hpp"
 #include "tuner/backend/host/host.hpp"
-#include "tuner/run/inference.hpp"
+#include "tuner/call/inference.hpp"
 #include "tuner/run/run.hpp"
 #include "tuner/run/transfer.hpp"
 

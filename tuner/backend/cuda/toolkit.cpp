@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "generator/manifest/library_headers.hpp"
 #include "runtime/shared_library.hpp"
@@ -34,6 +35,8 @@ std::vector<std::string> toolkit_library_paths(const std::string& stem,
   const std::string root = toolkit_folder();
   std::vector<std::string> folders{root + "/lib64/", root + "/lib/"};
   folders.insert(environment("CUDA_HOME").empty() ? folders.begin() : folders.end(), "");
+  std::istringstream others(environment("TILESMITH_CUDA_LIBRARIES"));
+  for (std::string folder; std::getline(others, folder, ':');) folders.push_back(folder + "/");
   std::vector<std::string> paths;
   for (const std::string& folder : folders) {
     for (const int major : majors) paths.push_back(fmt::format("{}{}.so.{}", folder, stem, major));

@@ -1,4 +1,4 @@
-#include "tuner/run/inference.hpp"
+#include "tuner/call/inference.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@ namespace {
 using runtime::BufferSignature;
 using runtime::Field;
 
-const Node& rows_of(const BufferSignature& buffer) { return buffer.elements[0]; }
+const Node& rows_in(const BufferSignature& buffer) { return buffer.elements[0]; }
 
 // A buffer's axes are its rows and its columns, and a product of names is an axis for each: `rows:
 // b, columns: n * d` has three. A single row is no axis.
@@ -41,7 +41,7 @@ struct Equation {
 // The last axes pair up, as in NumPy. The buffer's first takes all that the array has left, and is
 // 1 if that is nothing. An array of one axis is the buffer laid flat.
 void add_equations(const BufferSignature& buffer, Shape shape, std::vector<Equation>& equations) {
-  std::vector<Node> axes = axes_of(rows_of(buffer), buffer.columns);
+  std::vector<Node> axes = axes_of(rows_in(buffer), buffer.columns);
   if (shape.size() == 1) axes = {buffer.elements};
   if (shape.size() < axes.size()) shape.insert(shape.begin(), axes.size() - shape.size(), 1);
   for (; axes.size() > 1; axes.pop_back(), shape.pop_back()) {
@@ -208,7 +208,7 @@ std::string Inference::fit(const ArrayViews& stored, Scope& fields) const {
       const Node value = fold(axis, fields);
       if (value.op != Op::literal || value.value == Value(length)) continue;
       const ArrayView& array = arrays.at(buffer->name);
-      std::array sides{fold(rows_of(*buffer), fields), fold(buffer->columns, fields)};
+      std::array sides{fold(rows_in(*buffer), fields), fold(buffer->columns, fields)};
       if (array.shape != stored.at(buffer->name).shape) std::swap(sides[0], sides[1]);
       return fmt::format("{} has the shape {}, but with {}, {} is {} x {}", array.origin,
                          shape_text(array.shape), settings_text(fields), buffer->name,

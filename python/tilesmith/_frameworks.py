@@ -1,0 +1,66 @@
+"""What DLPack does not say: the current device and stream, and where scratch memory comes from."""
+
+import contextlib
+import sys
+from typing import Any
+
+Context = contextlib.AbstractContextManager[object]
+
+
+class Host:
+    """Any array in the CPU's memory. A call has finished when it returns."""
+
+    def exported(self, array: Any) -> object:
+        return array
+
+    def on_device(self, index: int) -> Context:
+        return contextlib.nullcontext()
+
+    def stream(self, index: int) -> int:
+        return 0
+
+    def allocate(self, size: int, index: int) -> object:
+        """The memory may be let go once the call is enqueued, since it is reused in stream order."""
+        return bytearray(size)
+
+
+class Torch(Host):
+    def exported(self, array: Any) -> object:
+        return sys.modules["torch"].utils.dlpack.to_dlpack(array)
+
+    def on_device(self, index: int) -> Context:
+        context: Context = sys.modules["torch"].cuda.device(index)
+        return context
+
+    def stream(self, index: int) -> int:
+        return int(sys.modules["torch"]._C._cuda_getCurrentRawStream(index))
+
+    def allocate(self, size: int, index: int) -> object:
+        torch = sys.modules["torch"]
+        return torch.empty(size, dtype=torch.uint8, device=f"cuda:{index}")
+
+
+class CuPy(Host):
+    def exported(self, array: Any) -> object:
+        return array.__dlpack__(stream=-1)  # Or CuPy would make the default stream wait.
+
+    def on_device(self, index: int) -> Context:
+        context: Context = sys.modules["cupy"].cuda.Device(index)
+        return context
+
+    def stream(self, index: int) -> int:
+        return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
+
+    def allocate(self, size: int, index: int) -> object:
+        return sys.modules["cupy"].empty(size, "uint8")
+
+
+HOST = Host()
+FRAMEWORKS = (("torch", "Tensor", Torch()), ("cupy", "ndarray", CuPy()))
+
+
+def framework_of(array: object) -> Host:
+    for module, kind, framework in FRAMEWORKS:
+        if isinstance(array, getattr(sys.modules.get(module), kind, ())):
+            return framework
+    return HOST

@@ -1,0 +1,147 @@
+import os
+import re
+import signal
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tilesmith
+
+# FAULT 1 drops the last element, and 2 crashes.
+SOURCE = """
+__global__ void scale(const float* x, float* y, int n, float factor) {
+  const long long i = 1LL * blockIdx.x * blockDim.x + threadIdx.x;
+  if (FAULT == 2) __builtin_trap();
+  if (i < n - (FAULT == 1)) y[i] = factor * x[i];
+}
+"""
+
+MANIFEST = """
+template: scale.cu
+sizes: {n: 100}
+arguments: {factor: {type: f32, default: 2}}
+buffers:
+  x: {type: f32, columns: n}
+  y: {type: f32, columns: n, output: true}
+parameters: {FAULT: [0, 1]}
+steps: {launch: scale, grid: "ceil_div(n, 32)", block: 32, arguments: [x, y, {i32: n}, factor]}
+reference: {python: ref.py:scaled}
+"""
+
+
+def scale(reference, faults, array=tilesmith.Array("f32", "n")):
+    return tilesmith.Kernel(
+        "scale",
+        SOURCE,
+        arguments={"x": array, "y": array, "n": 100, "factor": 2.0},
+        outputs="y",
+        parameters={"FAULT": faults},
+        grid="ceil_div(n, 32)",
+        block=32,
+        reference=reference,
+    )
+
+
+def outcomes():
+    return {row["FAULT"]: row["outcome"] for row in tilesmith.trials("scale", stage="search")}
+
+
+def test_a_kernel_of_python_values_is_tuned_and_called(capsys):
+    sizes = set()
+
+    def reference(x, factor):
+        sizes.add(len(x))
+        return factor * x
+
+    (winner,) = tilesmith.tune(scale(reference, [2, 1, 0]), strategy="exhaustive")
+    assert winner["FAULT"] == 0
+    assert outcomes() == {0: "ok", 1: "wrong_result", 2: "crash"}
+    assert len(sizes) > 2
+    assert "n=100" in capsys.readouterr().err
+
+    x, y = np.arange(77, dtype=np.float32), np.empty(77, np.float32)
+    tilesmith.load().scale(x=x, y=y, factor=3)
+    assert (y == 3 * x).all()
+
+
+def test_arrays_of_data_fix_what_the_reference_cannot_vary():
+    x = np.arange(100, dtype=np.float32)
+    tilesmith.tune(scale(lambda x: 2 * x, [0, 1], x), trials=2)
+    assert outcomes() == {0: "ok", 1: "wrong_result"}
+    kernel, y = tilesmith.load().scale, np.zeros_like(x)
+    kernel(x=x, y=y)
+    assert (y == 2 * x).all()
+    with pytest.raises(tilesmith.InputError, match="factor == 2"):
+        kernel(x=x, y=y, factor=3)
+    with pytest.raises(tilesmith.InputError, match=r"x has the shape \(50,\)"):
+        kernel(x=x[:50], y=y[:50])
+
+
+def test_ctrl_c_keeps_the_trials_and_leaves_no_process():
+    def reference(x, factor):
+        if len(x) == 200 and threads:
+            signal.pthread_kill(threads.pop(), signal.SIGINT)
+        return factor * x
+
+    threads = [threading.get_ident()]
+    with pytest.raises(KeyboardInterrupt):
+        tilesmith.tune(scale(reference, [0, 1]), n=[7, 200], trials=2)
+    assert [winner["n"] for winner in tilesmith.best()] == [7]
+    with pytest.raises(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+
+
+@pytest.mark.parametrize(
+    "reference, message",
+    [
+        (lambda x: 1 // 0, "test_kernel.py:[0-9]+: ZeroDivisionError"),
+        (lambda x: x[1:], r"y has the shape \(100,\), but its answer has \(99,\)"),
+        (lambda x: None, "must return real numbers for y"),
+    ],
+)
+def test_a_faulty_reference_is_explained(reference, message, capsys):
+    with pytest.raises(tilesmith.JobError, match="no winner"):
+        tilesmith.tune(scale(reference, [0, 1]), trials=1)
+    assert re.search(message, capsys.readouterr().err)
+
+
+def test_a_manifest_names_a_python_reference_whose_edits_count():
+    Path("scale.cu").write_text(SOURCE)
+    Path("scale.yaml").write_text(MANIFEST)
+    with pytest.raises(tilesmith.InputError, match="scale.yaml:10: .*ref.py"):
+        tilesmith.tune("scale.yaml")
+    text = "def scaled(x, factor):\n    return factor * x\n"
+    Path("ref.py").write_text(text)
+    Path("json.py").write_text("raise SystemExit")
+    tilesmith.tune("scale.yaml", trials=2)
+    assert outcomes() == {0: "ok", 1: "wrong_result"}
+
+    Path("ref.py").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert list(tilesmith.load()) == ["scale"]
+    Path("ref.py").write_text(text.replace("*", "+"))
+    with pytest.warns(UserWarning, match="ref.py was edited"):
+        assert list(tilesmith.load()) == []
+
+
+def test_a_reference_takes_three_axes_and_gives_several_outputs():
+    source = """
+    __global__ void sums(const unsigned long long* x, unsigned long long* s, float* t, int h) {
+      s[blockIdx.x] = 0;
+      for (int i = 0; i < 3; ++i) s[blockIdx.x] += x[i * h * 4 + blockIdx.x];
+      t[blockIdx.x] += 1;
+    }"""
+    arguments = {
+        "x": tilesmith.Array("u64", [3, "h", 4], fill={"integers": [0, 2**61]}),
+        "s": tilesmith.Array("u64", ["h", 4]),
+        "t": tilesmith.Array("f32", "4 * h", fill="random"),
+        "h": 5,
+    }
+    launch = {"grid": "4 * h", "block": 1, "outputs": ["t", "s"], "parameters": {}}
+    kernel = tilesmith.Kernel(
+        "sums", source, arguments=arguments, **launch, reference=lambda x, t: (t + 1, x.sum(0))
+    )
+    tilesmith.tune(kernel)
+    x, s = np.arange(24, dtype=np.uint64).reshape(3, 2, 4), np.empty((2, 4), np.uint64)
+    tilesmith.load().sums(x=x, s=s, t=np.zeros(8, np.float32))
+    assert (s == x.sum(0)).all()
