@@ -86,7 +86,7 @@ struct ProfiledRun {
     const Harness harness(*device,
                           build({harness_source(), form("plan", {})}, "the harness").image);
     const Fixture fixture(harness, test);
-    const Node plan = runtime::read_tree(executable.plan);
+    runtime::Plan plan(runtime::read_tree(executable.plan));
     const Memory workspace = device->allocate(scheduled(plan, fixture.call(0), 0).workspace_bytes);
     const Code code = device->load(executable.image);
     Named<Job> steps;

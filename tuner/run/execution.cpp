@@ -88,7 +88,7 @@ ProvidedKernel provide_kernel(const Operation& operation, const Scope& problem,
 
 Computed compute(Device& device, const Operation& operation, const Executable& executable,
                  Task& task, const std::stop_token& stop) {
-  const Node plan = runtime::read_tree(executable.plan);
+  runtime::Plan plan(runtime::read_tree(executable.plan));
   Scope call = runtime::with_buffers_at(operation.signature, task.fields, runtime::aligned_address);
   call["sm_count"] = device.info().identity.sm_count;
   const Integer workspace_bytes = scheduled(plan, call, 0).workspace_bytes;

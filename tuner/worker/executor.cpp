@@ -108,7 +108,7 @@ Executor::LoadedKernel Executor::load_kernel(const Runnable& runnable) {
             },
             true};
   }
-  const auto plan = std::make_shared<Node>(runtime::read_tree(runnable.executable.plan));
+  const auto plan = std::make_shared<runtime::Plan>(runtime::read_tree(runnable.executable.plan));
   return {[plan](const Scope& call) { return scheduled(*plan, call, 0).workspace_bytes; },
           [plan, code = device_.load(runnable.executable.image)](const Fixture& fixture,
                                                                  Integer copy, Address workspace) {

@@ -33,9 +33,9 @@ std::string describe_value(const BufferCase& buffer, std::uint64_t bits) {
 
 }  // namespace
 
-runtime::Schedule scheduled(const Node& plan, const Scope& call, Address workspace) {
+runtime::Schedule scheduled(runtime::Plan& plan, const Scope& call, Address workspace) {
   std::string why;
-  if (auto schedule = runtime::schedule(plan, call, workspace, &why)) return std::move(*schedule);
+  if (auto schedule = plan.schedule(call, workspace, &why)) return std::move(*schedule);
   throw DeviceError(why);
 }
 
@@ -96,7 +96,7 @@ void Fixture::upload_file(const std::string& path, Address target, const BufferC
 
 void Fixture::run(const Executable& program, const Scope& call) const {
   Device& device = harness_.device();
-  const Node plan = runtime::read_tree(program.plan);
+  runtime::Plan plan(runtime::read_tree(program.plan));
   const Memory scratch = device.allocate(scheduled(plan, call, 0).workspace_bytes);
   const Code code = device.load(program.image);
   // A reference may never return from a call that it was not meant for. This ends the worker.

@@ -24,7 +24,7 @@ struct NoRoom : DeviceError {
 };
 
 // Throws DeviceError if the plan does not admit the call.
-runtime::Schedule scheduled(const Node& plan, const Scope& call, Address workspace);
+runtime::Schedule scheduled(runtime::Plan& plan, const Scope& call, Address workspace);
 
 class Fixture {
  public:
