@@ -32,7 +32,7 @@ Family load_family(const std::string& path, const Location& named_at, SymbolTabl
 
 Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   yaml.allow(program_keys({"family", "include", "requires", "parameters", "derived", "constraints",
-                           "atomics", "general", "serial_costs", "overlapping_costs"}));
+                           "atomics", "general", "cost_terms"}));
   Family family;
   family.name = read_name(yaml.at("family"));
   family.requirements = symbols.read_all(yaml.items("requires"));
@@ -50,16 +50,14 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   std::vector<Yaml> includes;
   for (const Yaml& name : yaml.items("include")) {
     includes.push_back(load_manifest(beside(yaml.where().file, name.text()), name.where(), files));
-    symbols.derive_all(includes.back().allow(
-        {"derived", "scratch", "structs", "steps", "serial_costs", "overlapping_costs"}));
+    symbols.derive_all(
+        includes.back().allow({"derived", "scratch", "structs", "steps", "cost_terms"}));
   }
   family.constraints = symbols.read_all(yaml.items("constraints"));
-  const auto read_costs = [&](const Yaml& file) {
-    append(family.serial_costs, symbols.read_all(file.items("serial_costs")));
-    append(family.overlapping_costs, symbols.read_all(file.items("overlapping_costs")));
-  };
-  read_costs(yaml);
-  std::ranges::for_each(includes, read_costs);
+  family.cost_terms = symbols.read_all(yaml.items("cost_terms"));
+  for (const Yaml& included : includes) {
+    append(family.cost_terms, symbols.read_all(included.items("cost_terms")));
+  }
   family.atomics = symbols.read_or(yaml, "atomics", "false");
   if (const auto general = yaml.find("general")) {
     general->allow(transformed(family.parameters, &Parameter::name));

@@ -30,8 +30,7 @@ struct Family {
   std::vector<Expression> constraints;
   Expression atomics;                    // True for variants whose bits may differ from run to run.
   std::optional<Configuration> general;  // A variant that serves every legal call.
-  std::vector<Expression> serial_costs;  // These two are the terms of a portfolio's costs.
-  std::vector<Expression> overlapping_costs;
+  std::vector<Expression> cost_terms;    // What a portfolio predicts its times from.
   Program program;
   SourceFiles files;  // The operation's included.
   std::string hash;

@@ -40,8 +40,7 @@ guards:
   - aligned(A, 16) and lda % 8 == 0
   - aligned(B, 16) and ldb % 8 == 0
 traits: misfit
-serial_costs: [cluster_k > 1, tiles_each * waits]
-overlapping_costs: total_depth
+cost_terms: tiles * cluster_k * slices
 types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [tile_m, tile_n, warps, load_amount]
 steps:

@@ -23,17 +23,23 @@ derived:
   row_bits: (lda * size_of(a_type)) | (ldb * size_of(b_type))
   row_alignment: 128 if row_bits % 16 == 0 else 16 if row_bits % 4 == 0 else 1
   total_depth: tiles_each * depth
+  all_depth: k * ceil_div(m, tile_m) * ceil_div(n, tile_n)
   # Rows that start within a line of the cache, or even within a sector, take more requests.
-  straddling: 0 if row_bits % 128 == 0 else 1 if row_bits % 32 == 0 else 1.5
-serial_costs:
+  straddling: >-
+    0 if row_bits % 128 == 0 else 1 if row_bits % 64 == 0 else 2 if row_bits % 32 == 0 else 3
+cost_terms:
   - waits
-  - tiles_each
-  - tiles_each * (tile_m * tile_n)
-  - tiles_each * (ldc % 8 != 0) * (tile_m * tile_n)
   - second_pass
   - (slices > 1) * slices * m * n
-  - min(1.0 * (m + n) * k, 4e6)  # The memory takes a while to reach its full rate.
-overlapping_costs:
+  - tiles_each * (tile_m * tile_n)
+  - tiles_each * (ldc % 8 != 0) * (tile_m * tile_n)
+  # What the busiest multiprocessor loads and multiplies, unless the memory hides that.
   - total_depth * (tile_m + tile_n)
   - total_depth * (tile_m * tile_n)
   - total_depth * straddling * (tile_m + tile_n)
+  - max(total_depth * max(tile_m + tile_n, tile_m * tile_n / 60), (k * (m + n) + m * n) / 30)
+  # What all of them draw from the cache.
+  - all_depth * (tile_m + tile_n)
+  - all_depth * straddling * (tile_m + tile_n)
+  # Rows past the edge of a matrix are slower to load than real ones.
+  - total_depth * (tile_m - m / ceil_div(m, tile_m) + (tile_n - n / ceil_div(n, tile_n)))

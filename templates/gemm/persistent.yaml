@@ -60,8 +60,8 @@ constraints:
 guards:
   - 1 <= k and max(m, n, k) < 2 ** 30 and tiles * slices < 2 ** 30
 traits: [misfit, 8 if pack_a or pack_b else 1, 2 if b_on_lines else 1]
-serial_costs: [pack_a + pack_b, pack_a * m * k + pack_b * n * k, helped]
-overlapping_costs: total_depth
+cost_terms: [pack_a + pack_b, pack_a * m * k + pack_b * n * k, total_depth,
+             tiles_each * (not c_on_lines) * (tile_m * tile_n)]
 types: {Element: c_type, CElement: c_type, Sum: f32}
 constants: [a_k_major, b_k_major, schedule, tile_m, tile_n, team, team_warps, cluster_m,
             cluster_n, blocks, chunk, b_row_bytes, stages, epilogue_stages]

@@ -92,8 +92,8 @@ guards:
   - aligned(A, 16) and lda * size_of(a_type) % 16 == 0
   - aligned(B, 16) and ldb * size_of(b_type) % 16 == 0
 traits: misfit
-serial_costs: [rounds, tiles_each * ((cluster_k > 1) * tile_m * tile_n)]
-overlapping_costs: [rounds * steps_each, rounds * steps_each / stages, total_depth * tile_wide]
+cost_terms: [rounds, rounds * steps_each / stages, total_depth * tile_wide,
+             tiles_each * ((cluster_k > 1) * tile_m * tile_n)]
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots]

@@ -63,7 +63,7 @@ general:
   {memory_scheme: shared, stages: 1, load_amount: 1, tile_m: 64, tile_n: 64, tile_k: 32,
    warps_m: 2, warps_n: 2, warps_k: 1, split_k: 1, reduction: second_pass}
 traits: [misfit, row_alignment]
-serial_costs: [last_block, tiles_each * waits]
+cost_terms: [last_block, tiles_each * waits]
 types: {AElement: a_type, BElement: b_type, CElement: c_type, Sum: sum_type}
 constants: [a_k_major, b_k_major, memory_scheme, stages, load_amount, tile_m, tile_n, tile_k,
             warps_m, warps_n, warps_k, warp_m, warp_n, step_k, threads, padding]

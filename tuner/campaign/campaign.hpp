@@ -33,7 +33,7 @@ struct Campaign {
   // The most members of a portfolio. With one, the problems only teach it, and get no winners.
   std::optional<Integer> portfolio;
   Seconds portfolio_budget{60};
-  bool refit = false;  // The portfolio is made from the stored trials, even stale ones.
+  bool refit = false;  // No problem is searched, and stale trials teach the portfolio too.
 
   // Whether the variant is of one of its families, and has its pins.
   bool covers(const Variant& variant) const;

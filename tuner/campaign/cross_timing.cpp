@@ -261,14 +261,16 @@ class CrossTiming {
   std::map<std::size_t, Kernel> kernels_;  // By row.
 };
 
-// Uniform in its logarithm. Alignment decides which kernels suit a size, so it keeps its factors
-// of 2.
-Integer draw_size(Integer near, const std::vector<double>& sizes, std::mt19937_64& random) {
-  if (near <= 0) return near;
+// Uniform in its logarithm. Alignment decides which kernels suit a size, so it has the factors of 2
+// of `aligned_like`.
+Integer draw_size(Integer near, Integer aligned_like, const std::vector<double>& sizes,
+                  std::mt19937_64& random) {
+  if (near <= 0 || aligned_like <= 0) return near;
   const auto [least, most] = std::ranges::minmax(sizes);
   std::uniform_real_distribution logarithm(std::log(std::max(least, near / size_reach)),
                                            std::log(std::min(most, near * size_reach)));
-  const Integer unit = std::min(near & -near, largest_unit);
+  const Integer unit =
+      std::min({aligned_like & -aligned_like, largest_unit, Integer{1} << std::ilogb(near)});
   const double units = std::round(std::exp(logarithm(random)) / unit);
   return unit *
          static_cast<Integer>(std::clamp(units, std::ceil(least / unit), std::floor(most / unit)));
@@ -285,6 +287,7 @@ std::optional<Scope> draw_problem(const Operation& operation, const std::vector<
                                   std::mt19937_64& random) try {
   const Signature& signature = operation.signature;
   const Scope& near = problems[random() % problems.size()];
+  const Scope& aligned_like = problems[random() % problems.size()];
   // A key leaves out the arguments that follow the sizes by default.
   std::vector<Setting> settings = split_key(problem_key(signature, near));
   for (Setting& each : settings) {
@@ -292,7 +295,8 @@ std::optional<Scope> draw_problem(const Operation& operation, const std::vector<
     if (field->role != Role::size) continue;
     const std::vector<double> sizes =
         transformed(problems, [&](const Scope& other) { return as_real(other.at(each.name)); });
-    each.text = std::to_string(draw_size(as_integer(near.at(each.name)), sizes, random));
+    each.text = std::to_string(draw_size(as_integer(near.at(each.name)),
+                                         as_integer(aligned_like.at(each.name)), sizes, random));
   }
   const Scope problem = read_problem(signature, settings, {});
   const auto flops = [&](const Scope& each) { return operation.flops.real(each); };

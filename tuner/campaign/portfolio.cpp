@@ -106,7 +106,7 @@ void build_portfolio(const Run& run, const std::string& attributes,
                   run.session.conditions(operation));
   if (table.candidates.empty())
     throw JobError(title + " has no member: no variant has passed a search");
-  if (!run.campaign.refit) cross_time(run, problems, budget, table);
+  cross_time(run, problems, budget, table);
   run.reporter.note(fmt::format("{}: {} candidate(s), {} problem(s)", title,
                                 table.candidates.size(), table.columns.size()));
 

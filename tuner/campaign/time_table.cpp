@@ -12,7 +12,7 @@ namespace tilesmith {
 namespace {
 
 // How firmly the weights of a family, a binary and a variant are held to those of the level above.
-constexpr std::array stiffness{0.002, 0.03, 0.02};
+constexpr std::array stiffness{0.002, 0.01, 0.01};
 constexpr int variant_level = 2;
 
 constexpr std::size_t candidates_of_search = 3;
@@ -40,37 +40,36 @@ void add_step_terms(const Node& step, const Node& runs, const Node& flops,
   add(operation(Op::multiply, {waves, each}));
 }
 
-std::vector<Node> serial_terms(const Operation& operation, const Family& family) {
-  std::vector<Node> terms{literal(1.0)};
-  append(terms, transformed(family.serial_costs, &Expression::tree));
-  if (!family.serial_costs.empty() || !family.overlapping_costs.empty()) return terms;
+std::vector<Node> term_formulas(const Operation& operation, const Family& family) {
+  std::vector<Node> terms{literal(1.0), operation.flops.tree, operation.bytes.tree};
+  append(terms, transformed(family.cost_terms, &Expression::tree));
+  if (!family.cost_terms.empty()) return terms;
   for (const Expression& step : family.program.steps.forms) {
     add_step_terms(step.tree, literal(Integer{1}), operation.flops.tree, terms);
   }
   return terms;
 }
 
-// The sum of the weighted terms, or of their squares. A header evaluates it for every member, so
-// terms that differ only by a constant factor are taken together.
-Node weighted_sum(const std::vector<std::pair<double, Node>>& terms, bool squared) {
+// A header evaluates it for every member, so terms that differ only by a constant factor are taken
+// together.
+Node weighted_sum(const std::vector<std::pair<double, Node>>& terms) {
+  Node sum = literal(0.0);
   std::map<std::string, std::pair<double, Node>> distinct;
   for (auto [weight, term] : terms) {
-    if (term.op == Op::literal) term = operation(Op::multiply, {literal(1.0), term});
+    if (term.op == Op::literal) {
+      sum.value = as_real(sum.value) + weight * as_real(term.value);
+      continue;
+    }
     if (term.op == Op::multiply && term[1].op == Op::literal) {
       weight *= as_real(term[1].value);
       term = Node(term[0]);
     }
-    auto& [total, shared] = distinct[to_notation(term)];
-    total = squared ? std::hypot(total, weight) : total + weight;
-    shared = term;
+    distinct.try_emplace(to_notation(term), 0, term).first->second.first += weight;
   }
-  std::optional<Node> sum;
-  for (const auto& [text, term] : distinct) {
-    Node part = fold(operation(Op::multiply, {literal(term.first), term.second}), {});
-    if (squared) part = operation(Op::multiply, {part, part});
-    sum = sum ? operation(Op::add, {*sum, part}) : part;
+  for (const auto& [text, each] : distinct) {
+    sum = operation(Op::add, {sum, operation(Op::multiply, {literal(each.first), each.second})});
   }
-  return sum.value_or(literal(0.0));
+  return sum;
 }
 
 }  // namespace
@@ -81,10 +80,7 @@ TimeTable::TimeTable(const Campaign& campaign, BuildContext context, const db::C
   const Operation& operation = *campaign.operation;
   for (const Family* family : campaign.families) {
     Terms& terms = terms_[family];
-    terms.formulas = serial_terms(operation, *family);
-    terms.serial = terms.formulas.size();
-    append(terms.formulas, {operation.flops.tree, operation.bytes.tree});
-    append(terms.formulas, transformed(family->overlapping_costs, &Expression::tree));
+    terms.formulas = term_formulas(operation, *family);
     terms.is_in_source = parameters_in_source(*family);
     for (const Node& formula : terms.formulas) terms.slots.push_back(terms.tape.add(formula));
   }
@@ -169,7 +165,7 @@ void TimeTable::promote(std::size_t column, std::size_t count) {
     for (const Node& part : instance.plan.children) {
       if (part.is("guard")) row.guards.push_back(terms_.at(row.variant.family).tape.add(part[1]));
     }
-    row.model = model(row.variant, variant_level);
+    row.weights = weights(row.variant, variant_level);
     extend(row);
     candidates.push_back(number);
   }
@@ -209,12 +205,12 @@ TimeTable::Group TimeTable::group(const Variant& variant, int level) const {
   return {variant.family, level, config};
 }
 
-// That of the smallest group that has one, up to `level`.
-const CostModel& TimeTable::model(const Variant& variant, int level) const {
-  static const CostModel none;
-  const auto found = models_.find(group(variant, level));
-  if (found != models_.end()) return found->second;
-  return level > 0 ? model(variant, level - 1) : none;
+// Those of the smallest group that has any, up to `level`.
+const Weights& TimeTable::weights(const Variant& variant, int level) const {
+  static const Weights none;
+  const auto found = weights_.find(group(variant, level));
+  if (found != weights_.end()) return found->second;
+  return level > 0 ? weights(variant, level - 1) : none;
 }
 
 void TimeTable::fit(const Wanted& is_wanted) {
@@ -227,7 +223,7 @@ void TimeTable::fit(const Wanted& is_wanted) {
       }
     }
   }
-  models_.clear();
+  weights_.clear();
   for (int level = 0; level <= variant_level; ++level) {
     std::map<Group, std::vector<TimedTerms>> groups;
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -236,25 +232,25 @@ void TimeTable::fit(const Wanted& is_wanted) {
     }
     for (const auto& [key, own] : groups) {
       const Variant member{std::get<const Family*>(key), std::get<Configuration>(key)};
-      const CostModel prior =
-          level == 0 ? even_model(own, terms_.at(member.family).serial) : model(member, level - 1);
-      models_[key] = fit_model(own, prior, stiffness.at(level));
+      const Weights prior = level == 0 ? even_weights(own) : weights(member, level - 1);
+      weights_[key] = fit_weights(own, prior, stiffness.at(level));
     }
   }
   for (const std::size_t row : candidates)
-    rows[row].model = model(rows[row].variant, variant_level);
+    rows[row].weights = weights(rows[row].variant, variant_level);
 }
 
 double TimeTable::cost(const Variant& variant, std::size_t column) {
-  return model(variant, variant_level)
-      .predict(terms_at({variant, variant.values()}, columns[column]));
+  return weighted_cost(weights(variant, variant_level),
+                       terms_at({variant, variant.values()}, columns[column]));
 }
 
 double TimeTable::cost(std::size_t candidate, std::size_t column) const {
   const Row& row = rows[candidate];
-  const std::size_t width = row.model.weights.size();
-  return row.failed ? INFINITY
-                    : row.model.predict(std::span(row.terms).subspan(column * width, width));
+  const std::size_t width = row.weights.size();
+  return row.failed
+             ? INFINITY
+             : weighted_cost(row.weights, std::span(row.terms).subspan(column * width, width));
 }
 
 Prospects TimeTable::prospects(const Wanted& is_wanted) const {
@@ -297,21 +293,16 @@ Node TimeTable::cost_formula(std::size_t candidate) const {
   const Row& row = rows[candidate];
   const std::vector<Node>& formulas = terms_.at(row.variant.family).formulas;
   const Scope fixed = merged(row.values, context_.fixed());
-  std::array<std::vector<std::pair<double, Node>>, 2> parts;
+  std::vector<std::pair<double, Node>> terms;
   for (std::size_t j = 0; j < formulas.size(); ++j) {
-    CostModel without = row.model;
-    without.weights[j] = 0;
-    bool matters = j == 0;
-    for (std::size_t at = 0; !matters && at < row.terms.size(); at += formulas.size()) {
-      const auto terms = std::span(row.terms).subspan(at, formulas.size());
-      matters = without.predict(terms) < (1 - least_share) * row.model.predict(terms);
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      const double ms = row.weights[j] * row.terms[column * formulas.size() + j];
+      if (ms <= least_share * cost(candidate, column)) continue;
+      terms.emplace_back(row.weights[j], fold(formulas[j], fixed));
+      break;
     }
-    if (matters)
-      parts[j < row.model.serial ? 0 : 1].emplace_back(row.model.weights[j],
-                                                       fold(formulas[j], fixed));
   }
-  return operation(Op::add, {weighted_sum(parts[0], false),
-                             operation(Op::sqrt, {weighted_sum(parts[1], true)})});
+  return weighted_sum(terms);
 }
 
 }  // namespace tilesmith

@@ -24,7 +24,7 @@ class TimeTable {
     std::optional<std::size_t> home;  // Where it did so.
     std::vector<runtime::Tape::Slot> guards;
     std::vector<float> terms;  // Those of each column in turn.
-    CostModel model;
+    Weights weights;
   };
 
   struct Time {
@@ -76,7 +76,6 @@ class TimeTable {
  private:
   struct Terms {
     std::vector<Node> formulas;
-    std::size_t serial = 0;
     runtime::Tape tape;  // With the guards of the family's candidates.
     std::vector<runtime::Tape::Slot> slots;
     std::vector<bool> is_in_source;  // For each parameter.
@@ -85,7 +84,7 @@ class TimeTable {
   // Variants that share weights: a family's, those of one binary, or just one.
   using Group = std::tuple<const Family*, int, Configuration>;
   Group group(const Variant& variant, int level) const;
-  const CostModel& model(const Variant& variant, int level) const;
+  const Weights& weights(const Variant& variant, int level) const;
 
   void read_trials(const db::Connection& database, const db::Problem& problem,
                    const db::Conditions& conditions);
@@ -98,7 +97,7 @@ class TimeTable {
   BuildContext context_;
   std::map<const Family*, Terms> terms_;
   std::map<std::pair<const Family*, Configuration>, std::size_t> row_numbers_;
-  std::map<Group, CostModel> models_;
+  std::map<Group, Weights> weights_;
 };
 
 }  // namespace tilesmith

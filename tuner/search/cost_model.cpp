@@ -3,87 +3,70 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace tilesmith {
 namespace {
 
 constexpr int most_steps = 40;
 constexpr double settled_gain = 1e-6;   // In the mean squared error.
-constexpr double outlying_error = 0.1;  // Beyond it an error counts linearly, as in Huber's loss.
+constexpr double outlying_error = 0.2;  // Beyond it an error counts linearly, as in Huber's loss.
 
 constexpr Prospect unserved{INFINITY, 3};
 constexpr double least_gain = 0.01;  // One percent on one problem.
 
 double loss(const Prospect& prospect) {
   const double regret = std::min(prospect.regret, unserved.regret);
-  return regret + 5 * regret * regret;
-}
-
-// The serial time and the overlapping one.
-std::pair<double, double> parts(const CostModel& model, std::span<const float> terms) {
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t j = 0; j < model.weights.size(); ++j) {
-    const double ms = model.weights[j] * terms[j];
-    (j < model.serial ? sum : squares) += j < model.serial ? ms : ms * ms;
-  }
-  return {sum, std::sqrt(squares)};
+  return regret + 15 * regret * regret;
 }
 
 }  // namespace
 
-double CostModel::predict(std::span<const float> terms) const {
-  const auto [sum, overlapping] = parts(*this, terms);
-  return weights.empty() ? INFINITY : sum + overlapping;
+double weighted_cost(const Weights& weights, std::span<const float> terms) {
+  if (weights.empty()) return INFINITY;
+  return std::inner_product(weights.begin(), weights.end(), terms.begin(), 0.0);
 }
 
-CostModel even_model(const std::vector<TimedTerms>& times, std::size_t serial) {
-  const std::size_t size = times.at(0).terms.size();
-  CostModel model{serial, std::vector<double>(size)};
-  for (std::size_t j = 0; j < size; ++j) {
+Weights even_weights(const std::vector<TimedTerms>& times) {
+  Weights weights(times.at(0).terms.size());
+  for (std::size_t j = 0; j < weights.size(); ++j) {
     double count = 0;
     double rate = 0;
     for (const TimedTerms& time : times) {
       count += time.terms[j] > 0 ? 1 : 0;
       rate += time.terms[j] / time.ms;
     }
-    if (count > 0) model.weights[j] = count / rate / static_cast<double>(size);
+    if (count > 0) weights[j] = count / rate / static_cast<double>(weights.size());
   }
-  return model;
+  return weights;
 }
 
-// By Gauss and Newton. The slope along a weight's logarithm is its term's share of the prediction.
-CostModel fit_model(const std::vector<TimedTerms>& times, const CostModel& prior,
-                    double stiffness) {
-  const Eigen::Index size = std::ssize(prior.weights);
-  CostModel model = prior;
+// By Gauss and Newton. The slope along a weight's logarithm is its term's share of the cost.
+Weights fit_weights(const std::vector<TimedTerms>& times, const Weights& prior, double stiffness) {
+  const Eigen::Index size = std::ssize(prior);
+  Weights weights = prior;
   Eigen::VectorXd shift = Eigen::VectorXd::Zero(size);
   Eigen::VectorXd shares(size);
   for (int steps = 0; steps < most_steps; ++steps) {
     Eigen::MatrixXd curvature = stiffness * Eigen::MatrixXd::Identity(size, size);
     Eigen::VectorXd slope = -stiffness * shift;
     for (const auto& [terms, ms, best_ms] : times) {
-      const auto [sum, overlapping] = parts(model, terms);
-      for (std::size_t j = 0; j < terms.size(); ++j) {
-        const double own = model.weights[j] * terms[j];
-        shares[j] =
-            (j < model.serial || own == 0 ? own : own * own / overlapping) / (sum + overlapping);
-      }
-      const double error = std::log(ms / (sum + overlapping));
+      const double cost = weighted_cost(weights, terms);
+      for (Eigen::Index j = 0; j < size; ++j) shares[j] = weights[j] * terms[j] / cost;
+      const double error = std::log(ms / cost);
       // A cost must be right where its variant contends, or seems to. Elsewhere it need only be
       // high.
-      const double nearness = std::min(1.0, best_ms / std::min(ms, sum + overlapping));
-      const double pull = nearness * nearness / std::max(1.0, std::abs(error) / outlying_error);
+      const double importance = std::pow(std::min(1.0, best_ms / std::min(ms, cost)), 4);
+      const double pull = importance / std::max(1.0, std::abs(error) / outlying_error);
       curvature.noalias() += pull * shares * shares.transpose();
       slope += pull * error * shares;
     }
     const Eigen::VectorXd step = curvature.llt().solve(slope);
     shift += step / std::max(1.0, step.lpNorm<Eigen::Infinity>());
-    for (Eigen::Index j = 0; j < size; ++j)
-      model.weights[j] = prior.weights[j] * std::exp(shift[j]);
+    for (Eigen::Index j = 0; j < size; ++j) weights[j] = prior[j] * std::exp(shift[j]);
     if (step.dot(slope) < settled_gain * static_cast<double>(times.size())) break;
   }
-  return model;
+  return weights;
 }
 
 std::vector<Prospect> cheapest(const Prospects& variants, const std::vector<std::size_t>& members) {

@@ -1,4 +1,5 @@
-// Predicts times from weighted terms, and picks the few variants whose predictions choose well.
+// Predicts times as weighted sums of terms, and picks the few variants whose predictions choose
+// well.
 #pragma once
 
 #include <map>
@@ -7,15 +8,10 @@
 
 namespace tilesmith {
 
-// The first `serial` weighted terms add up. The others are of work that overlaps, so they count as
-// the root of the sum of their squares: a maximum with its corners rounded.
-struct CostModel {
-  std::size_t serial = 0;
-  std::vector<double> weights;
+using Weights = std::vector<double>;
 
-  // Infinite with no weights.
-  double predict(std::span<const float> terms) const;
-};
+// Infinite with no weights.
+double weighted_cost(const Weights& weights, std::span<const float> terms);
 
 struct TimedTerms {
   std::span<const float> terms;  // None is negative, and the first is 1.
@@ -24,12 +20,12 @@ struct TimedTerms {
 };
 
 // A start for fitting, in which the terms are equally large. One that is always 0 gets no weight.
-CostModel even_model(const std::vector<TimedTerms>& times, std::size_t serial);
+Weights even_weights(const std::vector<TimedTerms>& times);
 
 // Minimises the errors of the times' logarithms, plus `stiffness` times the squared distance of the
 // weights' logarithms from those of `prior`. So no weight turns negative, and those that the times
 // say little about stay near the prior's.
-CostModel fit_model(const std::vector<TimedTerms>& times, const CostModel& prior, double stiffness);
+Weights fit_weights(const std::vector<TimedTerms>& times, const Weights& prior, double stiffness);
 
 // One variant on one problem.
 struct Prospect {

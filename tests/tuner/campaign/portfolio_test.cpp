@@ -7,7 +7,7 @@
 namespace tilesmith::test {
 namespace {
 
-constexpr const char* tune_all = "tilesmith tune --device host all.yaml --portfolio-budget 0.5s";
+constexpr const char* tune_all = "tilesmith tune --device host all.yaml";
 
 // Two threads are fastest up to n = 384, and eight from there on. Four are never far behind.
 struct Crossover : Twice {
@@ -18,7 +18,7 @@ struct Crossover : Twice {
                 code);
     write("all.yaml",
           "operation: twice.yaml\nproblems: {n: [64, 192, 576, 1728]}\n"
-          "strategy: exhaustive\nportfolio: 2\n");
+          "strategy: exhaustive\nportfolio: 2\nportfolio_budget: 0.5s\n");
   }
 
   Record best(const std::string& size) const {
@@ -53,10 +53,10 @@ TEST_CASE("a portfolio chooses by cost on problems that were not tuned") {
   CHECK_CONTAINS(exported("twice n=64"), "0 winner(s) and a portfolio of 2");
   CHECK_CONTAINS(exported("twice dtype=f64"), "no winner to export");
 
-  // A refit times nothing, even after an edit, and replaces the whole portfolio.
+  // A refit needs no new times, even after an edit, and replaces the whole portfolio.
   const std::size_t timed = twice.trials("search").size() + twice.trials("cross").size();
-  twice.write("plain.yaml", twice.read("plain.yaml") + "serial_costs: n // threads\n");
-  succeed(twice, std::string(tune_all) + " --refit --portfolio 1");
+  twice.write("plain.yaml", twice.read("plain.yaml") + "cost_terms: n // threads\n");
+  succeed(twice, std::string(tune_all) + " --refit --portfolio 1 --portfolio-budget 1ms");
   CHECK(twice.trials("search").size() + twice.trials("cross").size() == timed);
   CHECK(query(twice, "tilesmith best all.yaml").only().at("stale").empty());
 }

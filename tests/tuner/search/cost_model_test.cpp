@@ -9,8 +9,8 @@
 namespace tilesmith {
 namespace {
 
-TEST_CASE("a cost model recovers the weights of serial and overlapping terms") {
-  const CostModel truth{2, {0.002, 1e-4, 3e-9, 5e-7}};
+TEST_CASE("a cost model recovers the weights of its terms") {
+  const Weights truth{0.002, 1e-4, 3e-9, 5e-7};
   std::vector<std::array<float, 4>> terms;
   for (const float waves : {1, 4, 30}) {
     for (const float flops : {1e5, 1e7, 1e9}) {
@@ -18,19 +18,19 @@ TEST_CASE("a cost model recovers the weights of serial and overlapping terms") {
     }
   }
   std::vector<TimedTerms> times;
-  for (const auto& each : terms) times.push_back({each, truth.predict(each)});
-  CHECK(times[0].ms == doctest::Approx(0.0021 + std::hypot(3e-4, 5e-4)));
+  for (const auto& each : terms) times.push_back({each, weighted_cost(truth, each)});
+  CHECK(times[0].ms == doctest::Approx(0.0029));
   times[5].ms *= 3;  // A disturbed sample.
 
-  const CostModel model = fit_model(times, even_model(times, 2), 1e-4);
+  const Weights fitted = fit_weights(times, even_weights(times), 1e-4);
   for (const auto& each : terms)
-    CHECK(std::abs(model.predict(each) / truth.predict(each) - 1) < 0.05);
+    CHECK(std::abs(weighted_cost(fitted, each) / weighted_cost(truth, each) - 1) < 0.05);
 
   SUBCASE("and one time leaves the weights that it says nothing of") {
     const std::array<float, 4> tiny{1, 0, 0, 0};
-    const CostModel own = fit_model({{tiny, 0.003}}, truth, 0.001);
-    CHECK(own.weights[0] / 0.003 == doctest::Approx(1).epsilon(0.01));
-    CHECK(own.weights[2] == truth.weights[2]);
+    const Weights own = fit_weights({{tiny, 0.003}}, truth, 0.001);
+    CHECK(own[0] / 0.003 == doctest::Approx(1).epsilon(0.01));
+    CHECK(own[2] == truth[2]);
   }
 }
 

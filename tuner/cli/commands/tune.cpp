@@ -103,7 +103,7 @@ int tune_command(Command& command) {
   options.add_families(command);
   options.add_measuring(command);
   command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")
-      .flag("--refit", options.refit, "Make the portfolio from the stored trials alone")
+      .flag("--refit", options.refit, "Make the portfolio with no search, even from stale trials")
       .option("--slurm", "OPTIONS", "Run as a Slurm job array, with these options for sbatch",
               [&options](const std::string& text) { options.slurm = text; })
       .number("--shards", options.shards, 1, 1000, "Tasks in the job array (1)")
