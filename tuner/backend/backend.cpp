@@ -20,9 +20,11 @@ std::string builtin_template(const std::string& path) {
 
 const std::vector<Backend>& backends() {
   static const std::vector<Backend> all{
-      {"cuda", count_cuda_devices, [] { return make_nvrtc_compiler(); }, open_cuda_device},
-      {"hip", count_hip_devices, make_hiprtc_compiler, open_hip_device},
-      {"host", [] { return 1; }, make_host_compiler, open_host_device}};
+      {"cuda", count_cuda_devices, make_nvrtc_compiler, open_cuda_device},
+      {"hip", count_hip_devices, [](const std::string&) { return make_hiprtc_compiler(); },
+       open_hip_device},
+      {"host", [] { return 1; }, [](const std::string&) { return make_host_compiler(); },
+       open_host_device}};
   return all;
 }
 

@@ -123,7 +123,7 @@ struct Backend {
   int (*count_devices)();
 
   // These throw runtime::Unavailable where a library or a device is missing.
-  std::unique_ptr<Compiler> (*make_compiler)();
+  std::unique_ptr<Compiler> (*make_compiler)(const std::string& architecture);  // It may be empty.
   std::unique_ptr<Device> (*open_device)(int index);
 };
 

@@ -68,7 +68,7 @@ Entries to_ship(const Selection& selection, const Catalog& catalog, const Export
 
 std::string installed_compiler(const std::string& backend) {
   try {
-    return find_backend(backend).make_compiler()->version();
+    return find_backend(backend).make_compiler("")->version();
   } catch (const runtime::Unavailable&) {
     return "";
   }

@@ -30,12 +30,6 @@ void limit_memory() {
 #endif
 }
 
-std::unique_ptr<Compiler> compiler_for(const std::string& backend,
-                                       const std::string& architecture) {
-  return backend == "cuda" ? make_nvrtc_compiler(architecture)
-                           : find_backend(backend).make_compiler();
-}
-
 // Those whose paths a compiler may put into a binary or a log.
 std::vector<std::string> folders_of(const Source& source, const SourceFiles& headers) {
   std::vector<std::string> folders = header_folders(source.options);
@@ -70,7 +64,8 @@ CompilePool::CompilePool(const Target& target, int jobs, std::string program)
       program_(std::move(program)),
       time_limit_(read_duration(environment("TILESMITH_COMPILE_TIMEOUT", "300s"),
                                 {"TILESMITH_COMPILE_TIMEOUT"})) {
-  const std::unique_ptr<Compiler> compiler = compiler_for(target.backend, target.architecture);
+  const std::unique_ptr<Compiler> compiler =
+      find_backend(target.backend).make_compiler(target.architecture);
   version_ = compiler->version();
   recipe_ = compiler->recipe(target.architecture);
   for (int i = 0; i < jobs; ++i) {
@@ -233,7 +228,7 @@ void serve_compilations() {
   const auto answer = [&](const std::string& bytes) {
     const Json request = unpack(bytes);
     try {
-      if (!compiler) compiler = compiler_for(request[0], request[1]);
+      if (!compiler) compiler = find_backend(request[0]).make_compiler(request[1]);
       return pack(compile_for_sharing(*compiler, request[2].get<Source>(), request[1]));
     } catch (const std::runtime_error& error) {
       return pack(error.what());

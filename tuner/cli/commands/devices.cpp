@@ -8,7 +8,7 @@ Row device_row(const Backend& backend, const DeviceName& name) {
   const DeviceInfo info = Worker(name, [] {}).info();
   std::string compiler;
   try {
-    compiler = backend.make_compiler()->version();
+    compiler = backend.make_compiler("")->version();
   } catch (const runtime::Unavailable& error) {
     warn(error.what());
   }
