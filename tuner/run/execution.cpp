@@ -15,9 +15,9 @@ namespace {
 
 using std::chrono::steady_clock;
 
-Layout layout_of(const BufferLayout& buffer, const Scope& problem) {
-  const Layout layout{buffer.type.type(problem), buffer.rows.integer(problem),
-                      buffer.columns.integer(problem), buffer.pitch.integer(problem)};
+RowLayout layout_of(const BufferLayout& buffer, const Scope& problem) {
+  const RowLayout layout{buffer.type.type(problem), buffer.rows.integer(problem),
+                         buffer.columns.integer(problem), buffer.pitch.integer(problem)};
   if (layout.rows < 1 || layout.columns < 1 || layout.pitch < layout.columns) {
     throw buffer.pitch.failure(buffer.name + " is empty, or has rows that overlap");
   }

@@ -12,7 +12,7 @@ namespace {
 constexpr Integer readers = 6;  // Together they outrun the link to the card.
 
 struct Pieces {
-  const Layout& layout;
+  const RowLayout& layout;
   const Integer piece_bytes;
   const Integer slots;  // Only so many pieces have memory at a time.
   const Integer row_bytes = layout.columns * layout.type.bytes;
@@ -43,7 +43,7 @@ struct Pieces {
 
 }  // namespace
 
-void upload_rows(Device& device, Address target, const Layout& layout, const ReadRows& read,
+void upload_rows(Device& device, Address target, const RowLayout& layout, const ReadRows& read,
                  Integer piece_bytes, const std::stop_token& stop) {
   Pieces pieces{layout, piece_bytes, readers};
   std::vector<std::future<void>> reading;
@@ -62,7 +62,7 @@ void upload_rows(Device& device, Address target, const Layout& layout, const Rea
   }
 }
 
-void download_rows(Device& device, Address source, const Layout& layout, const WriteRows& write,
+void download_rows(Device& device, Address source, const RowLayout& layout, const WriteRows& write,
                    OutputFile& file, Integer piece_bytes, const std::stop_token& stop) {
   Pieces pieces{layout, piece_bytes, 2};
   std::future<void> writing;

@@ -9,7 +9,7 @@
 
 namespace tilesmith {
 
-struct Layout {
+struct RowLayout {
   ElementType type;
   Integer rows = 0;
   Integer columns = 0;
@@ -22,9 +22,9 @@ struct Layout {
 inline constexpr Integer usual_piece_bytes = 16 << 20;
 
 // A piece has at least one row.
-void upload_rows(Device& device, Address target, const Layout& layout, const ReadRows& read,
+void upload_rows(Device& device, Address target, const RowLayout& layout, const ReadRows& read,
                  Integer piece_bytes = usual_piece_bytes, const std::stop_token& stop = {});
-void download_rows(Device& device, Address source, const Layout& layout, const WriteRows& write,
+void download_rows(Device& device, Address source, const RowLayout& layout, const WriteRows& write,
                    OutputFile& file, Integer piece_bytes = usual_piece_bytes,
                    const std::stop_token& stop = {});
 

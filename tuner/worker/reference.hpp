@@ -43,7 +43,7 @@ class Reference {
   int measure_motions();
   void derive_allowances();
 
-  // In demands.cpp.
+  // In reference_checks.cpp.
   void require_no_nans() const;
   void require_within_bounds();
   bool changes_last_element(const Output& output);

@@ -68,7 +68,7 @@ TEST_CASE("a brief tune shrinks a huge problem, and keeps its alignments") {
 
 TEST_CASE("rows pass in pieces, to their pitch and back") {
   const std::unique_ptr<Device> device = open_host_device(0);
-  const Layout layout{element_type("i32"), 41, 3, 5};
+  const RowLayout layout{element_type("i32"), 41, 3, 5};
   const Memory memory = device->allocate(41 * 5 * 4);
   std::vector<int> values(41 * 3);
   std::iota(values.begin(), values.end(), 1);
