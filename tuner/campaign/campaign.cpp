@@ -220,9 +220,9 @@ double rough_seconds(const Operation& operation, const Scope& problem) {
          std::max(operation.flops.real(problem) / 1e14, operation.bytes.real(problem) / 1e12);
 }
 
-Campaign t1::read_space(const std::string& path, const std::vector<std::string>& pins) {
+Campaign read_t1_space(const std::string& path, const std::vector<std::string>& pins) {
   Campaign campaign{std::make_unique<Operation>()};
-  campaign.families = {&campaign.operation->families.emplace_back(load_family(path))};
+  campaign.families = {&campaign.operation->families.emplace_back(t1::load_family(path))};
   campaign.problems.emplace_back();
   std::vector<Setting> settings = read_settings(pins);
   campaign.pinned = take_pins(settings, campaign.families);

@@ -72,10 +72,7 @@ void require_builtin(const std::string& operation, const Location& where);
 // One call's time on any recent card, in round figures. It need only put problems in proportion.
 double rough_seconds(const Operation& operation, const Scope& problem);
 
-namespace t1 {
-
 // A campaign that can only be listed, with a T1 file's space. `pins` are NAME=VALUE.
-Campaign read_space(const std::string& path, const std::vector<std::string>& pins);
+Campaign read_t1_space(const std::string& path, const std::vector<std::string>& pins);
 
-}  // namespace t1
 }  // namespace tilesmith

@@ -60,7 +60,7 @@ int space_command(Command& command) {
 
   // A T1 file's space is its own conditions, on any device.
   const bool is_t1 = t1::is_specification(given.target);
-  const Campaign campaign = is_t1 ? t1::read_space(given.target, given.fields) : given.read();
+  const Campaign campaign = is_t1 ? read_t1_space(given.target, given.fields) : given.read();
   const Target target = is_t1 ? Target{"host"} : given.chosen_target(campaign);
   const VariantList list = list_variants(campaign, target, count, warnings());
   std::vector<Row> rows;
