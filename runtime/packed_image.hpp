@@ -14,12 +14,12 @@ inline constexpr std::string_view base64_digits =
 // The text has no padding.
 inline std::string from_base64(std::string_view text) {
   std::array<std::uint32_t, 128> values{};
-  for (std::uint32_t i = 0; i < 64; ++i) values[static_cast<std::size_t>(base64_digits[i])] = i;
+  for (std::uint32_t i = 0; i < 64; ++i) values[static_cast<unsigned char>(base64_digits[i])] = i;
   std::string bytes;
   std::uint32_t bits = 0;
   unsigned count = 0;
   for (const char digit : text) {
-    bits = bits << 6 | values[static_cast<std::size_t>(digit)];
+    bits = bits << 6 | values[static_cast<unsigned char>(digit)];
     count += 6;
     if (count < 8) continue;
     count -= 8;

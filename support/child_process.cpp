@@ -45,7 +45,7 @@ bool transfer_all(auto transfer, int socket, auto* data, std::size_t size) {
 bool send_message(int socket, std::string_view message) {
   const auto size = static_cast<std::uint32_t>(message.size());
   return transfer_all(send, socket, reinterpret_cast<const char*>(&size), sizeof size) &&
-         transfer_all(send, socket, message.data(), size);
+         transfer_all(send, socket, message.data(), message.size());
 }
 
 std::optional<std::string> receive_message(int socket) {

@@ -7,10 +7,9 @@
 namespace tilesmith {
 
 std::string pack_image(std::string_view image) {
-  const int size = static_cast<int>(image.size());
-  std::string block(LZ4_compressBound(size), '\0');
-  block.resize(LZ4_compress_HC(image.data(), block.data(), size, static_cast<int>(block.size()),
-                               LZ4HC_CLEVEL_DEFAULT));
+  std::string block(LZ4_compressBound(static_cast<int>(image.size())), '\0');
+  block.resize(LZ4_compress_HC(image.data(), block.data(), static_cast<int>(image.size()),
+                               static_cast<int>(block.size()), LZ4HC_CLEVEL_DEFAULT));
   std::string text;
   std::uint32_t bits = 0;
   unsigned count = 0;

@@ -159,7 +159,7 @@ void read_answer_files(const Yaml& yaml, Operation& operation) {
 }
 
 void read_python_reference(const Yaml& yaml, Operation& operation) {
-  const std::string text = yaml.text();
+  const std::string& text = yaml.text();
   const std::size_t colon = text.rfind(':');
   if (colon == std::string::npos) throw yaml.error("expected FILE.py:FUNCTION");
   const std::string path = recorded_path(beside(yaml.where().file, text.substr(0, colon)));

@@ -85,8 +85,7 @@ std::vector<db::NewKernel> audited_members(const Run& run, TimeTable& table) {
 std::string describe(const std::vector<db::NewKernel>& members, std::vector<double> speeds) {
   std::set<std::string> binaries;
   for (const db::NewKernel& member : members) binaries.insert(member.kernel.binary_hash);
-  const std::string size =
-      fmt::format("{} variant(s) in {} binaries", members.size(), binaries.size());
+  std::string size = fmt::format("{} variant(s) in {} binaries", members.size(), binaries.size());
   if (speeds.empty()) return size;
   std::ranges::sort(speeds);
   return fmt::format(

@@ -104,7 +104,8 @@ std::string nvcc_version() {
   // It says "Cuda compilation tools, release 13.0, V13.0.88".
   const std::size_t start = output.text.find(", V") + 3;
   std::string version = output.text.substr(start, output.text.find('\n', start) - start);
-  if (const std::string objection = driver_objection(std::atoi(version.c_str()));
+  if (const std::string objection =
+          driver_objection(static_cast<int>(std::strtol(version.c_str(), nullptr, 10)));
       !objection.empty()) {
     throw JobError(
         fmt::format("nvcc {} {}: point CUDA_HOME at a toolkit that fits", version, objection));
