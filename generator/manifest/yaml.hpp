@@ -25,7 +25,8 @@ class Yaml {
   static Yaml map(Named<Yaml> entries, const Location& where);
   static Yaml list(const std::vector<Yaml>& items, const Location& where);
 
-  const Location& where() const { return where_; }
+  const Location& where() const& { return where_; }
+  Location where() && { return std::move(where_); }
   InputError error(const std::string& cause) const { return {where_, cause}; }
 
   bool is_map() const { return kind_ == Kind::map; }
