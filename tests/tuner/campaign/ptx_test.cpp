@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "db/schema.hpp"
+#include "generator/export/common.hpp"
 #include "support/files.hpp"
 #include "tests/common/twice.hpp"
 #include "tuner/campaign/stages.hpp"
@@ -56,10 +57,11 @@ TEST_CASE("a header gets each architecture's binaries and PTX from the database 
   ship("sm_90a", db::Stage::ptx);
   const Result launcher = succeed(twice, "tilesmith export twice");
   CHECK(launcher.err.find("no PTX") == std::string::npos);
-  for (const char* part : {"final image of sm_80", "general image of sm_90a", "ptx image of sm_90a",
-                           "\"Card, compute_90\": PTX for newer cards, untuned"}) {
-    CHECK_MESSAGE(launcher.out.find(part) != std::string::npos, part);
+  for (const char* image :
+       {"final image of sm_80", "general image of sm_90a", "ptx image of sm_90a"}) {
+    CHECK_CONTAINS(launcher.out, pack_image(image));
   }
+  CHECK_CONTAINS(launcher.out, "\"Card, compute_90\": PTX for newer cards, untuned");
   const std::string constants = succeed(twice, "tilesmith export twice --form constants").out;
   CHECK(constants.find("compute_90") == std::string::npos);
 }
