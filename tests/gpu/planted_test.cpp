@@ -67,7 +67,7 @@ struct Subject {
 };
 
 void append(YAML::Node manifest, const YAML::Node& part) {
-  for (const char* map : {"parameters", "derived", "scratch"}) {
+  for (const char* map : {"parameters", "derived", "scratch", "structs"}) {
     for (const auto& entry : part[map]) manifest[map][entry.first.Scalar()] = entry.second;
   }
   for (const auto& step : part["steps"]) manifest["steps"].push_back(step);
