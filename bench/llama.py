@@ -8,6 +8,7 @@ decoding under CUDA graphs. If the database exists, tuning is left out.
 """
 
 import argparse
+import copy
 import inspect
 import os
 import statistics
@@ -140,18 +141,14 @@ class Decoder:
 def report_decoding(model: Any, db: Path, batch: int) -> None:
     prompt = torch.randint(model.config.vocab_size, (batch, PROMPT + 1), device=model.device)
     plain = Decoder(model, prompt)
-    expected = plain.first_logits()
-    # PyTorch rounds differently when it takes the prompt in one piece, which gives a yardstick.
-    whole = model(prompt, use_cache=False).logits[:, -1].float()
+    exact = copy.deepcopy(model).float()(prompt, use_cache=False).logits[:, -1]
     tilesmith.torch.patch(model, db=db)
     tuned = Decoder(model, prompt)
-    ours, yardstick = (
-        (x - expected).norm() / expected.norm() for x in (tuned.first_logits(), whole)
-    )
+    theirs, ours = ((each.first_logits() - exact).norm() / exact.norm() for each in (plain, tuned))
     rounds = [(plain.tokens_a_second(), tuned.tokens_a_second()) for _ in range(3)]
     before, after = map(statistics.median, zip(*rounds, strict=True))
     print(f"Batch {batch}: {before:.1f} tokens/s, patched {after:.1f}, ratio {after / before:.3f}")
-    print(f"  logits differ by {ours:.1e}, and PyTorch's own by {yardstick:.1e} with no cache")
+    print(f"  against the model in f32, logits err by {theirs:.2e}, patched {ours:.2e}")
     report_calls(model)
     tilesmith.torch.unpatch(model)
 
@@ -161,7 +158,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("db", type=Path)
-    parser.add_argument("--tokens", type=int, nargs="+", default=[1, 8, 16, 32, 64])
+    parser.add_argument("--tokens", type=int, nargs="+", default=[1, 8, 16, 64])
     parser.add_argument("--budget", help="search time for each problem")
     parser.add_argument("--batches", type=int, nargs="*", default=[1, 16])
     parser.add_argument("--device", default="cuda", help="cpu takes a toy model, and no graphs")
