@@ -155,8 +155,8 @@ void bind_kernels(nb::module_& module) {
              return kernels.prepare(read_settings(words), arrays);
            })
       .def("tuned", [](const StoredKernels& kernels) {
-        std::vector<std::pair<Scope, bool>> problems;
-        for (const auto& [problem, lost] : kernels.tuned()) problems.emplace_back(problem, lost);
+        std::vector<std::pair<Scope, double>> problems;
+        for (const auto& [problem, lead] : kernels.tuned()) problems.emplace_back(problem, lead);
         return problems;
       });
 }

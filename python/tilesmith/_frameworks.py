@@ -4,6 +4,8 @@ import contextlib
 import sys
 from typing import Any
 
+from ._native import InputError
+
 Context = contextlib.AbstractContextManager[object]
 
 
@@ -26,6 +28,8 @@ class Host:
 
 class Torch(Host):
     def exported(self, array: Any) -> object:
+        if array.is_neg():  # DLPack would drop the sign.
+            raise InputError("a tensor has its negative bit set; pass its resolve_neg()")
         return sys.modules["torch"].utils.dlpack.to_dlpack(array)
 
     def on_device(self, index: int) -> Context:

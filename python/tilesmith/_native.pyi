@@ -51,8 +51,11 @@ class StoredKernels:
         """Whether each is written."""
 
     def prepare(self, fields: Sequence[str], arrays: Sequence[View], /) -> Call: ...
-    def tuned(self) -> list[tuple[dict[str, int | float | str], bool]]:
-        """The problems with a winner for the current device, and whether the vendor beat it."""
+    def tuned(self) -> list[tuple[dict[str, int | float | str], float]]:
+        """The problems with a winner for the current device, and its lead over the vendor in ms.
+
+        A lead that was not measured is infinite.
+        """
 
 def load(database: str, timing: str, /) -> tuple[list[StoredKernels], list[str]]:
     """The kernels, and any warnings."""

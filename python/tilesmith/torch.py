@@ -29,6 +29,7 @@ PLAIN = (Tensor, nn.Parameter)
 
 # Between two tuned row counts that are further apart, neither winner is likely to suit.
 WIDEST_GAP = 8
+MOST_SHAPES = 4096
 
 
 @dataclasses.dataclass(slots=True)
@@ -36,7 +37,6 @@ class Route:
     """Where calls of one kind go."""
 
     problem: dict[str, Any]
-    shape: tuple[int, ...]  # Of the result.
     call: Call | None = None
     reason: str = ""  # Why PyTorch gets them.
     count: int = 0
@@ -47,20 +47,26 @@ def linear_problem(rows: int, weight: Tensor) -> dict[str, Any]:
     return {"m": rows, "n": n, "k": k, "dtype": TYPES.get(weight.dtype, str(weight.dtype))}
 
 
-def objection(kernels: _native.StoredKernels, problem: dict[str, Any]) -> str:
+def bias_ms(result_bytes: int) -> float:
+    """Roughly what a bias costs us and not the vendor: a launch, and two passes over the result."""
+    return 0.002 + result_bytes / 1e9
+
+
+def objection(kernels: _native.StoredKernels, problem: dict[str, Any], handicap_ms: float) -> str:
     """Why the winners are not known to be as fast as PyTorch on this problem, if they are not."""
     rows = problem["m"]
     layer = {**problem, "a": "row", "b": "col"}
-    lost = {
-        int(tuned["m"]): vendor_is_faster
-        for tuned, vendor_is_faster in kernels.tuned()
+    leads = [
+        (int(tuned["m"]), lead_ms)
+        for tuned, lead_ms in kernels.tuned()
         if {**tuned, "m": rows}.items() >= layer.items()
-    }
-    below = max((m for m in lost if m <= rows), default=0)
-    above = min((m for m in lost if m >= rows), default=0)
+    ]
+    below = max((m for m, _ in leads if m <= rows), default=0)
+    above = min((m for m, _ in leads if m >= rows), default=0)
     if not 0 < above <= WIDEST_GAP * below:
         return "it was not tuned"
-    return "the vendor's library is faster" if lost[below] or lost[above] else ""
+    lost = any(lead_ms < handicap_ms for m, lead_ms in leads if m in (below, above))
+    return "the vendor's library is faster" if lost else ""
 
 
 class Router:
@@ -73,24 +79,27 @@ class Router:
             if each.name == "gemm" and list(each.buffers) == ["A", "B", "C"]
         }
         self.routes: dict[object, Route] = {}
+        self.recent: dict[object, tuple[Route, tuple[int, ...]]] = {}  # With the result's shape.
 
-    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def linear(self, x: Tensor, weight: Tensor, bias: Tensor | None, tracked: bool) -> Tensor:
         """This is all the host time of an eager call, so it looks at each tensor only once."""
         device = x.device
         index = device.index
         if index is not None and x.is_cuda and index != torch._C._cuda_getDevice():
             with torch.cuda.device(index):
-                return self.linear(x, weight, bias)
+                return self.linear(x, weight, bias, tracked)
         of_bias = None if bias is None else (bias.shape, bias.dtype, bias.device)
         of_weight = (weight.shape, weight.dtype, weight.device, weight.is_contiguous())
-        key = (x.shape, x.dtype, device, of_weight, of_bias)
-        route = self.routes.get(key) or self.routes.setdefault(key, self.route(x, weight, bias))
-        route.count += 1
+        kind = (x.dtype, device, of_weight, of_bias, x.is_neg() or weight.is_neg())
+        route, shape = self.recent.get((x.shape, kind)) or self.find(x, weight, bias, kind)
         call = route.call
+        if call is not None and tracked:
+            return TrackedLinear.apply(x, weight, bias, self)
+        route.count += 1
         if call is None:
             return functional.linear(x, weight, bias)
         x = x.contiguous()
-        result = x.new_empty(size=route.shape)  # With the keyword it takes half the time.
+        result = x.new_empty(size=shape)  # With the keyword it takes half the time.
         if bias is not None:
             result.copy_(bias)
         size = call.workspace_bytes
@@ -103,27 +112,39 @@ class Router:
             )
         except (NoKernel, InputError) as error:  # For these addresses. Nothing was launched.
             route.count -= 1
-            declined = Route(route.problem, route.shape, reason=str(error))
-            self.routes.setdefault((key, declined.reason), declined).count += 1
-            return functional.linear(x, weight, bias)
+            declined = Route(route.problem, reason=str(error))
+            self.routes.setdefault((id(route), declined.reason), declined).count += 1
+            return result.copy_(functional.linear(x, weight, bias))
         return result
+
+    def find(
+        self, x: Tensor, weight: Tensor, bias: Tensor | None, kind: object
+    ) -> tuple[Route, tuple[int, ...]]:
+        key = (math.prod(x.shape[:-1]), x.shape[-1:], kind)
+        route = self.routes.get(key) or self.routes.setdefault(key, self.route(x, weight, bias))
+        if len(self.recent) >= MOST_SHAPES:
+            self.recent.clear()
+        return self.recent.setdefault((x.shape, kind), (route, (*x.shape[:-1], *weight.shape[:1])))
 
     def route(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Route:
         if weight.dim() != 2 or x.shape[-1:] != weight.shape[1:]:
-            return Route({}, (), reason="the shapes are not a linear layer's")
+            return Route({}, reason="the shapes are not a linear layer's")
         problem = linear_problem(math.prod(x.shape[:-1]), weight)
-        route = Route(problem, (*x.shape[:-1], weight.shape[0]))
+        route = Route(problem)
         kernels = self.backends.get(BACKENDS.get(x.device.type, ""))
         others = [weight] if bias is None else [weight, bias]
+        is_odd_bias = bias is not None and bias.shape != weight.shape[:1]
         if any((each.dtype, each.device) != (x.dtype, x.device) for each in others):
             route.reason = "the types or devices differ"
-        elif not weight.is_contiguous() or (bias is not None and bias.shape != weight.shape[:1]):
-            route.reason = "the weight or the bias has an unusual layout"
+        elif not weight.is_contiguous() or is_odd_bias or x.is_neg() or weight.is_neg():
+            route.reason = "an operand has an unusual layout"
         elif kernels is None:
-            route.reason = f"nothing was tuned on {x.device.type}"
+            route.reason = f"the layer has no kernels for {x.device.type}"
         else:
+            result_bytes = problem["m"] * problem["n"] * x.element_size()
+            handicap_ms = 0 if bias is None else bias_ms(result_bytes)
             try:
-                route.reason = objection(kernels, problem)
+                route.reason = objection(kernels, problem, handicap_ms)
                 if route.reason and not os.environ.get("TILESMITH_RECORD"):
                     return route  # Preparing loads a kernel, and is also what records a call.
                 call = kernels.prepare(words({**problem, "beta": int(bias is not None)}), [])
@@ -141,14 +162,15 @@ NUMBERS = itertools.count()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, router: int) -> Tensor:
-    return ROUTERS[router].linear(x, weight, bias).contiguous()
+    # PyTorch's result may be a view, and autograd lets nobody change one that an operator returns.
+    return ROUTERS[router].linear(x, weight, bias, False).contiguous().data
 
 
 def linear_result(x: Tensor, weight: Tensor, bias: Tensor | None, router: int) -> Tensor:
     return functional.linear(x, weight, bias).contiguous()
 
 
-def save_operands(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def save_operands(ctx: Any, inputs: tuple[Any, ...], output: object = None) -> None:
     # As in PyTorch, an operand that no gradient needs may be changed or freed.
     x, weight = inputs[:2]
     ctx.save_for_backward(x if weight.requires_grad else None, weight if x.requires_grad else None)
@@ -171,7 +193,18 @@ LINEAR.register_fake(linear_result)
 LINEAR.register_autograd(linear_gradients, setup_context=save_operands)
 
 
-def is_ordinary(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+class TrackedLinear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+    """For eager calls that need gradients. The custom operator would take several times as long."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, router: Router) -> Tensor:
+        save_operands(ctx, (x, weight))
+        return router.linear(x, weight, bias, False)
+
+    backward = staticmethod(linear_gradients)
+
+
+def is_ordinary(x: Tensor, weight: Any, bias: Tensor | None) -> bool:
     """Whether these are dense real tensors, whose product nothing else has a say in."""
     return (
         type(x) in PLAIN
@@ -184,7 +217,14 @@ def is_ordinary(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
         and not torch._C._is_any_autocast_enabled()
         and not torch._C._are_functorch_transforms_active()
         and torch.autograd.forward_ad._current_level < 0
+        and not (torch._C._is_torch_function_mode_enabled() and has_function_mode())
     )
+
+
+def has_function_mode() -> bool:
+    """Other than the one that sets the default device."""
+    modes = torch.overrides._get_current_function_mode_stack()
+    return any(type(mode).__name__ != "DeviceContext" for mode in modes)
 
 
 class TunedLinear(nn.Linear):  # type: ignore[misc, unused-ignore]
@@ -193,19 +233,20 @@ class TunedLinear(nn.Linear):  # type: ignore[misc, unused-ignore]
     _router = -1
 
     def forward(self, input: Tensor) -> Tensor:
-        weight, bias = self.weight, self.bias
-        if not is_ordinary(input, weight, bias):
-            return functional.linear(input, weight, bias)
+        # Sooner than through Module.__getattr__. What is computed, as by pruning, is not there.
+        parameters = self._parameters
+        weight, bias = parameters.get("weight"), parameters.get("bias")
+        if "bias" not in parameters or not is_ordinary(input, weight, bias):
+            return functional.linear(input, self.weight, self.bias)
         if torch.compiler.is_compiling():
             return torch.ops.tilesmith.linear(input, weight, bias, self._router)
         if torch._C._len_torch_dispatch_stack() or torch._C._get_tracing_state():
             return functional.linear(input, weight, bias)
-        if torch.is_grad_enabled() and (
+        tracked = torch.is_grad_enabled() and (
             input.requires_grad or weight.requires_grad or (bias is not None and bias.requires_grad)
-        ):
-            return torch.ops.tilesmith.linear(input, weight, bias, self._router)
+        )
         # PyTorch's dispatcher alone would take longer than all of this.
-        return ROUTERS[self._router].linear(input, weight, bias)
+        return ROUTERS[self._router].linear(input, weight, bias, tracked)
 
 
 def linear_layers(model: nn.Module) -> list[nn.Module]:
@@ -268,14 +309,15 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 
 def shapes(
-    model: nn.Module, example_inputs: Any, *, tokens: Iterable[int] | None = None
+    model: nn.Module, example_inputs: Any, *, tokens: int | Iterable[int] | None = None
 ) -> _commands.Rows:
     """Runs the model once, and returns the gemm problems of its linear layers.
 
     `example_inputs` is one input, a tuple or list of them, or a mapping of keywords. With `tokens`,
     each layer has those row counts in place of the example's.
     """
-    counts = None if tokens is None else list(tokens)
+    listed = tokens if isinstance(tokens, Iterable) else [] if tokens is None else [tokens]
+    counts = [int(count) for count in listed]
     found: _commands.Rows = []
 
     def note(layer: Any, arguments: tuple[Any, ...], result: Tensor) -> None:
@@ -308,7 +350,7 @@ def tune(
     model: nn.Module,
     example_inputs: Any,
     *,
-    tokens: Iterable[int] | None = None,
+    tokens: int | Iterable[int] | None = None,
     db: StrPath | None = None,
     device: str | None = None,
     timing: str | None = None,
@@ -327,10 +369,19 @@ def tune(
     with tempfile.TemporaryDirectory() as folder:
         campaign = Path(folder, "model.yaml")
         campaign.write_text(json.dumps({"operation": "gemm", "problems": problems, "budget": "2s"}))
-        winners = _commands.tune(campaign, db=db, device=device, timing=timing, **options)
-        if not device.startswith("host"):
-            first = device_of(model) if device == "all" else device.split(",")[0]
-            _commands.bench(campaign, db=db, device=first, timing=timing)
+
+        def bench() -> None:
+            if not device.startswith("host"):
+                first = device_of(model) if device == "all" else device.split(",")[0]
+                _commands.bench(campaign, db=db, device=first, timing=timing)
+
+        try:
+            winners = _commands.tune(campaign, db=db, device=device, timing=timing, **options)
+        except JobError:
+            with contextlib.suppress(JobError, InputError):
+                bench()  # The other problems' winners are stored, and `patch` would use them.
+            raise
+        bench()
     return winners
 
 

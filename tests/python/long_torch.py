@@ -9,10 +9,12 @@ import pytest
 import tilesmith
 import tilesmith.torch
 import torch
+import torch.nn.utils.prune
 from torch import nn
 from torch.testing import assert_close
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+TUNED_ON = "cuda" if DEVICE == "cuda" else "host"
 
 
 def make_model():
@@ -81,20 +83,61 @@ def test_other_calls_go_to_pytorch(models):
     assert served(patched) == 0
 
 
+def test_a_result_may_be_changed_in_place(models):
+    for x in (inputs(2, 4), inputs(2, 50)):
+        plain, patched = (model[0](x).relu_() for model in models)
+        assert_close(patched, plain)
+        layer = models[1][0]
+        torch.ops.tilesmith.linear(x, layer.weight, layer.bias, layer._router).relu_()
+
+
+def test_what_changes_the_meaning_of_a_product_is_respected(models, db):
+    class Doubling(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **(kwargs or {}))
+            return 2 * result if function is nn.functional.linear else result
+
+    plain, patched = models[0][2], models[1][2]
+    x = inputs(8)
+    assert_close(patched(torch._neg_view(x)), plain(-x))
+    with pytest.raises(tilesmith.InputError, match="negative bit"):
+        tilesmith.load(db).gemm(A=torch._neg_view(x), B=plain.weight.T, C=x.new_empty(8, 32))
+    with Doubling():
+        assert_close(patched(x), plain(x))
+    assert served(patched) == 0
+    with torch.device(DEVICE):
+        assert_close(patched(x), plain(x))
+    assert served(patched) == 1
+    for layer in (plain, patched):
+        torch.nn.utils.prune.l1_unstructured(layer, "weight", 0.5)
+    assert_close(patched(x), plain(x))
+
+
+def test_calls_are_counted_by_their_rows(models):
+    layer = models[1][2]
+    layer(inputs(8)), layer(inputs(2, 4)), layer(inputs(4, 1, 2))
+    assert [(each["m"], each["count"]) for each in tilesmith.torch.calls(layer)] == [(8, 3)]
+
+
 def test_a_problem_that_the_vendor_won_goes_to_pytorch(db):
     shutil.copy(db, "lost.db")
     with sqlite3.connect("lost.db") as connection:
         connection.execute(
             "INSERT INTO comparisons (operation, problem, device, sm_count, timing, variant, ms, "
             "default_ms, best_name) SELECT 'gemm', problem, device, (SELECT sm_count FROM devices), "
-            "timing, family || ' ' || parameters, 2, iif(problem LIKE 'm=8 n=32 %', 1, 3), '' "
-            "FROM winners"
+            "timing, family || ' ' || parameters, 2, CASE WHEN problem LIKE 'm=8 n=32 %' THEN 1 "
+            "WHEN problem LIKE 'm=1 %' THEN 2.001 ELSE 3 END, '' FROM winners"
         )
+    # This winner has no comparison, and must not hide the other's.
+    tilesmith.tune(
+        "gemm", m=8, n=32, k=64, dtype="f32", beta=1, trials=1, db="lost.db", device=TUNED_ON
+    )
     tilesmith.torch.patch(model := make_model().eval(), db="lost.db")
     model(inputs(8)), model(inputs(1))
     calls = tilesmith.torch.calls(model)
     assert [(each["m"], each["n"], each["reason"]) for each in calls if not each["served"]] == [
-        (8, 32, "the vendor's library is faster")
+        (8, 32, "the vendor's library is faster"),
+        (1, 64, "the vendor's library is faster"),  # Its bias costs more than its lead.
     ]
 
 

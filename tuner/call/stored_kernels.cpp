@@ -52,8 +52,9 @@ class KernelsOn final : public StoredKernels {
                                   each.variant == kernel.family + " " + kernel.parameters;
         if (is_of_winner && (last == nullptr || last->recorded_at < each.recorded_at)) last = &each;
       }
-      problems.push_back({problem_from_key(signature, kernel.problem),
-                          last != nullptr && last->default_ms.value_or(last->ms) < last->ms});
+      problems.push_back({problem_from_key(signature, kernel.problem)});
+      if (last != nullptr && last->default_ms)
+        problems.back().lead_ms = *last->default_ms - last->ms;
     }
     return problems;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 
 #include "runtime/dispatcher.hpp"
 #include "support/reporter.hpp"
@@ -21,7 +22,8 @@ struct PreparedCall {
 
 struct TunedProblem {
   Scope problem;
-  bool vendor_is_faster = false;  // As `bench` last measured its winner.
+  // How much sooner its winner ended than the vendor's library, when `bench` last measured them.
+  double lead_ms = std::numeric_limits<double>::infinity();
 };
 
 // One operation on one back end.
