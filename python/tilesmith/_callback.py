@@ -8,7 +8,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from multiprocessing import AuthenticationError
-from multiprocessing.connection import Client, Listener
+from multiprocessing.connection import Client, Connection, Listener
 from typing import Any
 
 from ._native import JobError
@@ -35,16 +35,24 @@ def answering(function: Callable[[dict[str, Any]], object]) -> Iterator[dict[str
     key, done = secrets.token_hex(), threading.Event()
     path = os.pathsep.join(str(folder) for folder in sys.path if folder)
 
+    def reply(connection: Connection, values: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError):
+            try:
+                connection.send((function(values), ""))
+            except BaseException as error:
+                connection.send((None, describe(error)))
+
     def serve(listener: Listener) -> None:
         while not done.is_set():
             # The tuner may end at any time.
             with contextlib.suppress(OSError, EOFError, AuthenticationError):
-                with listener.accept() as connection:
-                    values = connection.recv()
-                    try:
-                        connection.send((function(values), ""))
-                    except BaseException as error:
-                        connection.send((None, describe(error)))
+                # It closes when both threads have let go of it.
+                connection = listener.accept()
+                call = [connection, connection.recv()]
+                threading.Thread(target=reply, args=call, daemon=True).start()
+                # The caller hangs up once it has its answer, or has given up. So the function,
+                # which may not be thread-safe, runs only beside calls that have overrun.
+                connection.poll(None)
 
     with tempfile.TemporaryDirectory() as folder:
         address = os.path.join(folder, "socket")

@@ -1,7 +1,8 @@
 """Runs a manifest's Python reference for a worker. The program has a copy of this file inside.
 
 Each message on the socket has its length before it. A request is a line of JSON and then the
-inputs' bytes. The reply is "+" and the outputs' bytes, or "-" and what went wrong.
+inputs' bytes. The reply is "+" and the outputs' bytes, or "-" and what went wrong. A request
+that names no outputs only loads the function.
 """
 
 import ctypes
@@ -79,13 +80,15 @@ def answer(request: bytes) -> bytes:
 
     start = request.index(b"\n") + 1
     call = json.loads(request[:start])
+    function = load(*call["reference"].rsplit(":", 1))
+    if "outputs" not in call:
+        return b""
     values = call["fields"]
     for each in call["inputs"]:
         count = math.prod(each["shape"])
         array = numpy.frombuffer(request, numpy_type(each["type"]), count, start)
         values[each["name"]] = array.reshape(each["shape"]).copy()
         start += array.nbytes
-    function = load(*call["reference"].rsplit(":", 1))
     names = [output["name"] for output in call["outputs"]]
     answers = by_output(function(**wanted(function, values)), names)
     return b"".join(output_bytes(output, answers[output["name"]]) for output in call["outputs"])

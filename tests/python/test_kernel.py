@@ -145,3 +145,20 @@ def test_a_reference_takes_three_axes_and_gives_several_outputs():
     x, s = np.arange(24, dtype=np.uint64).reshape(3, 2, 4), np.empty((2, 4), np.uint64)
     tilesmith.load().sums(x=x, s=s, t=np.zeros(8, np.float32))
     assert (s == x.sum(0)).all()
+
+
+def test_calls_of_a_reference_that_hang_are_given_up():
+    hung, returned, release = [], [], threading.Event()
+
+    def reference(x, factor):
+        # The second is the first call of a new interpreter.
+        if len(x) < 4 and len(hung) < 2:
+            hung.append(len(x))
+            returned.append(release.wait(120))
+        return factor * x
+
+    try:
+        assert len(tilesmith.tune(scale(reference, [0]))) == 1
+        assert (len(hung), returned) == (2, [])
+    finally:
+        release.set()

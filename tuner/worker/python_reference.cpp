@@ -62,12 +62,11 @@ std::string request_for(Device& device, const TestCase& test, const Scope& call)
   return request;
 }
 
-std::string ask_python(const std::string& request, unsigned time_limit) {
+std::string ask_python(const TestCase& test, const std::string& request) {
   static std::optional<Child> python;
   const std::string program = environment("TILESMITH_PYTHON", "python3");
-  // Starting, and importing what the function needs, may take longer than any call.
   std::optional<Seconds> limit;
-  if (python && time_limit > 0) limit.emplace(time_limit);
+  if (test.time_limit > 0) limit.emplace(test.time_limit);
   if (!python) {
     // No file in the working directory may pass for a standard module.
     const std::string script = fmt::format("import sys; sys.path[:] = filter(None, sys.path)\n{}",
@@ -75,7 +74,10 @@ std::string ask_python(const std::string& request, unsigned time_limit) {
     python.emplace(program, std::vector{program.c_str(), "-c", script.c_str()});
   }
   try {
-    return python->ask(request, limit, [] {});
+    // Starting, and importing what the function needs, may take longer than any call.
+    const std::string loaded = python->ask(json{{"reference", test.python_reference}}.dump() + "\n",
+                                           std::nullopt, [] {});
+    return loaded[0] == '+' ? python->ask(request, limit, [] {}) : loaded;
   } catch (const std::runtime_error& error) {
     python.reset();
     throw DeviceError(fmt::format("{} failed: {}", program, error.what()));
@@ -85,7 +87,7 @@ std::string ask_python(const std::string& request, unsigned time_limit) {
 }  // namespace
 
 void run_python_reference(Device& device, const TestCase& test, const Scope& call) {
-  const std::string reply = ask_python(request_for(device, test, call), test.time_limit);
+  const std::string reply = ask_python(test, request_for(device, test, call));
   if (reply[0] != '+') throw DeviceError(reply.substr(1));
   const char* next = &reply[1];
   for (const BufferCase& buffer : test.buffers) {
