@@ -128,6 +128,7 @@ def measure(
     with contextlib.ExitStack() as stack:
         variables = None
         if isinstance(target, Kernel):
+            fields = {**target.sizes, **fields}
             target, variables = stack.enter_context(target.staged(database(db)))
         arguments = [command, os.fspath(target), *words(fields), *options]
         output, _ = run(arguments, shown=True, variables=variables)

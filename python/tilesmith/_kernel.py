@@ -84,6 +84,8 @@ class Kernel:
         self.name = name or launch.split("<")[0].split("::")[-1]
         if not (self.name.isidentifier() and self.name.isascii()):
             raise InputError(f"'{self.name}' cannot name an operation; give a `name`")
+        self.sizes: dict[str, object] = dict(keys.pop("sizes", {}))
+        """To tune for. In the kernel file, they would make other sizes' winners stale."""
         self._reference = reference
         self._outputs = [outputs] if isinstance(outputs, str) else list(outputs)
         self._shapes: dict[str, list[Formula]] = {}
@@ -95,6 +97,7 @@ class Kernel:
             self._files[f"{self.name}.cu"] = source.encode()
         self._add_buffers(arguments)
         passed = [self._pass(name, value) for name, value in arguments.items()]
+        self._manifest["sizes"] = list(self.sizes)
         step = {"launch": launch, "grid": grid, "block": block, "shared_bytes": shared_bytes}
         self._manifest["steps"] = [{**step, "arguments": passed}]
         if reference is not None:
@@ -131,7 +134,7 @@ class Kernel:
         kind = type_of(name, value)
         number = int(value) if isinstance(value, bool) else value
         if name in re.findall(r"\w+", text(self._shapes.values())):
-            self._section("sizes")[name] = number
+            self.sizes[name] = number
             return {kind: name}
         self._section("arguments")[name] = {"type": kind, "default": number}
         if self._reference is not None and not wanted(self._reference, {name: None}):

@@ -30,11 +30,11 @@ reference: {python: ref.py:scaled}
 """
 
 
-def scale(reference, faults, array=tilesmith.Array("f32", "n")):
+def scale(reference, faults, array=tilesmith.Array("f32", "n"), n=100):
     return tilesmith.Kernel(
         "scale",
         SOURCE,
-        arguments={"x": array, "y": array, "n": 100, "factor": 2.0},
+        arguments={"x": array, "y": array, "n": n, "factor": 2.0},
         outputs="y",
         parameters={"FAULT": faults},
         grid="ceil_div(n, 32)",
@@ -162,3 +162,9 @@ def test_calls_of_a_reference_that_hang_are_given_up():
         assert (len(hung), returned) == (2, [])
     finally:
         release.set()
+
+
+def test_a_second_size_leaves_the_first_winner_current():
+    for n in 100, np.int32(300):
+        tilesmith.tune(scale(lambda x, factor: factor * x, [0], n=n))
+    assert [(row["n"], row["stale"]) for row in tilesmith.best()] == [(100, "no"), (300, "no")]
