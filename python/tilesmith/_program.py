@@ -19,6 +19,10 @@ from ._native import InputError, JobError
 
 PROGRAM = Path(__file__).parent / "bin" / "tilesmith"
 PREFIX = re.compile(r"(?:^|\r\x1b\[J)tilesmith: ", re.MULTILINE)
+# With its indented details, which have the card's name before them if there are several.
+NO_WINNER = re.compile(r"^.*: no winner: .*(?:\n(?:\S+ )?  .*)*", re.MULTILINE)
+REDRAWING = re.compile(r"\r|\x1b\[\d*[AJ]")
+MOST_CAUSES = 3
 
 StrPath = str | os.PathLike[str]
 
@@ -113,7 +117,10 @@ def run(
         raise KeyboardInterrupt
     if process.returncode < 0:
         raise JobError(f"tilesmith was ended: {signal.strsignal(-process.returncode)}")
-    raise (InputError if process.returncode == 2 else JobError)(messages[-1] if messages else log)
+    message = messages[-1] if messages else log
+    if process.returncode == 2:
+        raise InputError(message)
+    raise JobError("\n".join([message, *NO_WINNER.findall(REDRAWING.sub("", log))[:MOST_CAUSES]]))
 
 
 def warn(messages: Iterable[str]) -> None:

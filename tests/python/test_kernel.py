@@ -1,5 +1,4 @@
 import os
-import re
 import signal
 import threading
 from pathlib import Path
@@ -97,13 +96,14 @@ def test_ctrl_c_keeps_the_trials_and_leaves_no_process():
     [
         (lambda x: 1 // 0, "test_kernel.py:[0-9]+: ZeroDivisionError"),
         (lambda x: x[1:], r"y has the shape \(100,\), but its answer has \(99,\)"),
+        (lambda z: z, "missing 1 required positional argument: 'z'"),
+        (lambda x: x, r"such as scale FAULT=.: \d+ of 100 elements of y are wrong"),
         (lambda x: None, "must return real numbers for y"),
     ],
 )
-def test_a_faulty_reference_is_explained(reference, message, capsys):
-    with pytest.raises(tilesmith.JobError, match="no winner"):
+def test_a_faulty_reference_is_explained(reference, message):
+    with pytest.raises(tilesmith.JobError, match=f"(?s)^1 of 1 .* no winner.*{message}"):
         tilesmith.tune(scale(reference, [0, 1]), trials=1)
-    assert re.search(message, capsys.readouterr().err)
 
 
 def test_a_manifest_names_a_python_reference_whose_edits_count():
