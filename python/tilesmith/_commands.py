@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._kernel import Kernel
-from ._native import JobError
 from ._program import StrPath, database, flags, run, warn, words
 
 Rows = list[dict[str, Any]]
@@ -137,11 +136,6 @@ def measure(
 
 
 def query(arguments: list[str]) -> Rows:
-    try:
-        output, _ = run([*arguments, "--format=json"])
-    except JobError as error:
-        if " that matches" not in str(error):
-            raise
-        return []
+    output, _ = run([*arguments, "--format=json"], may_be_empty=True)
     rows: Rows = json.loads(output)
     return rows

@@ -87,7 +87,11 @@ def read_log(descriptor: int, shown: bool) -> str:
 
 
 def run(
-    arguments: Sequence[str], *, shown: bool = False, variables: Mapping[str, str] | None = None
+    arguments: Sequence[str],
+    *,
+    shown: bool = False,
+    variables: Mapping[str, str] | None = None,
+    may_be_empty: bool = False,
 ) -> tuple[str, list[str]]:
     """Returns its standard output and its messages. If `shown`, its log goes to sys.stderr."""
     ours, theirs = open_log(shown)
@@ -110,9 +114,11 @@ def run(
                 process.wait()
                 raise
         messages = [message.strip() for message in PREFIX.split(log)[1:]]
-        if process.returncode == 0:
-            output.seek(0)
-            return output.read().decode(errors="replace"), messages
+        output.seek(0)
+        printed = output.read().decode(errors="replace")
+    # A query that matches nothing prints its empty list, and then fails.
+    if process.returncode == 0 or (may_be_empty and printed == "[]\n"):
+        return printed, messages
     if process.returncode == -signal.SIGINT:
         raise KeyboardInterrupt
     if process.returncode < 0:

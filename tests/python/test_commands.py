@@ -15,6 +15,7 @@ def test_queries_give_flat_rows(gemm_db):
     assert winner["ms"] > 0
     assert tilesmith.best("gemm", m=9, n=64, k=256, db=gemm_db)[0]["match"] == "nearest"
     assert tilesmith.best("gemm", {"m": 9}, db=gemm_db) == []
+    assert tilesmith.trials("gemm", stage="retry", db=gemm_db) == []
     trials = tilesmith.trials("gemm", stage="search", db=gemm_db)
     assert [(trial["m"], trial["outcome"]) for trial in trials] == [(1, "ok"), (8, "ok")]
 
