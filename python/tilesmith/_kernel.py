@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import hashlib
-import inspect
 import io
 import json
 import os
@@ -12,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ._definition import definition
 from ._native import InputError
 from ._program import text
 from ._reference import by_output, wanted
@@ -144,14 +144,11 @@ class Kernel:
         return name
 
     def _add_reference(self, reference: Callable[..., object]) -> None:
-        try:
-            definition = inspect.getsource(reference).encode()
-        except (OSError, TypeError):
-            definition = getattr(getattr(reference, "__code__", None), "co_code", b"")
+        digest = hashlib.sha256(definition(reference).encode()).hexdigest()
         self._manifest["reference"] = {"python": "reference.py:reference"}
         # An edit of the function must make the results stale.
         self._files["reference.py"] = (
-            f"# The function had the hash {hashlib.sha256(definition).hexdigest()[:16]}.\n"
+            f"# The function had the hash {digest[:16]}.\n"
             "from tilesmith._callback import ask as reference\n"
         ).encode()
 

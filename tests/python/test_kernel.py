@@ -1,5 +1,8 @@
+import functools
 import os
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -168,3 +171,36 @@ def test_a_second_size_leaves_the_first_winner_current():
     for n in 100, np.int32(300):
         tilesmith.tune(scale(lambda x, factor: factor * x, [0], n=n))
     assert [(row["n"], row["stale"]) for row in tilesmith.best()] == [(100, "no"), (300, "no")]
+
+
+def times(x, factor, c):
+    return c * factor * x
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda c: functools.partial(times, c=c),
+        lambda c: functools.partial(times, c=np.array([c])),
+        lambda c: eval(f"lambda x, factor: {c} * factor * x"),
+        lambda c: lambda x, factor: c * factor * x,
+        lambda c: lambda x, factor, c=c: c * factor * x,
+    ],
+)
+def test_correcting_a_reference_clears_its_failures(make):
+    with pytest.raises(tilesmith.JobError, match="wrong_result"):
+        tilesmith.tune(scale(make(5), [0]))
+    assert len(tilesmith.tune(scale(make(1), [0]))) == 1
+
+
+def test_a_references_definition_is_the_same_in_every_process():
+    program = """if True:
+        import os
+        from tilesmith._definition import definition
+        def outer(log, thing):
+            def f(x): return x in {"a", "b", "c"} or [f(each) for each in log] or thing
+            return f
+        print(definition(outer([os.getpid()], object())))"""
+    command = [sys.executable, "-c", program]
+    texts = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
+    assert len(texts) == 1
