@@ -102,7 +102,7 @@ def run(
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=theirs,
-                env={**environment(), **(variables or {})},
+                env={**environment(), **(variables or {}), "TILESMITH_PARENT": str(os.getpid())},
             )
         with process:
             try:

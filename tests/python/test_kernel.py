@@ -1,5 +1,6 @@
 import functools
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -204,3 +205,25 @@ def test_a_references_definition_is_the_same_in_every_process():
     command = [sys.executable, "-c", program]
     texts = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
     assert len(texts) == 1
+
+
+def test_the_tuner_ends_with_a_killed_interpreter_and_keeps_the_trials():
+    Path("scale.cu").write_text(SOURCE)
+    Path("scale.yaml").write_text(MANIFEST)
+    os.mkfifo("arrived")
+    Path("ref.py").write_text("""import signal
+def scaled(x, factor):
+    if len(x) == 200:
+        open("arrived", "w").close()
+        signal.pause()
+    return factor * x
+""")
+    program = "import tilesmith; tilesmith.tune('scale.yaml', n=[7, 200], trials=2)"
+    with subprocess.Popen([sys.executable, "-c", program]) as python:
+        Path("arrived").read_text()
+        tuner = os.pidfd_open(int(Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text()))
+        python.kill()
+    if not select.select([tuner], [], [], 60)[0]:
+        signal.pidfd_send_signal(tuner, signal.SIGKILL)
+        pytest.fail("the tuner lives on")
+    assert [winner["n"] for winner in tilesmith.best()] == [7]

@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
     }
     return !stop_is_overdue();
   };
+  end_with_parent();
   default_worker_program = "/proc/self/exe";
   const auto failed = [](const std::string& message, int status) {
     std::fflush(stdout);

@@ -1,6 +1,8 @@
 #include "tuner/cli/signals.hpp"
 
 #include <semaphore.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -8,6 +10,7 @@
 #include <csignal>
 #include <mutex>
 
+#include "support/environment.hpp"
 #include "support/reporter.hpp"
 
 namespace tilesmith {
@@ -54,6 +57,17 @@ std::stop_token install_handlers() {
 std::stop_token catch_interrupts() {
   static const std::stop_token token = install_handlers();
   return token;
+}
+
+void end_with_parent() {
+  const std::string parent = environment("TILESMITH_PARENT");
+  if (parent.empty()) return;
+  unsetenv("TILESMITH_PARENT");
+  // The log loses its reader too, which must not cost the finished trials. Unlike SIG_IGN, a
+  // handler is not passed on to compilers.
+  std::signal(SIGPIPE, [](int) {});
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (parent != std::to_string(getppid())) std::raise(SIGTERM);
 }
 
 void throw_if_interrupted() {

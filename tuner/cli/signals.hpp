@@ -10,6 +10,10 @@ namespace tilesmith {
 // The first signal stops the token. Another, half a second or more later, ends the process at once.
 std::stop_token catch_interrupts();
 
+// If $TILESMITH_PARENT has the id of the process that started this one, that one's end is a SIGTERM
+// here. So is the end of the thread that did it, which must therefore wait.
+void end_with_parent();
+
 // Throws Stopped. The token hears of a signal a moment later than this does.
 void throw_if_interrupted();
 
