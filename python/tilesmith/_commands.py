@@ -22,7 +22,7 @@ def tune(
     budget: float | str | None = None,
     trials: int | None = None,
     strategy: str | None = None,
-    families: Sequence[StrPath] = (),
+    family: StrPath | Sequence[StrPath] = (),
     timing: str | None = None,
     timeout: float | str | None = None,
     deterministic: bool | None = None,
@@ -41,8 +41,8 @@ def tune(
     options = flags(db=db, device=device, budget=budget, trials=trials, strategy=strategy)
     options += flags(timing=timing, timeout=timeout, deterministic=deterministic)
     options += flags(max_workspace=max_workspace, jobs=jobs, seed=seed, format="json")
-    for family in [families] if isinstance(families, str) else families:
-        options += flags(family=family)
+    for each in [family] if isinstance(family, str | os.PathLike) else family:
+        options += flags(family=each)
     if retry:
         options.append("--retry")
     return measure("tune", target, {**(fields or {}), **more_fields}, options, db)

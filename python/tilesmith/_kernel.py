@@ -7,7 +7,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,14 @@ Formula = int | str
 Extent = Formula | Sequence[Formula]
 
 BANNER = "# Written by tilesmith.Kernel, which replaces this folder's files.\n"
-TYPES = {"float": "f", "int": "i", "uint": "u"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Array:
     """An array of any size, as in Array("f32", ["height", "width"]). Inputs are random."""
 
-    type: str
+    type: object
+    """A name such as "f32", or NumPy's or PyTorch's type."""
     shape: Extent
     fill: object = None
     """As in a kernel file: a value, or {"uniform": [0, 255]}. It makes an output an input too."""
@@ -41,8 +41,8 @@ def type_of(name: str, value: Any) -> str:
     if not hasattr(value, "dtype"):
         if isinstance(value, int | float):
             return "f32" if isinstance(value, float) else "i32"
-    elif match := re.fullmatch(r"(float|int|uint)(8|16|32|64)", str(value.dtype)):
-        return TYPES[match[1]] + match[2]
+    elif re.fullmatch(r"(float|int|uint)(8|16|32|64)", str(value.dtype)):
+        return text(value.dtype)
     raise InputError(f"{name} must be a number, a NumPy array of numbers or a tilesmith.Array")
 
 
@@ -56,6 +56,8 @@ def plain(value: Any) -> Any:
     """For JSON: paths, ranges and NumPy's values."""
     if isinstance(value, os.PathLike):
         return os.path.abspath(value)
+    if callable(value) or not (hasattr(value, "tolist") or isinstance(value, Iterable)):
+        raise InputError(f"expected a number, a list or an expression in a string, not {value!r}")
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
@@ -110,7 +112,9 @@ class Kernel:
     def _add_buffers(self, arguments: Mapping[str, Any]) -> None:
         for name, value in arguments.items():
             if isinstance(value, Array):
-                shape, kind, fill = listed(value.shape), value.type, value.fill
+                shape, kind, fill = listed(value.shape), text(value.type), value.fill
+                if not shape:
+                    raise InputError(f"{name} needs an axis: give a single value the shape [1]")
             elif getattr(value, "ndim", 0) > 0:
                 import numpy
 

@@ -43,6 +43,9 @@ def database(path: StrPath | None) -> str:
 
 def text(value: object) -> str:
     """A value as the command line spells it."""
+    if isinstance(value, type) or "dtype" in type(value).__name__.lower():
+        name = getattr(value, "__name__", str(value)).removeprefix("torch.")
+        return re.sub(r"^(?:(b?f)loat|(i)nt|(u)int)(?=\d+$)", r"\1\2\3", name)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, bool):

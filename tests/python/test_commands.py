@@ -5,6 +5,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tilesmith
 
@@ -18,6 +19,19 @@ def test_queries_give_flat_rows(gemm_db):
     assert tilesmith.trials("gemm", stage="retry", db=gemm_db) == []
     trials = tilesmith.trials("gemm", stage="search", db=gemm_db)
     assert [(trial["m"], trial["outcome"]) for trial in trials] == [(1, "ok"), (8, "ok")]
+
+
+def test_a_frameworks_type_is_a_fields_value(gemm_db):
+    for dtype in np.float32, np.dtype("f4"):
+        assert len(tilesmith.best("gemm", dtype=dtype, db=gemm_db)) == 2
+    like_torchs = type("dtype", (), {"__str__": lambda self: "torch.bfloat16"})()
+    assert tilesmith._program.text([like_torchs, np.uint8, np.int64]) == "[bf16, u8, i64]"
+
+
+@pytest.mark.parametrize("family", ["portible", ["portable", "portible"]])
+def test_family_is_the_commands_option(family):
+    with pytest.raises(tilesmith.InputError, match="did you mean 'portable'"):
+        tilesmith.tune("gemm", m=1, n=1, k=1, family=family)
 
 
 @pytest.mark.filterwarnings("error")

@@ -227,3 +227,10 @@ def scaled(x, factor):
         signal.pidfd_send_signal(tuner, signal.SIGKILL)
         pytest.fail("the tuner lives on")
     assert [winner["n"] for winner in tilesmith.best()] == [7]
+
+
+def test_mistakes_in_a_kernel_are_input_errors():
+    with pytest.raises(tilesmith.InputError, match="x needs an axis"):
+        scale(None, [0], tilesmith.Array(np.float32, []))
+    with pytest.raises(tilesmith.InputError, match="an expression in a string, not <function"):
+        tilesmith.tune(scale(None, lambda: [0]))
