@@ -33,7 +33,9 @@ struct Calls {
 struct Tally {
   std::map<std::pair<std::string, std::vector<std::string>>, Calls> calls;  // By operation, fields.
   std::map<std::string, Calls> remarks;
-  Setting first;  // The operation of the first call.
+  // The first operation that is built in, since a program's own line may look like a call of any
+  // other. Failing that, the first.
+  Setting first;
 };
 
 struct Shape {
@@ -44,6 +46,9 @@ struct Shape {
 
 void read_log(const std::string& path, Tally& tally, Reporter& reporter) {
   const std::string text = read_text_file(path, most_mebibytes);
+  const auto is_built_in = [names = builtin_operations()](const std::string& name) {
+    return std::ranges::count(names, name) > 0;
+  };
   Location where{path};
   bool has_calls = false;
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -58,7 +63,9 @@ void read_log(const std::string& path, Tally& tally, Reporter& reporter) {
       continue;
     }
     if (call->has_epilogue) tally.remarks["kept, but without the bias or activation"].add(calls);
-    if (tally.calls.empty()) tally.first = {"operation", call->operation, where};
+    if (tally.calls.empty() || (!is_built_in(tally.first.text) && is_built_in(call->operation))) {
+      tally.first = {"operation", call->operation, where};
+    }
     tally.calls[{call->operation, call->fields}].add(calls);
   }
   if (!has_calls) reporter.warn(path + ": no line is a logged call");

@@ -10,7 +10,7 @@ namespace tilesmith {
 
 struct ShapesRequest {
   std::vector<std::string> logs;
-  std::string operation;  // A name or a file. If empty, that of the first call.
+  std::string operation;  // A name or a file. If empty, the first built-in one in the logs.
   std::string output;     // Where the campaign will be, since its paths are relative to that.
   int top = 100;          // Only so many problems are kept.
 };

@@ -135,7 +135,8 @@ LoggedCall read_bench_command(Text line) {
        .ldb = number(flags.after_or("--ldb", "0")),
        .ldc = number(flags.after_or("--ldd", flags.after_or("--ldc", "0"))),
        .beta = number<double>(flags.after_or("--beta", "0"))},
-      {type("--a_type"), type("--b_type"), type("--c_type")},
+      {type("--a_type"), type("--b_type"), type("--c_type"),
+       flags.after_or("--d_type", type("--c_type"))},
       flags.after_or("--batch_count", flags.after_or("--batch", "1")),
       flags.has("--bias_vector") || flags.after_or("--activation_type", "none") != "none");
 }

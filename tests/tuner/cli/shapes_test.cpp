@@ -106,6 +106,17 @@ TEST_CASE("each library's spelling of one product gives one problem") {
   }
 }
 
+TEST_CASE("a stray line that looks like a record does not choose the operation") {
+  const Shapes shapes("- INFO: {a: b}\nGemmTunableOp_Half_TN,tn_40_8_24\n");
+  CHECK(shapes.keys() == Keys{"m=8 n=40 k=24 dtype=f16 a=row b=col"});
+}
+
+TEST_CASE("a product whose result has another type is left out") {
+  const std::string call = "hipblaslt-bench -m 4 -n 4 -k 4 -r f16_r";
+  const Shapes shapes(call + "\n" + call + " --d_type f32_r\n");
+  CHECK_CONTAINS(shapes.remarks, "no dtype for f16_r with f32_r, as at log:2");
+}
+
 TEST_CASE("the budget goes where the time goes") {
   const auto calls = [](int count, int m) {
     return fmt::format("{} rocblas-bench -f gemm -r f32_r -m {} -n 8192 -k 8192\n", count, m);
@@ -138,8 +149,9 @@ TEST_CASE("recorded calls of a user's operation are tuned, directly or through s
   const Sandbox sandbox;
   succeed(sandbox, "tilesmith new saxpy && mkdir out");
   sandbox.write("calls", "- saxpy: {n: 300}\n- apsp: {V: 9}\n- saxpy: {n: 300}\n");
-  for (const std::string command : {"tune ./calls --device host", "shapes calls"}) {
-    CHECK_CONTAINS(sandbox.run("tilesmith " + command).err, "calls:1: 'saxpy' is not built in");
+  sandbox.write("own", "- saxpy: {n: 300}\n");
+  for (const std::string command : {"tune ./calls --device host", "shapes own"}) {
+    CHECK_CONTAINS(sandbox.run("tilesmith " + command).err, ":1: 'saxpy' is not built in");
   }
   succeed(sandbox, "tilesmith shapes calls --operation saxpy.yaml -o out/c.yaml");
   for (const std::string target : {"./calls --operation saxpy.yaml", "out/c.yaml"}) {

@@ -18,7 +18,7 @@ int shapes_command(Command& command) {
       .text("--output,-o", request.output, "FILE", "A new file for the campaign (standard output)")
       .number("--top", request.top, 1, 2000, "Keep this many of the costliest problems (100)")
       .text("--operation", request.operation, "NAME|FILE",
-            "Whose calls to take (that of the first call)")
+            "Whose calls to take (the first built-in one in the logs)")
       .parse();
 
   if (request.logs.empty()) throw InputError({}, "name the logs to read");
