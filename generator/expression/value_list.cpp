@@ -157,6 +157,9 @@ class Interpreter {
 
   Value scalar(Tokens tokens, const Scope& scope) {
     if (tokens.empty()) throw FormulaError("a value is missing");
+    if (tokens[0].text == "range" && is_bracketed(tokens.subspan(1), "(", ")")) {
+      throw FormulaError("a range is not one value: join lists with +, as in range(1, 3) + [8]");
+    }
     const bool is_lone_name = tokens.size() == 1 && tokens[0].kind == Token::Kind::name;
     if (has_bare_words_ && is_lone_name && !scope.contains(tokens[0].text)) return tokens[0].text;
     const auto [entry, is_new] = parsed_.try_emplace(tokens.data());

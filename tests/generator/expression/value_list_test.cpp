@@ -43,6 +43,7 @@ TEST_CASE("Values that are no list, or too long a one, are refused") {
   CHECK_CONTAINS(listed("[j for i in [1]]"), "'j' has no value");
   CHECK_CONTAINS(listed("[i for i, j in [1]]"), "expected one name");
   CHECK_CONTAINS(listed("range(1, 2, 0)"), "step");
+  CHECK_CONTAINS(listed("[range(1, 3), 8]"), "join lists with +");
   CHECK_CONTAINS(listed("range(0.5)"), "expected an integer");
   CHECK_CONTAINS(listed("range(10**15)"), "has 1000000000000000 values");
   CHECK_CONTAINS(listed("range(-2**62, 2**62)"), "overflow");
