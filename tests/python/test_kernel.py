@@ -234,3 +234,15 @@ def test_mistakes_in_a_kernel_are_input_errors():
         scale(None, [0], tilesmith.Array(np.float32, []))
     with pytest.raises(tilesmith.InputError, match="an expression in a string, not <function"):
         tilesmith.tune(scale(None, lambda: [0]))
+
+
+def test_failures_of_an_earlier_run_are_called_so():
+    unseen = [5]
+    kernel = scale(lambda x, factor: unseen[0] * factor * x, [0])
+    with pytest.raises(tilesmith.JobError, match="wrong_result") as first:
+        tilesmith.tune(kernel)
+    assert "retry" not in str(first.value)
+    unseen[0] = 1
+    with pytest.raises(tilesmith.JobError, match="earlier run.*retry=True"):
+        tilesmith.tune(kernel)
+    assert len(tilesmith.tune(kernel, retry=True)) == 1

@@ -84,6 +84,7 @@ class ProblemRun {
   const db::Problem key;
   Evaluator evaluator;
   std::vector<db::Trial> failures;  // For the message, should nothing win.
+  bool has_earlier_faults = false;  // Among those, some that a retry would check again.
 
  private:
   void conclude(Candidate& candidate, const Measurement& measurement) const;

@@ -73,6 +73,10 @@ class Search {
       if (trial.outcome != Outcome::ok) problem_run_.failures.push_back(trial);
       count(variant, trial);
     }
+    problem_run_.has_earlier_faults =
+        std::ranges::any_of(problem_run_.failures, [](const db::Trial& each) {
+          return each.outcome == Outcome::wrong_result || each.outcome == Outcome::crash;
+        });
     reporter_.progress(state_);
     proposer_.restart();
   }

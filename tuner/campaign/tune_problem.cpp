@@ -14,7 +14,8 @@ constexpr std::string_view hint_of_guards =
     "If it is not meant for that call, say so with `guards`";
 
 // Each kind of failure, with its count and its first example.
-std::string why_nothing_won(const std::vector<db::Trial>& failures) {
+std::string why_nothing_won(const ProblemRun& problem_run) {
+  const std::vector<db::Trial>& failures = problem_run.failures;
   std::map<Outcome, std::vector<const db::Trial*>> kinds;
   for (const db::Trial& trial : failures) kinds[trial.outcome].push_back(&trial);
   std::string text = "every variant tried failed";
@@ -22,6 +23,9 @@ std::string why_nothing_won(const std::vector<db::Trial>& failures) {
     const std::string& reason = trials[0]->reason;
     text += fmt::format("\n  {} {}, such as {}: {}", trials.size(), db::name(outcome),
                         trials[0]->variant(), reason.substr(0, reason.find('\n')));
+  }
+  if (problem_run.has_earlier_faults && !problem_run.run.campaign.retry) {
+    text += "\n  Failures of an earlier run still count. If their cause is gone, tune with --retry (in Python, retry=True)";
   }
   if (std::ranges::count(failures, db::Stage::final, &db::Trial::stage) == 0) return text;
   return fmt::format("{}\n  A finalist failed. {}", text, hint_of_guards);
@@ -55,7 +59,7 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
     state.stage = "searching";
     const std::vector<Screened> screened = search(problem_run, later);
     if (campaign.portfolio) {
-      if (screened.empty()) throw JobError(why_nothing_won(problem_run.failures));
+      if (screened.empty()) throw JobError(why_nothing_won(problem_run));
       run.reporter.note(
           fmt::format("{}: {} after {}", title, format_time(screened[0].ms), state.tally()));
       return false;
@@ -63,7 +67,7 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
     state.stage = "final race";
     const std::optional<db::Trial> winner = run_final(problem_run, screened);
     if (!winner) {
-      const std::string why = why_nothing_won(problem_run.failures);
+      const std::string why = why_nothing_won(problem_run);
       check_stand_in(problem_run);
       check_sizes_alone(run, problem);
       throw JobError(why);
