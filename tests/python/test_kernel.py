@@ -171,7 +171,7 @@ def test_calls_of_a_reference_that_hang_are_given_up():
 def test_a_second_size_leaves_the_first_winner_current():
     for n in 100, np.int32(300):
         tilesmith.tune(scale(lambda x, factor: factor * x, [0], n=n))
-    assert [(row["n"], row["stale"]) for row in tilesmith.best()] == [(100, "no"), (300, "no")]
+    assert [(row["n"], row["stale"]) for row in tilesmith.best()] == [(100, ""), (300, "")]
 
 
 def times(x, factor, c):
@@ -221,7 +221,9 @@ def scaled(x, factor):
     program = "import tilesmith; tilesmith.tune('scale.yaml', n=[7, 200], trials=2)"
     with subprocess.Popen([sys.executable, "-c", program]) as python:
         Path("arrived").read_text()
-        tuner = os.pidfd_open(int(Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text()))
+        tuner = os.pidfd_open(
+            int(Path(f"/proc/{python.pid}/task/{python.pid}/children").read_text())
+        )
         python.kill()
     if not select.select([tuner], [], [], 60)[0]:
         signal.pidfd_send_signal(tuner, signal.SIGKILL)

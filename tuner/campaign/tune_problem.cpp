@@ -25,7 +25,9 @@ std::string why_nothing_won(const ProblemRun& problem_run) {
                         trials[0]->variant(), reason.substr(0, reason.find('\n')));
   }
   if (problem_run.has_earlier_faults && !problem_run.run.campaign.retry) {
-    text += "\n  Failures of an earlier run still count. If their cause is gone, tune with --retry (in Python, retry=True)";
+    text +=
+        "\n  Failures of an earlier run still count. If their cause is gone, tune with --retry (in "
+        "Python, retry=True)";
   }
   if (std::ranges::count(failures, db::Stage::final, &db::Trial::stage) == 0) return text;
   return fmt::format("{}\n  A finalist failed. {}", text, hint_of_guards);

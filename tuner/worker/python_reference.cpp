@@ -75,8 +75,8 @@ std::string ask_python(const TestCase& test, const std::string& request) {
   }
   try {
     // Starting, and importing what the function needs, may take longer than any call.
-    const std::string loaded = python->ask(json{{"reference", test.python_reference}}.dump() + "\n",
-                                           std::nullopt, [] {});
+    const std::string loaded =
+        python->ask(json{{"reference", test.python_reference}}.dump() + "\n", std::nullopt, [] {});
     return loaded[0] == '+' ? python->ask(request, limit, [] {}) : loaded;
   } catch (const std::runtime_error& error) {
     python.reset();
