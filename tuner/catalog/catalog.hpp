@@ -10,7 +10,7 @@
 #include "db/schema.hpp"
 #include "generator/manifest/operation.hpp"
 #include "runtime/choice.hpp"
-#include "tuner/catalog/filter.hpp"
+#include "tuner/catalog/selection.hpp"
 
 namespace tilesmith {
 

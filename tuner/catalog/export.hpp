@@ -5,7 +5,7 @@
 
 #include "generator/export/header.hpp"
 #include "support/reporter.hpp"
-#include "tuner/catalog/filter.hpp"
+#include "tuner/catalog/selection.hpp"
 
 namespace tilesmith {
 

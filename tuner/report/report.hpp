@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tuner/catalog/filter.hpp"
+#include "tuner/catalog/selection.hpp"
 
 namespace tilesmith {
 

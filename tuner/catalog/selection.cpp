@@ -1,4 +1,4 @@
-#include "tuner/catalog/filter.hpp"
+#include "tuner/catalog/selection.hpp"
 
 #include <fmt/format.h>
 
