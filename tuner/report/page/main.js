@@ -18,7 +18,8 @@ function showSetup(setup) {
     showTrials(setup, problem);
   }
 
-  document.title = `${setup.operation} on ${setup.device}, ${setup.timing} inputs`;
+  const timing = setup.timing === "after_writer" ? "after a writer" : `${setup.timing} inputs`;
+  document.title = `${setup.operation} on ${setup.device}, ${timing}`;
   fill("title", document.title);
   fill("problem", problemMenu);
   showSummary(setup);
