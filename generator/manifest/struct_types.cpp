@@ -60,11 +60,11 @@ std::string layout_assertions(const std::vector<StructType>& structs, const Scop
     for (std::size_t i = 0; i < types.size(); ++i) {
       text += fmt::format(
           "static_assert(TILESMITH_OFFSET({0}, {1}) == {2} && sizeof({0}::{1}) == {3} && "
-          "tilesmith_is_real<decltype({0}::{1})> == {4}, \"the manifest passes {0}::{1} as {5} at "
+          "{4}tilesmith_is_real<decltype({0}::{1})>, \"the manifest passes {0}::{1} as {5} at "
           "byte {2}: check the order and the types of the members\");\n",
           type.name, type.members[i].name, layout.offsets[i],
           runtime::layout_of(type.argument.tree[i + 1], values).bytes,
-          types[i] == "tilesmith::f32" || types[i] == "tilesmith::f64", types[i]);
+          types[i] == "tilesmith::f32" || types[i] == "tilesmith::f64" ? "" : "!", types[i]);
     }
     text += fmt::format(
         "static_assert(sizeof({0}) == {1}, \"the manifest passes {1} bytes for {0}: a member or "
