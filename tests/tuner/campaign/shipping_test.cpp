@@ -93,7 +93,9 @@ void nothing_outlives(const std::string& change, const std::string& operation = 
     succeed(twice, change);
   }
   const std::string problem = " --device host " + operation + " n=64";
-  CHECK(twice.run("tilesmith bench" + problem).status == 1);
+  // A winner of another timing mode still runs, though its times no longer count.
+  const bool still_runs = change.find("timing") != std::string::npos;
+  CHECK(twice.run("tilesmith bench" + problem).status == (still_runs ? 0 : 1));
   succeed(twice, "tilesmith tune" + problem + " threads=4");
   CHECK(twice.trials("final").where("threads", "8").size() == 1);
   succeed(twice, "tilesmith tune" + problem + " threads=8");
