@@ -5,32 +5,20 @@
 // nothing, so it shows what a repeat costs. The same calls as repeats are taken off the others.
 #include <cuda.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <ctime>
 #include <random>
 #include <vector>
 
-#include "gemm.hpp"
+#include "device_array.cuh"
 
 namespace {
-
-namespace gemm = tilesmith::gemm;
 
 constexpr int batches = 101;
 constexpr int calls = 32;  // In a batch: too few to fill the driver's queue.
 constexpr int largest_log2 = 13;
 constexpr std::size_t buffer_bytes = (std::size_t{2} << 2 * largest_log2) + 256 * batches * calls;
-
-template <class Status>
-void require(Status status, const char* doing) {
-  if (static_cast<int>(status) == 0) return;
-  std::fprintf(stderr, "%s failed with %d %s\n", doing, static_cast<int>(status),
-               gemm::last_error());
-  std::exit(1);
-}
 
 double now_us() {
   timespec time{};
@@ -48,11 +36,10 @@ double mean_us(const Call& call, int count = calls) {
 }
 
 template <class Batch>
-double median(const Batch& batch) {
+double median_of(const Batch& batch) {
   std::vector<double> samples;
   for (int i = 0; i < batches; ++i) samples.push_back(batch(i));
-  std::sort(samples.begin(), samples.end());
-  return samples[batches / 2];
+  return median(samples);
 }
 
 char* allocate(std::size_t bytes) {
@@ -111,18 +98,19 @@ int main() {
   report("workspace_bound", now_us() - start);
   const Operands operands{bound};
 
-  const double repeat = median([&](int) { return mean_us([&](int) { operands.run({}); }, 1000); });
+  const double repeat =
+      median_of([&](int) { return mean_us([&](int) { operands.run({}); }, 1000); });
   report("a repeated call", repeat);
-  report("workspace_size, a known shape", median([](int) {
+  report("workspace_size, a known shape", median_of([](int) {
            return mean_us([](int) { size_of({64, 4096, 4096}); }, 1000);
          }));
-  report("workspace_size, a new shape", median([](int) {
+  report("workspace_size, a new shape", median_of([](int) {
            const auto shapes = fresh_shapes(8);
            return mean_us([&](int i) { size_of(shapes[i]); });
          }));
   for (const std::int64_t m : {16, 2048}) {
     const gemm::Problem shape{m, 4096, 1024};
-    const double extra = median([&](int batch) {
+    const double extra = median_of([&](int batch) {
       const double moved = mean_us([&](int i) { operands.run(shape, batch * calls + i); });
       operands.run(shape);
       return moved - mean_us([&](int) { operands.run(shape); });
@@ -130,7 +118,7 @@ int main() {
     report(m == 16 ? "new pointers, skinny" : "new pointers, large", repeat + extra);
   }
   for (const std::int64_t unit : {8, 1}) {
-    const double extra = median([&](int) {
+    const double extra = median_of([&](int) {
       const auto shapes = fresh_shapes(unit);
       const double first = mean_us([&](int i) { operands.run(shapes[i]); });
       return first - mean_us([&](int i) { operands.run(shapes[i]); });
