@@ -1,0 +1,74 @@
+"""A patched layer, and the custom operator that stands for it in a compiled graph."""
+
+import collections
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ._router import TYPES, Router, linear_gradients, save_operands
+
+PLAIN = (Tensor, nn.Parameter)
+
+# Layers and graphs name a router by its number, so they can be copied, pickled and compiled.
+ROUTERS: collections.defaultdict[int, Router] = collections.defaultdict(lambda: Router([]))
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, router: int) -> Tensor:
+    # PyTorch's result may be a view, and autograd lets nobody change one that an operator returns.
+    return ROUTERS[router].linear(x, weight, bias, False).contiguous().data
+
+
+def linear_result(x: Tensor, weight: Tensor, bias: Tensor | None, router: int) -> Tensor:
+    return functional.linear(x, weight, bias).contiguous()
+
+
+LINEAR = torch.library.custom_op("tilesmith::linear", linear, mutates_args=())
+LINEAR.register_fake(linear_result)
+LINEAR.register_autograd(linear_gradients, setup_context=save_operands)
+
+
+def is_ordinary(x: Tensor, weight: Any, bias: Tensor | None) -> bool:
+    """Whether these are dense real tensors, whose product nothing else has a say in."""
+    return (
+        type(x) in PLAIN
+        and type(weight) in PLAIN
+        and (bias is None or (type(bias) in PLAIN and bias.dim() == 1))
+        and x.layout is torch.strided
+        and weight.layout is torch.strided
+        and x.dtype in TYPES
+        and not x.is_nested
+        and not torch._C._is_any_autocast_enabled()
+        and not torch._C._are_functorch_transforms_active()
+        and torch.autograd.forward_ad._current_level < 0
+        and not (torch._C._is_torch_function_mode_enabled() and has_function_mode())
+    )
+
+
+def has_function_mode() -> bool:
+    """Other than the one that sets the default device."""
+    modes = torch.overrides._get_current_function_mode_stack()
+    return any(type(mode).__name__ != "DeviceContext" for mode in modes)
+
+
+class TunedLinear(nn.Linear):  # type: ignore[misc, unused-ignore]
+    """The class of a patched layer."""
+
+    _router = -1
+
+    def forward(self, input: Tensor) -> Tensor:
+        # Sooner than through Module.__getattr__. What is computed, as by pruning, is not there.
+        parameters = self._parameters
+        weight, bias = parameters.get("weight"), parameters.get("bias")
+        if "bias" not in parameters or not is_ordinary(input, weight, bias):
+            return functional.linear(input, self.weight, self.bias)
+        if torch.compiler.is_compiling():
+            return torch.ops.tilesmith.linear(input, weight, bias, self._router)
+        if torch._C._len_torch_dispatch_stack() or torch._C._get_tracing_state():
+            return functional.linear(input, weight, bias)
+        tracked = torch.is_grad_enabled() and (
+            input.requires_grad or weight.requires_grad or (bias is not None and bias.requires_grad)
+        )
+        # PyTorch's dispatcher alone would take longer than all of this.
+        return ROUTERS[self._router].linear(input, weight, bias, tracked)
