@@ -89,7 +89,11 @@ class Router:
         if call is None:
             return functional.linear(x, weight, bias)
         x = x.contiguous()
-        result = x.new_empty(size=shape)  # With the keyword it takes half the time.
+        try:
+            result = x.new_empty(size=shape)  # With the keyword it takes half the time.
+        except RuntimeError as error:  # As for a named tensor. Asking first would cost every call.
+            self.count_as_declined(route, error)
+            return functional.linear(x, weight, bias)
         if bias is not None:
             result.copy_(bias)
         size = call.workspace_bytes
@@ -101,11 +105,14 @@ class Router:
                 0 if index is None else torch._C._cuda_getCurrentRawStream(index),
             )
         except (NoKernel, InputError) as error:  # For these addresses. Nothing was launched.
-            route.count -= 1
-            declined = Route(route.problem, reason=str(error))
-            self.routes.setdefault((id(route), declined.reason), declined).count += 1
+            self.count_as_declined(route, error)
             return result.copy_(functional.linear(x, weight, bias))
         return result
+
+    def count_as_declined(self, route: Route, error: Exception) -> None:
+        route.count -= 1
+        declined = Route(route.problem, reason=str(error))
+        self.routes.setdefault((id(route), declined.reason), declined).count += 1
 
     def find(
         self, x: Tensor, weight: Tensor, bias: Tensor | None, kind: object

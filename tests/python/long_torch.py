@@ -113,6 +113,16 @@ def test_what_changes_the_meaning_of_a_product_is_respected(models, db):
     assert_close(patched(x), plain(x))
 
 
+@pytest.mark.skipif(not hasattr(torch.Tensor, "refine_names"), reason="needs named tensors")
+def test_a_named_tensor_goes_to_pytorch(models):
+    plain, patched = models[0][2], models[1][2]
+    x = inputs(8).refine_names("rows", "columns")
+    with torch.no_grad():
+        result, expected = patched(x), plain(x)
+    assert result.names == expected.names and served(patched) == 0
+    assert torch.equal(result.rename(None), expected.rename(None))
+
+
 def test_calls_are_counted_by_their_rows(models):
     layer = models[1][2]
     layer(inputs(8)), layer(inputs(2, 4)), layer(inputs(4, 1, 2))
