@@ -42,8 +42,10 @@ std::vector<db::Problem> Selection::problems(const std::string& operation) const
   const Scope fields = read_fields(signature, settings);
   std::vector<db::Problem> all = db::problems(database, name);
   std::erase_if(all, [&](const auto& each) {
-    return !key_matches(signature, each.key, fields) ||
-           (campaign && !campaign->problems.contains(each.key));
+    // A key from an earlier signature matches only if there are no fields.
+    const std::optional<Scope> problem = try_problem_from_key(signature, each.key);
+    const bool has_fields = fields.empty() || (problem && matches(*problem, fields));
+    return !has_fields || (campaign && !campaign->problems.contains(each.key));
   });
   return all;
 }
@@ -96,11 +98,6 @@ Scope attributes_among(const Signature& signature, Scope fields) {
 bool matches(const Scope& problem, const Scope& fields) {
   return std::ranges::all_of(
       fields, [&](const auto& field) { return problem.at(field.first) == field.second; });
-}
-
-bool key_matches(const Signature& signature, const std::string& key, const Scope& fields) {
-  const std::optional<Scope> problem = try_problem_from_key(signature, key);
-  return fields.empty() || (problem && matches(*problem, fields));
 }
 
 }  // namespace tilesmith

@@ -58,7 +58,4 @@ Scope attributes_among(const Signature& signature, Scope fields);
 // Whether `problem` has each of `fields`' values.
 bool matches(const Scope& problem, const Scope& fields);
 
-// The same for a stored key. One from an earlier signature matches only if there are no fields.
-bool key_matches(const Signature& signature, const std::string& key, const Scope& fields);
-
 }  // namespace tilesmith

@@ -27,11 +27,9 @@ class Results {
 
   void add(const Catalog& catalog) {
     const std::string& operation = catalog.signature.name;
-    const Scope fields = read_fields(catalog.signature, selection_.settings);
-    const auto is_wanted = [&](const std::string& key) {
-      return key_matches(catalog.signature, key, fields);
-    };
+    std::set<std::string> wanted;
     for (const db::Problem& each : selection_.problems(operation)) {
+      wanted.insert(each.key);
       std::map<Setup, std::vector<db::LoggedTrial>> trials;
       selection_.for_each_trial({each}, [&](const db::LoggedTrial& logged) {
         trials[setup_of(logged)].push_back(logged);
@@ -41,11 +39,11 @@ class Results {
     for (const Catalog::Entry& entry : catalog.entries) {
       const auto setup = setups_.find(setup_of(entry));
       if (!entry.is_winner() || setup == setups_.end()) continue;
-      if (is_wanted(entry.trial.problem.key)) add_winner(setup->second, entry);
+      if (wanted.contains(entry.trial.problem.key)) add_winner(setup->second, entry);
     }
     for (const db::ComparisonRecord& each : db::comparisons(selection_.database, operation)) {
       const auto setup = setups_.find({operation, each.device, each.sm_count, each.timing});
-      if (setup == setups_.end() || !is_wanted(each.problem)) continue;
+      if (setup == setups_.end() || !wanted.contains(each.problem)) continue;
       setup->second[each.problem]["bench"] = {{"variant", each.variant},
                                               {"ms", each.ms},
                                               {"defaultMs", rounded(each.default_ms)},

@@ -161,6 +161,10 @@ TEST_CASE("report keeps only what is asked for, and overwrites no database") {
   const std::string page = succeed(twice, "tilesmith report twice n=32 -o -").out;
   CHECK(page.find("n=32 dtype=f32") != std::string::npos);
   CHECK(page.find("n=16 dtype=f32") == std::string::npos);
+  twice.write("one.yaml", "operation: twice.yaml\nproblems: {n: 32}\n");
+  const std::string of_campaign = succeed(twice, "tilesmith report one.yaml -o -").out;
+  CHECK(of_campaign.find("n=32 dtype=f32") != std::string::npos);
+  CHECK(of_campaign.find("n=16 dtype=f32") == std::string::npos);
   CHECK(twice.run("tilesmith report --timing warm").status == 1);
   CHECK(!std::filesystem::exists(twice.path("report.html")));
   CHECK(twice.run("tilesmith report -o tilesmith.db").status == 2);
