@@ -166,6 +166,7 @@ TEST_CASE("tune takes recorded calls of several operations, and prints one table
   const Records winners = query(sandbox, "tilesmith tune calls.yaml --device host --trials 1");
   CHECK(winners.values("operation") == Keys{"apsp", "gemm"});
   CHECK_CONTAINS(sandbox.run("tilesmith space calls.yaml").err, "choose one with --operation");
+  CHECK(query(sandbox, "tilesmith best calls.yaml --operation apsp").only().at("V") == "9");
 }
 
 }  // namespace

@@ -22,12 +22,17 @@ struct QueryOptions {
   std::string database;
   std::string device;
   std::string timing;
+  std::vector<Setting> overrides;  // Of the campaign file.
 
   void add_problems(Command& command, bool needs_operation = false) {
     const char* help = needs_operation ? "The operation, or a campaign file"
                                        : "Only this operation, or a campaign file's results";
     command.argument("OPERATION|CAMPAIGN", operation, help, needs_operation)
         .arguments("NAME=VALUE", fields, "Only problems with these values");
+    command.option("--operation", "NAME|FILE", "Of recorded calls, only this one's",
+                   [this](const std::string& text) {
+                     overrides = {{"operation", text, {"--operation"}}};
+                   });
     command.choice("--timing", timing, timing_names, "Only results of this timing mode");
     add_device(command, device, "Only results of this back end: cuda, hip or host");
     add_database(command, database);
@@ -36,8 +41,8 @@ struct QueryOptions {
   // It puts a campaign file's operation in the file's place.
   Selection open() {
     Selection selection{database, fields, device, timing};
-    if (!is_campaign_file(operation)) return selection;
-    const Campaign campaign = read_campaign(operation, {}, {});
+    if (overrides.empty() && !is_campaign_file(operation)) return selection;
+    const Campaign campaign = read_campaign(operation, {}, overrides);
     operation = campaign.operation_name;
     if (timing.empty() && campaign.measure.timing != MeasureSettings().timing) {
       selection.timing = name(campaign.measure.timing);
