@@ -46,10 +46,13 @@ class KernelsOn final : public StoredKernels {
     std::vector<TunedProblem> problems;
     for (const ExportedKernel& kernel : bundle_.kernels) {
       if (kernel.general || kernel.device != device.name) continue;
+      db::Trial winner;
+      winner.family = kernel.family;
+      winner.parameters = kernel.parameters;
       const db::ComparisonRecord* last = nullptr;
       for (const db::ComparisonRecord& each : comparisons_) {
         const bool is_of_winner = each.problem == kernel.problem && each.device == device.name &&
-                                  each.variant == kernel.family + " " + kernel.parameters;
+                                  each.variant == winner.variant();
         if (is_of_winner && (last == nullptr || last->recorded_at < each.recorded_at)) last = &each;
       }
       problems.push_back({problem_from_key(signature, kernel.problem)});
