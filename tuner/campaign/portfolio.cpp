@@ -30,6 +30,10 @@ void audit_on(const Run& run, std::size_t column, const std::vector<std::size_t>
     if (row.home != column && (std::isinf(table.cost(number, column)) || !is_valid())) continue;
     Candidate candidate =
         problem_run.receive(problem_run.start_build(row.variant), db::Stage::portfolio);
+    if (!problem_run.allows(candidate.atomics)) {  // Its times are from another campaign.
+      row.failed = true;
+      continue;
+    }
     Measurement result;
     if (candidate.trial.outcome == Outcome::ok) {
       result.verdict = problem_run.evaluator.audit_stand_in(candidate.runnable, !candidate.atomics);

@@ -85,13 +85,9 @@ TimeTable::TimeTable(const Campaign& campaign, BuildContext context, const db::C
     for (const Node& formula : terms.formulas) terms.slots.push_back(terms.tape.add(formula));
   }
   const std::string attributes = attribute_key(operation.signature, context_.problem);
+  refuted_ = db::refuted(database, attributes, conditions.device.architecture, conditions.compiler);
   for (const db::Problem& problem : db::problems(database, operation.name())) {
     if (problem.attributes == attributes) read_trials(database, problem, conditions);
-  }
-  const db::Refutations refuted =
-      db::refuted(database, attributes, conditions.device.architecture, conditions.compiler);
-  for (Row& row : rows) {
-    row.failed = refuted.contains({row.variant.family->hash, row.variant.parameters()});
   }
 }
 
@@ -124,7 +120,10 @@ void TimeTable::read_trials(const db::Connection& database, const db::Problem& p
 std::size_t TimeTable::row_of(const Variant& variant) {
   const auto [found, is_new] =
       row_numbers_.try_emplace({variant.family, variant.config}, rows.size());
-  if (is_new) rows.push_back({variant, variant.values()});
+  if (is_new) {
+    const bool is_refuted = refuted_.contains({variant.family->hash, variant.parameters()});
+    rows.push_back({variant, variant.values(), is_refuted});
+  }
   return found->second;
 }
 

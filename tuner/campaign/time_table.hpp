@@ -95,6 +95,7 @@ class TimeTable {
 
   const Campaign& campaign_;
   BuildContext context_;
+  db::Refutations refuted_;
   std::map<const Family*, Terms> terms_;
   std::map<std::pair<const Family*, Configuration>, std::size_t> row_numbers_;
   std::map<Group, Weights> weights_;

@@ -68,6 +68,15 @@ TEST_CASE("a member that fails its audit gives way to another") {
   CHECK(twice.best("n=1600").at("threads") == "4");
 }
 
+TEST_CASE("a deterministic portfolio takes no atomics from an earlier campaign") {
+  const Crossover twice;
+  twice.write("plain.yaml", twice.read("plain.yaml") + "atomics: threads == 8\n");
+  succeed(twice, std::string(tune_all) + " --deterministic false");
+  CHECK(twice.best("n=1600").at("threads") == "8");
+  succeed(twice, tune_all);
+  CHECK(twice.best("n=1600").at("threads") == "4");
+}
+
 TEST_CASE("a candidate that is wrong on a drawn problem is no member") {
   const Twice twice;
   twice.plant("if (blockDim.x == 2 && n == 128) return;");
