@@ -22,7 +22,7 @@ std::string read_array_path(const Yaml& name, const BufferLayout& buffer, Operat
                         std::filesystem::path(name.text()).filename().string(), shape_text(shape)),
             tilesmith::operation(Op::equal, {size, literal(value)}), operation);
   };
-  if (shape.size() == 2 && buffer.rows.text != "1") {
+  if (shape.size() == 2 && buffer.has_rows()) {
     need(fmt::format("{} == {}", buffer.rows.text, shape[0]), buffer.rows.tree, shape[0]);
     need(fmt::format("{} == {}", buffer.columns.text, shape[1]), buffer.columns.tree, shape[1]);
   } else {

@@ -18,6 +18,8 @@ struct BufferLayout {
   Expression pitch;  // In elements.
   Expression input;  // Whether the operation reads it.
   bool output = false;
+
+  bool has_rows() const { return rows.text != "1"; }
 };
 
 struct Distribution {

@@ -42,7 +42,7 @@ BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Sco
   if (buffer.rows > 0 && buffer.columns > 0) {
     buffer.bytes = ((buffer.rows - 1) * buffer.pitch + buffer.columns) * type.bytes;
   }
-  buffer.has_rows = layout.rows.text != "1";
+  buffer.has_rows = layout.has_rows();
   buffer.output = layout.output;
   buffer.input = layout.input.holds(call);
   if (check.tolerance) buffer.peak = check.tolerance->peak.real(call);

@@ -55,7 +55,7 @@ struct VariantResult {
 };
 
 struct Winner : VariantResult {
-  std::string match;  // "exact", "nearest", "general" or "untuned".
+  std::string match;  // "exact", "portfolio", "nearest", "general" or "untuned".
   std::string stale;  // Why it is no longer current, if so.
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
 
+#include "generator/expression/tree.hpp"
 #include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 
@@ -122,7 +123,7 @@ std::string symbol_of(const std::string& kernel, const Compilation& compilation)
 }
 
 Node linked(Node plan, const Compilation& compilation) {
-  if (plan.is("when") && plan[0].op == Op::literal && !is_true(plan[0].value)) return plan;
+  if (plan.is("when") && never_holds(plan[0])) return plan;
   if (!plan.is("launch")) {
     for (Node& child : plan.children) child = linked(std::move(child), compilation);
     return plan;

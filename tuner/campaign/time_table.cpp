@@ -31,13 +31,11 @@ void add_step_terms(const Node& step, const Node& runs, const Node& flops,
   add(step.is("repeat") ? step[1] : literal(Integer{1}));
   if (!step.is("launch")) return;
   Node blocks = literal(Integer{1});
-  for (const Node& size : step.find("grid")->children) {
-    blocks = operation(Op::multiply, {blocks, size});
-  }
+  for (const Node& size : step.find("grid")->children) blocks = blocks * size;
   const Node waves = operation(Op::ceil_div, {blocks, name_node("sm_count")});
   const Node each = operation(Op::divide, {flops, operation(Op::max, {blocks, literal(1.0)})});
   add(waves);
-  add(operation(Op::multiply, {waves, each}));
+  add(waves * each);
 }
 
 std::vector<Node> term_formulas(const Operation& operation, const Family& family) {
@@ -67,7 +65,7 @@ Node weighted_sum(const std::vector<std::pair<double, Node>>& terms) {
     distinct.try_emplace(to_notation(term), 0, term).first->second.first += weight;
   }
   for (const auto& [text, each] : distinct) {
-    sum = operation(Op::add, {sum, operation(Op::multiply, {literal(each.first), each.second})});
+    sum = sum + literal(each.first) * each.second;
   }
   return sum;
 }
