@@ -122,6 +122,19 @@ struct Kernel {
   Peaks peaks;
 };
 
+// A time, and what it comes to. Empty for a kernel that was not timed on the problem.
+struct Rates {
+  std::optional<double> ms;
+  std::optional<double> tflops;  // Nothing for an operation that counts no FLOPs.
+  std::optional<double> gb_per_s;
+  std::optional<double> of_floor;
+};
+
+inline Rates rates_of(const Kernel& kernel, double ms) {
+  return {ms, kernel.flops > 0 ? std::optional(kernel.flops / ms / 1e9) : std::nullopt,
+          kernel.bytes / ms / 1e6, kernel.floor_ms / ms};
+}
+
 // One that is about to be stored.
 struct NewKernel {
   Trial trial;

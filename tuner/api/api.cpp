@@ -87,28 +87,23 @@ Winner winner_of(const Answer& answer) {
 }  // namespace
 
 Tuned tune(const TuneOptions& options, Reporter& reporter, const std::stop_token& stop) {
-  std::vector<Setting> settings;
-  for (const auto& [name, text] : options.settings) settings.push_back({name, text, {name}});
-  for (const std::string& family : options.families) settings.push_back({"families", family});
-  Tuned tuned;
-  for (Campaign& campaign : read_campaigns(options.target, words_of(options.fields), settings)) {
-    campaign.measure.jobs =
-        options.jobs > 0 ? static_cast<int>(std::min(options.jobs, 1024U)) : available_cores();
-    campaign.measure.seed = options.seed;
-    campaign.measure.worker_program = options.program;
-    const auto for_every_card = [&](const std::string&) -> Reporter& { return reporter; };
-    const auto run = [&] {
-      return CampaignRunner(campaign, chosen_devices(options.device), options.database,
-                            for_every_card, stop)
-          .run();
-    };
-    const CampaignWinners result = using_database(options.database, stop, [&] {
-      return collect_winners(campaign, options.database, reporter, run);
-    });
-    append(tuned.winners, transformed(result.winners, winner_of));
-    tuned.missing += result.missing;
-  }
-  return tuned;
+  CampaignRequest request{.target = options.target,
+                          .fields = words_of(options.fields),
+                          .jobs = static_cast<int>(std::min(options.jobs, 1024U)),
+                          .seed = options.seed,
+                          .program = options.program};
+  for (const auto& [key, text] : options.settings) request.overrides.push_back({key, text, {key}});
+  for (const std::string& name : options.families) request.overrides.push_back({"families", name});
+  const std::vector<Campaign> campaigns = request.read_all();
+  const auto for_every_card = [&](const std::string&) -> Reporter& { return reporter; };
+  const auto run = [&](const Campaign& campaign) {
+    const std::vector<DeviceName> devices = chosen_devices(options.device);
+    return CampaignRunner(campaign, devices, options.database, for_every_card, stop).run();
+  };
+  const CampaignWinners result = using_database(options.database, stop, [&] {
+    return tune_campaigns(campaigns, options.database, reporter, run);
+  });
+  return {transformed(result.winners, winner_of), result.missing};
 }
 
 std::vector<Winner> best(const Query& query) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "runtime/shared_library.hpp"
 #include "support/files.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/hip/hip.hpp"
@@ -37,6 +38,13 @@ const Backend& find_backend(const std::string& name) {
   throw InputError({}, unknown("device", name, names));
 }
 
+std::string installed_compiler(const std::string& backend, Reporter& reporter) try {
+  return find_backend(backend).make_compiler("")->version();
+} catch (const runtime::Unavailable& error) {
+  reporter.warn(error.what());
+  return "";
+}
+
 std::string DeviceName::text() const {
   return backend == "host" ? backend : fmt::format("{}:{}", backend, index);
 }
@@ -62,7 +70,8 @@ std::vector<DeviceName> all_gpus() {
   return names;
 }
 
-DeviceName default_device() {
+DeviceName chosen_device(const std::string& text) {
+  if (!text.empty()) return read_device_name(text);
   // A driver is slow to start, so CUDA's is asked only if there is a choice.
   return {count_hip_devices() > 0 && count_cuda_devices() == 0 ? "hip" : "cuda", 0};
 }
@@ -86,7 +95,7 @@ std::vector<DeviceName> read_device_list(const std::string& text) {
 std::vector<DeviceName> chosen_devices(const std::string& text) {
   if (names_devices(text)) return read_device_list(text);
   std::vector<DeviceName> gpus = text == "all" ? all_gpus() : std::vector<DeviceName>();
-  if (gpus.empty()) gpus.push_back(default_device());
+  if (gpus.empty()) gpus.push_back(chosen_device(""));
   return gpus;
 }
 

@@ -14,6 +14,7 @@
 #include "generator/manifest/program.hpp"
 #include "generator/manifest/target.hpp"
 #include "runtime/command.hpp"
+#include "support/reporter.hpp"
 
 namespace tilesmith {
 
@@ -130,6 +131,9 @@ struct Backend {
 const std::vector<Backend>& backends();
 const Backend& find_backend(const std::string& name);
 
+// Empty if the back end has none here, and then `reporter` hears why.
+std::string installed_compiler(const std::string& backend, Reporter& reporter);
+
 struct DeviceName {
   std::string backend;
   int index = 0;
@@ -143,8 +147,9 @@ DeviceName read_device_name(const std::string& text);
 // NVIDIA's, then AMD's.
 std::vector<DeviceName> all_gpus();
 
-// The first GPU. Where there is none it is cuda:0, which fails with its reason when it is opened.
-DeviceName default_device();
+// The one that `text` names, or for no text the first GPU. Where there is none that is cuda:0,
+// which fails with its reason when it is opened.
+DeviceName chosen_device(const std::string& text);
 
 // "cuda:0,cuda:2", or "cuda:0,2". Only `host` may come twice, for a second core.
 std::vector<DeviceName> read_device_list(const std::string& text);

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <span>
 
 #include "db/store.hpp"
 #include "support/lists.hpp"
 #include "support/units.hpp"
 #include "tuner/baselines/baselines.hpp"
 #include "tuner/measure/race.hpp"
+#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 namespace {
@@ -80,6 +82,18 @@ VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours)
   return result;
 }
 
+Ratios vendor_ratios(const BenchedProblem& benched) {
+  const VendorComparison& times = benched.vendor;
+  Ratios ratios{{"of_floor", benched.floor_ms / times.ms}};
+  if (times.best_ms) ratios["ratio"] = *times.best_ms / times.ms;
+  if (times.default_ms) ratios["ratio_to_default"] = *times.default_ms / times.ms;
+  if (times.copy_ms) ratios["of_copy"] = *times.copy_ms / times.ms;
+  if (const auto& other = benched.back_to_back; other && other->best_ms) {
+    ratios["back_to_back_ratio"] = *other->best_ms / other->ms;
+  }
+  return ratios;
+}
+
 // A database that cannot be written must not cost the user the table.
 void store(const db::Connection& database, const KernelQuery& query, const BenchedProblem& benched,
            Reporter& reporter) {
@@ -112,12 +126,12 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
                            Runnable{.executable = kernel.executable});
   }
   Evaluator evaluator(session, operation, problem);
-  result.flops = evaluator.flops();
-  result.bytes = evaluator.bytes();
   result.floor_ms = evaluator.floor_ms();
   if (runnables.size() > 1) {
     const Turn turn = evaluator.take_turn();
     result.ms = times_in_turns(evaluator, runnables, screen_all(evaluator, runnables));
+    for (const double ms : std::span(result.ms).subspan(1))
+      result.ratios.push_back({{"ratio", ms / result.ms[0]}});
   } else {
     result.vendor = compare_with_vendor(evaluator, runnables[0].second);
     result.ms = {result.vendor.ms};
@@ -126,7 +140,10 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
       evaluator.time_as(Timing::cold);
       result.back_to_back = compare_with_vendor(evaluator, runnables[0].second);
     }
+    result.ratios = {vendor_ratios(result)};
   }
+  result.rates =
+      db::rates_of({.flops = evaluator.flops(), .bytes = evaluator.bytes()}, result.ms[0]);
   reporter.note(fmt::format("{}: {}", key, format_time(result.ms[0])));
   if (const VendorComparison& vendor = result.vendor; !vendor.remark.empty()) {
     reporter.note(
@@ -164,13 +181,33 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
   return results;
 }
 
-std::vector<double> time_case(DeviceSession& session, const Operation& operation,
-                              const TestCase& test, const Executable& ours, bool with_vendor,
-                              int runs) {
+Ratios geometric_means(const std::vector<BenchedProblem>& problems) {
+  std::map<std::string, std::vector<double>> columns;
+  for (const BenchedProblem& problem : problems) {
+    for (const Ratios& ratios : problem.ratios) {
+      for (const auto& [column, ratio] : ratios) columns[column].push_back(ratio);
+    }
+  }
+  Ratios means;
+  for (const auto& [column, values] : columns) means[column] = geometric_mean(values);
+  return means;
+}
+
+TimedCall time_call(DeviceSession& session, const KernelStore& stored, const Operation& operation,
+                    const Scope& problem, const Offsets& offsets, bool with_vendor, int runs) {
+  TestCase test = problem_cases(operation, problem, session.settings.seed)[0];
+  for (BufferCase& buffer : test.buffers) buffer.offset = offsets.at(buffer.name);
+  const db::DeviceModel& model = session.device().identity;
+  // Offsets are no part of a problem, so its winner's guards may not admit them.
+  const ResolvedKernel ours = stored.require(
+      {.problem = problem_key(operation.signature, problem),
+       .device = model,
+       .timing = name(session.settings.timing),
+       .admits = [&](const Node& plan) { return admits(plan, test, model.sm_count); }});
   Worker& worker = session.worker;
   const Seconds limit = session.settings.timeout.value_or(Seconds(600));
   const Scenario scenario = session.scenario(operation, test);
-  std::vector<Runnable> runnables{{.executable = ours}};
+  std::vector<Runnable> runnables{{.executable = ours.executable}};
   if (with_vendor) {
     runnables.push_back(
         {Runnable::Kind::baseline, {}, operation.name(), 0, session.settings.max_workspace});
@@ -182,7 +219,7 @@ std::vector<double> time_case(DeviceSession& session, const Operation& operation
                    index == 0 ? "the winner" : "the vendor library");
   };
   options.calls = calls_per_sample(sample(0).sample.ms);
-  return medians(take_turns(runnables.size(), sample, {runs, runs}));
+  return {ours.match, medians(take_turns(runnables.size(), sample, {runs, runs}))};
 }
 
 }  // namespace tilesmith

@@ -18,25 +18,34 @@ struct VendorComparison {
   std::string remark;             // Set if that algorithm misses the tolerance that ours must meet.
 };
 
+// Others' times over ours, by the name of their column. One with no such time is absent.
+using Ratios = std::map<std::string, double>;
+
 struct BenchedProblem {
   std::vector<Answer> kernels;  // One for each database.
   std::vector<double> ms;       // Likewise.
   VendorComparison vendor;      // Only with one database, which then stores it for the report.
   std::optional<VendorComparison> back_to_back;  // Likewise, beside times after a writer.
-  double flops = 0;
-  double bytes = 0;
+  db::Rates rates;
   double floor_ms = 0;
+  std::vector<Ratios> ratios;  // For the vendor library, or for each database after the first.
 };
+
+Ratios geometric_means(const std::vector<BenchedProblem>& problems);
 
 // A problem that cannot be timed is reported and left out.
 std::vector<BenchedProblem> bench(const Campaign& campaign,
                                   const std::vector<std::string>& databases, Reporter& reporter,
                                   const std::stop_token& stop = {});
 
-// Checks `ours` on the case, and gives its median time over `runs` samples; and then, if asked,
-// that of the vendor library's default. Throws JobError if either fails.
-std::vector<double> time_case(DeviceSession& session, const Operation& operation,
-                              const TestCase& test, const Executable& ours, bool with_vendor,
-                              int runs);
+struct TimedCall {
+  std::string match;       // Not "exact" if the winner's guards do not admit the offsets.
+  std::vector<double> ms;  // The stored kernel's median, and then any vendor library's.
+};
+
+// Checks the kernel that serves the problem with its buffers at these offsets, and times it `runs`
+// times, if asked in turns with the vendor library's default. Throws JobError if either fails.
+TimedCall time_call(DeviceSession& session, const KernelStore& stored, const Operation& operation,
+                    const Scope& problem, const Offsets& offsets, bool with_vendor, int runs);
 
 }  // namespace tilesmith

@@ -6,6 +6,7 @@
 
 #include "generator/space/space.hpp"
 #include "generator/t1/t1.hpp"
+#include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/units.hpp"
@@ -173,6 +174,11 @@ Campaign read_for(const Setting& operation, const std::optional<Yaml>& file,
   return campaign;
 }
 
+Campaign only_one(std::vector<Campaign> campaigns, const std::string& target) {
+  if (campaigns.size() == 1) return std::move(campaigns[0]);
+  throw InputError({target}, "it has calls of several operations: choose one with --operation");
+}
+
 }  // namespace
 
 bool Campaign::covers(const Variant& variant) const {
@@ -183,29 +189,80 @@ bool Campaign::covers(const Variant& variant) const {
          });
 }
 
-bool is_campaign_file(const std::string& target) { return campaign_file(target).has_value(); }
+void Campaign::force_pin(const std::string& name, const Value& value) {
+  pinned[name] = value;
+  for (Family& family : operation->families) {
+    const auto parameter = std::ranges::find(family.parameters, name, &Parameter::name);
+    if (parameter == family.parameters.end()) continue;
+    if (std::ranges::count(parameter->values, value) == 0) parameter->values.push_back(value);
+    std::erase_if(family.constraints, [&](const Expression& constraint) {
+      const std::set<std::string> names = names_in(constraint.tree);
+      return names.contains(name) && names.contains("sm_count");
+    });
+  }
+}
 
-std::vector<Campaign> read_campaigns(const std::string& target,
-                                     const std::vector<std::string>& fields,
-                                     const std::vector<Setting>& options) {
+std::vector<Campaign> CampaignRequest::read_all() const {
   const std::optional<Yaml> file = campaign_file(target);
-  const auto given = std::ranges::find(options, "operation", &Setting::name);
+  const auto given = std::ranges::find(overrides, "operation", &Setting::name);
   std::vector<Setting> operations{{"operation", target}};
-  if (given != options.end()) {
+  if (given != overrides.end()) {
     if (!file) throw InputError(given->where, "it goes with a campaign file");
     operations[0].text = given->text;
   } else if (file) {
     operations = operations_in(*file);
   }
-  return transformed(operations,
-                     [&](const Setting& each) { return read_for(each, file, fields, options); });
+  return transformed(operations, [&](const Setting& each) {
+    Campaign campaign = read_for(each, file, fields, overrides);
+    if (refit && !campaign.portfolio) throw InputError({"--refit"}, "it goes with a portfolio");
+    campaign.refit = refit;
+    campaign.retry = retry;
+    campaign.measure.jobs = jobs > 0 ? jobs : available_cores();
+    campaign.measure.seed = seed;
+    campaign.measure.worker_program = program;
+    return campaign;
+  });
+}
+
+Campaign CampaignRequest::read() const {
+  Campaign campaign = only_one(read_all(), target);
+  campaign.measure.device = chosen_device(device);
+  return campaign;
+}
+
+std::vector<std::string> CampaignRequest::words() const {
+  std::vector<std::string> result{target};
+  result.insert(result.end(), fields.begin(), fields.end());
+  for (const auto& [key, text, flag] : overrides) {
+    result.push_back((key == "families" ? "--family" : flag.file) + "=" + text);
+  }
+  if (!device.empty()) result.push_back("--device=" + device);
+  return result;
 }
 
 Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
-                       const std::vector<Setting>& options) {
-  std::vector<Campaign> campaigns = read_campaigns(target, fields, options);
-  if (campaigns.size() == 1) return std::move(campaigns[0]);
-  throw InputError({target}, "it has calls of several operations: choose one with --operation");
+                       const std::vector<Setting>& overrides) {
+  return only_one(CampaignRequest{target, fields, overrides}.read_all(), target);
+}
+
+void check_overrides(const std::vector<Setting>& overrides) {
+  Campaign unused;
+  for (const Setting& each : overrides) apply_option(each, unused);
+}
+
+std::string narrow_to_campaign(Selection& selection, const std::string& target,
+                               const std::vector<Setting>& overrides) {
+  if (overrides.empty() && !campaign_file(target)) return target;
+  const Campaign campaign = read_campaign(target, {}, overrides);
+  if (selection.timing.empty() && campaign.measure.timing != MeasureSettings().timing) {
+    selection.timing = name(campaign.measure.timing);
+  }
+  selection.campaign = {.has_portfolio = campaign.portfolio.has_value()};
+  for (const Scope& problem : campaign.problems) {
+    selection.campaign->problems.insert(problem_key(campaign.operation->signature, problem));
+    selection.campaign->attributes.insert(attribute_key(campaign.operation->signature, problem));
+  }
+  return campaign.operation_name;
 }
 
 void require_builtin(const std::string& operation, const Location& where) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "generator/manifest/operation.hpp"
+#include "tuner/catalog/selection.hpp"
 #include "tuner/measure/device_session.hpp"
 
 namespace tilesmith {
@@ -38,6 +39,9 @@ struct Campaign {
   // Whether the variant is of one of its families, and has its pins.
   bool covers(const Variant& variant) const;
 
+  // Pins a parameter to a value that the families may not list, or may think too much for the card.
+  void force_pin(const std::string& name, const Value& value);
+
   std::string key(std::size_t problem) const {
     return problem_key(operation->signature, problems[problem]);
   }
@@ -54,17 +58,39 @@ struct Campaign {
   }
 };
 
-bool is_campaign_file(const std::string& target);
+// A campaign as a user states it.
+struct CampaignRequest {
+  std::string target;               // A campaign file, or else an operation.
+  std::vector<std::string> fields;  // NAME=VALUE, for an operation's problems and for pins.
+  std::vector<Setting> overrides;   // Of a campaign file's keys.
+  std::string device;
+  std::string database;
+  int jobs = 0;  // For every core.
+  std::uint32_t seed = 0;
+  std::string program = default_worker_program;
+  bool retry = false;
+  bool refit = false;
 
-// `target` is a campaign file, or else an operation with `fields` for its problems and pins.
-// `options` have the names of a campaign file's keys, and take precedence over them.
+  // A list of recorded calls gives a campaign for each of its operations.
+  std::vector<Campaign> read_all() const;
+
+  // The only one, on the chosen device.
+  Campaign read() const;
+
+  // The target, fields, overrides and device, for the command line of another process.
+  std::vector<std::string> words() const;
+};
+
+// The only one, with no device.
 Campaign read_campaign(const std::string& target, const std::vector<std::string>& fields,
-                       const std::vector<Setting>& options);
+                       const std::vector<Setting>& overrides);
 
-// The same, but a list of recorded calls gives a campaign for each of its operations.
-std::vector<Campaign> read_campaigns(const std::string& target,
-                                     const std::vector<std::string>& fields,
-                                     const std::vector<Setting>& options);
+// Throws what reading a campaign with them would.
+void check_overrides(const std::vector<Setting>& overrides);
+
+// If `target` is a campaign file, keeps only its results. Returns the operation to ask about.
+std::string narrow_to_campaign(Selection& selection, const std::string& target,
+                               const std::vector<Setting>& overrides);
 
 // A recorded call has only its operation's name, which finds no file.
 void require_builtin(const std::string& operation, const Location& where);

@@ -10,6 +10,7 @@
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "tuner/campaign/campaign.hpp"
+#include "tuner/catalog/overwrite.hpp"
 #include "tuner/formats/call_log.hpp"
 
 namespace tilesmith {
@@ -132,6 +133,8 @@ std::string problem_lines(const std::vector<Shape>& shapes, double all_seconds) 
 }  // namespace
 
 std::string campaign_from_logs(const ShapesRequest& request, Reporter& reporter) {
+  // A log may have any name, and a campaign may have been edited.
+  if (request.output != "-") check_new_output(request.output);
   Tally tally;
   for (const std::string& log : request.logs) read_log(log, tally, reporter);
   const std::string name = request.operation.empty() ? tally.first.text : request.operation;

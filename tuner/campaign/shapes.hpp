@@ -11,7 +11,7 @@ namespace tilesmith {
 struct ShapesRequest {
   std::vector<std::string> logs;
   std::string operation;  // A name or a file. If empty, the first built-in one in the logs.
-  std::string output;     // Where the campaign will be, since its paths are relative to that.
+  std::string output;     // A new file, or "-". The campaign's paths are relative to it.
   int top = 100;          // Only so many problems are kept.
 };
 

@@ -63,12 +63,13 @@ std::vector<Assignment> remove_refuted_wins(const db::Connection& database,
                                             const Campaign& campaign, std::vector<Assignment>& won);
 
 struct CampaignWinners {
-  std::vector<Answer> winners;  // In the campaign's order.
+  std::vector<Answer> winners;  // In the campaigns' order.
   std::size_t missing = 0;
 };
 
-// Runs `work`, here or on a cluster, and warns of the stored kernels that it has withdrawn.
-CampaignWinners collect_winners(const Campaign& campaign, const std::string& database_path,
-                                Reporter& reporter, const std::function<TuneResult()>& work);
+// Runs `work` on each, here or on a cluster, and warns of the stored kernels that it has withdrawn.
+CampaignWinners tune_campaigns(const std::vector<Campaign>& campaigns,
+                               const std::string& database_path, Reporter& reporter,
+                               const std::function<TuneResult(const Campaign&)>& work);
 
 }  // namespace tilesmith

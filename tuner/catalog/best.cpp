@@ -48,7 +48,8 @@ std::vector<Answer> best(const Selection& selection, const std::string& operatio
   return answers;
 }
 
-std::vector<db::Trial> standings(const db::Connection& database, const db::Shipped& winner) {
+Standings standings(const db::Connection& database, const db::Shipped& winner,
+                    const std::function<bool(const db::Trial&)>& is_wanted) {
   const db::Conditions& now = winner.conditions;
   const db::Refutations refuted =
       db::refuted(database, winner.trial.problem.attributes, now.device.architecture, now.compiler);
@@ -58,12 +59,14 @@ std::vector<db::Trial> standings(const db::Connection& database, const db::Shipp
     const bool comparable = conditions.device == now.device && conditions.timing == now.timing &&
                             conditions.compiler == now.compiler;
     const std::pair variant(trial.source_hash, trial.parameters);
-    if (!trial.ms || !comparable || refuted.contains(variant)) continue;
+    if (!trial.ms || !comparable || refuted.contains(variant) || !is_wanted(trial)) continue;
     const auto [place, fresh] = places.try_emplace(variant, trials.size());
     if (fresh) trials.emplace_back();
     trials[place->second] = trial;
   }
-  return trials;
+  if (trials.empty()) throw JobError("no variant with these settings passed");
+  const auto won = std::ranges::find(trials, winner.trial.variant(), &db::Trial::variant);
+  return {trials, won != trials.end() ? *won : std::ranges::min(trials, {}, &db::Trial::ms)};
 }
 
 }  // namespace tilesmith

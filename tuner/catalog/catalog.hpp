@@ -66,6 +66,12 @@ class Catalog {
     Entry entry;
     std::string problem;  // Its key.
     std::string match;    // exact, portfolio, nearest, general or untuned.
+
+    // A time belongs to the problem that it was measured on, and to no other.
+    db::Rates rates() const {
+      return match == "exact" ? db::rates_of(entry.kernel, entry.trial.ms.value_or(1))
+                              : db::Rates{};
+    }
   };
 
   // Entries are judged against `current`, if given, or else against the latest that is not stale.
@@ -119,8 +125,14 @@ struct KernelStore {
 // serve it, for each set of attributes that the settings leave open.
 std::vector<Answer> best(const Selection& selection, const std::string& operation);
 
-// The latest time of each variant that may win the winner's problem under its conditions, in the
-// order in which they were first tried.
-std::vector<db::Trial> standings(const db::Connection& database, const db::Shipped& winner);
+struct Standings {
+  std::vector<db::Trial> trials;  // In the order in which they were first tried.
+  db::Trial best;                 // The winner's, or else the fastest.
+};
+
+// The latest time of each wanted variant that may win the winner's problem under its conditions.
+// Throws JobError if there is none.
+Standings standings(const db::Connection& database, const db::Shipped& winner,
+                    const std::function<bool(const db::Trial&)>& is_wanted);
 
 }  // namespace tilesmith

@@ -6,6 +6,9 @@
 #include <cfloat>
 #include <cmath>
 
+#include "db/merge.hpp"
+#include "db/schema.hpp"
+
 namespace tilesmith {
 namespace {
 
@@ -130,6 +133,17 @@ std::set<std::string> failure_notices(const db::Connection& database, const std:
                     each.failure.problem));
   }
   return notices;
+}
+
+MergeResult merge_databases(const std::vector<std::string>& inputs, const std::string& output) {
+  db::merge(inputs, output);
+  const db::Connection merged = db::open_existing(output);
+  MergeResult result{merged.number("SELECT count(*) FROM trials"),
+                     merged.number("SELECT count(*) FROM winners")};
+  for (const std::string& operation : db::operations(merged)) {
+    std::ranges::copy(failure_notices(merged, operation), std::back_inserter(result.notices));
+  }
+  return result;
 }
 
 }  // namespace tilesmith

@@ -26,4 +26,13 @@ Scope with_default_arguments(const Signature& signature, Scope problem);
 std::set<std::string> failure_notices(const db::Connection& database, const std::string& operation,
                                       bool with_replaced = false);
 
+struct MergeResult {
+  Integer trials = 0;
+  Integer winners = 0;
+  std::vector<std::string> notices;  // One database's failures may bar another's winners.
+};
+
+// db::merge(), and what `output` then holds.
+MergeResult merge_databases(const std::vector<std::string>& inputs, const std::string& output);
+
 }  // namespace tilesmith

@@ -66,16 +66,9 @@ Entries to_ship(const Selection& selection, const Catalog& catalog, const Export
   return entries;
 }
 
-std::string installed_compiler(const std::string& backend) {
-  try {
-    return find_backend(backend).make_compiler("")->version();
-  } catch (const runtime::Unavailable&) {
-    return "";
-  }
-}
-
 void check_currency(const Entries& entries, Reporter& reporter) {
-  const std::string compiler = installed_compiler(entries[0]->conditions.device.backend);
+  Reporter silent;
+  const std::string compiler = installed_compiler(entries[0]->conditions.device.backend, silent);
   std::set<std::string> notes;
   for (const Entry* entry : entries) {
     const DriftReport& drift = entry->drift;

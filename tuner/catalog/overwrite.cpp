@@ -9,8 +9,15 @@
 #include "support/lists.hpp"
 
 namespace tilesmith {
+namespace {
 
 namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const std::string& what) {
+  throw InputError({}, "the output would overwrite " + what + "; remove it first if you mean that");
+}
+
+}  // namespace
 
 std::vector<std::string> files_of(const Operation& operation) {
   std::vector<std::string> files = keys_of(operation.files);
@@ -42,24 +49,19 @@ void check_output(const std::string& path, const std::vector<std::string>& files
     return bytes.starts_with("// ") &&
            bytes.substr(0, bytes.find('\n')).find("written by `tilesmith " + command) != bytes.npos;
   };
-  const auto refuse = [&](const char* what) {
-    throw InputError(
-        {}, fmt::format("the output would overwrite {}{}; remove it first if you mean that", what,
-                        path));
-  };
-  if (bytes.starts_with("SQLite format")) refuse("the database ");
+  if (bytes.starts_with("SQLite format")) refuse("the database " + path);
   if (written_by("export")) return;
   for (const std::string& file : files) {
-    if (fs::equivalent(path, file, absent)) refuse("");
+    if (fs::equivalent(path, file, absent)) refuse(path);
   }
   if (bytes.empty() || written_by("compile")) return;
   const std::string extension = extension_of(fs::canonical(path));
   const auto is_among = [&](const std::set<std::string>& all) { return all.contains(extension); };
-  if (is_among({".yaml", ".yml", ".json"})) refuse("the manifest ");
+  if (is_among({".yaml", ".yml", ".json"})) refuse("the manifest " + path);
   const bool is_cpp =
       is_among({".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".c", ".cc", ".cpp", ".cxx"});
   const bool has_code = is_cpp && bytes.find_first_of("#;{,") != bytes.npos;
-  if (has_code || is_among({".cu", ".cuh", ".hip", ".cl", ".py"})) refuse("the source ");
+  if (has_code || is_among({".cu", ".cuh", ".hip", ".cl", ".py"})) refuse("the source " + path);
 }
 
 void check_output(const std::string& path, const db::Connection& database) {
@@ -69,6 +71,10 @@ void check_output(const std::string& path, const db::Connection& database) {
   }
   check_output(path, files);
   check_outside_database(path, database.path());
+}
+
+void check_new_output(const std::string& path) {
+  if (std::error_code absent; !is_stream(path) && fs::exists(path, absent)) refuse(path);
 }
 
 }  // namespace tilesmith

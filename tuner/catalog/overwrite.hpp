@@ -25,4 +25,7 @@ void check_output(const std::string& path, const std::vector<std::string>& files
 // The same, for all the files that the database's results come from.
 void check_output(const std::string& path, const db::Connection& database);
 
+// Refuses to write over any file.
+void check_new_output(const std::string& path);
+
 }  // namespace tilesmith

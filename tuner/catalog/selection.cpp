@@ -8,6 +8,7 @@
 #include "generator/manifest/operation.hpp"
 #include "runtime/notation.hpp"
 #include "tuner/backend/backend.hpp"
+#include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
 
@@ -57,6 +58,13 @@ void Selection::for_each_trial(const std::vector<db::Problem>& problems,
       if (admits(logged.conditions)) visit(logged);
     });
   }
+}
+
+const std::string& Selection::staleness(const db::Trial& trial) const {
+  const auto [entry, is_new] = staleness_.try_emplace(trial.source_hash);
+  if (is_new)
+    entry->second = tilesmith::staleness(find_drift(db::source(database, entry->first).files));
+  return entry->second;
 }
 
 JobError Selection::nothing(const std::string& what) const {

@@ -28,6 +28,9 @@ struct Selection {
   void for_each_trial(const std::vector<db::Problem>& problems,
                       const std::function<void(const db::LoggedTrial&)>& visit) const;
 
+  // Why it is no longer current, or nothing.
+  const std::string& staleness(const db::Trial& trial) const;
+
   // "DATABASE has no WHAT", and what was kept out of sight.
   JobError nothing(const std::string& what) const;
 
@@ -43,6 +46,9 @@ struct Selection {
     bool has_portfolio = false;
   };
   std::optional<CampaignKeys> campaign;
+
+ private:
+  mutable std::map<std::string, std::string> staleness_;  // By source hash.
 };
 
 Signature stored_signature(const db::Connection& database, const std::string& operation);

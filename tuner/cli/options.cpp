@@ -77,30 +77,4 @@ void CampaignOptions::add_key(Command& command, const char* flag, const char* na
   });
 }
 
-DeviceName CampaignOptions::chosen_device() const {
-  return device.empty() ? default_device() : read_device_name(device);
-}
-
-Campaign CampaignOptions::read() const {
-  Campaign campaign = read_campaign(target, fields, overrides);
-  set_jobs_and_seed(campaign);
-  campaign.measure.device = chosen_device();
-  return campaign;
-}
-
-void CampaignOptions::set_jobs_and_seed(Campaign& campaign) const {
-  campaign.measure.jobs = jobs > 0 ? jobs : available_cores();
-  campaign.measure.seed = seed;
-}
-
-std::vector<std::string> CampaignOptions::words() const {
-  std::vector<std::string> result{target};
-  result.insert(result.end(), fields.begin(), fields.end());
-  for (const auto& [key, text, flag] : overrides) {
-    result.push_back((key == "families" ? "--family" : flag.file) + "=" + text);
-  }
-  if (!device.empty()) result.push_back("--device=" + device);
-  return result;
-}
-
 }  // namespace tilesmith

@@ -19,11 +19,7 @@ Row winner_row(const Answer& answer, bool show_device) {
   const Catalog::Entry& entry = answer.entry;
   const std::string& match = answer.match;
   const db::Kernel& kernel = entry.kernel;
-  // A time belongs to the problem that it was measured on, and to no other.
-  const auto measured = [&](const std::optional<Value>& value) {
-    return match == "exact" ? value : std::nullopt;
-  };
-  const double ms = entry.trial.ms.value_or(1);
+  const db::Rates rates = answer.rates();
   Row row;
   row.show("operation", entry.trial.problem.operation)
       .show("problem", answer.problem)
@@ -32,12 +28,12 @@ Row winner_row(const Answer& answer, bool show_device) {
       .show("match", match)
       .show("tuned_for",
             match == "nearest" ? std::optional<Value>(entry.trial.problem.key) : std::nullopt)
-      .show("ms", measured(ms))
-      .detail("low_ms", measured(kernel.low_ms))
-      .detail("high_ms", measured(kernel.high_ms))
-      .show("tflops", measured(tflops(kernel.flops, ms)))
-      .show("gb_per_s", measured(kernel.bytes / ms / 1e6))
-      .show("of_floor", measured(kernel.floor_ms / ms))
+      .show("ms", rates.ms)
+      .detail("low_ms", rates.ms ? std::optional(kernel.low_ms) : std::nullopt)
+      .detail("high_ms", rates.ms ? std::optional(kernel.high_ms) : std::nullopt)
+      .show("tflops", rates.tflops)
+      .show("gb_per_s", rates.gb_per_s)
+      .show("of_floor", rates.of_floor)
       .show("stale", entry.staleness())
       .show("family", entry.trial.family)
       .show("parameters", entry.trial.parameters)
@@ -77,10 +73,6 @@ void write_output(const std::string& path, const std::string& text, const std::s
   if (path.empty() || path == "-") return print_text(text);
   replace_file(path, text);
   warn("wrote " + path + remark);
-}
-
-std::optional<Value> tflops(double flops, double ms) {
-  return flops > 0 ? std::optional<Value>(flops / ms / 1e9) : std::nullopt;
 }
 
 std::vector<Row> winner_rows(const std::vector<Answer>& answers) {

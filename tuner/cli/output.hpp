@@ -22,9 +22,6 @@ Reporter& warnings();
 // To standard output if `path` is "-" or empty. Otherwise it says "wrote PATH" and the `remark`.
 void write_output(const std::string& path, const std::string& text, const std::string& remark = "");
 
-// Nothing for an operation that counts no FLOPs.
-std::optional<Value> tflops(double flops, double ms);
-
 // The table shows their devices only if those differ.
 std::vector<Row> winner_rows(const std::vector<Answer>& answers);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <filesystem>
 
 #include "support/csv.hpp"
 #include "support/files.hpp"
@@ -68,8 +69,12 @@ std::vector<LaunchCounters> read_launches(const std::vector<CsvRow>& lines) {
 
 }  // namespace
 
-std::vector<LaunchCounters> read_counters(const std::vector<std::string>& command, bool cold,
+std::vector<LaunchCounters> read_counters(const CampaignRequest& request, int calls,
                                           Reporter& reporter) {
+  const Campaign campaign = request.read();
+  store_to_profile(request, campaign);  // Through ncu, a missing database would be no InputError.
+  if (campaign.problems.size() > 1) throw InputError({"--counters"}, "it takes one problem");
+  const bool cold = campaign.measure.timing != Timing::warm;
   const auto metrics = transformed(counters, &Counter::metric);
   // Clocks stay as they are: locking them would upset others on the card, and is often forbidden.
   std::vector<std::string> words{"ncu",
@@ -82,7 +87,10 @@ std::vector<LaunchCounters> read_counters(const std::vector<std::string>& comman
                                  "--nvtx",
                                  fmt::format("--nvtx-include={}/", call_range),
                                  fmt::format("--metrics={}", fmt::join(metrics, ","))};
-  append(words, command);
+  // Within ncu, /proc/self/exe would be ncu.
+  append(words, {std::filesystem::weakly_canonical(request.program), "profile"});
+  append(words, request.words());
+  append(words, {"--db=" + request.database, fmt::format("--calls={}", std::max(calls, 1))});
 
   const AnonymousFile output;
   const std::string path = output.path();

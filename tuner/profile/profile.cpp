@@ -116,8 +116,17 @@ struct ProfiledRun {
 
 }  // namespace
 
-bool profile(const Campaign& campaign, const KernelStore* stored, int calls, Reporter& reporter,
+std::unique_ptr<KernelStore> store_to_profile(const CampaignRequest& request,
+                                              const Campaign& campaign) {
+  const bool has_family = std::ranges::count(request.overrides, "families", &Setting::name) > 0;
+  if (has_family || !campaign.pinned.empty()) return nullptr;
+  return std::make_unique<KernelStore>(request.database, *campaign.operation);
+}
+
+bool profile(const CampaignRequest& request, int calls, Reporter& reporter,
              const std::stop_token& stop) {
+  const Campaign campaign = request.read();
+  const std::unique_ptr<KernelStore> stored = store_to_profile(request, campaign);
   const Operation& operation = *campaign.operation;
   const MeasureSettings& settings = campaign.measure;
   if (stored != nullptr) stored_operation(stored->database, operation.name());

@@ -11,10 +11,13 @@ namespace tilesmith {
 // Around each call, and around nothing else.
 inline constexpr const char* call_range = "tilesmith";
 
-// Makes `calls` calls of each problem, after one to warm up. The kernel is a stored one or, if
-// `stored` is null, the one variant that the campaign's pins and families leave. A problem that
-// cannot be run is reported, and then the result is false.
-bool profile(const Campaign& campaign, const KernelStore* stored, int calls, Reporter& reporter,
+// The request's database. Null if it names a variant, by pins or families.
+std::unique_ptr<KernelStore> store_to_profile(const CampaignRequest& request,
+                                              const Campaign& campaign);
+
+// Makes `calls` calls of each problem, after one to warm up, with the stored kernel or the named
+// variant. A problem that cannot be run is reported, and then the result is false.
+bool profile(const CampaignRequest& request, int calls, Reporter& reporter,
              const std::stop_token& stop = {});
 
 struct LaunchCounters {
@@ -24,8 +27,9 @@ struct LaunchCounters {
   Named<std::optional<double>> values;  // Empty where the card has none.
 };
 
-// Runs `command` under Nsight Compute's ncu, and returns those of each launch in a `call_range`.
-std::vector<LaunchCounters> read_counters(const std::vector<std::string>& command, bool cold,
+// The same in another process, under Nsight Compute's ncu. Returns each launch of at least one
+// call.
+std::vector<LaunchCounters> read_counters(const CampaignRequest& request, int calls,
                                           Reporter& reporter);
 
 }  // namespace tilesmith

@@ -57,33 +57,39 @@ Scope brief_problem(const Operation& operation, const Scope& problem, const Devi
 }
 
 ProvidedKernel provide_kernel(const Operation& operation, const Scope& problem,
-                              const DeviceName& name, const std::string& database_path,
-                              const std::function<void(const std::string&)>& tune,
+                              CampaignRequest request,
+                              const std::function<void(const Campaign&)>& tune,
                               Reporter& reporter) {
+  const DeviceName name = chosen_device(request.device);
   const auto open = [&] { return find_backend(name.backend).open_device(name.index); };
   std::unique_ptr<Device> device = open();
   const auto find = [&](const std::string& key) -> std::optional<ResolvedKernel> {
-    if (!std::filesystem::exists(database_path)) return std::nullopt;
-    return KernelStore(database_path, operation).resolve({key, device->info().identity});
+    if (!std::filesystem::exists(request.database)) return std::nullopt;
+    return KernelStore(request.database, operation).resolve({key, device->info().identity});
   };
   require_room(*device, operation, problem);
   const std::string key = problem_key(operation.signature, problem);
   std::optional<ResolvedKernel> kernel = find(key);
-  if (kernel && !kernel->entry.general()) return {std::move(device), kernel};
+  if (kernel && !kernel->entry.general()) return {std::move(device), *kernel};
 
   // If that problem has its winner already, tuning it again would change nothing.
   const std::string brief =
       problem_key(operation.signature, brief_problem(operation, problem, device->info()));
   if (const auto earlier = find(brief); kernel && earlier && earlier->match == "exact") {
-    return {std::move(device), kernel};
+    return {std::move(device), *kernel};
   }
-  reporter.note(fmt::format("no winner in {} serves {}; tuning briefly{}", database_path, key,
+  reporter.note(fmt::format("no winner in {} serves {}; tuning briefly{}", request.database, key,
                             brief == key ? "" : ", on the smaller " + brief));
   device.reset();  // A card in exclusive mode admits one process.
-  tune(brief);
+  for (const Setting& field : split_key(brief))
+    request.fields.push_back(field.name + "=" + field.text);
+  if (request.overrides.empty()) request.overrides.push_back({"budget", brief_budget, {}});
+  tune(request.read());
   device = open();
   kernel = find(key);
-  return {std::move(device), kernel};
+  if (kernel) return {std::move(device), *kernel};
+  throw JobError(
+      fmt::format("no kernel serves {0}; try `tilesmith tune {1} {0}`", key, request.target));
 }
 
 Computed compute(Device& device, const Operation& operation, const Executable& executable,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "support/child_process.hpp"
+#include "tuner/campaign/campaign.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/formats/format.hpp"
 #include "tuner/worker/protocol.hpp"
@@ -28,15 +29,15 @@ inline constexpr const char* brief_budget = "3s";
 Scope brief_problem(const Operation& operation, const Scope& problem, const DeviceInfo& device);
 
 struct ProvidedKernel {
-  std::unique_ptr<Device> device;        // Open in this process.
-  std::optional<ResolvedKernel> kernel;  // Empty if even tuning gave none.
+  std::unique_ptr<Device> device;  // Open in this process.
+  ResolvedKernel kernel;
 };
 
-// `tune` is given the key of a problem to tune into the database, while the device is closed.
+// If no winner serves the problem, `tune` is given a brief campaign for the request's database,
+// while the device is closed. Throws JobError if even that gives no kernel.
 ProvidedKernel provide_kernel(const Operation& operation, const Scope& problem,
-                              const DeviceName& name, const std::string& database_path,
-                              const std::function<void(const std::string&)>& tune,
-                              Reporter& reporter);
+                              CampaignRequest request,
+                              const std::function<void(const Campaign&)>& tune, Reporter& reporter);
 
 // A call whose results are on the device.
 struct Computed {

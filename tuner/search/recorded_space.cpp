@@ -117,21 +117,27 @@ RecordedSpace read_recorded_space(const std::string& path) {
   return recorded;
 }
 
-std::vector<Observation> carry_over(const std::vector<Observation>& results,
-                                    const RecordedSpace& from, const RecordedSpace& to) {
-  const std::vector<std::string> names = keys_of(named_values(to, 0));
-  if (keys_of(named_values(from, 0)) != names) {
-    throw InputError({from.path, 1}, fmt::format("expected the parameters of {}: {}", to.path,
-                                                 fmt::join(names, ", ")));
+SearchPrior prior_from_file(const std::string& path, const RecordedSpace& recorded,
+                            ReplaySettings settings, std::uint64_t seed, Reporter& reporter) {
+  SearchPrior prior{.seed = seed};
+  if (path.empty()) return prior;
+  const RecordedSpace other = read_recorded_space(path);
+  const std::vector<std::string> names = keys_of(named_values(recorded, 0));
+  if (keys_of(named_values(other, 0)) != names) {
+    throw InputError({path, 1}, fmt::format("expected the parameters of {}: {}", recorded.path,
+                                            fmt::join(names, ", ")));
   }
+  settings.trials = 200;
   std::map<Scope, std::optional<double>> times;
-  for (const Observation& result : results) times[named_values(from, result.point)] = result.ms;
-  std::vector<Observation> carried;
-  for (std::size_t point = 0; point < to.space.points.size(); ++point) {
-    const auto found = times.find(named_values(to, point));
-    if (found != times.end()) carried.push_back({point, found->second});
+  for (const auto& [point, ms] : replay(other, settings, prior).trials)
+    times[named_values(other, point)] = ms;
+  for (std::size_t point = 0; point < recorded.space.points.size(); ++point) {
+    const auto found = times.find(named_values(recorded, point));
+    if (found != times.end()) prior.history.push_back({point, found->second});
   }
-  return carried;
+  if (prior.history.empty())
+    reporter.warn(fmt::format("no variant tried in {} is in {}", path, recorded.path));
+  return prior;
 }
 
 }  // namespace tilesmith

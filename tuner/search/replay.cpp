@@ -39,10 +39,4 @@ ReplayResult replay(const RecordedSpace& recorded, const ReplaySettings& setting
   return result;
 }
 
-std::vector<Observation> history_from(const RecordedSpace& other, const RecordedSpace& recorded,
-                                      ReplaySettings settings, std::uint64_t seed) {
-  settings.trials = 200;
-  return carry_over(replay(other, settings, {seed}).trials, other, recorded);
-}
-
 }  // namespace tilesmith

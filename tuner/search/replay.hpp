@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "support/reporter.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
@@ -17,11 +18,6 @@ struct RecordedSpace {
 // The file has a column for each parameter and `time_ms`, which is empty where the variant failed.
 // The result has one family, with its points in the file's order, and at least one time.
 RecordedSpace read_recorded_space(const std::string& path);
-
-// Results of `from` as results of the same variants in `to`, less those that it lacks. Both are as
-// read from files, and must have the same parameters, in any order and letter case.
-std::vector<Observation> carry_over(const std::vector<Observation>& results,
-                                    const RecordedSpace& from, const RecordedSpace& to);
 
 struct ReplaySettings {
   std::string strategy;
@@ -45,8 +41,9 @@ struct ReplayResult {
 ReplayResult replay(const RecordedSpace& recorded, const ReplaySettings& settings,
                     const SearchPrior& prior);
 
-// What 200 trials on `other` say about the points of `recorded`.
-std::vector<Observation> history_from(const RecordedSpace& other, const RecordedSpace& recorded,
-                                      ReplaySettings settings, std::uint64_t seed);
+// What 200 trials on the space at `path`, if any, say about the points of `recorded`. Both must
+// have the same parameters, in any order and letter case.
+SearchPrior prior_from_file(const std::string& path, const RecordedSpace& recorded,
+                            ReplaySettings settings, std::uint64_t seed, Reporter& reporter);
 
 }  // namespace tilesmith

@@ -5,12 +5,14 @@
 #include "generator/space/space.hpp"
 #include "runtime/shared_library.hpp"
 #include "support/lists.hpp"
+#include "tuner/backend/host/host.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
 namespace {
 
 constexpr std::size_t most_listed = 1'000'000;
+constexpr const char* default_architecture = "sm_90a";
 
 BuildContext context_of(const Campaign& campaign, std::size_t problem, const Target& target) {
   return {&campaign.operation->signature, campaign.problems[problem], target,
@@ -28,6 +30,37 @@ std::vector<Variant> sample_variants(const Campaign& campaign, const BuildContex
 }
 
 }  // namespace
+
+std::vector<ListedDevice> list_devices(Reporter& reporter) {
+  std::vector<ListedDevice> devices;
+  // Why a vendor has no GPU here is worth saying only if no vendor has one.
+  const int least = all_gpus().empty() ? 1 : 0;
+  for (const Backend& backend : backends()) {
+    for (int index = 0; index < std::max(backend.count_devices(), least); ++index) {
+      try {
+        const DeviceName name{std::string(backend.name), index};
+        const DeviceInfo info = Worker(name, [] {}).info();
+        devices.push_back({name, info, installed_compiler(name.backend, reporter)});
+      } catch (const runtime::Unavailable& error) {
+        reporter.warn(error.what());
+      }
+    }
+  }
+  return devices;
+}
+
+Target chosen_target(const std::string& architecture, const std::string& device,
+                     Reporter& reporter) {
+  if (!architecture.empty()) return typical_target(architecture, host_architecture());
+  try {
+    return Worker(chosen_device(device), [] {}).info().target();
+  } catch (const runtime::Unavailable&) {
+    if (!device.empty()) throw;
+    reporter.warn(fmt::format("there is no GPU, so this is for {}; --arch picks another",
+                              default_architecture));
+    return typical_target(default_architecture, {});
+  }
+}
 
 VariantList list_variants(const Campaign& campaign, const Target& target, bool count_only,
                           Reporter& reporter) {

@@ -1,4 +1,4 @@
-// Lists and compiles a campaign's variants, without running them.
+// What can be learnt without running a kernel: the devices, and a campaign's variants for one.
 #pragma once
 
 #include "support/reporter.hpp"
@@ -6,6 +6,19 @@
 #include "tuner/compile/build.hpp"
 
 namespace tilesmith {
+
+struct ListedDevice {
+  DeviceName name;
+  DeviceInfo info;
+  std::string compiler;
+};
+
+// Those that open. The reporter hears of the others.
+std::vector<ListedDevice> list_devices(Reporter& reporter);
+
+// That of `architecture` if it is given, or else of `device`. With neither and no GPU, Hopper.
+Target chosen_target(const std::string& architecture, const std::string& device,
+                     Reporter& reporter);
 
 struct ListedVariant {
   std::size_t problem = 0;  // Its index in the campaign.

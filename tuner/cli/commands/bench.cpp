@@ -4,43 +4,34 @@
 
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
-#include "tuner/measure/statistics.hpp"
 
 namespace tilesmith {
 namespace {
 
-// Each column that has a geometric mean, with its values so far.
-using Ratios = std::map<std::string, std::vector<double>>;
-
-Row vendor_row(const BenchedProblem& benched, Ratios& ratios) {
+Row vendor_row(const BenchedProblem& benched) {
   const auto& [entry, key, match] = benched.kernels[0];
   const VendorComparison& times = benched.vendor;
-  const auto over_ours = [&](const char* column, std::optional<double> ms) -> std::optional<Value> {
-    if (!ms) return std::nullopt;
-    return ratios[column].emplace_back(*ms / times.ms);
+  const auto ratio = [&ratios = benched.ratios[0]](const char* column) {
+    return ratios.contains(column) ? std::optional(ratios.at(column)) : std::nullopt;
   };
   Row row;
   row.show("problem", key)
       .show("match", match)
       .show("ms", times.ms)
-      .show("tflops", tflops(benched.flops, times.ms))
-      .show("gb_per_s", benched.bytes / times.ms / 1e6)
+      .show("tflops", benched.rates.tflops)
+      .show("gb_per_s", benched.rates.gb_per_s)
       .show_if(times.has_choice, "vendor_default_ms", times.default_ms)
       .show("vendor_best_ms", times.best_ms)
-      .show("ratio", over_ours("ratio", times.best_ms))
-      .detail("ratio_to_default", over_ours("ratio_to_default", times.default_ms));
+      .show("ratio", ratio("ratio"))
+      .detail("ratio_to_default", ratio("ratio_to_default"));
   if (const std::optional<VendorComparison>& other = benched.back_to_back) {
-    std::optional<Value> ratio;
-    if (other->best_ms)
-      ratio = ratios["back_to_back_ratio"].emplace_back(*other->best_ms / other->ms);
-    row.show("back_to_back_ms", other->ms).show_if(ratio.has_value(), "back_to_back_ratio", ratio);
+    row.show("back_to_back_ms", other->ms)
+        .show_if(other->best_ms.has_value(), "back_to_back_ratio", ratio("back_to_back_ratio"));
   }
-  if (times.copy_ms) {
-    row.show("copy_ms", times.copy_ms).show("of_copy", over_ours("of_copy", times.copy_ms));
-  }
+  if (times.copy_ms) row.show("copy_ms", times.copy_ms).show("of_copy", ratio("of_copy"));
   // With no rival, the floor is all that there is to compare with.
   return row.show_if(!times.best_ms, "floor_ms", benched.floor_ms)
-      .show("of_floor", over_ours("of_floor", benched.floor_ms))
+      .show("of_floor", ratio("of_floor"))
       .detail("vendor_best", times.best_name)
       .show("family", entry.trial.family)
       .detail("parameters", entry.trial.parameters)
@@ -49,7 +40,7 @@ Row vendor_row(const BenchedProblem& benched, Ratios& ratios) {
 
 // Ours against the database with the index `other`.
 Row duel_row(const BenchedProblem& benched, const std::vector<std::string>& databases,
-             std::size_t other, Ratios& ratios) {
+             std::size_t other) {
   const Answer& ours = benched.kernels[0];
   const Answer& theirs = benched.kernels[other];
   return Row()
@@ -59,7 +50,7 @@ Row duel_row(const BenchedProblem& benched, const std::vector<std::string>& data
       .show_if(databases.size() > 2, "other", databases[other])
       .show("other_match", theirs.match)
       .show("other_ms", benched.ms[other])
-      .show("ratio", ratios["ratio"].emplace_back(benched.ms[other] / benched.ms[0]))
+      .show("ratio", benched.ratios[other - 1].at("ratio"))
       .detail("variant", ours.entry.trial.variant())
       .detail("other_variant", theirs.entry.trial.variant())
       .details(ours.problem);
@@ -85,22 +76,21 @@ int bench_command(Command& command) {
   Terminal terminal;
   const std::vector<BenchedProblem> results = bench(campaign, databases, terminal);
   std::vector<Row> rows;
-  Ratios ratios;
+  const Ratios means = geometric_means(results);
   for (const BenchedProblem& each : results) {
-    if (databases.size() == 1) rows.push_back(vendor_row(each, ratios));
+    if (databases.size() == 1) rows.push_back(vendor_row(each));
     for (std::size_t other = 1; other < databases.size(); ++other) {
-      rows.push_back(duel_row(each, databases, other, ratios));
+      rows.push_back(duel_row(each, databases, other));
     }
   }
-  if (!rows.empty() && !ratios.contains("ratio")) {
+  if (!rows.empty() && !means.contains("ratio")) {
     terminal.note(fmt::format("There is no vendor library to time beside {} on this device",
                               campaign.operation->name()));
   }
   if (!rows.empty()) {
     Row& mean = rows.emplace_back().show("problem", "geometric mean");
-    for (const auto& [column, values] : ratios) {
-      mean.show_if(column != "ratio_to_default", column, geometric_mean(values));
-    }
+    for (const auto& [column, value] : means)
+      mean.show_if(column != "ratio_to_default", column, value);
   }
   print(rows, format);
   const std::size_t missing = campaign.problems.size() - results.size();

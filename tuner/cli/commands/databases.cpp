@@ -4,7 +4,6 @@
 #include <map>
 #include <sstream>
 
-#include "db/merge.hpp"
 #include "support/lists.hpp"
 #include "tuner/catalog/confinement.hpp"
 #include "tuner/catalog/export.hpp"
@@ -41,17 +40,7 @@ struct QueryOptions {
   // It puts a campaign file's operation in the file's place.
   Selection open() {
     Selection selection{database, fields, device, timing};
-    if (overrides.empty() && !is_campaign_file(operation)) return selection;
-    const Campaign campaign = read_campaign(operation, {}, overrides);
-    operation = campaign.operation_name;
-    if (timing.empty() && campaign.measure.timing != MeasureSettings().timing) {
-      selection.timing = name(campaign.measure.timing);
-    }
-    selection.campaign = {.has_portfolio = campaign.portfolio.has_value()};
-    for (const Scope& problem : campaign.problems) {
-      selection.campaign->problems.insert(problem_key(campaign.operation->signature, problem));
-      selection.campaign->attributes.insert(attribute_key(campaign.operation->signature, problem));
-    }
+    operation = narrow_to_campaign(selection, operation, overrides);
     return selection;
   }
 };
@@ -86,16 +75,12 @@ std::size_t print_trials(const Selection& selection, const std::vector<db::Probl
                          const std::string& stage, const std::vector<std::string>& columns,
                          Format format) {
   std::size_t count = 0;
-  std::map<std::string, std::string> stale;
   const RowSource rows = [&](const auto& visit) {
     count = 0;
     selection.for_each_trial(problems, [&](const db::LoggedTrial& logged) {
       if (!stage.empty() && db::name(logged.trial.stage) != stage) return;
-      const std::string& hash = logged.trial.source_hash;
-      if (!stale.contains(hash))
-        stale[hash] = staleness(find_drift(db::source(selection.database, hash).files));
       ++count;
-      visit(trial_row(logged, stale[hash]));
+      visit(trial_row(logged, selection.staleness(logged.trial)));
     });
   };
   render(columns.empty() ? rows : select_columns(rows, columns), format, print_text);
@@ -211,14 +196,10 @@ int merge_command(Command& command) {
 
   if (inputs.empty()) throw InputError({}, "name the databases to merge");
   if (output.empty()) throw InputError({}, "name the database to merge into, with -o");
-  db::merge(inputs, output);
-  const db::Connection merged = db::open_existing(output);
-  warn(fmt::format("{} now has {} trial(s) and {} winner(s)", output,
-                   merged.number("SELECT count(*) FROM trials"),
-                   merged.number("SELECT count(*) FROM winners")));
-  for (const std::string& operation : db::operations(merged)) {
-    for (const std::string& notice : failure_notices(merged, operation)) warn(notice);
-  }
+  const MergeResult merged = merge_databases(inputs, output);
+  warn(fmt::format("{} now has {} trial(s) and {} winner(s)", output, merged.trials,
+                   merged.winners));
+  for (const std::string& notice : merged.notices) warn(notice);
   return 0;
 }
 

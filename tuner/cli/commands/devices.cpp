@@ -1,17 +1,12 @@
-#include "runtime/shared_library.hpp"
+#include "support/lists.hpp"
 #include "tuner/cli/options.hpp"
+#include "tuner/variants/variants.hpp"
 
 namespace tilesmith {
 namespace {
 
-Row device_row(const Backend& backend, const DeviceName& name) {
-  const DeviceInfo info = Worker(name, [] {}).info();
-  std::string compiler;
-  try {
-    compiler = backend.make_compiler("")->version();
-  } catch (const runtime::Unavailable& error) {
-    warn(error.what());
-  }
+Row device_row(const ListedDevice& device) {
+  const auto& [name, info, compiler] = device;
   return Row()
       .show("device", name.text())
       .show("name", info.identity.name)
@@ -29,19 +24,7 @@ int devices_command(Command& command) {
   command.examples({"tilesmith devices"});
   const Format format = parse_with_format(command);
 
-  std::vector<Row> rows;
-  // Why a vendor has no GPU here is worth saying only if no vendor has one.
-  const int least = all_gpus().empty() ? 1 : 0;
-  for (const Backend& backend : backends()) {
-    for (int index = 0; index < std::max(backend.count_devices(), least); ++index) {
-      try {
-        rows.push_back(device_row(backend, {std::string(backend.name), index}));
-      } catch (const runtime::Unavailable& error) {
-        warn(error.what());
-      }
-    }
-  }
-  print(rows, format);
+  print(transformed(list_devices(warnings()), device_row), format);
   return 0;
 }
 

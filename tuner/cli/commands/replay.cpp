@@ -32,13 +32,8 @@ int replay_command(Command& command) {
   const RecordedSpace recorded = read_recorded_space(space);
   const ReplaySettings settings{strategy, static_cast<std::size_t>(most_trials),
                                 noise_percent / 100};
-  SearchPrior prior{.seed = seed};
-  if (!history.empty()) {
-    prior.history = history_from(read_recorded_space(history), recorded, settings, seed);
-    if (prior.history.empty())
-      warn(fmt::format("no variant tried in {} is in {}", history, recorded.path));
-  }
-  const ReplayResult result = replay(recorded, settings, prior);
+  const ReplayResult result =
+      replay(recorded, settings, prior_from_file(history, recorded, settings, seed, warnings()));
   const Integer trials = std::ssize(result.trials);
   Row row;
   row.show("strategy", strategy)

@@ -12,44 +12,26 @@
 namespace tilesmith {
 namespace {
 
-// A mistake here should not wait for the day that it matters.
-void check_budget(const std::vector<Setting>& limits) {
-  for (const auto& [key, text, flag] : limits) {
-    if (key == "budget") read_duration(text, flag);
-    if (key == "trials") read_count(text, flag);
-  }
-}
-
-void tune_briefly(CampaignOptions given, const std::string& key) {
-  for (const Setting& field : split_key(key)) given.fields.push_back(field.name + "=" + field.text);
-  if (given.overrides.empty()) given.overrides.push_back({"budget", brief_budget, {}});
-  const Campaign campaign = given.read();
-  tune_in_terminal(campaign, {campaign.measure.device}, given.database);
-}
-
 // `given` is for tuning, should it come to that.
 void run_task(const TaskWords& words, const CampaignOptions& given, Format format) {
-  check_budget(given.overrides);
+  check_overrides(given.overrides);  // A mistake should not wait for the day that it matters.
   const Operation operation = open_operation(given.target);
   Task task = read_task(operation, words, given.database, warnings());
   const bool quiet = std::ranges::any_of(
       task.outputs, [](const auto& each) { return is_standard_output(each.second.path); });
 
-  const auto [device, kernel] = provide_kernel(
-      operation, task.fields, given.chosen_device(), given.database,
-      [&](const std::string& key) { tune_briefly(given, key); }, warnings());
-  if (!kernel) {
-    throw JobError(fmt::format("no kernel serves {0}; try `tilesmith tune {1} {0}`",
-                               problem_key(operation.signature, task.fields), given.target));
-  }
+  const auto tune = [&](const Campaign& brief) {
+    tune_in_terminal(brief, {brief.measure.device}, given.database);
+  };
+  const auto [device, kernel] = provide_kernel(operation, task.fields, given, tune, warnings());
   const std::stop_token stop = catch_interrupts();  // So that Ctrl-C removes the unfinished files.
   std::optional<StopDeadline> deadline(std::in_place);  // A kernel does not look at the token.
-  const Computed computed = compute(*device, operation, kernel->executable, task, stop);
+  const Computed computed = compute(*device, operation, kernel.executable, task, stop);
   deadline.reset();
   const Seconds writing = write_outputs(*device, operation, computed, task, stop);
   if (quiet) return;
 
-  const auto& [entry, key, match] = static_cast<const Answer&>(*kernel);
+  const auto& [entry, key, match] = static_cast<const Answer&>(kernel);
   print({Row()
              .show("problem", key)
              .show("match", match)

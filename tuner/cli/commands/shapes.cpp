@@ -1,8 +1,5 @@
 #include "tuner/campaign/shapes.hpp"
 
-#include <filesystem>
-
-#include "support/files.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
 
@@ -22,12 +19,6 @@ int shapes_command(Command& command) {
       .parse();
 
   if (request.logs.empty()) throw InputError({}, "name the logs to read");
-  // A log may have any name, and a campaign may have been edited.
-  if (std::error_code absent; request.output != "-" && !is_stream(request.output) &&
-                              std::filesystem::exists(request.output, absent)) {
-    throw InputError(
-        {}, "the output would overwrite " + request.output + "; remove it first if you mean that");
-  }
   write_output(request.output, campaign_from_logs(request, warnings()));
   return 0;
 }

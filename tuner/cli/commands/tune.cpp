@@ -16,8 +16,6 @@ struct Options : CampaignOptions {
   std::optional<std::string> slurm;
   int shards = 0;
   bool dry_run = false;
-  bool retry = false;
-  bool refit = false;
   std::vector<std::string> assigned;
 };
 
@@ -35,20 +33,8 @@ slurm::Submission submission(const Options& options) {
 }
 
 int run_tune(const Options& options, Format format) {
-  std::vector<Campaign> campaigns =
-      read_campaigns(options.target, options.fields, options.overrides);
-  for (Campaign& campaign : campaigns) {
-    options.set_jobs_and_seed(campaign);
-    campaign.retry = options.retry;
-    campaign.refit = options.refit;
-    if (campaign.refit && !campaign.portfolio)
-      throw InputError({"--refit"}, "it goes with a portfolio");
-    if (options.slurm && campaign.portfolio)
-      throw InputError({"--slurm"}, "it cannot make a portfolio");
-  }
-  if (options.slurm && campaigns.size() > 1) {
-    throw InputError({"--slurm"}, "it takes one operation: choose it with --operation");
-  }
+  std::vector<Campaign> campaigns = options.read_all();
+  if (options.slurm) slurm::check_submittable(campaigns);
   if (!options.slurm && (options.dry_run || options.shards > 0)) {
     throw InputError({options.dry_run ? "--dry-run" : "--shards"}, "it goes with --slurm");
   }
@@ -62,16 +48,11 @@ int run_tune(const Options& options, Format format) {
         slurm::run_shard(campaigns[0], options.assigned, devices, options.database);
     return won.size() < wanted ? 1 : 0;
   }
-  std::vector<Answer> winners;
-  std::size_t missing = 0;
-  for (const Campaign& campaign : campaigns) {
-    const CampaignWinners result = collect_winners(campaign, options.database, warnings(), [&] {
-      return options.slurm ? slurm::tune_on_slurm(campaign, submission(options))
-                           : tune_in_terminal(campaign, devices, options.database);
-    });
-    append(winners, result.winners);
-    missing += result.missing;
-  }
+  const auto [winners, missing] =
+      tune_campaigns(campaigns, options.database, warnings(), [&](const Campaign& campaign) {
+        return options.slurm ? slurm::tune_on_slurm(campaign, submission(options))
+                             : tune_in_terminal(campaign, devices, options.database);
+      });
   print(winner_rows(winners), format);
   if (missing == 0) return 0;
   throw JobError(

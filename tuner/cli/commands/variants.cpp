@@ -4,16 +4,12 @@
 #include <fmt/format.h>
 
 #include "generator/t1/t1.hpp"
-#include "runtime/shared_library.hpp"
 #include "support/files.hpp"
-#include "tuner/backend/host/host.hpp"
 #include "tuner/catalog/overwrite.hpp"
 #include "tuner/cli/options.hpp"
 
 namespace tilesmith {
 namespace {
-
-constexpr const char* default_architecture = "sm_90a";
 
 // A campaign, and what to build it for.
 struct TargetOptions : CampaignOptions {
@@ -24,18 +20,6 @@ struct TargetOptions : CampaignOptions {
                  "sm_80, sm_90a, gfx942, ... or host (the device's, else sm_90a)");
     add_device(command, device, "The device to take the architecture from");
     add_families(command);
-  }
-
-  Target chosen_target(const Campaign& campaign) const {
-    if (!architecture.empty()) return typical_target(architecture, host_architecture());
-    try {
-      return Worker(campaign.measure.device, [] {}).info().target();
-    } catch (const runtime::Unavailable&) {
-      if (!device.empty()) throw;
-      warn(fmt::format("there is no GPU, so this is for {}; --arch picks another",
-                       default_architecture));
-      return typical_target(default_architecture, {});
-    }
   }
 };
 
@@ -61,7 +45,8 @@ int space_command(Command& command) {
   // A T1 file's space is its own conditions, on any device.
   const bool is_t1 = t1::is_specification(given.target);
   const Campaign campaign = is_t1 ? read_t1_space(given.target, given.fields) : given.read();
-  const Target target = is_t1 ? Target{"host"} : given.chosen_target(campaign);
+  const Target target =
+      is_t1 ? Target{"host"} : chosen_target(given.architecture, given.device, warnings());
   const VariantList list = list_variants(campaign, target, count, warnings());
   std::vector<Row> rows;
   for (const ListedVariant& listed : list.variants) {
@@ -90,7 +75,7 @@ int compile_command(Command& command) {
   const Format format = parse_with_format(command);
 
   Campaign campaign = given.read();
-  const Target target = given.chosen_target(campaign);
+  const Target target = chosen_target(given.architecture, given.device, warnings());
   std::vector<std::string> files = files_of(*campaign.operation);
   files.push_back(given.target);
   check_output(output, files);

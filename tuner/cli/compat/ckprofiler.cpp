@@ -68,17 +68,7 @@ void pin_split(Campaign& campaign, Integer split) {
       "the bytes of the partial sums"};
   campaign.measure.max_workspace = std::max(campaign.measure.max_workspace,
                                             partial_sums.integer(campaign.problems[0]) + (1 << 20));
-  for (Family& family : campaign.operation->families) {
-    const auto parameter = std::ranges::find(family.parameters, "split_k", &Parameter::name);
-    if (parameter == family.parameters.end()) continue;
-    if (std::ranges::count(parameter->values, Value(split)) == 0) {
-      parameter->values.emplace_back(split);
-    }
-    std::erase_if(family.constraints, [](const Expression& constraint) {
-      const std::set<std::string> names = names_in(constraint.tree);
-      return names.contains("split_k") && names.contains("sm_count");
-    });
-  }
+  campaign.force_pin("split_k", split);
 }
 
 Integer split_of(const db::Trial& trial) {
@@ -91,9 +81,9 @@ Integer split_of(const db::Trial& trial) {
 std::string figures(const db::Trial& trial, const db::Kernel& work, int width) {
   std::string parameters = trial.parameters;
   std::ranges::replace(parameters, ' ', ';');  // Scripts split a line at spaces and at commas.
+  const db::Rates rates = db::rates_of(work, *trial.ms);
   return fmt::format("{:{}g} ms, {:g} TFlops, {:g} GB/s, {}<{}>", *trial.ms, width,
-                     work.flops / *trial.ms / 1e9, work.bytes / *trial.ms / 1e6, trial.family,
-                     parameters);
+                     rates.tflops.value_or(0), *rates.gb_per_s, trial.family, parameters);
 }
 
 void print_best(const Scope& problem, const db::Trial& best, const db::Kernel& work) {
@@ -126,21 +116,15 @@ int ckprofiler_command(Command& command) {
   const KernelStore stored(options.database, *campaign.operation);
   const Catalog::Entry winner =
       stored.require({campaign.key(0), device, name(campaign.measure.timing)}).entry;
-  std::vector<db::Trial> trials = standings(stored.database, winner);
-  const auto pin = campaign.pinned.find("split_k");
-  std::erase_if(trials, [&](const db::Trial& trial) {
-    return std::ranges::count(campaign.families, trial.source_hash, &Family::hash) == 0 ||
-           (pin != campaign.pinned.end() && pin->second != Value(split_of(trial)));
+  const Integer split = arguments.at("KBatch");
+  const auto [trials, best] = standings(stored.database, winner, [&](const db::Trial& trial) {
+    return std::ranges::count(campaign.families, trial.source_hash, &Family::hash) > 0 &&
+           (split <= 0 || split_of(trial) == split);
   });
-  if (trials.empty()) throw JobError("no variant with these settings passed");
   for (const db::Trial& trial : trials) {
     fmt::print("Perf: {}, KBatch {}\n", figures(trial, winner.kernel, 10), split_of(trial));
   }
-  // An earlier run's winner keeps its place even if it has another split than this run asks for.
-  const auto won = std::ranges::find(trials, winner.trial.variant(), &db::Trial::variant);
-  print_best(campaign.problems[0],
-             won != trials.end() ? *won : std::ranges::min(trials, {}, &db::Trial::ms),
-             winner.kernel);
+  print_best(campaign.problems[0], best, winner.kernel);
   return 0;
 }
 

@@ -78,8 +78,9 @@ class ClblastFlags {
                         fmt::format("f{}", flags["precision"]), alpha, beta});
   }
 
-  Integer offset(const std::string& buffer) const {
-    return (*this)[buffer == "C" ? "offc" : (buffer == "A") != column_major() ? "offa" : "offb"];
+  Offsets offsets() const {
+    const Integer a = (*this)["offa"], b = (*this)["offb"];
+    return {{"A", column_major() ? b : a}, {"B", column_major() ? a : b}, {"C", (*this)["offc"]}};
   }
 
   double alpha = 2;
@@ -208,21 +209,12 @@ int clblast_command(Command& command) {
     Terminal terminal;
     DeviceSession session(campaign.measure, terminal, catch_interrupts());
     const Scope& problem = campaign.problems[flags["step"] > 0 ? step : 0];
-    TestCase test = problem_cases(gemm, problem, campaign.measure.seed)[0];
-    for (BufferCase& buffer : test.buffers) buffer.offset = flags.offset(buffer.name);
-    const db::DeviceModel& model = session.device().identity;
-    // Offsets are no part of a problem, so its winner's guards may not admit them.
-    const ResolvedKernel kernel = stored.require(
-        {.problem = problem_key(gemm.signature, problem),
-         .device = model,
-         .timing = name(campaign.measure.timing),
-         .admits = [&](const Node& plan) { return admits(plan, test, model.sm_count); }});
-    if (kernel.match != "exact") {
-      warn(fmt::format("the winner does not take these offsets, so the {} variant is timed",
-                       kernel.match));
+    const auto [match, ms] = time_call(session, stored, gemm, problem, flags.offsets(), with_cublas,
+                                       static_cast<int>(flags["runs"]));
+    if (match != "exact") {
+      warn(
+          fmt::format("the winner does not take these offsets, so the {} variant is timed", match));
     }
-    const std::vector<double> ms = time_case(session, gemm, test, kernel.executable, with_cublas,
-                                             static_cast<int>(flags["runs"]));
     Times times{{ours, ms[0]}};
     if (with_cublas) times[cublas] = ms[1];
     if (cpu) times[cpu_blas] = cpu->gemm_ms(problem, flags["runs"]);

@@ -153,6 +153,12 @@ void collect_others(const Folder& own, const std::string& database) {
 
 }  // namespace
 
+void check_submittable(const std::vector<Campaign>& campaigns) {
+  if (campaigns[0].portfolio) throw InputError({"--slurm"}, "it cannot make a portfolio");
+  if (campaigns.size() == 1) return;
+  throw InputError({"--slurm"}, "it takes one operation: choose it with --operation");
+}
+
 std::string dry_run(const Campaign& campaign, const Submission& submission) {
   const Folder folder = folder_for(campaign, submission);
   const auto missing = lacking(campaign, standing_wins(campaign, folder, submission.database));

@@ -16,6 +16,9 @@ struct Submission {
   std::string database;
 };
 
+// Throws InputError unless there is just one, with no portfolio.
+void check_submittable(const std::vector<Campaign>& campaigns);
+
 // The script for the problems that are still missing. It changes nothing.
 std::string dry_run(const Campaign& campaign, const Submission& submission);
 
