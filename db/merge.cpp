@@ -178,9 +178,7 @@ void refuse_new_damage(const Connection& output, const std::vector<std::string>&
 void merge_into(const Connection& output, const std::vector<std::string>& inputs) {
   output.define("content_hash", content_hash);
   output.define("presence", [database = output.path()](const std::string& stored) {
-    std::error_code absent;
-    return is_builtin(stored) || fs::exists(expected_path(database, stored), absent) ? "found"
-                                                                                     : "missing";
+    return is_builtin(stored) || is_there(expected_path(database, stored)) ? "found" : "missing";
   });
   output.run_script(gathering_tables);
   for (const std::string& path : inputs) gather_input(output, path);

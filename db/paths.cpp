@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tilesmith::db {
 namespace {
@@ -23,11 +23,6 @@ fs::path folder_of(const std::string& database) {
 }
 
 std::ptrdiff_t steps_up(const fs::path& path) { return std::count(path.begin(), path.end(), ".."); }
-
-bool is_there(const fs::path& path) {
-  std::error_code absent;
-  return fs::exists(path, absent);
-}
 
 // A project's folder, and where it is now.
 struct Relocation {
@@ -112,7 +107,7 @@ std::string without_folders(const std::string& text, bool only_local) {
     const std::string_view path = word.substr(root);
     const bool is_path =
         path.starts_with('/') && path.rfind('/') > 1 && path[1] != '/' && path[1] != '*' &&
-        (!only_local || root > 0 || is_there(path.substr(0, path.find('/', 1) + 1)));
+        (!only_local || root > 0 || is_there(std::string(path.substr(0, path.find('/', 1) + 1))));
     result += word.substr(0, root);
     result += is_path ? path.substr(path.rfind('/') + 1) : path;
     result += text.substr(end, 1);
@@ -125,9 +120,7 @@ void define_path_functions(const Connection& connection) {
   connection.define("without_folders",
                     [](const std::string& text) { return without_folders(text); });
   connection.define("adopted_path", [database = connection.path()](const std::string& lines) {
-    std::istringstream stream(lines);
-    std::vector<fs::path> files;
-    for (std::string line; std::getline(stream, line);) files.emplace_back(line);
+    const std::vector<std::string> files = split_at(lines, '\n');
     return adopted_path(database, files.at(0), {files.begin() + 1, files.end()});
   });
 }

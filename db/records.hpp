@@ -40,7 +40,7 @@ struct DeviceModel {
   std::string architecture;
   std::int64_t sm_count = 0;
 
-  bool operator==(const DeviceModel&) const = default;
+  auto operator<=>(const DeviceModel&) const = default;
 };
 
 // Times compare only when all of this is the same, but for the driver.
@@ -101,6 +101,7 @@ struct Trial : Cost {
   Resources resources;
 
   std::string variant() const { return parameters.empty() ? family : family + " " + parameters; }
+  std::pair<std::string, std::string> identity() const { return {source_hash, parameters}; }
 };
 
 // The card's own rates, as measured. The second needs an operation with a `ceiling`.

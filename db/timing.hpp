@@ -20,16 +20,14 @@ inline const std::vector<std::string> timing_names{"after_writer", "cold", "warm
 
 inline const std::string& name(Timing timing) { return timing_names.at(static_cast<int>(timing)); }
 
-// "a|b", for a command's help.
-inline std::string timing_choices() {
-  std::string text;
-  for (const std::string& each : timing_names) text += "|" + each;
-  return text.substr(1);
+// Its place among them.
+inline int timing_rank(const std::string& timing) {
+  return static_cast<int>(std::ranges::find(timing_names, timing) - timing_names.begin());
 }
 
 inline Timing read_timing(const Location& where, const std::string& text) {
   require_known(where, "timing", text, timing_names);
-  return static_cast<Timing>(std::ranges::find(timing_names, text) - timing_names.begin());
+  return static_cast<Timing>(timing_rank(text));
 }
 
 }  // namespace tilesmith

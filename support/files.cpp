@@ -71,13 +71,14 @@ fs::path destination(fs::path path) {
 // A copy of our own descriptor shares its position with whoever else writes there.
 std::FILE* open_stream(const fs::path& path) {
   const bool is_ours = path.string().starts_with(fmt::format("/proc/{}/", getpid()));
-  if (std::error_code closed; !is_ours || !fs::exists(path, closed))
-    return std::fopen(path.c_str(), "ae");
+  if (!is_ours || !is_there(path)) return std::fopen(path.c_str(), "ae");
   std::fflush(stdout);
   return fdopen(fcntl(std::stoi(path.filename()), F_DUPFD_CLOEXEC, 0), "w");
 }
 
 }  // namespace
+
+bool is_there(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::optional<std::string> try_read_file(const std::string& path) {
   if (is_builtin(path)) {

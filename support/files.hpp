@@ -18,6 +18,9 @@ inline constexpr std::string_view builtin_prefix = "builtin:";
 inline bool is_builtin(std::string_view path) { return path.starts_with(builtin_prefix); }
 inline std::string builtin(std::string_view path) { return std::string(builtin_prefix) += path; }
 
+// False too where a folder on the way cannot be read.
+bool is_there(const std::string& path);
+
 std::optional<std::string> try_read_file(const std::string& path);
 
 // `named_at` is blamed if the file cannot be read.

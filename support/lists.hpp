@@ -1,6 +1,7 @@
 // What C++20 lacks for making vectors.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <type_traits>
 #include <vector>
@@ -23,6 +24,20 @@ auto keys_of(const Map& map) {
 template <class Item>
 void append(std::vector<Item>& items, const std::vector<Item>& more) {
   items.insert(items.end(), more.begin(), more.end());
+}
+
+template <class Item, class Predicate>
+std::vector<Item> filtered(std::vector<Item> items, Predicate keeps) {
+  std::erase_if(items, std::not_fn(keeps));
+  return items;
+}
+
+// In order, each once.
+template <class Item>
+std::vector<Item> distinct(std::vector<Item> items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  return items;
 }
 
 }  // namespace tilesmith

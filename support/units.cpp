@@ -7,6 +7,7 @@
 #include <map>
 
 #include "support/lists.hpp"
+#include "support/text.hpp"
 
 namespace tilesmith {
 namespace {
@@ -47,12 +48,8 @@ Integer read_byte_count(const std::string& text, const Location& where) {
 }
 
 Integer read_count(const std::string& text, const Location& where) {
-  Integer count = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, count).ptr != end || count < 1) {
-    throw InputError(where, fmt::format("expected a whole number of at least 1, found '{}'", text));
-  }
-  return count;
+  if (const auto count = number_in<Integer>(text); count >= 1) return *count;
+  throw InputError(where, fmt::format("expected a whole number of at least 1, found '{}'", text));
 }
 
 bool read_switch(const std::string& text, const Location& where) {

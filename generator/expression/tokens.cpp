@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <functional>
 
 namespace tilesmith {
 namespace {
@@ -113,6 +114,11 @@ std::vector<Token> tokenize(std::string_view text) {
 bool is_name(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_name_character) &&
          read_word(text).kind == Kind::name;
+}
+
+std::string as_identifier(std::string text) {
+  std::ranges::replace_if(text, std::not_fn(is_name_character), '_');
+  return text;
 }
 
 }  // namespace tilesmith

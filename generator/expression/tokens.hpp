@@ -25,4 +25,7 @@ bool is_name_character(char c);
 // True if an expression could use `text` as a name.
 bool is_name(std::string_view text);
 
+// With an underscore for each other character.
+std::string as_identifier(std::string text);
+
 }  // namespace tilesmith

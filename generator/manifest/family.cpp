@@ -118,6 +118,10 @@ std::string Variant::parameters() const {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
+Instance Variant::instance(const BuildContext& context) const {
+  return instantiate(family->program, values(), context);
+}
+
 Source Variant::source(const BuildContext& context) const {
   return expand(family->program, merged(values(), context.known()));
 }

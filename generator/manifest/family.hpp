@@ -51,20 +51,6 @@ const Expression* unmet_requirement(const Family& family, const Scope& problem_a
 std::optional<Configuration> find_configuration(const Family& family,
                                                 const std::string& parameters);
 
-struct BuildContext;
-
-struct Variant {
-  const Family* family = nullptr;
-  Configuration config;
-
-  Scope values() const;
-  std::string parameters() const;  // "tile_m=64 tile_n=128 ..."
-  std::string name() const { return family->name + " " + parameters(); }
-
-  // What instantiate() gives, without the cost of a plan.
-  Source source(const BuildContext& context) const;
-};
-
 // Where a variant is to run.
 struct BuildContext {
   const Signature* signature = nullptr;
@@ -86,5 +72,19 @@ struct Instance {
 };
 
 Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context);
+
+struct Variant {
+  const Family* family = nullptr;
+  Configuration config;
+
+  Scope values() const;
+  std::string parameters() const;  // "tile_m=64 tile_n=128 ..."
+  std::string name() const { return family->name + " " + parameters(); }
+
+  Instance instance(const BuildContext& context) const;
+
+  // Its source, without the cost of a plan.
+  Source source(const BuildContext& context) const;
+};
 
 }  // namespace tilesmith

@@ -12,19 +12,13 @@
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/subprocess.hpp"
+#include "support/text.hpp"
 
 namespace tilesmith {
 namespace {
 
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
-
-Words split(const std::string& text, char separator) {
-  Words parts;
-  std::istringstream in(text + separator);
-  for (std::string part; std::getline(in, part, separator);) parts.push_back(part);
-  return parts;
-}
 
 // The operands of any of `flags`: joined to it, after an equals sign, or as the next word.
 Words operands(std::initializer_list<std::string_view> flags, const Words& options) {
@@ -34,7 +28,7 @@ Words operands(std::initializer_list<std::string_view> flags, const Words& optio
     if (option.starts_with("-X") || option.starts_with("--compiler-options")) {
       option.erase(0, option.find('=') + 1);
     }
-    append(words, split(option, ','));
+    append(words, split_at(option, ','));
   }
   Words found;
   for (auto word = words.begin(); word != words.end(); ++word) {
@@ -74,7 +68,7 @@ Words options_of_environment() {
 Words effective_options() {
   static const ToolOutput steps = run_tool("${CXX:-c++} '-###' -E -x c++ - </dev/null");
   Words options = options_of_environment();
-  for (const std::string& line : split(steps.text, '\n')) {
+  for (const std::string& line : split_at(steps.text, '\n')) {
     if (line.starts_with(' ')) append_command_line(options, line);
   }
   return options;
@@ -84,7 +78,7 @@ Words folders_of_environment(const Words& options) {
   Words folders = folders_in(options);
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"}) {
     if (environment(name).empty()) continue;
-    for (const std::string& each : split(environment(name), ':'))
+    for (const std::string& each : split_at(environment(name), ':'))
       folders.push_back(each.empty() ? "." : each);
   }
   folders.emplace_back("/usr/local/include");
@@ -286,7 +280,7 @@ std::optional<std::string> changed_header(const SourceFiles& headers, const std:
 std::optional<std::string> header_fingerprint(const std::string& path, const std::string& old) {
   if (path.starts_with(builtin("<"))) {
     std::string includes;
-    for (const std::string& name : split(path.substr(builtin_prefix.size()), ' ')) {
+    for (const std::string& name : split_at(path.substr(builtin_prefix.size()), ' ')) {
       includes += "#include " + name + "\n";
     }
     const SourceFiles files = Scan({}, {}).run(includes).files;

@@ -82,11 +82,14 @@ Scope read_problem(const Signature& signature, const std::vector<Setting>& setti
   }
 }
 
+bool is_default(const runtime::Field& field, const Scope& problem) {
+  return runtime::arithmetic::equal(problem.at(field.name),
+                                    runtime::evaluate(*field.fallback, problem));
+}
+
 std::string problem_key(const Signature& signature, const Scope& problem) {
   return key_of(signature, problem, [&](const runtime::Field& field) {
-    return field.role != Role::argument ||
-           !runtime::arithmetic::equal(problem.at(field.name),
-                                       runtime::evaluate(*field.fallback, problem));
+    return field.role != Role::argument || !is_default(field, problem);
   });
 }
 

@@ -31,6 +31,9 @@ Scope read_fields(const Signature& signature, const std::vector<Setting>& settin
 Scope read_problem(const Signature& signature, const std::vector<Setting>& settings,
                    const Location& where);
 
+// Whether an argument has its default value.
+bool is_default(const runtime::Field& field, const Scope& problem);
+
 // "m=16 n=2048 k=8192 dtype=f16 a=row b=col", then the arguments that are not at their default.
 std::string problem_key(const Signature& signature, const Scope& problem);
 Scope problem_from_key(const Signature& signature, const std::string& key);

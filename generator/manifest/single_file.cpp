@@ -23,11 +23,9 @@ const Keys other_keys{"derived", "requires", "buffers", "tolerance", "default", 
 
 // The entries whose keys are among `keys`, or else those whose keys are not.
 Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys, bool among = true) {
-  Named<Yaml> entries = yaml.entries();
-  std::erase_if(entries, [&](const auto& each) {
-    return (std::ranges::count(keys, each.first) > 0) != among;
+  return filtered(yaml.entries(), [&](const auto& each) {
+    return (std::ranges::count(keys, each.first) > 0) == among;
   });
-  return entries;
 }
 
 // A `derived` name or a `requires` is the family's if it needs a name that the operation lacks.

@@ -35,8 +35,7 @@ std::string manifest_fingerprint(const Yaml& manifest) {
 // Without reading the user's, which may be past every limit.
 bool is_includable(const std::string& path) {
   if (is_builtin(path)) return try_read_file(path).has_value();
-  std::error_code absent;
-  return std::filesystem::exists(path, absent) && !std::filesystem::is_directory(path, absent);
+  return is_there(path) && !std::filesystem::is_directory(path);
 }
 
 struct SourceFile {

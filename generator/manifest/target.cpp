@@ -48,10 +48,8 @@ constexpr std::array<Architecture, 23> architectures{{
 }};
 
 const Architecture* find_architecture(const std::string& name) {
-  for (const Architecture& each : architectures) {
-    if (name == each.name) return &each;
-  }
-  return nullptr;
+  const auto* found = std::ranges::find(architectures, name, &Architecture::name);
+  return found == architectures.end() ? nullptr : found;
 }
 
 // Every CUDA device allows 48 KiB. The host allows as much as the largest.

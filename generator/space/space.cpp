@@ -7,6 +7,7 @@
 
 #include "generator/space/constraint_filter.hpp"
 #include "runtime/plan.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -136,8 +137,7 @@ Space sample(ConstraintFilter& filter, const Listing& met, std::uint64_t seed) {
                         "first the parameters that constraints mention",
                         draws, filter.deepest_rejection())};
   }
-  std::ranges::sort(configs);
-  configs.erase(std::unique(configs.begin(), configs.end()), configs.end());
+  configs = distinct(std::move(configs));
   const auto at_least = static_cast<double>(std::max(met.size(), configs.size()));
   return {std::move(configs), "", std::max(at_least, weights / static_cast<double>(draws))};
 }

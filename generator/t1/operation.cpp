@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <sstream>
 
 #include "generator/manifest/cpp/reader.hpp"
@@ -89,12 +88,10 @@ Geometry read_geometry(const Specification& file) {
 // Kernel Tuner's collections keep the kernels beside the folder of T1 files.
 Yaml kernel_file(const Yaml& kernel) {
   const Yaml written = kernel.at("KernelFile");
-  const auto exists = [&](const std::string& name) {
-    std::error_code ignored;
-    return std::filesystem::exists(beside(written.where().file, name), ignored);
-  };
+  const std::string& json = written.where().file;
   const std::string above = "../" + written.text();
-  return !exists(written.text()) && exists(above) ? Yaml::scalar(above, written.where()) : written;
+  const bool is_above = !is_there(beside(json, written.text())) && is_there(beside(json, above));
+  return is_above ? Yaml::scalar(above, written.where()) : written;
 }
 
 // NVRTC is the quicker, but it has no headers of the host's.

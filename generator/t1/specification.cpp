@@ -42,9 +42,7 @@ Yaml load_json(const std::string& path, SourceFiles& files) {
 
 // The file's stem, kept apart from the built-in operations, whose results it would displace.
 std::string operation_name(const std::string& path) {
-  std::string name = std::filesystem::path(path).stem();
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  const std::string name = as_identifier(std::filesystem::path(path).stem());
   return is_name(name) && std::ranges::count(builtin_operations(), name) == 0 ? name : "t1_" + name;
 }
 

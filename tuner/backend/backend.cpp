@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <set>
-#include <sstream>
 
 #include "runtime/shared_library.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/hip/hip.hpp"
 #include "tuner/backend/host/host.hpp"
@@ -30,12 +30,8 @@ const std::vector<Backend>& backends() {
 }
 
 const Backend& find_backend(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Backend& backend : backends()) {
-    if (backend.name == name) return backend;
-    names.emplace_back(backend.name);
-  }
-  throw InputError({}, unknown("device", name, names));
+  require_known({}, "device", name, transformed(backends(), &Backend::name));
+  return *std::ranges::find(backends(), name, &Backend::name);
 }
 
 std::string installed_compiler(const std::string& backend, Reporter& reporter) try {
@@ -51,21 +47,17 @@ std::string DeviceName::text() const {
 
 DeviceName read_device_name(const std::string& text) {
   const std::size_t colon = text.find(':');
-  DeviceName name{std::string(find_backend(text.substr(0, colon)).name), 0};
-  if (colon == std::string::npos) return name;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data() + colon + 1, end, name.index);
-  if (parsed.ec != std::errc() || parsed.ptr != end || name.index < 0) {
-    throw InputError({}, fmt::format("'{}' is no device: expected a number after the colon", text));
-  }
-  return name;
+  const std::string& backend = find_backend(text.substr(0, colon)).name;
+  const auto index = colon == std::string::npos ? 0 : number_in<int>(text.substr(colon + 1));
+  if (index >= 0) return {backend, *index};
+  throw InputError({}, fmt::format("'{}' is no device: expected a number after the colon", text));
 }
 
 std::vector<DeviceName> all_gpus() {
   std::vector<DeviceName> names;
   for (const Backend& backend : backends()) {
     const int count = backend.name == "host" ? 0 : backend.count_devices();
-    for (int index = 0; index < count; ++index) names.push_back({std::string(backend.name), index});
+    for (int index = 0; index < count; ++index) names.push_back({backend.name, index});
   }
   return names;
 }
@@ -79,8 +71,7 @@ DeviceName chosen_device(const std::string& text) {
 std::vector<DeviceName> read_device_list(const std::string& text) {
   std::vector<DeviceName> names;
   std::set<std::string> seen;
-  std::istringstream list(text + ",");
-  for (std::string word; std::getline(list, word, ',');) {
+  for (const std::string& word : split_at(text, ',')) {
     const bool bare_number = !names.empty() && word.find_first_of("0123456789") == 0;
     names.push_back(read_device_name(bare_number ? names.back().backend + ":" + word : word));
     const DeviceName& name = names.back();

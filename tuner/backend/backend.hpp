@@ -118,7 +118,7 @@ class Device {
 };
 
 struct Backend {
-  std::string_view name;
+  std::string name;
 
   // As many as the driver shows, so $CUDA_VISIBLE_DEVICES and its like count. It makes no context.
   int (*count_devices)();

@@ -1,8 +1,7 @@
 // One compilation by NVRTC or hiprtc. `Api` has their entry points, under the same members' names.
 #pragma once
 
-#include <algorithm>
-
+#include "support/lists.hpp"
 #include "tuner/backend/symbols.hpp"
 
 namespace tilesmith {
@@ -16,11 +15,9 @@ class RtcProgram {
       throw DeviceError(std::string(Api::name) + " cannot create a program");
     }
     handle_.reset(handle, [&api](void* each) { api.destroy(&each); });
-    std::vector<std::string> asked = source.kernels;
-    std::erase_if(asked, std::not_fn(is_instantiation));
+    const std::vector<std::string> asked = filtered(source.kernels, is_instantiation);
     for (const std::string& kernel : asked) api.add_name(handle, kernel.c_str());
-    std::vector<const char*> pointers(options.size());
-    std::ranges::transform(options, pointers.begin(), &std::string::c_str);
+    const std::vector<const char*> pointers = transformed(options, &std::string::c_str);
     compiled = api.compile(handle, static_cast<int>(pointers.size()), pointers.data()) == 0;
     log = fetch(api.log_size, api.log);
     std::erase(log, '\0');

@@ -1,13 +1,14 @@
 #include "tuner/backend/symbols.hpp"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
+#include <boost/core/demangle.hpp>
 
 #include "generator/expression/tree.hpp"
 #include "runtime/plan.hpp"
+#include "support/lists.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 
 namespace tilesmith {
@@ -80,9 +81,7 @@ void check_arguments(const Node& launch, const std::vector<KernelParameter>& par
 
 Declaration demangle(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return {symbol, ""};
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
-  std::string text = demangled ? demangled.get() : "";
+  std::string text = boost::core::demangle(symbol.c_str());
   if (!text.ends_with(')')) return {symbol, ""};
   if (text.starts_with("void ")) text.erase(0, 5);  // Only a template's symbol has its result.
   boost::erase_all(text, "(anonymous namespace)::");
@@ -99,9 +98,8 @@ Compilation with_symbols(Compilation compilation, const Source& source,
   if (!compilation.ok()) return compilation;
   for (const std::string& kernel : source.kernels) {
     if (compilation.symbols.contains(kernel) || std::ranges::count(entries, kernel) > 0) continue;
-    std::vector<std::string> named;
-    std::ranges::copy_if(entries, std::back_inserter(named),
-                         [&](const std::string& each) { return demangle(each).name == kernel; });
+    const std::vector<std::string> named =
+        filtered(entries, [&](const std::string& each) { return demangle(each).name == kernel; });
     if (named.size() > 1) {
       return {.log = fmt::format("error: {} is overloaded; launch one of its symbols:{}", kernel,
                                  listing(named))};

@@ -117,158 +117,152 @@ struct Inference {
   const ArrayViews& arrays;
   bool in_place;  // If not, the arrays are files, which can be converted and have no strides.
 
-  std::vector<Reading> best_readings() const;
-  InputError ambiguity(std::vector<Reading> readings) const;
-
-  std::vector<Reading> all_readings() const;
-  ArrayViews as_stored(Reading& reading) const;
-  std::string fit(const ArrayViews& stored, Scope& fields) const;
-  std::string fit_pitches(const ArrayViews& stored, Scope& fields) const;
   const char* noun() const { return in_place ? "arrays" : "files"; }
-};
 
-std::vector<Reading> Inference::all_readings() const {
-  std::set<std::string> used;
-  for (const BufferSignature& buffer : signature.buffers) {
-    if (!arrays.contains(buffer.name)) continue;
-    used.merge(names_in(buffer.type));
-    used.merge(names_in(buffer.elements));
-  }
-  std::vector<Reading> readings(1);
-  for (const Field& field : signature.fields) {
-    if (field.role != Role::attribute || given.contains(field.name) || !used.contains(field.name)) {
-      continue;
-    }
-    std::vector<Reading> longer;
-    for (const Reading& reading : readings) {
-      for (const Value& choice : field.choices) {
-        longer.emplace_back(reading).attributes[field.name] = choice;
-      }
-    }
-    readings = std::move(longer);
-  }
-  return readings;
-}
-
-// The arrays, with each column-major matrix transposed. Counts those that need a conversion.
-ArrayViews Inference::as_stored(Reading& reading) const {
-  ArrayViews stored = arrays;
-  const auto convert = [&](const std::string& cause) {
-    if (reading.conversions++ == 0 && in_place) reading.fault = cause;
-  };
-  for (const BufferSignature& buffer : signature.buffers) {
-    if (!stored.contains(buffer.name)) continue;
-    auto& [origin, type, shape, strides] = stored.at(buffer.name);
-    const std::string wanted = to_text(fold(buffer.type, reading.problem).value);
-    if (wanted != type) convert(fmt::format("{} is {}, but must be {}", origin, type, wanted));
-    for (const Field& field : signature.fields) {
-      if (!in_place || !is_layout(field) || !names_in(buffer.columns).contains(field.name))
-        continue;
-      const bool by_columns = reading.problem.at(field.name) == Value("col");
-      if (by_columns) std::ranges::reverse(shape);
-      if (by_columns) std::ranges::reverse(strides);
-      const bool has_gaps = element_count(shape) > 1 && shape.back() > 1 && strides.back() != 1;
-      if (has_gaps || (by_columns && shape.size() != 2)) {
-        convert(fmt::format("{} is no matrix with contiguous {}", origin,
-                            by_columns ? "columns" : "rows"));
-      }
-    }
-  }
-  return stored;
-}
-
-// Sets the pitches that are open, and compares the others.
-std::string Inference::fit_pitches(const ArrayViews& stored, Scope& fields) const {
-  for (const BufferSignature& buffer : signature.buffers) {
-    if (!in_place || !stored.contains(buffer.name)) continue;
-    const ArrayView& array = stored.at(buffer.name);
-    const Node columns = fold(buffer.columns, fields);
-    if (columns.op != Op::literal || element_count(array.shape) == 0) continue;
-    const std::optional<Integer> pitch = pitch_of(array, as_integer(columns.value));
-    if (!pitch) return array.origin + " needs contiguous rows that are evenly spaced; copy it";
-    if (columns.value == Value(element_count(array.shape))) continue;
-    solve({{&buffer, buffer.pitch, *pitch}}, fields);
-    const Node wanted = fold(buffer.pitch, fields);
-    if (wanted.op != Op::literal || wanted.value == Value(*pitch)) continue;
-    return fmt::format("the rows of {} are {} elements apart, but must be {}", array.origin, *pitch,
-                       to_text(wanted.value));
-  }
-  return "";
-}
-
-// Completes `fields`, or says why that cannot be done.
-std::string Inference::fit(const ArrayViews& stored, Scope& fields) const {
-  std::vector<Equation> equations;
-  for (const BufferSignature& buffer : signature.buffers) {
-    if (stored.contains(buffer.name))
-      add_equations(buffer, stored.at(buffer.name).shape, equations);
-  }
-  const auto misfit = [&]() -> std::string {
-    for (const auto& [buffer, axis, length] : equations) {
-      const Node value = fold(axis, fields);
-      if (value.op != Op::literal || value.value == Value(length)) continue;
-      const ArrayView& array = arrays.at(buffer->name);
-      std::array sides{fold(rows_in(*buffer), fields), fold(buffer->columns, fields)};
-      if (array.shape != stored.at(buffer->name).shape) std::swap(sides[0], sides[1]);
-      return fmt::format("{} has the shape {}, but with {}, {} is {} x {}", array.origin,
-                         shape_text(array.shape), settings_text(fields), buffer->name,
-                         to_formula(sides[0]), to_formula(sides[1]));
-    }
-    return fit_pitches(stored, fields);
-  };
-  solve(equations, fields);
-  if (std::string fault = misfit(); !fault.empty()) return fault;
-  for (const Field& field : signature.fields) {
-    if (field.role != Role::size || fields.contains(field.name)) continue;
-    return fmt::format("the {1} do not decide {0}; add {0}=VALUE", field.name, noun());
-  }
-  try {
-    fields = runtime::complete(signature, fields);
-  } catch (const runtime::IllegalCall& error) {
-    return error.what();
-  }
-  return misfit();  // The defaults may have decided more.
-}
-
-// Those that fit with the fewest conversions. Of several that give the buffers the same types and
-// shapes, as f32 and f32_split do, only the first: no array could tell them apart.
-std::vector<Reading> Inference::best_readings() const {
-  std::vector<Reading> readings = all_readings();
-  for (Reading& reading : readings) {
-    reading.problem = merged(given, reading.attributes);
-    const ArrayViews stored = as_stored(reading);
-    if (reading.fault.empty()) reading.fault = fit(stored, reading.problem);
-  }
-  const auto rank = [](const Reading& each) {
-    return std::pair(!each.fault.empty(), each.conversions);
-  };
-  const Reading best = *std::ranges::min_element(readings, {}, rank);
-  if (!best.fault.empty()) throw InputError({}, best.fault);
-  std::vector<Reading> kept;
-  std::set<std::string> seen;
-  for (const Reading& reading : readings) {
-    if (rank(reading) != rank(best)) continue;
-    std::string buffers;
+  std::vector<Reading> all_readings() const {
+    std::set<std::string> used;
     for (const BufferSignature& buffer : signature.buffers) {
-      buffers += to_notation(fold(buffer.type, reading.attributes)) +
-                 to_notation(fold(buffer.elements, reading.attributes));
+      if (!arrays.contains(buffer.name)) continue;
+      used.merge(names_in(buffer.type));
+      used.merge(names_in(buffer.elements));
     }
-    if (seen.insert(buffers).second) kept.push_back(reading);
+    std::vector<Reading> readings(1);
+    for (const Field& field : signature.fields) {
+      if (field.role != Role::attribute || given.contains(field.name) ||
+          !used.contains(field.name)) {
+        continue;
+      }
+      std::vector<Reading> longer;
+      for (const Reading& reading : readings) {
+        for (const Value& choice : field.choices) {
+          longer.emplace_back(reading).attributes[field.name] = choice;
+        }
+      }
+      readings = std::move(longer);
+    }
+    return readings;
   }
-  return kept;
-}
 
-InputError Inference::ambiguity(std::vector<Reading> readings) const {
-  const Scope first = readings[0].attributes;
-  for (const auto& [name, value] : first) {
-    const auto agrees = [&](const Reading& each) { return each.attributes.at(name) == value; };
-    if (!std::ranges::all_of(readings, agrees)) continue;
-    for (Reading& reading : readings) reading.attributes.erase(name);
+  // The arrays, with each column-major matrix transposed. Counts those that need a conversion.
+  ArrayViews as_stored(Reading& reading) const {
+    ArrayViews stored = arrays;
+    const auto convert = [&](const std::string& cause) {
+      if (reading.conversions++ == 0 && in_place) reading.fault = cause;
+    };
+    for (const BufferSignature& buffer : signature.buffers) {
+      if (!stored.contains(buffer.name)) continue;
+      auto& [origin, type, shape, strides] = stored.at(buffer.name);
+      const std::string wanted = to_text(fold(buffer.type, reading.problem).value);
+      if (wanted != type) convert(fmt::format("{} is {}, but must be {}", origin, type, wanted));
+      for (const Field& field : signature.fields) {
+        if (!in_place || !is_layout(field) || !names_in(buffer.columns).contains(field.name))
+          continue;
+        const bool by_columns = reading.problem.at(field.name) == Value("col");
+        if (by_columns) std::ranges::reverse(shape);
+        if (by_columns) std::ranges::reverse(strides);
+        const bool has_gaps = element_count(shape) > 1 && shape.back() > 1 && strides.back() != 1;
+        if (has_gaps || (by_columns && shape.size() != 2)) {
+          convert(fmt::format("{} is no matrix with contiguous {}", origin,
+                              by_columns ? "columns" : "rows"));
+        }
+      }
+    }
+    return stored;
   }
-  std::string message = fmt::format("the {} fit more than one problem; add one of:", noun());
-  for (const Reading& reading : readings) message += "\n  " + settings_text(reading.attributes);
-  return {{}, message};
-}
+
+  // Sets the pitches that are open, and compares the others.
+  std::string fit_pitches(const ArrayViews& stored, Scope& fields) const {
+    for (const BufferSignature& buffer : signature.buffers) {
+      if (!in_place || !stored.contains(buffer.name)) continue;
+      const ArrayView& array = stored.at(buffer.name);
+      const Node columns = fold(buffer.columns, fields);
+      if (columns.op != Op::literal || element_count(array.shape) == 0) continue;
+      const std::optional<Integer> pitch = pitch_of(array, as_integer(columns.value));
+      if (!pitch) return array.origin + " needs contiguous rows that are evenly spaced; copy it";
+      if (columns.value == Value(element_count(array.shape))) continue;
+      solve({{&buffer, buffer.pitch, *pitch}}, fields);
+      const Node wanted = fold(buffer.pitch, fields);
+      if (wanted.op != Op::literal || wanted.value == Value(*pitch)) continue;
+      return fmt::format("the rows of {} are {} elements apart, but must be {}", array.origin,
+                         *pitch, to_text(wanted.value));
+    }
+    return "";
+  }
+
+  // Completes `fields`, or says why that cannot be done.
+  std::string fit(const ArrayViews& stored, Scope& fields) const {
+    std::vector<Equation> equations;
+    for (const BufferSignature& buffer : signature.buffers) {
+      if (stored.contains(buffer.name))
+        add_equations(buffer, stored.at(buffer.name).shape, equations);
+    }
+    const auto misfit = [&]() -> std::string {
+      for (const auto& [buffer, axis, length] : equations) {
+        const Node value = fold(axis, fields);
+        if (value.op != Op::literal || value.value == Value(length)) continue;
+        const ArrayView& array = arrays.at(buffer->name);
+        std::array sides{fold(rows_in(*buffer), fields), fold(buffer->columns, fields)};
+        if (array.shape != stored.at(buffer->name).shape) std::swap(sides[0], sides[1]);
+        return fmt::format("{} has the shape {}, but with {}, {} is {} x {}", array.origin,
+                           shape_text(array.shape), settings_text(fields), buffer->name,
+                           to_formula(sides[0]), to_formula(sides[1]));
+      }
+      return fit_pitches(stored, fields);
+    };
+    solve(equations, fields);
+    if (std::string fault = misfit(); !fault.empty()) return fault;
+    for (const Field& field : signature.fields) {
+      if (field.role != Role::size || fields.contains(field.name)) continue;
+      return fmt::format("the {1} do not decide {0}; add {0}=VALUE", field.name, noun());
+    }
+    try {
+      fields = runtime::complete(signature, fields);
+    } catch (const runtime::IllegalCall& error) {
+      return error.what();
+    }
+    return misfit();  // The defaults may have decided more.
+  }
+
+  // Those that fit with the fewest conversions. Of several that give the buffers the same types and
+  // shapes, as f32 and f32_split do, only the first: no array could tell them apart.
+  std::vector<Reading> best_readings() const {
+    std::vector<Reading> readings = all_readings();
+    for (Reading& reading : readings) {
+      reading.problem = merged(given, reading.attributes);
+      const ArrayViews stored = as_stored(reading);
+      if (reading.fault.empty()) reading.fault = fit(stored, reading.problem);
+    }
+    const auto rank = [](const Reading& each) {
+      return std::pair(!each.fault.empty(), each.conversions);
+    };
+    const Reading best = *std::ranges::min_element(readings, {}, rank);
+    if (!best.fault.empty()) throw InputError({}, best.fault);
+    std::vector<Reading> kept;
+    std::set<std::string> seen;
+    for (const Reading& reading : readings) {
+      if (rank(reading) != rank(best)) continue;
+      std::string buffers;
+      for (const BufferSignature& buffer : signature.buffers) {
+        buffers += to_notation(fold(buffer.type, reading.attributes)) +
+                   to_notation(fold(buffer.elements, reading.attributes));
+      }
+      if (seen.insert(buffers).second) kept.push_back(reading);
+    }
+    return kept;
+  }
+
+  InputError ambiguity(std::vector<Reading> readings) const {
+    const Scope first = readings[0].attributes;
+    for (const auto& [name, value] : first) {
+      const auto agrees = [&](const Reading& each) { return each.attributes.at(name) == value; };
+      if (!std::ranges::all_of(readings, agrees)) continue;
+      for (Reading& reading : readings) reading.attributes.erase(name);
+    }
+    std::string message = fmt::format("the {} fit more than one problem; add one of:", noun());
+    for (const Reading& reading : readings) message += "\n  " + settings_text(reading.attributes);
+    return {{}, message};
+  }
+};
 
 }  // namespace
 

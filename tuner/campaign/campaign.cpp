@@ -130,8 +130,7 @@ Campaign read_for(const Setting& operation, const std::optional<Yaml>& file,
   campaign.operation_name = looks_like_path(operation.text) && !t1::is_specification(operation.text)
                                 ? beside(operation.where.file, operation.text)
                                 : campaign.operation->name();
-  std::vector<Setting> families = options;
-  std::erase_if(families, [](const Setting& option) { return option.name != "families"; });
+  const auto families = filtered(options, [](const auto& each) { return each.name == "families"; });
   std::vector<Setting> settings = read_settings(fields);
 
   if (file) {

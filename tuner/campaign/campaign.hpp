@@ -46,6 +46,10 @@ struct Campaign {
     return problem_key(operation->signature, problems[problem]);
   }
 
+  BuildContext context(const Scope& problem, const Target& target) const {
+    return {&operation->signature, problem, target, measure.max_workspace, measure.deterministic};
+  }
+
   Budget budget_for(const Scope& problem) const {
     const auto factor = budget_factors.find(problem);
     if (!budget.time || factor == budget_factors.end()) return budget;

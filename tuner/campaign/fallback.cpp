@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "support/lists.hpp"
 #include "tuner/campaign/stages.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/catalog/confinement.hpp"
@@ -62,9 +63,7 @@ void provide_ptx(ProblemRun& problem_run) {
   for (const Variant& variant : variants_for_ptx(problem_run.operation, ptx)) {
     if (is_refuted(problem_run, variant)) continue;
     CompilePool compiler(ptx.target, 1, problem_run.run.session.settings.worker_program);
-    const PendingBuild build{
-        start_build(compiler, instantiate(variant.family->program, variant.values(), ptx)),
-        variant};
+    const PendingBuild build{start_build(compiler, variant.instance(ptx)), variant};
     if (ship_if_right(problem_run, build, db::Stage::ptx)) return;
   }
 }
@@ -108,16 +107,13 @@ void check_sizes_alone(const Run& run, const Scope& problem) {
 
 std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildContext& ptx) {
   const std::vector<Target> cards = targets_of_ptx(ptx.target.architecture);
-  std::vector<Variant> variants = general_variants(operation, ptx);
-  std::erase_if(variants, [&](const Variant& variant) {
+  return filtered(general_variants(operation, ptx), [&](const Variant& variant) {
     const auto rejects = [&](const Target& card) {
       return unmet_requirement(*variant.family, merged(ptx.problem, facts(card))) != nullptr;
     };
-    if (std::ranges::any_of(cards, rejects)) return true;
-    const Node plan = instantiate(variant.family->program, variant.values(), ptx).plan;
-    return !exceeded_launch_limit(plan, "", ptx).empty();
+    return std::ranges::none_of(cards, rejects) &&
+           exceeded_launch_limit(variant.instance(ptx).plan, "", ptx).empty();
   });
-  return variants;
 }
 
 void provide_general_variant(ProblemRun& problem_run) {

@@ -10,10 +10,6 @@
 namespace tilesmith {
 namespace {
 
-bool same_variant(const db::Trial& a, const db::Trial& b) {
-  return a.source_hash == b.source_hash && a.parameters == b.parameters;
-}
-
 // For calls that take `ms`.
 const FinalEffort& effort(const ProblemRun& problem_run, double ms) {
   return problem_run.evaluator.is_expensive(ms) ? expensive_final : usual_final;
@@ -97,7 +93,8 @@ std::optional<db::Trial> race_finalists(ProblemRun& problem_run, std::vector<Can
   if (!winner) return std::nullopt;
   // One that failed was not beaten: it is withdrawn, and is back if it passes a retry.
   for (const db::Trial& failure : problem_run.failures) {
-    std::erase_if(previous, [&](const db::Trial& each) { return same_variant(each, failure); });
+    std::erase_if(previous,
+                  [&](const db::Trial& each) { return each.identity() == failure.identity(); });
   }
   problem_run.ship(finalists[*winner], results[*winner], previous);
   return finalists[*winner].trial;
@@ -137,16 +134,14 @@ std::optional<db::Trial> run_final(ProblemRun& problem_run, const std::vector<Sc
   std::vector<db::Trial> previous;
   for (const db::Shipped& winner : problem_run.stored(db::Stage::final)) {
     const db::Trial& won = winner.trial;
-    const auto is_it = [&](const db::Trial& each) { return same_variant(each, won); };
-    if (std::ranges::any_of(previous, is_it)) continue;
+    if (std::ranges::count(previous, won.identity(), &db::Trial::identity) > 0) continue;
     previous.push_back(won);
     const std::optional<Candidate> candidate = previous_winner(problem_run, winner);
     if (!candidate) continue;
     finalists.push_back(*candidate);
     problem_run.evaluator.note_time(*won.ms);
     waiting.remove_if([&](const Screened& each) {
-      return won.source_hash == each.variant.family->hash &&
-             won.parameters == each.variant.parameters();
+      return won.identity() == std::pair(each.variant.family->hash, each.variant.parameters());
     });
   }
   // If all finalists fail their audits, the next fastest get their turn.

@@ -1,6 +1,7 @@
 #include "tuner/campaign/problem_run.hpp"
 
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
@@ -37,9 +38,7 @@ void ProblemRun::read_refutations() {
 PendingBuild ProblemRun::start_build(const Variant& variant, bool limit_workspace) const {
   BuildContext where = context;
   if (!limit_workspace) where.max_workspace.reset();
-  return {tilesmith::start_build(run.session.compilers,
-                                 instantiate(variant.family->program, variant.values(), where)),
-          variant};
+  return {tilesmith::start_build(run.session.compilers, variant.instance(where)), variant};
 }
 
 Candidate ProblemRun::receive(const PendingBuild& build, db::Stage stage) const {
@@ -105,18 +104,16 @@ const std::string* ProblemRun::refutation(const std::string& source_hash,
 }
 
 std::vector<db::Shipped> ProblemRun::stored(db::Stage stage) const {
-  std::vector<db::Shipped> kernels = db::contenders(run.database, key.operation);
-  std::erase_if(kernels, [&](const db::Shipped& each) {
+  return filtered(db::contenders(run.database, key.operation), [&](const db::Shipped& each) {
     const bool wanted = each.general() ? each.trial.problem.attributes == key.attributes
                                        : each.trial.problem.key == key.key &&
                                              run.campaign.is_ranked_like(each.conditions);
-    if (each.trial.stage != stage || !wanted || !comparable(each.conditions)) return true;
+    if (each.trial.stage != stage || !wanted || !comparable(each.conditions)) return false;
     const db::SourceRecord source = db::source(run.database, each.trial.source_hash);
     // It may come from a family that this run does not load, but not from another operation file.
-    return source.contract != user_hash(operation.files) ||
-           drift_of(source, &operation).drift != Drift::none;
+    return source.contract == user_hash(operation.files) &&
+           drift_of(source, &operation).drift == Drift::none;
   });
-  return kernels;
 }
 
 bool ProblemRun::is_sound(const db::Shipped& kernel) const {

@@ -1,12 +1,14 @@
 #include "tuner/campaign/shapes.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "generator/t1/t1.hpp"
+#include "support/csv.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "tuner/campaign/campaign.hpp"
@@ -52,10 +54,9 @@ void read_log(const std::string& path, Tally& tally, Reporter& reporter) {
   };
   Location where{path};
   bool has_calls = false;
-  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-    end = std::min(text.find('\n', start), text.size());
+  for (std::string_view rest = text; !rest.empty();) {
     ++where.line;
-    const auto call = read_logged_call(std::string_view(text).substr(start, end - start));
+    const auto call = read_logged_call(take_line(rest));
     if (!call) continue;
     has_calls = true;
     const Calls calls{call->count, where};
@@ -109,12 +110,8 @@ std::string operation_from(const std::string& output, const std::string& operati
   namespace fs = std::filesystem;
   if (!looks_like_path(operation)) return operation;
   const fs::path folder = fs::absolute(output).lexically_normal().parent_path();
-  std::string quoted = "'./";
-  for (const char c :
-       fs::absolute(operation).lexically_normal().lexically_relative(folder).string()) {
-    quoted.append(c == '\'' ? 2 : 1, c);
-  }
-  return quoted + "'";
+  const std::string path = fs::absolute(operation).lexically_normal().lexically_relative(folder);
+  return "'./" + boost::replace_all_copy(path, "'", "''") + "'";
 }
 
 std::string problem_lines(const std::vector<Shape>& shapes, double all_seconds) {

@@ -29,8 +29,7 @@ void preflight(const Campaign& campaign, DeviceSession& session) {
                 operation.caveat.empty() ? "reference" : "default variant");
   for (const Family* family : campaign.families) {
     const Space space = list_space(*family, first, campaign.pinned);
-    if (space.configs.empty()) continue;
-    instantiate(family->program, Variant{family, space.configs[0]}.values(), first);
+    if (!space.configs.empty()) Variant{family, space.configs[0]}.instance(first);
   }
 }
 
@@ -38,19 +37,14 @@ void preflight(const Campaign& campaign, DeviceSession& session) {
 // one with no winner has 0.
 std::function<std::int64_t(const Assignment&)> times_of_wins(const db::Connection& database,
                                                              const Campaign& campaign) {
-  std::multimap<std::string, std::pair<db::DeviceModel, std::int64_t>> by_key;
+  std::map<std::pair<db::DeviceModel, std::string>, std::int64_t> ids;
   for (const db::Shipped& each : db::shipped(database, campaign.operation->name())) {
     if (!each.is_winner() || !campaign.is_ranked_like(each.conditions)) continue;
-    by_key.emplace(each.trial.problem.key, std::pair(each.conditions.device, each.id));
+    ids[{each.conditions.device, each.trial.problem.key}] = each.id;
   }
   std::vector<std::string> keys;
   for (std::size_t i = 0; i < campaign.problems.size(); ++i) keys.push_back(campaign.key(i));
-  return [by_key = std::move(by_key), keys = std::move(keys)](const Assignment& assignment) {
-    for (auto [win, end] = by_key.equal_range(keys[assignment.problem]); win != end; ++win) {
-      if (win->second.first == assignment.model) return win->second.second;
-    }
-    return std::int64_t{0};
-  };
+  return [=](const Assignment& each) mutable { return ids[{each.model, keys[each.problem]}]; };
 }
 
 }  // namespace

@@ -58,9 +58,9 @@ Standings standings(const db::Connection& database, const db::Shipped& winner,
   for (const auto& [conditions, trial] : db::trials(database, winner.trial.problem)) {
     const bool comparable = conditions.device == now.device && conditions.timing == now.timing &&
                             conditions.compiler == now.compiler;
-    const std::pair variant(trial.source_hash, trial.parameters);
-    if (!trial.ms || !comparable || refuted.contains(variant) || !is_wanted(trial)) continue;
-    const auto [place, fresh] = places.try_emplace(variant, trials.size());
+    if (!trial.ms || !comparable || refuted.contains(trial.identity()) || !is_wanted(trial))
+      continue;
+    const auto [place, fresh] = places.try_emplace(trial.identity(), trials.size());
     if (fresh) trials.emplace_back();
     trials[place->second] = trial;
   }

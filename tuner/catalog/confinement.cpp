@@ -21,11 +21,6 @@ constexpr double overflow_ratio = 1e3;
 // In bytes: the widest load of one thread, and what malloc gives.
 constexpr Integer pointer_alignment = 16;
 
-bool is_default(const runtime::Field& field, const Scope& problem) {
-  return runtime::arithmetic::equal(problem.at(field.name),
-                                    runtime::evaluate(*field.fallback, problem));
-}
-
 // Never more than half way, by ratio.
 Node size_guard(const std::string& name, double passed, double failed) {
   const double bound =

@@ -74,7 +74,7 @@ void check_output(const std::string& path, const db::Connection& database) {
 }
 
 void check_new_output(const std::string& path) {
-  if (std::error_code absent; !is_stream(path) && fs::exists(path, absent)) refuse(path);
+  if (is_there(path) && !is_stream(path)) refuse(path);
 }
 
 }  // namespace tilesmith

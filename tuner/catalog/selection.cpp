@@ -7,14 +7,11 @@
 #include "db/schema.hpp"
 #include "generator/manifest/operation.hpp"
 #include "runtime/notation.hpp"
+#include "support/lists.hpp"
 #include "tuner/backend/backend.hpp"
 #include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
-
-int timing_rank(const std::string& timing) {
-  return static_cast<int>(std::ranges::find(timing_names, timing) - timing_names.begin());
-}
 
 Selection::Selection(const std::string& path, const std::vector<std::string>& fields,
                      const std::string& device, std::string timing)
@@ -41,14 +38,12 @@ std::vector<db::Problem> Selection::problems(const std::string& operation) const
   const std::string name = stored_operation(database, operation);
   const Signature signature = stored_signature(database, name);
   const Scope fields = read_fields(signature, settings);
-  std::vector<db::Problem> all = db::problems(database, name);
-  std::erase_if(all, [&](const auto& each) {
+  return filtered(db::problems(database, name), [&](const auto& each) {
     // A key from an earlier signature matches only if there are no fields.
     const std::optional<Scope> problem = try_problem_from_key(signature, each.key);
     const bool has_fields = fields.empty() || (problem && matches(*problem, fields));
-    return !has_fields || (campaign && !campaign->problems.contains(each.key));
+    return has_fields && (!campaign || campaign->problems.contains(each.key));
   });
-  return all;
 }
 
 void Selection::for_each_trial(const std::vector<db::Problem>& problems,

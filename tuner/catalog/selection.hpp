@@ -12,8 +12,6 @@
 
 namespace tilesmith {
 
-int timing_rank(const std::string& timing);
-
 // An open database, and which of its results are wanted. An empty member admits all.
 struct Selection {
   // `device` may name one card, but selects all of its back end. `fields` are NAME=VALUE.

@@ -3,9 +3,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "tuner/cli/command.hpp"
 
 namespace tilesmith {
@@ -95,9 +95,9 @@ template <class Number>
 Command& Command::number(const char* flag, Number& value, Number least, Number most,
                          const char* help) {
   return option(flag, "N", help, [=, &value](const std::string& digits) {
-    const char* end = digits.data() + digits.size();
-    const auto parsed = std::from_chars(digits.data(), end, value);
-    if (parsed.ec == std::errc() && parsed.ptr == end && least <= value && value <= most) return;
+    const std::optional<Number> given = number_in<Number>(digits);
+    value = given.value_or(value);
+    if (given && least <= value && value <= most) return;
     throw InputError(
         {flag}, fmt::format("expected a number from {} to {}, found '{}'", least, most, digits));
   });

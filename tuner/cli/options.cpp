@@ -54,7 +54,7 @@ void CampaignOptions::add_compiling(Command& command) {
 }
 
 void CampaignOptions::add_measuring(Command& command) {
-  add_key(command, "--timing", "timing", timing_choices(),
+  add_key(command, "--timing", "timing", timing_choices,
           "What a timed call follows (after_writer)");
   add_key(command, "--timeout", "timeout", "TIME",
           "The longest that one call may take (scales with the problem)");

@@ -5,11 +5,15 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
+
 #include "tuner/campaign/campaign.hpp"
 #include "tuner/cli/command.hpp"
 #include "tuner/cli/output.hpp"
 
 namespace tilesmith {
+
+inline const std::string timing_choices = fmt::to_string(fmt::join(timing_names, "|"));
 
 // Adds --format as the last option, and parses.
 Format parse_with_format(Command& command);

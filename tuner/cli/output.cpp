@@ -10,7 +10,7 @@
 
 #include "support/files.hpp"
 #include "support/lists.hpp"
-#include "support/printable.hpp"
+#include "support/text.hpp"
 
 namespace tilesmith {
 namespace {

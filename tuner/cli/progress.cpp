@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-#include "support/printable.hpp"
+#include "support/text.hpp"
 #include "support/units.hpp"
 #include "tuner/cli/signals.hpp"
 

@@ -12,7 +12,7 @@
 #include "generator/manifest/problem.hpp"
 #include "generator/manifest/symbol_table.hpp"
 #include "support/lists.hpp"
-#include "support/printable.hpp"
+#include "support/text.hpp"
 
 namespace tilesmith {
 namespace {
@@ -120,11 +120,6 @@ Row& Row::detail(std::string column, std::optional<Value> value) {
   if (std::ranges::find(cells, column, &Cell::column) == cells.end())
     cells.push_back({std::move(column), std::move(value), true});
   return *this;
-}
-
-Row& Row::show_if(bool shown, std::string column, std::optional<Value> value) {
-  if (shown) return show(std::move(column), std::move(value));
-  return detail(std::move(column), std::move(value));
 }
 
 Row& Row::details(const std::string& key) {

@@ -31,7 +31,9 @@ class Row {
   Row& detail(std::string column, std::optional<Value> value);
 
   // One or the other.
-  Row& show_if(bool shown, std::string column, std::optional<Value> value);
+  Row& show_if(bool shown, const std::string& column, const std::optional<Value>& value) {
+    return shown ? show(column, value) : detail(column, value);
+  }
 
   // A detail for each name=value of a problem's key or a variant's parameters.
   Row& details(const std::string& key);

@@ -73,10 +73,7 @@ std::optional<Compilation> CompileCache::find(const std::string& key) const {
   }
 }
 
-bool CompileCache::contains(const std::string& key) const {
-  std::error_code ignored;
-  return std::filesystem::exists(entry(key), ignored);
-}
+bool CompileCache::contains(const std::string& key) const { return is_there(entry(key)); }
 
 bool CompileCache::store(const std::string& key, const Compilation& compilation) {
   const std::string payload = pack(compilation);

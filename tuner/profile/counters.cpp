@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 
 #include "support/csv.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/subprocess.hpp"
+#include "support/text.hpp"
 #include "tuner/profile/profile.hpp"
 
 namespace tilesmith {
@@ -41,10 +41,8 @@ constexpr std::array<Counter, 11> counters{{
 // Nothing for "n/a", which stands for a counter that the card lacks.
 std::optional<double> scaled(std::string text, double scale) {
   std::erase(text, ',');
-  double value = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc())
-    return std::nullopt;
-  return value * scale;
+  const std::optional<double> value = number_in<double>(text);
+  return value ? std::optional(*value * scale) : std::nullopt;
 }
 
 // Among lines of other kinds there is a heading, a line of units, and a line for each launch.

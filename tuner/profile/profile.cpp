@@ -129,7 +129,7 @@ bool profile(const CampaignRequest& request, int calls, Reporter& reporter,
   const std::unique_ptr<KernelStore> stored = store_to_profile(request, campaign);
   const Operation& operation = *campaign.operation;
   const MeasureSettings& settings = campaign.measure;
-  if (stored != nullptr) stored_operation(stored->database, operation.name());
+  if (stored) stored_operation(stored->database, operation.name());
   ProfiledRun profiled(settings);
   if (profiled.ranges.push == nullptr) {
     reporter.warn(
@@ -148,11 +148,9 @@ bool profile(const CampaignRequest& request, int calls, Reporter& reporter,
             fmt::format("{}: running {} ({})", key, kernel.entry.trial.variant(), kernel.match));
         executable = kernel.executable;
       } else {
-        const BuildContext context{&operation.signature, problem, device.target(),
-                                   settings.max_workspace, settings.deterministic};
+        const BuildContext context = campaign.context(problem, device.target());
         const Variant variant = named_variant(campaign, context);
-        executable = profiled.build(instantiate(variant.family->program, variant.values(), context),
-                                    variant.name());
+        executable = profiled.build(variant.instance(context), variant.name());
         reporter.note(fmt::format("{}: running {}", key, variant.name()));
       }
       profiled.run(executable, operation, problem, calls, stop);

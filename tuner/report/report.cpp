@@ -101,8 +101,8 @@ class Results {
     for (const auto& [conditions, trial] : trials) {
       const bool superseded =
           trial.source_hash != latest_hash[trial.family] || conditions.compiler != latest.compiler;
-      const bool wrong_elsewhere = trial.outcome == db::Outcome::ok &&
-                                   refuted.contains({trial.source_hash, trial.parameters});
+      const bool wrong_elsewhere =
+          trial.outcome == db::Outcome::ok && refuted.contains(trial.identity());
       const db::Resources& resources = trial.resources;
       rows.push_back({text(trial.family), text(trial.parameters), text(db::name(trial.stage)),
                       text(db::name(trial.outcome)), text(trial.reason),

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "support/lists.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
@@ -60,12 +61,6 @@ class CandidatePool {
  private:
   static constexpr std::size_t sample_size = 600;
   static constexpr std::size_t neighbourhood_size = 150;
-
-  static std::vector<std::size_t> distinct(std::vector<std::size_t> points) {
-    std::ranges::sort(points);
-    points.erase(std::unique(points.begin(), points.end()), points.end());
-    return points;
-  }
 
   // Those that differ in one parameter, then in two: constraints often tie a pair together.
   const std::vector<std::size_t>& neighbours(std::size_t centre) {

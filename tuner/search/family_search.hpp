@@ -25,9 +25,8 @@ class FamilySearch {
         candidates_(space, points),
         model_(features_of(space, points)),
         history_model_(model_) {
-    std::vector<Observation> history = prior.history;
-    std::erase_if(history,
-                  [&](const Observation& each) { return !candidates_.contains(each.point); });
+    std::vector<Observation> history = filtered(
+        prior.history, [&](const Observation& each) { return candidates_.contains(each.point); });
     if (history.size() < least_results) return;
     for (const auto& [point, score] : ranked(std::move(history), most_results)) {
       history_.sites.push_back({&space.points[point].config});
@@ -76,8 +75,7 @@ class FamilySearch {
   // Compiled neighbours of the best results. They do not count against the family's share.
   std::vector<std::size_t> propose_compiled(std::size_t count, const SharedEffects& shared) {
     if (!is_compiled_ || !progress().best_ms) return {};
-    std::vector<std::size_t> points = candidates_.near(leaders());
-    std::erase_if(points, std::not_fn(std::cref(is_compiled_)));
+    std::vector<std::size_t> points = filtered(candidates_.near(leaders()), is_compiled_);
     if (points.size() > count && results_.size() >= least_results) {
       points = choose(points, count, shared);
     }

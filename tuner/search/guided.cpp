@@ -19,9 +19,7 @@ constexpr std::size_t largest_batch = 32;  // A larger one is chosen from severa
 std::deque<std::size_t> initial_points(const SearchSpace& space, const SearchPrior& prior) {
   std::deque<std::size_t> points(prior.hints.begin(), prior.hints.end());
   points.resize(std::min(points.size(), initial_point_count));
-  std::vector<Observation> passed = prior.history;
-  std::erase_if(passed, [](const Observation& each) { return !each.ms; });
-  for (const Ranked& each : ranked(std::move(passed))) {
+  for (const Ranked& each : ranked(filtered(prior.history, &Observation::ms))) {
     if (points.size() == initial_point_count) break;
     const auto is_alike = [&](std::size_t other) {
       const SearchSpace::Point& a = space.points[each.point];

@@ -3,25 +3,16 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <charconv>
-#include <cmath>
 #include <map>
 #include <utility>
 
 #include "support/csv.hpp"
 #include "support/lists.hpp"
+#include "support/text.hpp"
 #include "tuner/search/replay.hpp"
 
 namespace tilesmith {
 namespace {
-
-std::optional<double> to_number(const std::string& text) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) return std::nullopt;
-  return number;
-}
 
 std::size_t time_column(const CsvRow& header) {
   std::vector<std::string> names = header.cells;
@@ -43,7 +34,7 @@ std::size_t time_column(const CsvRow& header) {
 }
 
 std::optional<double> read_time(const std::string& text, const Location& where) {
-  const std::optional<double> ms = to_number(text);
+  const std::optional<double> ms = number_in<double>(text);
   if (text.empty() || (ms && *ms > 0)) return ms;
   throw InputError(where, fmt::format("time_ms must be a positive number, or empty for a failure; "
                                       "found '{:.80}'",
@@ -56,7 +47,7 @@ using Indices = std::map<Value, std::uint16_t>;  // Of a parameter's values.
 std::uint16_t read_value_index(const std::string& text, Parameter& parameter, Indices& indices,
                                const Location& where) {
   if (text.empty()) throw InputError(where, fmt::format("{} has no value", parameter.name));
-  const std::optional<double> number = to_number(text);
+  const std::optional<double> number = number_in<double>(text);
   const auto [entry, is_new] =
       indices.emplace(number ? Value(*number) : Value(text), indices.size());
   if (!is_new) return entry->second;

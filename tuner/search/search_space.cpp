@@ -4,6 +4,7 @@
 #include <random>
 
 #include "generator/space/space.hpp"
+#include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
@@ -11,14 +12,12 @@ namespace {
 constexpr int mutants_per_leader = 500;
 constexpr int changes_per_mutant = 3;
 
-auto rank(const SearchSpace::Point& point) { return std::tie(point.family, point.config); }
-
 }  // namespace
 
 std::optional<std::size_t> SearchSpace::find(const Variant& variant) const {
   const auto family = std::ranges::find(origins, variant.family) - origins.begin();
   const Point wanted{static_cast<std::size_t>(family), variant.config};
-  const auto found = std::ranges::lower_bound(points, rank(wanted), {}, rank);
+  const auto found = std::ranges::lower_bound(points, wanted);
   if (found == points.end() || *found != wanted) return std::nullopt;
   return found - points.begin();
 }
@@ -35,8 +34,7 @@ void SearchSpace::include(const std::vector<Variant>& variants, const BuildConte
       points.push_back({family, std::move(config)});
     }
   }
-  std::ranges::sort(points, {}, rank);
-  points.erase(std::unique(points.begin(), points.end()), points.end());
+  points = distinct(std::move(points));
 }
 
 SearchSpace search_space(const std::vector<const Family*>& families, const BuildContext& context,

@@ -14,7 +14,7 @@ struct SearchSpace {
     std::size_t family = 0;
     Configuration config;
 
-    bool operator==(const Point&) const = default;
+    auto operator<=>(const Point&) const = default;
   };
 
   std::vector<std::vector<Parameter>> families;

@@ -14,11 +14,6 @@ namespace {
 constexpr std::size_t most_listed = 1'000'000;
 constexpr const char* default_architecture = "sm_90a";
 
-BuildContext context_of(const Campaign& campaign, std::size_t problem, const Target& target) {
-  return {&campaign.operation->signature, campaign.problems[problem], target,
-          campaign.measure.max_workspace, campaign.measure.deterministic};
-}
-
 std::vector<Variant> sample_variants(const Campaign& campaign, const BuildContext& context,
                                      std::size_t count) {
   const SearchSpace space =
@@ -38,7 +33,7 @@ std::vector<ListedDevice> list_devices(Reporter& reporter) {
   for (const Backend& backend : backends()) {
     for (int index = 0; index < std::max(backend.count_devices(), least); ++index) {
       try {
-        const DeviceName name{std::string(backend.name), index};
+        const DeviceName name{backend.name, index};
         const DeviceInfo info = Worker(name, [] {}).info();
         devices.push_back({name, info, installed_compiler(name.backend, reporter)});
       } catch (const runtime::Unavailable& error) {
@@ -66,7 +61,7 @@ VariantList list_variants(const Campaign& campaign, const Target& target, bool c
                           Reporter& reporter) {
   VariantList list;
   for (std::size_t problem = 0; problem < campaign.problems.size(); ++problem) {
-    const BuildContext context = context_of(campaign, problem, target);
+    const BuildContext context = campaign.context(campaign.problems[problem], target);
     for (const Family* family : campaign.families) {
       const Space space = list_space(*family, context, campaign.pinned);
       list.count += space.estimated_size.value_or(space.configs.size());
@@ -101,26 +96,26 @@ std::vector<CompiledVariant> compile_sample(const Campaign& campaign, const Targ
   }
   std::vector<std::pair<ListedVariant, Build>> builds;
   for (std::size_t problem = 0; problem < campaign.problems.size(); ++problem) {
-    const BuildContext context = context_of(campaign, problem, target);
+    const BuildContext context = campaign.context(campaign.problems[problem], target);
     for (const Variant& variant : sample_variants(campaign, context, count)) {
-      builds.emplace_back(
-          ListedVariant{problem, variant},
-          start_build(*compilers, instantiate(variant.family->program, variant.values(), context)));
+      builds.emplace_back(ListedVariant{problem, variant},
+                          start_build(*compilers, variant.instance(context)));
     }
   }
   std::vector<CompiledVariant> results;
   for (const auto& [listed, build] : builds) {
     const std::string& log = await(build.compilation, [&] { throw_if_stopped(stop); }).log;
-    results.push_back({listed, inspect(build, context_of(campaign, listed.problem, target)), log});
+    const BuildContext context = campaign.context(campaign.problems[listed.problem], target);
+    results.push_back({listed, inspect(build, context), log});
   }
   return results;
 }
 
 std::string sample_source(const Campaign& campaign, const Target& target) {
-  const BuildContext context = context_of(campaign, 0, target);
+  const BuildContext context = campaign.context(campaign.problems[0], target);
   const Variant variant = sample_variants(campaign, context, 1).at(0);
   return fmt::format("// {}, written by `tilesmith compile`.\n{}", variant.name(),
-                     instantiate(variant.family->program, variant.values(), context).source.text);
+                     variant.source(context).text);
 }
 
 }  // namespace tilesmith

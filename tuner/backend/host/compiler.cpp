@@ -27,13 +27,6 @@ ToolOutput run_compiler(const std::string& arguments) {
   return run_tool("${CXX:-c++} " + arguments);
 }
 
-// Messages name a kernel by this.
-std::string as_identifier(std::string kernel) {
-  std::ranges::replace_if(
-      kernel, [](unsigned char each) { return std::isalnum(each) == 0; }, '_');
-  return kernel;
-}
-
 class HostCompiler final : public Compiler {
  public:
   // With the flags in $CXX, which decide a binary as much as the release does.
@@ -57,7 +50,7 @@ class HostCompiler final : public Compiler {
     std::map<std::string, std::string> symbols;
     for (const std::string& kernel : source.kernels) {
       const auto [name, parameters] = demangle(kernel);
-      if (!is_name(kernel)) symbols.emplace(kernel, as_identifier(kernel));
+      if (!is_name(kernel)) symbols.emplace(kernel, as_identifier(kernel));  // For messages.
       text += fmt::format(
           "extern \"C\" [[gnu::visibility(\"default\")]] const char* tilesmith_launch_{}(\n"
           "    const tilesmith::runtime::host::LaunchRequest* request) {{\n"

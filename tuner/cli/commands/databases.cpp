@@ -1,10 +1,11 @@
 // The commands that work on databases, and need no device.
 #include <fmt/format.h>
+#include <boost/algorithm/string/trim.hpp>
 
 #include <map>
-#include <sstream>
 
 #include "support/lists.hpp"
+#include "support/text.hpp"
 #include "tuner/catalog/confinement.hpp"
 #include "tuner/catalog/export.hpp"
 #include "tuner/catalog/overwrite.hpp"
@@ -119,15 +120,12 @@ int trials_command(Command& command) {
       .choice("--stage", stage, {db::stage_names.begin(), db::stage_names.end()},
               "Only trials of this stage")
       .option("--columns", "A,B,...", "Only these, of all that CSV has",
-              [&](const std::string& text) {
-                std::istringstream list(text + ",");
-                for (std::string name; std::getline(list >> std::ws, name, ',');)
-                  columns.push_back(name);
-              })
+              [&](const std::string& text) { columns = split_at(text, ','); })
       .choice("--format", format, {"table", "json", "csv", "t4"},
               "How to print the results (table)")
       .parse();
 
+  for (std::string& column : columns) boost::trim_left(column);
   const bool t4 = format == "t4";
   if (t4 && !columns.empty()) throw InputError({"--columns"}, "T4 has no columns");
   if (t4 && !stage.empty()) throw InputError({"--stage"}, "T4 has no stages");

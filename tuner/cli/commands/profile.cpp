@@ -20,7 +20,7 @@ int profile_command(Command& command) {
   command.flag("--counters", counters, "Call ncu, and show occupancy and throughputs")
       .number("--calls", calls, 0, 1'000'000, "After one to warm up (10; with --counters, 1)");
   given.add_families(command);
-  given.add_key(command, "--timing", "timing", timing_choices(),
+  given.add_key(command, "--timing", "timing", timing_choices,
                 "Whether inputs are in the cache at each call: only if warm");
   given.add_device_and_database(command);
   const Format format = parse_with_format(command);

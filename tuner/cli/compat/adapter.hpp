@@ -3,11 +3,10 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-#include <cmath>
 #include <string>
 #include <vector>
 
+#include "support/text.hpp"
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
 
@@ -41,10 +40,7 @@ struct AdapterOptions : CampaignOptions {
 // The other tools take plain numbers, not expressions.
 template <class Number>
 Number plain_number(const std::string& name, const std::string& text) {
-  Number value{};
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, value);
-  if (parsed.ec == std::errc() && parsed.ptr == end && std::isfinite(value)) return value;
+  if (const std::optional<Number> value = number_in<Number>(text)) return *value;
   throw InputError({name}, fmt::format("expected a number, found '{}'", text));
 }
 

@@ -7,6 +7,7 @@
 
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
+#include "support/text.hpp"
 #include "tuner/cli/slurm/folder.hpp"
 
 namespace tilesmith::slurm {
@@ -35,8 +36,7 @@ void Folder::submit() const {
 // "ID" or "ID;CLUSTER", after whatever a site's wrapper prints.
 ArrayJob Folder::job() const {
   ArrayJob job;
-  std::istringstream lines(try_read_file(job_file()).value_or(""));
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : split_at(try_read_file(job_file()).value_or(""), '\n')) {
     const std::string id = line.substr(0, line.find(';'));
     if (id.empty() || id.find_first_not_of("0123456789") != std::string::npos) continue;
     job = {id, line.substr(std::min(id.size() + 1, line.size()))};
@@ -62,8 +62,7 @@ TaskStates task_states(const ArrayJob& job) {
     throw JobError(fmt::format("cannot ask Slurm about job {}: {}", job.id, output.text));
   }
   TaskStates states;
-  std::istringstream lines(output.text);
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : split_at(output.text, '\n')) {
     std::istringstream words(line);
     std::string mark, index;
     TaskState state;
