@@ -7,7 +7,6 @@
 #include <optional>
 #include <set>
 #include <sstream>
-#include <vector>
 
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/cpp_text.hpp"

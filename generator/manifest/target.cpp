@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "generator/manifest/symbol_table.hpp"
 #include "runtime/choice.hpp"

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "include/tilesmith/tilesmith.hpp"
-#include "support/environment.hpp"
 #include "support/lists.hpp"
 #include "tuner/campaign/tune.hpp"
 #include "tuner/catalog/export.hpp"

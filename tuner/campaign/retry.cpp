@@ -1,7 +1,6 @@
 // Gives variants that failed another chance.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 

@@ -6,10 +6,8 @@
 #include <map>
 #include <set>
 
-#include "generator/export/header.hpp"
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/cpp_text.hpp"
-#include "runtime/shared_library.hpp"
 #include "tuner/backend/backend.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/catalog/confinement.hpp"

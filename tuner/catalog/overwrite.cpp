@@ -1,7 +1,5 @@
 #include "tuner/catalog/overwrite.hpp"
 
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <set>
 

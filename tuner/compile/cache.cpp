@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <ctime>
 
-#include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/units.hpp"
 #include "tuner/backend/wire.hpp"

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <boost/algorithm/string/trim.hpp>
 
-#include <map>
-
 #include "support/lists.hpp"
 #include "support/text.hpp"
 #include "tuner/catalog/confinement.hpp"

@@ -1,10 +1,5 @@
 #include "tuner/profile/profile.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <filesystem>
-
 #include "tuner/cli/options.hpp"
 
 namespace tilesmith {

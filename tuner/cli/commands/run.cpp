@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "generator/t1/t1.hpp"
-#include "support/units.hpp"
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
 #include "tuner/cli/signals.hpp"

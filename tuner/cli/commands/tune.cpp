@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "support/lists.hpp"
 #include "tuner/campaign/tune.hpp"
 #include "tuner/cli/options.hpp"
 #include "tuner/cli/progress.hpp"
