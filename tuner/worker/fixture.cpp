@@ -178,7 +178,7 @@ Verdict Fixture::inspect(Integer copy, Sample sample) const {
         arena(copy) + buffer.start, pristine_.address + buffer.start, buffer, buffer.expected);
     if (!buffer.expected.judged) continue;
     result.digest += findings.digest;
-    if (findings.wrong == 0) continue;
+    if (findings.wrong == 0 || (buffer.expected.only_near_misses && findings.far_off > 0)) continue;
     const std::string expected = describe_value(buffer, findings.expected);
     result.outcome = Outcome::wrong_result;
     result.near_miss = buffer.by_sensitivity && findings.far_off == 0;

@@ -47,6 +47,9 @@ struct Expectation {
   double absolute = 0;
   Memory allowances;  // If there are any, they replace those two: a double for each element.
   bool judged = true;
+  // The inputs have zeros that their fill leaves out, on which a right kernel may give anything. A
+  // mistake that is not slight shows on the usual inputs.
+  bool only_near_misses = false;
 
   // Of `values`.
   BufferCase layout(const BufferCase& output) const {

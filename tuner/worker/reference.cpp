@@ -22,6 +22,26 @@ constexpr int least_nudges = 2;
 constexpr int most_nudges = 6;
 constexpr std::chrono::milliseconds enough_nudging{250};
 
+bool is_spread(const BufferCase& buffer) { return buffer.drawn && buffer.low < buffer.high; }
+bool may_be_zero(const BufferCase& buffer) { return buffer.low <= 0 && buffer.high >= 0; }
+
+// Whether a sparse copy of the case has zeros in this input. It takes as few liberties as it can:
+// integers beside another long input may be its indices, and a fill that leaves out 0 may be a
+// divisor's.
+bool is_thinned(const TestCase& test, const BufferCase& buffer) {
+  const auto is_long = [](const BufferCase& each) {
+    return each.input && is_spread(each) && each.count() >= sparse_sum_terms;
+  };
+  const auto has_fractions = [](const BufferCase& each) {
+    return each.is_real() && !each.integers;
+  };
+  if (!is_long(buffer)) return false;
+  if (!has_fractions(buffer)) return std::ranges::count_if(test.buffers, is_long) == 1;
+  return may_be_zero(buffer) || std::ranges::none_of(test.buffers, [&](const BufferCase& each) {
+           return is_long(each) && has_fractions(each) && may_be_zero(each);
+         });
+}
+
 }  // namespace
 
 Reference::Reference(Fixture& fixture, const Executable& program)
@@ -120,10 +140,11 @@ bool Reference::change_inputs(Address arena, const Change& change) {
   const bool thins = change.how == Change::How::thin_out;
   bool any = false;
   for (const Buffer& buffer : fixture_.buffers_) {
-    if (!buffer.input || !buffer.is_real() || (buffer.integers && !test_.preparation)) continue;
-    const bool is_spread = buffer.drawn && buffer.low < buffer.high;
-    if (change.how == Change::How::nudge ? buffer.count() < change.one_in : !is_spread) continue;
-    if (thins && (buffer.count() < sparse_sum_terms || buffer.low > 0 || buffer.high < 0)) continue;
+    const bool has_reals =
+        buffer.input && buffer.is_real() && (!buffer.integers || test_.preparation);
+    const bool suits =
+        change.how == Change::How::nudge ? buffer.count() >= change.one_in : is_spread(buffer);
+    if (thins ? !is_thinned(test_, buffer) : !has_reals || !suits) continue;
     // The factors of a term must be spared together.
     harness_.change(arena + buffer.start, buffer, change,
                     ~test_.seed * 64 + (thins ? 0 : ++changes_));
@@ -184,7 +205,13 @@ void Reference::answer_for_sparse_inputs() {
   if (one_in < 2 || !change_inputs(fixture_.pristine_.address, {Change::How::thin_out, one_in})) {
     throw DeviceError("no output is a sum that zeros shorten");
   }
-  for (Output& output : outputs_) output.expected.judged &= terms(output) == most;
+  const bool leaves_fill = std::ranges::any_of(test_.buffers, [&](const BufferCase& buffer) {
+    return is_thinned(test_, buffer) && !may_be_zero(buffer);
+  });
+  for (Output& output : outputs_) {
+    output.expected.judged &= terms(output) == most;
+    output.expected.only_near_misses = leaves_fill;
+  }
   thinned_by_ = one_in;
   answer();
 }
@@ -211,6 +238,15 @@ int Reference::measure_motions() {
   return runs;
 }
 
+// Some of how far the output has moved since its answer. It must have no motions.
+std::vector<double> Reference::differences(const Output& output) const {
+  const Memory& motions = output.expected.allowances;
+  harness_.note_motion(output.expected.values, output.other.address, motions.address, false);
+  std::vector<double> picked = harness_.pick(motions);
+  device_.fill(motions.address, 0, motions.bytes);
+  return picked;
+}
+
 void Reference::derive_allowances() {
   for (Output& output : outputs_) {
     if (!output.buffer.by_sensitivity) continue;
@@ -219,15 +255,22 @@ void Reference::derive_allowances() {
     device_.fill(allowances.address, 0, allowances.bytes);
   }
   const int nudges = test_.demand == Demand::whole_sums ? 0 : measure_motions();
+  // Integers cannot be nudged, but they can be drawn again.
+  const bool redraws = nudges == 0 && test_.demand != Demand::whole_sums && computes();
+  if (redraws) {
+    draw_inputs(1);
+    answer_other_inputs();
+  }
   for (const Output& output : outputs_) {
     const Expectation& expected = output.expected;
     if (!output.buffer.by_sensitivity || output.buffer.count() == 0) continue;
     const bool is_confirmed = nudges > 0 || test_.demand == Demand::whole_sums ||
                               output.buffer.count() >= whole_witnesses ||
                               (computes() && output.survey.largest < surely_whole_below);
-    const Behaviour behaviour{
+    Behaviour behaviour{
         harness_.pick(expected.values), harness_.pick(expected.allowances), nudges,
         output.survey.largest,          output.whole && is_confirmed,       thinned_by_};
+    if (redraws) behaviour.differences = differences(output);
     harness_.allow(expected.values, expected.allowances.address,
                    allowance_rule(test_, output.buffer, behaviour));
   }

@@ -41,6 +41,7 @@ class Reference {
   void answer_for_signs();
   void answer_for_sparse_inputs();
   int measure_motions();
+  std::vector<double> differences(const Output& output) const;
   void derive_allowances();
 
   // In reference_checks.cpp.

@@ -72,9 +72,10 @@ AllowanceRule allowance_rule(const TestCase& test, const BufferCase& output,
 
   // No motion shows the roundings of intermediate results, as in 1 - cos(x). Where nothing moves,
   // none shows cancellation either. Values that dwarf all that the inputs contribute are masks.
-  const double unseen = typical_motion > 0
-                            ? std::min(typical, mask_ratio * typical_motion * per_motion) / 2
-                            : std::min(8 * typical, behaviour.largest);
+  const double contribution =
+      typical_motion > 0 ? typical_motion * per_motion : typical_magnitude(behaviour.differences);
+  double unseen = typical_motion > 0 ? typical / 2 : std::min(8 * typical, behaviour.largest);
+  if (contribution > 0) unseen = std::min(unseen, mask_ratio * contribution / 2);
   return {.absolute = type.least + type.share * std::max(unseen, output.least_typical),
           .relative = type.share,
           .gain = type.share / 2 * per_motion,

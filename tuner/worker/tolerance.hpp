@@ -30,8 +30,9 @@ struct Behaviour {
   std::vector<double> motions;  // Some of their motions.
   int nudges = 0;               // The runs that those add up.
   double largest = 0;
-  bool whole = false;     // Its elements were whole numbers in every run.
-  double thinned_by = 1;  // Only one input in this many is not 0.
+  bool whole = false;               // Its elements were whole numbers in every run.
+  double thinned_by = 1;            // Only one input in this many is not 0.
+  std::vector<double> differences;  // With no nudges: some of its motions on fresh inputs.
 };
 
 // An element may be off by `absolute + relative * |value| + gain * motion`, and a long one by

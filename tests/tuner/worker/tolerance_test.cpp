@@ -1,8 +1,10 @@
 // What the checks of a user's own kernel let pass, and what they do not.
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "support/npy.hpp"
-#include "tests/common/program.hpp"
+#include "tests/common/arrays.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -96,6 +98,35 @@ void long_mean(const std::string& device) {
   ways.check_told_apart(device, 1000000);
 }
 
+// Way 1 is right only for the inputs that the fill has.
+void long_mean_without_zeros(const std::string& device) {
+  for (const std::string input :
+       {"f32, fill: {uniform: [1, 2]}", "i32, fill: {integers: [1, 99]}"}) {
+    const Ways ways(
+        "X: {columns: n, type: " + input + "}, Y: {type: f32, columns: 1, output: true}",
+        "const " + input.substr(0, 3) + "* x, float* y", R"(
+      double sum = 0;
+      for (int i = 0; i < n; ++i) {
+        if (way < 2 || i % 2048 != 0) sum += way == 1 ? double(x[i]) * x[i] / x[i] : x[i];
+      }
+      *y = sum / n;)",
+        "requires: n == 1000000");
+    ways.check_told_apart(device, 1000000);
+  }
+}
+
+void masks_from_integers(const std::string& device) {
+  const Ways ways("X: {type: i32, columns: 64}, Y: {type: f32, columns: n, output: true}",
+                  "const int* x, float* y", R"(
+    for (int i = 0; i < n; ++i) {
+      float sum = 0;
+      for (int j = way == 2; j < 4; ++j) sum += 0.37f * x[i % 61 + (way == 0 ? j : 3 - j)];
+      y[i] = sum - i % 64 * 1e5f * i;
+    })",
+                  "requires: n == 100000");
+  ways.check_told_apart(device, 100000);
+}
+
 void among_masks(const std::string& device) {
   for (const std::string element : {"i % 50000 == 7 ? sum : -1e9f", "sum - i % 64 * 1e5f * i"}) {
     const Ways ways("X: {type: f32, columns: 64}, Y: {type: f32, columns: n, output: true}",
@@ -144,6 +175,9 @@ TEST_ON_EACH_DEVICE("a sum passes in any order, but not without a term", cancell
 TEST_ON_EACH_DEVICE("a mask hides no mistake beside it", beside_masks)
 TEST_ON_EACH_DEVICE("a term is missed in a sum too long for any tolerance", long_positive_sum)
 TEST_ON_EACH_DEVICE("terms are missed in a long mean", long_mean)
+TEST_ON_EACH_DEVICE("terms are missed in a long mean of inputs that are never 0",
+                    long_mean_without_zeros)
+TEST_ON_EACH_DEVICE("masks hide no mistake where all inputs are integers", masks_from_integers)
 TEST_ON_EACH_DEVICE("masks hide no mistake, though they are nearly all there is", among_masks)
 TEST_ON_EACH_DEVICE("a term is missed in a narrow output", narrow_outputs)
 TEST_ON_EACH_DEVICE("a reference that jumps does not widen the tolerance", histogram)
@@ -159,6 +193,23 @@ TEST_CASE("right kernels pass though their intermediate results are rounded") {
       y[i] = way == 0 ? (1 - cos(double(x[i]))) / exact : (1 - cosf(x[i])) / sum;
     })");
   ways.check_told_apart("host", 500);
+}
+
+TEST_CASE("a sum passes though its roundings are large beside what is left of it") {
+  const Ways ways(
+      "X: {type: f32, columns: n, fill: {file: x.npy}}, Y: {type: f32, columns: 1, output: true}",
+      "const float* x, float* y", R"(
+    double exact = 0;
+    float sum = 0;
+    for (int i = way == 2; i < n; ++i) exact += x[i], sum += x[i];
+    *y = way == 0 ? exact : sum;)");
+  Reals terms(201, 1e-4);
+  for (int i = 0; i < 100; ++i) {
+    terms[i] = 1.5 + std::sin(i + 1);
+    terms[101 + i] = -terms[i];
+  }
+  save_npy(ways.path("x.npy"), "f32", {201}, terms);
+  ways.check_told_apart("host", 201);
 }
 
 TEST_CASE("answers in a file keep all the bits of their integers") {
