@@ -1,12 +1,15 @@
-// Finds the header of a light curve's table, and the columns of its times, values and bands.
+// Finds the header of a light curve's table, and the columns of its times, values, bands and
+// objects.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
+#include <cmath>
 #include <regex>
 #include <span>
 
+#include "support/lists.hpp"
 #include "tuner/formats/light_curve.hpp"
 
 namespace tilesmith {
@@ -24,6 +27,9 @@ const std::regex value_name =
     quantity("y|values?|flux|mag|magnitude|counts|brightness|rate|signal|rv|vrad");
 const std::regex band_name("fid|fi?lt|(?!mag|flux).*(band|filter)[_ ]?(s|id|name|code|pass)?",
                            std::regex::icase);
+const std::regex object_name(
+    "(star|obj|object|source|target|kic|tic|epic|gaia)[_ ]?(id|name)?|o?id|name",
+    std::regex::icase);
 const std::regex prose("vs\\.?|versus|against|over|and|with|of|in|series", std::regex::icase);
 
 Indices columns_named(const std::regex& name, const Cells& header) {
@@ -83,6 +89,33 @@ bool is_sample(const TextTable& table, const Cells& cells, const Cells& last) {
          (shared > 0 && cells[0].find_first_of("0123456789") == 0);
 }
 
+// Whether a column's numbers ascend as times do, and for longer than chance would have them.
+bool ascends(const CurveLayout& layout, std::size_t column) {
+  constexpr int least_steps = 8;
+  int steps = -1;
+  double last = -INFINITY;
+  for (const std::vector<double>& row : layout.early) {
+    if (column >= row.size() || std::isnan(row[column])) continue;
+    if (row[column] < last) return false;
+    steps += row[column] > last ? 1 : 0;
+    last = row[column];
+  }
+  return steps >= least_steps;
+}
+
+// With no header: a column that may well have the times in place of the first. If the first ascends
+// too, it may number the rows, as in "id time flux" and "id flux time".
+std::optional<std::size_t> rival_for_times(const CurveLayout& layout) {
+  const bool first_ascends = ascends(layout, 0);
+  if (layout.early.empty() || (first_ascends && layout.width == 2)) return std::nullopt;
+  const bool first_is_whole = std::ranges::all_of(
+      layout.early, [](const auto& row) { return row[0] == std::floor(row[0]); });
+  for (std::size_t column = 1; column < layout.width; ++column) {
+    if (ascends(layout, column) && (!first_ascends || first_is_whole || column == 1)) return column;
+  }
+  return std::nullopt;
+}
+
 std::size_t given_column(const std::string& word, const CurveLayout& layout) {
   Indices found;
   for (std::size_t column = 0; column < layout.width; ++column) {
@@ -137,6 +170,10 @@ CurveLayout find_layout(const TextTable& table) {
     layout.width = std::max(width_of(first->cells), std::min<std::size_t>(first->cells.size(), 2));
     layout.misaligned = !above.is_title && has(time_name, above.names) &&
                         (layout.width > 2 || has(value_name, {above.names[0]}));
+    for (const TableRow& row : std::span(first, &*last + 1)) {
+      layout.early.push_back(transformed(
+          row.cells, [&](const std::string& cell) { return table.number(cell).value_or(NAN); }));
+    }
   }
   layout.fullest = std::ranges::max(std::span(first, &*last + 1), {}, [](const TableRow& row) {
                      return width_of(row.cells);
@@ -180,6 +217,11 @@ std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
         fmt::format("expected a row for each sample, found {} row(s) of {} numbers; transpose "
                     "them. Or are two columns the time and the value?",
                     height, layout.width));
+  } else if (const auto rival = rival_for_times(layout)) {
+    refuse(
+        fmt::format("there is no header, and column {} ascends as times do. Which numbers do the "
+                    "time and the value have?",
+                    *rival + 1));
   }
   const auto name = [&](std::size_t column) {
     return header.empty() ? fmt::format("column {}", column + 1) : "'" + header[column] + "'";
@@ -199,6 +241,10 @@ Indices band_columns(const CurveLayout& layout) {
       found.push_back(column);
   }
   return found;
+}
+
+Indices object_columns(const CurveLayout& layout) {
+  return columns_named(object_name, layout.header);
 }
 
 }  // namespace tilesmith

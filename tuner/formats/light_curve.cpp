@@ -114,6 +114,54 @@ void check_width(const TextTable& table, const CurveLayout& layout, std::size_t 
     refuse("if the file is whole, end its last line");
 }
 
+// A column that may part the samples into several curves.
+struct Grouping {
+  const char* of_what;
+  bool repeats = false;  // A column in which no value does only labels the rows.
+  std::optional<Value> first;
+  std::optional<Value> other;
+  Value previous;
+
+  // Returns whether the samples so far belong to several curves.
+  bool add(const Value& value) {
+    if (value == Value("")) return false;
+    repeats = repeats || (first && (value == *first || value == previous));
+    if (!first) first = value;
+    if (!other && value != *first) other = value;
+    previous = value;
+    return repeats && other;
+  }
+};
+
+// Catalogues write 99.99, -999 and the like for a measurement that failed. It could be a real one,
+// so a value is doubted only if it lies far from all the others.
+void refuse_markers(const std::vector<double>& values, const std::string& column,
+                    const std::string& path) {
+  const auto is_nines = [](double value) {
+    const double whole = std::floor(std::abs(value));
+    return (whole == 99 || whole == 999 || whole == 9999 || whole == 99999) &&
+           fmt::format("{:g}", value).find_first_not_of("-.9") == std::string::npos;
+  };
+  double least = INFINITY;
+  double most = -INFINITY;
+  for (const double value : values) {
+    if (is_nines(value)) continue;
+    least = std::fmin(least, value);
+    most = std::fmax(most, value);
+  }
+  constexpr double far = 3;
+  for (const double value : values) {
+    const bool is_far =
+        least < most && std::max(value - most, least - value) > far * (most - least);
+    if (!is_far) continue;
+    throw InputError(
+        {path}, fmt::format("the value {0:g} may mark a missing one. Leave it out with --where "
+                            "\"{1} {2} {3}\", or keep it with any other condition on {1}",
+                            value, column, value > most ? "<" : ">",
+                            value > most ? std::floor(value) : std::ceil(value)));
+  }
+}
+
 // What is missing is NaN.
 LightCurve read_text(const std::string& path, const std::string& option, const std::string& where,
                      Reporter& reporter) {
@@ -121,10 +169,11 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
   const CurveLayout layout = find_layout(table);
   const auto [time, value] = choose_columns(option, layout, table.head.size(), path, reporter);
   const RowCondition condition(where, layout);
-  std::map<std::size_t, std::optional<Value>> bands;  // That of the samples so far, by column.
-  for (const std::size_t column : band_columns(layout)) {
-    if (column != time && column != value && !condition.names.contains(column)) bands[column];
-  }
+  std::map<std::size_t, Grouping> groupings;  // By column.
+  for (const std::size_t column : object_columns(layout)) groupings[column] = {"objects"};
+  for (const std::size_t column : band_columns(layout)) groupings[column] = {"bands", true};
+  for (const std::size_t column : {time, value}) groupings.erase(column);
+  for (const auto& selected : condition.names) groupings.erase(selected.first);
   LightCurve curve;
   curve.times.reserve(std::ranges::count(table.text, '\n') + 1);
   curve.values.reserve(curve.times.capacity());
@@ -144,17 +193,18 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
     curve.times.push_back(read(row.cells[time], "the time"));
     curve.values.push_back(is_limit ? NAN : read(row.cells[value], "the value"));
     if (std::isnan(curve.times.back() + curve.values.back())) return;
-    for (auto& [column, band] : bands) {
-      if (cell(column) == Value("")) continue;
-      if (!band) band = cell(column);
-      if (*band == cell(column)) continue;
-      throw InputError(row.where, fmt::format("the table mixes the bands '{0}' and '{1}'; choose "
-                                              "one, as in --where \"{2} == {3}{0}{3}\"",
-                                              to_text(*band), to_text(cell(column)),
-                                              column_identifier(layout.header, column),
-                                              runtime::is_word(*band) ? "'" : ""));
+    for (auto& [column, grouping] : groupings) {
+      if (!grouping.add(cell(column))) continue;
+      throw InputError(row.where,
+                       fmt::format("the table mixes the {4} '{0}' and '{1}'; choose "
+                                   "one, as in --where \"{2} == {3}{0}{3}\"",
+                                   to_text(*grouping.first), to_text(*grouping.other),
+                                   column_identifier(layout.header, column),
+                                   runtime::is_word(*grouping.first) ? "'" : "", grouping.of_what));
     }
   });
+  if (!condition.names.contains(value))
+    refuse_markers(curve.values, column_identifier(layout.header, value), path);
   return curve;
 }
 
@@ -166,19 +216,30 @@ LightCurve read_array(const std::string& path, const std::string& option, const 
                      "expected a row for each sample, found the shape " + shape_text(array.shape));
   }
   std::vector<double> row(array.shape[0] > 0 ? array.shape[1] : 2);
-  const CurveLayout layout{{}, row.size()};
+  const auto read_row = [&](Integer i) {
+    convert(array.type, &array.contents.bytes[i * row.size() * array.type.bytes],
+            element_type("f64"), row.data(), std::ssize(row), path);
+  };
+  constexpr Integer early_numbers = 4096;
+  CurveLayout layout{{}, row.size()};
+  for (Integer i = 0; i < array.shape[0] && !row.empty() && i * std::ssize(row) < early_numbers;
+       ++i) {
+    read_row(i);
+    layout.early.push_back(row);
+  }
   const auto [time, value] = choose_columns(option, layout, array.shape[0], path, reporter);
   const RowCondition condition(where, layout);
   LightCurve curve;
   for (Integer i = 0; i < array.shape[0]; ++i) {
-    convert(array.type, &array.contents.bytes[i * row.size() * array.type.bytes],
-            element_type("f64"), row.data(), std::ssize(row), path);
+    read_row(i);
     if (!condition.holds([&](std::size_t column) { return row[column]; })) continue;
     if (std::isinf(row[time]) || std::isinf(row[value]))
       throw InputError({path}, fmt::format("row {} has an infinite time or value", i));
     curve.times.push_back(row[time]);
     curve.values.push_back(row[value]);
   }
+  if (!condition.names.contains(value))
+    refuse_markers(curve.values, column_identifier({}, value), path);
   if (array.type.name == "f32") warn_of_coarse_times(path, curve.times, reporter);
   return curve;
 }

@@ -28,6 +28,7 @@ struct CurveLayout {
   int first_line = 0;       // Of the samples.
   Cells fullest;            // The early sample with the most cells, which shows what columns hold.
   bool misaligned = false;  // The line above them names a time, and does not fit the columns.
+  std::vector<std::vector<double>> early;  // With no header: the first samples' numbers, or NaNs.
 };
 
 // The header is the first row, or else comment, that fits the columns and names the most of a time,
@@ -40,5 +41,8 @@ std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
                                                    const std::string& path, Reporter& reporter);
 
 std::vector<std::size_t> band_columns(const CurveLayout& layout);
+
+// Those that may name the star. They may also just number the rows.
+std::vector<std::size_t> object_columns(const CurveLayout& layout);
 
 }  // namespace tilesmith

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "support/files.hpp"
 #include "tests/common/arrays.hpp"
 #include "tuner/formats/format.hpp"
@@ -157,6 +159,49 @@ TEST_CASE("a table of several bands is refused until a condition selects rows") 
   CHECK(curve_of(table, "", "Filter == 'r'").values == Reals{6, 7, 8});
   CHECK(curve_of(table, "", "filter in ['g', 'r'] and mag_err < 0.2").values == Reals{5, 8});
   CHECK(curve_of("1 5 g\n2 6 r\n", "", "column3 == 'r'").values == Reals{6});
+}
+
+TEST_CASE("a table of several objects is refused until a condition selects one") {
+  const auto refusal = [](const std::string& text) { return refusal_of([&] { curve_of(text); }); };
+  const std::string table = "Star,t,mag\nM 31,1,5\nM 33,1,9\nM 31,2,6\n";
+  CHECK_CONTAINS(refusal(table), "curve.csv:4: the table mixes the objects 'M 31' and 'M 33'");
+  CHECK_CONTAINS(refusal("oid,t,mag\n7,1,5\n8,1,9\n8,2,6\n"), "--where \"oid == 7\"");
+  CHECK(curve_of(table, "", "star == 'M 31'").values == Reals{5, 6});
+  CHECK(curve_of("id,t,mag\n7,1,5\n8,2,9\n9,3,6\n").values == Reals{5, 9, 6});
+}
+
+TEST_CASE("with no header, the first column is not the time if another looks more like it") {
+  // The cells are a row's number, its time and its value.
+  const auto table = [](const std::string& row) {
+    std::string text;
+    for (int i = 0; i < 12; ++i)
+      text += fmt::format(fmt::runtime(row), i, 1.5 * i, i * 7 % 5 + 0.5);
+    return text;
+  };
+  const auto refusal = [&](const char* row) { return refusal_of([&] { curve_of(table(row)); }); };
+  for (const char* row : {"{0} {1} {2}\n", "{2} {1}\n", "31 {1} {2}\n"})
+    CHECK_CONTAINS(refusal(row), "column 2 ascends as times do");
+  CHECK_CONTAINS(refusal("{0} {2} {1}\n"), "column 3 ascends as times do");
+  CHECK(curve_of(table("{0} {1} {2}\n"), "2,3").times[1] == 1.5);
+  for (const char* row : {"{1} {2} 0.1\n", "{1} {2} {0}\n", "{1} {0}\n"})
+    CHECK(curve_of(table(row)).times[1] == 1.5);
+
+  const Sandbox sandbox;
+  Reals numbers;
+  for (int i = 0; i < 12; ++i) numbers.insert(numbers.end(), {i % 5 + 0.5, 1.5 * i});
+  save_npy(sandbox.path("curve.npy"), "f64", {12, 2}, numbers);
+  CHECK_CONTAINS(refusal_of([&] { read_light_curve(sandbox.path("curve.npy"), "", "", silent); }),
+                 "column 2 ascends as times do");
+}
+
+TEST_CASE("a value that may mark a missing one is refused until a condition decides") {
+  const auto refusal = [](const std::string& text) { return refusal_of([&] { curve_of(text); }); };
+  const std::string table = "t,mag\n1,14\n2,99.990\n3,15\n";
+  CHECK_CONTAINS(refusal(table), "--where \"mag < 99\"");
+  CHECK_CONTAINS(refusal("1,1400\n2,-999\n3,1500\n"), "--where \"column2 > -999\"");
+  CHECK(curve_of(table, "", "mag < 99").values == Reals{14, 15});
+  CHECK(curve_of(table, "", "mag < 100").values == Reals{14, 99.99, 15});
+  CHECK(curve_of("t,flux\n1,101\n2,99.99\n3,100\n").values == Reals{101, 99.99, 100});
 }
 
 TEST_CASE("an IPAC table has its cells under its names, and its own marks for missing ones") {
