@@ -35,6 +35,18 @@ TEST_CASE("persistent_f64 fences its loads from a stage before it lets TMA refil
   CHECK(ptx.find("fence.proxy.async", last_load) < release);
 }
 
+TEST_CASE("streaming fences its loads of 8-bit elements too") {
+  const Source source =
+      source_for("gemm", "streaming", "m=128 n=16 k=512 dtype=e4m3_f16", "sm_90a");
+  const Compilation compilation = make_nvrtc_compiler()->compile(source, "compute_90a");
+  REQUIRE_MESSAGE(compilation.ok(), compilation.log);
+  const std::string& ptx = compilation.image;
+  const std::size_t product = ptx.find("wgmma.mma_async");
+  const std::size_t release = ptx.find("mbarrier.arrive", product);
+  REQUIRE(release != std::string::npos);
+  CHECK(ptx.find("fence.proxy.async", product) < release);
+}
+
 TEST_CASE("apsp packs two distances in a word only on cards that have DPX") {
   const auto source = [](const char* architecture) {
     return source_for("apsp", "blocked", "V=2000 bits=16", architecture).text;

@@ -26,6 +26,9 @@ void compare(const plain::Picture& image, int filter_height, int filter_width,
   const DeviceArray result(std::vector<float>(image.height * result_pitch, untouched));
   EXPECT(conv2d::run(problem, pixels.data(), taps.data(), result.data(), nullptr, 0) ==
          conv2d::Status::ok);
+  // Also on the path that a header takes for a problem that it has met.
+  EXPECT(conv2d::run(problem, pixels.data(), taps.data(), pixels.data(), nullptr, 0) ==
+         conv2d::Status::invalid_argument);
   const std::vector<double> expected = plain::filtered(image, filter);
   const std::vector<float> actual = result.read();
   for (int y = 0; y < image.height; ++y) {

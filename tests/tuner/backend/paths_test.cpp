@@ -65,6 +65,21 @@ TEST_CASE("a compiler's complaint names the file and the line, and no folder") {
   CHECK(complaint.find(twice.path("")) == std::string::npos);
 }
 
+TEST_CASE("no folder of this machine reaches the database, a header or the report") {
+  const Twice twice;
+  twice.write("library/limit.h", "static_assert(threads < 8);\n");
+  twice.write("plain.cu", "#include <limit.h>\n" + twice.read("plain.cu"));
+  twice.edit("plain.yaml", "[1, 2, 4, 8]", "[1, 8]");
+  twice.write("plain.yaml", twice.read("plain.yaml") + "constants: [threads]\n");
+  succeed(twice,
+          "export CPATH=$PWD/library && "
+          "tilesmith tune $PWD/twice.yaml n=8 --strategy exhaustive --device host && "
+          "tilesmith export twice -o twice.hpp && tilesmith report -o report.html");
+  CHECK_CONTAINS(twice.trials("search").where("threads", "8").only().at("reason"), "limit.h");
+  for (const char* file : {"tilesmith.db", "twice.hpp", "report.html"})
+    CHECK_MESSAGE(twice.read(file).find(twice.path("")) == std::string::npos, file);
+}
+
 TEST_CASE("a T1 file's results do not depend on where its arrays are cached") {
   const Sandbox folder;
   succeed(folder, "cp " + toolchain::input("generator/t1/data/ramp.cu") +
