@@ -24,6 +24,7 @@ derived:
   inbox_bytes: 4 * tile_m * tile_n // finishers * ceil_div(finishers, cluster_k) * (cluster_k - 1)
   tiles_each: ceil_div(tiles * cluster_k * slices, sm_count)
   depth: ceil_div(k, cluster_k * slices)
+  rows_asked: tile_m + tile_n
   waits: ceil_div(steps, cluster_k * slices)
 constraints:
   - 16 * warps >= tile_m

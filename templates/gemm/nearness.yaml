@@ -3,7 +3,8 @@
 #
 # Most shapes take as long as the busiest multiprocessor needs to load its tiles. So a family that
 # includes this has `tile_m` and `tile_n`, and derives that multiprocessor's `tiles_each`, their
-# `depth`, and how many `waits` for memory nothing hides.
+# `depth`, how many `waits` for memory nothing hides, and `rows_asked`: those of a tile's rows and
+# columns that a block loads itself, and does not get by multicast.
 derived:
   # Other costs count as the elements that a multiprocessor of an H200 could load meanwhile.
   launch_load: 50000.0
@@ -36,10 +37,12 @@ cost_terms:
   # What the busiest multiprocessor loads and multiplies, unless the memory hides that.
   - total_depth * (tile_m + tile_n)
   - total_depth * (tile_m * tile_n)
-  - total_depth * straddling * (tile_m + tile_n)
-  - max(total_depth * max(tile_m + tile_n, tile_m * tile_n / 60), (k * (m + n) + m * n) / 30)
+  - total_depth * straddling * rows_asked
+  - >-
+    max(total_depth * max((1 + 0.4 * straddling) * rows_asked, max(tile_m + tile_n, tile_m * tile_n / 60)),
+        (k * (m + n) + m * n) / 30)
   # What all of them draw from the cache.
-  - all_depth * (tile_m + tile_n)
-  - all_depth * straddling * (tile_m + tile_n)
+  - all_depth * rows_asked
+  - all_depth * straddling * rows_asked
   # Rows past the edge of a matrix are slower to load than real ones.
   - total_depth * (tile_m - m / ceil_div(m, tile_m) + (tile_n - n / ceil_div(n, tile_n)))

@@ -44,6 +44,7 @@ derived:
   # Otherwise two tiles share a line of the cache, and the first must not have it evicted.
   b_on_lines: pack_b or (aligned(B, 128) and ldb % 64 == 0)
   c_on_lines: aligned(C, 128) and ldc % 64 == 0
+  rows_asked: tile_m // cluster_n + tile_n // cluster_m
   waits: 1
 constraints:
   - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.

@@ -24,6 +24,7 @@ derived:
   last_block: slices > 1 and reduction == 'last_block'
   tiles_each: ceil_div(tiles * slices, sm_count)
   depth: round_up(ceil_div(k, slices), tile_k)
+  rows_asked: tile_m + tile_n
   waits: depth // tile_k
 constraints:
   - 32 <= threads <= 512

@@ -2,7 +2,9 @@
 // operands through a ring of stages. Either may take wgmma's side of 64 rows: that one is called
 // wide, and the other, which wastes nothing down to a width of 8, narrow. To fill the card, the
 // blocks along a cluster's y split k. With `interleave` they take its tiles in rotation, so that a
-// row's reads lie close.
+// row's reads lie close. With multicast, the blocks along its x share one operand's tile, and
+// those along its z the other's. That matters most where rows straddle the cache's lines, which
+// halves the rate at which one multiprocessor can ask for them.
 //
 // These calls last a few microseconds, and one warp needs 0.1 of them for 40 dependent
 // instructions. So the plan does the divisions, and what the end needs is found during the wait
@@ -79,13 +81,21 @@ __device__ void start_products(const Stage& stage, int warp, float (&accumulator
 // This block's tile, and its part of k.
 struct Work {
   int first_wide, first_narrow, first_k, end_k, k_stride;
+  Multicast wide, narrow;
 
   __device__ explicit Work(const Arguments& args)
       : first_wide((args.wide_along_x ? blockIdx.x : blockIdx.z) * tile_wide),
         first_narrow((args.wide_along_x ? blockIdx.z : blockIdx.x) * tile_narrow),
         first_k(blockIdx.y * args.k_step),
         end_k(min(args.k, first_k + args.k_length)),
-        k_stride(args.k_stride) {}
+        k_stride(args.k_stride) {
+    if (!multicasts) return;
+    wide = args.wide_along_x ? Multicast::along_z() : Multicast::along_x();
+    narrow = args.wide_along_x ? Multicast::along_x() : Multicast::along_z();
+  }
+
+  // The blocks that write into this one's ring, and into whose rings it writes.
+  __device__ u32 partners() const { return wide.mask | narrow.mask; }
 };
 
 __device__ void produce(Control& control, Stage* ring, const Work& work, const Arguments& args) {
@@ -97,12 +107,14 @@ __device__ void produce(Control& control, Stage* ring, const Work& work, const A
 #pragma unroll
     for (int i = 0; i < tile_k / wide_depth; ++i) {
       WideTile::load(shared_address(stage.wide[i]), args.wide, work.first_wide,
-                     depth + i * wide_depth, arrived, args.evict_wide_first);
+                     depth + i * wide_depth, arrived, args.evict_wide_first, work.wide,
+                     args.wide_box_rows);
     }
 #pragma unroll
     for (int i = 0; i < tile_k / 64; ++i) {
       NarrowTile::load(shared_address(stage.narrow[i]), args.narrow, work.first_narrow,
-                       depth + i * 64, arrived, args.evict_narrow_first);
+                       depth + i * 64, arrived, args.evict_narrow_first, work.narrow,
+                       args.narrow_box_rows);
     }
   }
 }
@@ -121,7 +133,14 @@ __device__ void consume(Control& control, const Stage* ring, Cursor at, const Wo
     if constexpr (sizeof(WideElement) == 1) {
       control.pipeline.release(at.stage);
     } else if (!releases_late || depth > work.first_k) {
-      control.pipeline.release_unfenced(releases_late ? previous : at.stage);
+      const u32 stage = releases_late ? previous : at.stage;
+      if constexpr (multicasts) {
+        // A partner may be gone by the time of a release that it does not wait for.
+        const bool awaited = depth + int(at.stages - releases_late) * work.k_stride < work.end_k;
+        control.pipeline.release_unfenced(stage, awaited ? work.partners() : 0);
+      } else {
+        control.pipeline.release_unfenced(stage);
+      }
     }
     previous = at.stage;
   }
@@ -165,14 +184,15 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   Stage* ring = reinterpret_cast<Stage*>(&control + 1);
   const int warp = warp_index();
   const Work work(args);
-  const bool splits_k = cluster_dim_y() > 1;
+  const bool cooperates = multicasts || cluster_dim_y() > 1;
   if (warp == consumer_warps) {
     if (elected()) {
       args.wide.prefetch();
       args.narrow.prefetch();
     }
-    if (splits_k) cluster_arrive();
+    if (cooperates) cluster_arrive();
     __syncthreads();
+    if (multicasts) cluster_wait();
     wait_for_earlier_launches();
     if (elected()) produce(control, ring, work, args);
     return;
@@ -180,10 +200,11 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
 
   if (wide_k_major && args.prefetch_k > 0) prefetch(work, args);
   if (elected()) {
-    if (warp < 4) control.pipeline.init(warp, consumer_warps);
+    const u32 readers = multicasts ? __popc(work.partners()) : 1;
+    if (warp < 4) control.pipeline.init(warp, consumer_warps * readers);
     control.delivered[warp].init(1);
   }
-  if (splits_k) cluster_arrive();
+  if (cooperates) cluster_arrive();
   __syncthreads();
   if (!from_registers && warp == 0 && elected()) args.c.prefetch();
   auto* inbox = reinterpret_cast<Accumulators<4>*>(dynamic_shared<u8>() + args.inbox_offset);
@@ -193,7 +214,7 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   asm volatile(""
                : "+r"(row), "+r"(column)
                : "f"(args.output.alpha));  // Found now, not at the end.
-  if (splits_k) cluster_wait();
+  if (cooperates) cluster_wait();
   wait_for_earlier_launches();
   allow_next_launch();
 

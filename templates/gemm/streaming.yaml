@@ -12,7 +12,9 @@ parameters:
   cluster_k: [1, 2, 3, 4, 5, 6, 8, 16]  # Blocks that split k and add up through shared memory.
   split_k: [1, 2, 3, 4, 8, 16]  # Clusters that split k and add up in a second pass.
   raster: [wide, narrow]  # Whose tiles run along the grid's x. Neighbours share the other operand.
-  paired: [false, true]  # A cluster keeps two neighbours together, so the cache merges their reads.
+  cluster_x: [1, 2, 3, 4]  # Neighbours that a cluster keeps together.
+  cluster_z: [1, 2]
+  sharing: [cache, multicast]  # How they share a tile. The cache merges reads that come close.
   tile_k: [64, 128, 256]
   ring_kib: [32, 48, 64, 96, 144, 224]  # Up to 96 or so, the next launch fits beside this one.
   evict_first: [false, true]  # Of the larger operand.
@@ -31,9 +33,14 @@ derived:
   narrow_row_bytes: 128 if narrow_k_major else 2 * chunk
   wide_tiles: ceil_div(wide, tile_wide)
   narrow_tiles: ceil_div(narrow, tile_narrow)
-  cluster_x: 2 if paired else 1
+  multicasts: sharing == 'multicast'
+  neighbours: cluster_x * cluster_z
+  wide_shares: 1 if not multicasts else cluster_z if raster == 'wide' else cluster_x
+  narrow_shares: neighbours // wide_shares if multicasts else 1
+  wide_box_rows: (tile_wide if wide_k_major else 64) // wide_shares
+  narrow_box_rows: (tile_narrow if narrow_k_major else 64) // narrow_shares
   grid_x: round_up(wide_tiles if raster == 'wide' else narrow_tiles, cluster_x)
-  grid_z: narrow_tiles if raster == 'wide' else wide_tiles
+  grid_z: round_up(narrow_tiles if raster == 'wide' else wide_tiles, cluster_z)
   tiles: grid_x * grid_z
   tile_m: tile_wide if streams_a else tile_narrow
   tile_n: tile_narrow if streams_a else tile_wide
@@ -55,18 +62,23 @@ derived:
   store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
   skinny: min(m, n) <= 32
   # A cluster must fit within one group of multiprocessors, so larger ones leave some idle.
+  blocks: neighbours * cluster_k
   usable_sms: >-
-    sm_count if cluster_k <= 2 else
-    max(1, sm_count * 10 // 11 if cluster_k % 4 == 0 else sm_count + 3 - 5 * cluster_k)
+    sm_count if blocks <= 2 else
+    max(1, sm_count * 10 // 11 if blocks % 4 == 0 else sm_count + 3 - 5 * blocks)
   tiles_each: ceil_div(tiles * cluster_k * slices, usable_sms)
   rounds: ceil_div(tiles_each, (max_shared_bytes + 1024) // (inbox_offset + inbox_bytes + 1024))
   depth: steps_each * tile_k
+  rows_asked: tile_wide // wide_shares + tile_narrow // narrow_shares
   waits: 1
 constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
   - tile_wide < 192 or tile_narrow <= 160  # The accumulators fit in registers.
   - ring_stages >= 2 + releases_late
+  - not multicasts or (neighbours > 1 and wide_type == c_type)
+  - (tile_wide if wide_k_major else 64) % (8 * wide_shares) == 0
+  - (tile_narrow if narrow_k_major else 64) % (8 * narrow_shares) == 0
   # The rest rule out what cannot win: tiles that are mostly empty or far too small, grids far too
   # small or too large, and choices that make no difference.
   - wide_type != c_type or wide > narrow or wide >= 48 or (wide == narrow and not streams_a)
@@ -80,10 +92,14 @@ constraints:
   - split_k == 1 or tiles * 3 <= sm_count
   # Neighbours should share the larger operand, which would otherwise cross the cache twice.
   - (raster == 'wide') == (narrow_tiles == 1 or 1 < wide_tiles and wide <= narrow)
+    or multicasts and min(wide_tiles, narrow_tiles) > 1
     or min(wide, narrow) * 2 >= max(wide, narrow) and min(wide_tiles, narrow_tiles) > 1
-  - not paired or (min(wide_tiles, narrow_tiles) > 1 and cluster_k == 1)
+  - neighbours == 1 or (not skinny and blocks <= 4 and 4 * tiles <= 5 * wide_tiles * narrow_tiles)
+  - neighbours == 1 or multicasts or (cluster_x == blocks == 2 and min(wide_tiles, narrow_tiles) > 1)
+  - neighbours == 1 or blocks == 2 or all_blocks <= usable_sms or all_blocks > sm_count
   - ring_kib == 32 or ring_kib * 1024 <= 2 * max(2, steps_each) * stage_bytes
   - ring_kib in [144, 224] or skinny or all_blocks > sm_count or ring_stages >= steps_each
+  - not multicasts or (tile_k == 64 and ring_kib in [96, 224] and prefetch_k == 0)
   - not interleave or (cluster_k * split_k > 1 and prefetch_k <= tile_k)
   - overlap or not skinny  # Back to back, these would lose five times what they gain.
   - prefetch_k == 0 or (wide_k_major and narrow_tiles == 1)
@@ -96,7 +112,7 @@ cost_terms: [rounds, rounds * steps_each / stages, total_depth * tile_wide,
              tiles_each * ((cluster_k > 1) * tile_m * tile_n)]
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
-            narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots]
+            narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots, multicasts]
 structs:
   Arguments:
     wide:
@@ -104,7 +120,7 @@ structs:
       type: wide_type
       shape: [k if wide_k_major else wide, wide if wide_k_major else k]
       strides: lda if streams_a else ldb
-      box: [128 // size_of(wide_type), tile_wide if wide_k_major else 64]
+      box: [128 // size_of(wide_type), wide_box_rows]
       swizzle: 128
       l2_promotion: 128
     narrow:
@@ -112,7 +128,7 @@ structs:
       type: narrow_type
       shape: [k if narrow_k_major else narrow, narrow if narrow_k_major else k]
       strides: ldb if streams_a else lda
-      box: [narrow_row_bytes // 2, tile_narrow if narrow_k_major else 64]
+      box: [narrow_row_bytes // 2, narrow_box_rows]
       swizzle: narrow_row_bytes
       l2_promotion: 128
     # Rounded to what TMA accepts, which changes nothing when the map is used.
@@ -126,6 +142,8 @@ structs:
     wide_pitch: {i64: lda if streams_a else ldb}
     wide_rows: {i32: wide}
     prefetch_k: prefetch_k
+    wide_box_rows: {i32: wide_box_rows}
+    narrow_box_rows: {i32: narrow_box_rows}
     # A block's part of k starts at its y times k_step.
     k: {i32: k}
     k_step: {i32: tile_k if interleave else depth}
@@ -142,7 +160,7 @@ steps:
   - launch: gemm
     grid: [grid_x, cluster_k * slices, grid_z]
     block: 2 * tile_wide + 32
-    cluster: [cluster_x, cluster_k]
+    cluster: [cluster_x, cluster_k, cluster_z]
     shared_bytes: inbox_offset + inbox_bytes
     overlap: overlap
     arguments: [{struct: Arguments}]

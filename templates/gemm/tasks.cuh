@@ -28,12 +28,16 @@ struct BlockTasks {
     const u32 columns = ceil_div(n, tile_n * cluster_n);
     const u32 steps = ceil_div(k, tile_k);
     const int rank = blockIdx.x % blocks;
-    const TileIndex tile = banded_tile(index % (rows * columns), rows, columns, group);
-    const u32 slice = index / (rows * columns);
-    const u32 first = steps * slice / slices;
+    if (index >= rows * columns * slices) return {};
+    u32 slice = 0, first = 0, end = steps;
+    if (slices > 1) {  // The first load waits for every division.
+      slice = index / (rows * columns);
+      first = steps * slice / slices;
+      end = steps * (slice + 1) / slices;
+    }
+    const TileIndex tile = banded_tile(index - slice * rows * columns, rows, columns, group);
     return {(tile.row * cluster_m + rank % cluster_m) * tile_m,
-            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first,
-            slice < slices ? steps * (slice + 1) / slices - first : 0};
+            (tile.column * cluster_n + rank % cluster_n) * tile_n, int(slice), first, end - first};
   }
 };
 

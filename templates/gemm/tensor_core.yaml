@@ -37,6 +37,7 @@ derived:
   last_block: slices > 1 and reduction == 'last_block'
   tiles_each: ceil_div(tiles * slices, sm_count)
   depth: round_up(ceil_div(k, slices), tile_k)
+  rows_asked: tile_m + tile_n
   waits: ceil_div(depth, tile_k * max(1, stages - 1))
 constraints:
   - (memory_scheme == 'shared') == (stages == 1)

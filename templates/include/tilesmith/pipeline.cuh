@@ -77,6 +77,11 @@ class Pipeline {
     }
   }
 
+  // The same to each block of the cluster whose rank has its bit in `mask`.
+  __device__ void release_unfenced(u32 stage, u32 mask) {
+    if (const u32 lane = threadIdx.x % 32; mask >> lane & 1) empty_[stage].arrive_in_block(lane);
+  }
+
  private:
   Barrier full_[most_stages];
   Barrier empty_[most_stages];

@@ -24,17 +24,17 @@ class alignas(64) TensorMap {
     asm volatile("prefetch.tensormap [%0];" ::"l"(this) : "memory");
   }
 
-  // The box at (column, row), to the same place in the cluster's first `blocks` blocks.
-  template <int blocks = 1>
-  __device__ void load(u32 target, int column, int row, Barrier& arrived, bool evict_first) const {
-#define TILESMITH_LOAD(suffix, mask)                                                       \
+  // The box at (column, row), to this block or to the same place in each block of `to`.
+  __device__ void load(u32 target, int column, int row, Barrier& arrived, bool evict_first,
+                       Multicast to = {}) const {
+#define TILESMITH_LOAD(suffix, more)                                                       \
   asm volatile(TILESMITH_HINTED("cp.async.bulk.tensor.2d.shared::cluster.global"           \
                                 ".mbarrier::complete_tx::bytes" suffix,                    \
-                                "[%1], [%2, {%3, %4}], [%5]" mask)::"r"(int(evict_first)), \
+                                "[%1], [%2, {%3, %4}], [%5]" more)::"r"(int(evict_first)), \
                "r"(target), "l"(this), "r"(column), "r"(row), "r"(arrived.address()),      \
-               "h"(u16((1 << blocks) - 1))                                                 \
+               "h"(u16(to.mask))                                                           \
                : "memory")
-    if constexpr (blocks == 1) {
+    if (to.mask == 0) {
       TILESMITH_LOAD("", "");
     } else {
       TILESMITH_LOAD(".multicast::cluster", ", %6");
@@ -42,13 +42,14 @@ class alignas(64) TensorMap {
 #undef TILESMITH_LOAD
   }
 
-  // The same from one plane of a tensor in three dimensions.
+  // The same from one plane of a tensor in three dimensions, to the cluster's first `blocks`
+  // blocks.
   template <int blocks = 1>
   __device__ void load(u32 target, int column, int row, int plane, Barrier& arrived) const {
-#define TILESMITH_LOAD(suffix, mask)                                                       \
+#define TILESMITH_LOAD(suffix, more)                                                       \
   asm volatile(                                                                            \
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" suffix \
-      " [%0], [%1, {%2, %3, %4}], [%5]" mask ";" ::"r"(target),                            \
+      " [%0], [%1, {%2, %3, %4}], [%5]" more ";" ::"r"(target),                            \
       "l"(this), "r"(column), "r"(row), "r"(plane), "r"(arrived.address()),                \
       "h"(u16((1 << blocks) - 1))                                                          \
       : "memory")

@@ -23,12 +23,18 @@ struct SwizzledTile {
 
   __device__ static void load(u32 tile, const TensorMap& map, int outer, int depth,
                               Barrier& arrived, bool evict_first) {
-    const int row = shares > 1 ? cluster_rank() * box_rows : 0;
+    load(tile, map, outer, depth, arrived, evict_first, Multicast::to_all<shares>(), box_rows);
+  }
+
+  // For shares that only the launch decides.
+  __device__ static void load(u32 tile, const TensorMap& map, int outer, int depth,
+                              Barrier& arrived, bool evict_first, Multicast to, int rows_in_box) {
+    const int row = to.part * rows_in_box;
 #pragma unroll
     for (int slab = 0; slab < bytes / slab_bytes; ++slab) {
-      map.load<shares>(tile + slab * slab_bytes + row * row_bytes,
-                       k_major ? depth : outer + slab * row_bytes / 2,
-                       row + (k_major ? outer : depth), arrived, evict_first);
+      map.load(tile + slab * slab_bytes + row * row_bytes,
+               k_major ? depth : outer + slab * row_bytes / 2, row + (k_major ? outer : depth),
+               arrived, evict_first, to);
     }
   }
 
