@@ -54,7 +54,7 @@ struct DeviceInfo {
 
   // For the copies of a problem's buffers that one sample's calls take, so that each is cold.
   Integer rotation_bytes() const {
-    return std::clamp(memory_bytes / 32, 2 * cache_bytes, 16 * cache_bytes);
+    return std::clamp(memory_bytes / 32, 2 * cache_bytes, 80 * cache_bytes);
   }
 
   Target target() const { return {identity.backend, identity.architecture, identity.sm_count}; }

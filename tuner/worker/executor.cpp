@@ -14,6 +14,7 @@ namespace {
 
 constexpr Integer band_bytes = 64 << 10;  // Before and after the workspace.
 constexpr Integer max_copies = 256;
+constexpr Integer enough_copies = 48;  // If they are also many times the cache.
 constexpr Integer ample_bytes = 1 << 30;  // For any sane variant's code and stacks.
 
 Integer whole_lines(Integer bytes) { return runtime::round_up(bytes, 16); }
@@ -229,13 +230,15 @@ Verdict Executor::check_at_once(const LoadedKernel& kernel, const Fixture& first
 }
 
 // No two cold calls of a sample share their buffers. However many others came between them, a
-// kernel's hints could keep a part in the cache, and the search would find those that do. Warm
-// calls have copies only if they update a buffer in place, and those all stay within the cache.
+// kernel's hints could keep a part in the cache, and the search would find those that do. In a
+// sample of few calls, hints would also keep their outputs from ever being written back. Warm calls
+// have copies only if they update a buffer in place, and those all stay within the cache.
 Integer Executor::rotation(const Fixture& fixture, Timing timing) const {
   const DeviceInfo& info = device_.info();
   const Integer bytes = std::max<Integer>(fixture.buffer_bytes(), 1);
   const Integer warm = fixture.updates_in_place() ? info.cache_bytes / 4 / bytes : 1;
-  const Integer cold = info.rotation_bytes() / bytes + 1;
+  const Integer wanted = std::max(enough_copies * bytes, 16 * info.cache_bytes);
+  const Integer cold = std::min(wanted, info.rotation_bytes()) / bytes + 1;
   return std::clamp<Integer>(timing == Timing::warm ? warm : cold, 1, max_copies);
 }
 
