@@ -214,8 +214,12 @@ std::vector<Value> read_choices(const Yaml& yaml) {
 
 Value pick_choice(const std::string& name, const std::vector<Value>& choices,
                   const std::string& text, const Location& where) {
-  const Value value = runtime::is_word(choices.at(0)) ? Value(text) : read_value(text, where);
-  if (const auto found = find_value(choices, value); found != choices.end()) return *found;
+  // Where families share a parameter's name, one may have words and another numbers.
+  auto found = find_value(choices, Value(text));
+  if (found == choices.end() && !std::ranges::all_of(choices, runtime::is_word)) {
+    found = find_value(choices, read_value(text, where));
+  }
+  if (found != choices.end()) return *found;
   throw InputError(where, unknown("value of " + name, text, transformed(choices, to_text)));
 }
 

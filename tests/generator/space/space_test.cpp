@@ -231,6 +231,17 @@ TEST_CASE("pins narrow a space, and an empty one says why") {
   CHECK(listed(family, bench.context("n=8"), {{"z", Integer{1}}}) == "it has no parameter z");
 }
 
+TEST_CASE("a pin finds its value where one family has words and another numbers") {
+  Workbench words;
+  Workbench numbers;
+  const std::vector families{&words.load("parameters: {x: [none, a]}\n" + plain_steps),
+                             &numbers.load("parameters: {x: [0, 1]}\n" + plain_steps)};
+  std::vector<Setting> settings = split_key("x=1");
+  CHECK(take_pins(settings, families).at("x") == Value(Integer{1}));
+  settings = split_key("x=a");
+  CHECK(take_pins(settings, families).at("x") == Value(std::string("a")));
+}
+
 TEST_CASE("a division by zero is a mistake only in a variant that nothing else rejects") {
   Workbench bench;
   const std::string start = "parameters: {x: [0, 2], y: [1]}\nconstraints:\n  - ";
