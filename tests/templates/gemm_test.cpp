@@ -94,6 +94,18 @@ TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite
   require_no_failed_trial(sandbox, "gemm");
 }
 
+TEST_CASE("streaming's multicast is right in each layout and cluster" * doctest::test_suite("gpu") *
+          doctest::skip(!has_hopper())) {
+  const Sandbox sandbox;
+  for (const char* variation : {"a=row b=col cluster_x=3", "a=row b=row cluster_x=4",
+                                "a=col b=col cluster_x=2 cluster_z=2", "a=col b=row cluster_k=2"}) {
+    succeed(sandbox, fmt::format("tilesmith tune gemm m=376 n=1528 k=2504 sharing=multicast {} "
+                                 "--strategy random --trials 8",
+                                 variation));
+  }
+  require_no_failed_trial(sandbox, "gemm");
+}
+
 TEST_CASE("a sample of every gemm family compiles with NVRTC") {
   const Sandbox sandbox;
   constexpr std::array problems{"m=2048 n=2048 k=1024 dtype=f16", "m=16 n=2048 k=8192 dtype=bf16",
