@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 #include <iomanip>
 #include <sstream>
@@ -63,11 +64,42 @@ Words options_of_environment() {
   return options;
 }
 
-// The same, and what the host's preprocessor is really given, since the compiler may be a script
+// The folders and headers that nvcc gives its preprocessor, but for the toolkit's own. It may be a
+// script that adds some. --dryrun prints its settings, and then each step's command.
+Words options_of_nvcc() {
+  const std::string in_toolkit = toolkit_folder() + "/bin/nvcc";
+  const ToolOutput steps = run_tool(shell_words(
+      {fs::exists(in_toolkit) ? in_toolkit : "nvcc", "--dryrun", "-E", "-x", "cu", "/dev/null"}));
+  Words settings{"-I", "cuda_runtime.h", "--"};
+  Words command;
+  for (std::string line : split_at(steps.text, '\n')) {
+    const std::size_t setting = line.find("INCLUDES=");
+    if (setting != std::string::npos)
+      append_command_line(settings, line.substr(line.find('=') + 1));
+    if (line.find(" -E ") == std::string::npos) continue;
+    boost::replace_all(line, " -I\"", " -I \"");
+    append_command_line(command, line.substr(0, line.rfind(" \"/dev/null")));
+  }
+  const Words own = folders_in(settings);
+  Words options;
+  const auto add = [&](const char* flag, const Words& paths) {
+    for (const std::string& path : paths) {
+      if (std::ranges::count(own, path) == 0) options.insert(options.end(), {flag, path, "--"});
+    }
+  };
+  add("-I", folders_in(command));
+  add("-include", operands({"-include"}, command));
+  return options;
+}
+
+// The environment's, and what the preprocessors are really given, since a compiler may be a script
 // that adds options, as mpicxx is. -### prints each step's command after a space, and runs none.
 Words effective_options() {
-  static const ToolOutput steps = run_tool("${CXX:-c++} '-###' -E -x c++ - </dev/null");
+  static const ToolOutput steps = run_tool(
+      "{ for cxx in \"${CXX:-c++}\" $NVCC_CCBIN; do $cxx '-###' -E -x c++ - </dev/null; done; }");
+  static const Words of_nvcc = options_of_nvcc();
   Words options = options_of_environment();
+  append(options, of_nvcc);
   for (const std::string& line : split_at(steps.text, '\n')) {
     if (line.starts_with(' ')) append_command_line(options, line);
   }
