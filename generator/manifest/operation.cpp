@@ -90,12 +90,10 @@ void read_signature(const Yaml& yaml, Operation& result) {
 }
 
 Named<Expression> read_screening(const Yaml& yaml, const Operation& operation) {
-  Named<Expression> screening;
   for (const auto& [name, size] : yaml.entries("screening")) {
     require_known(size.where(), "size", name, field_names(operation.signature, {Role::size}));
-    screening.emplace_back(name, operation.symbols.read(size));
   }
-  return screening;
+  return operation.symbols.read_definitions(yaml.entries("screening"), "size");
 }
 
 Ceiling read_ceiling(const Yaml& yaml, SymbolTable symbols) {

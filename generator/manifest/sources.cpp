@@ -150,10 +150,8 @@ std::string recorded_path(const std::string& path) {
 }
 
 std::string normalized(std::string text) {
-  if (text.find('\r') != std::string::npos) {
-    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-    std::erase(text, '\r');
-  }
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  std::erase(text, '\r');
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }

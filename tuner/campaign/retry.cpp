@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <set>
 
+#include "support/lists.hpp"
 #include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
@@ -14,11 +14,9 @@ std::map<std::string, std::vector<Variant>> variants_to_retry(const Run& run) {
   const Campaign& campaign = run.campaign;
   const Operation& operation = *campaign.operation;
   const db::Conditions conditions = run.session.conditions(operation);
-  std::set<std::string> kinds;
-  for (const Scope& each : campaign.problems)
-    kinds.insert(attribute_key(operation.signature, each));
+  const auto kind_of = [&](const Scope& each) { return attribute_key(operation.signature, each); };
   std::map<std::string, std::vector<Variant>> variants;
-  for (const std::string& attributes : kinds) {
+  for (const std::string& attributes : distinct(transformed(campaign.problems, kind_of))) {
     for (const db::Failure& failure :
          db::failures(run.database, operation.name(), attributes, conditions, !campaign.retry)) {
       const auto variant = stored_variant(operation, failure.source_hash, failure.parameters);

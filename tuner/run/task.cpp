@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "db/schema.hpp"
+#include "generator/expression/tokens.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/npy.hpp"
@@ -28,8 +29,7 @@ struct Parts {
 
 // Nothing unless a name comes before the `=`, so "./a=b" is a path.
 std::optional<Setting> as_setting(const std::string& word) {
-  const auto end = std::ranges::find_if(
-      word, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; });
+  const auto end = std::ranges::find_if_not(word, is_name_character);
   if (end == word.begin() || end == word.end() || *end != '=') return std::nullopt;
   return Setting{{word.begin(), end}, {end + 1, word.end()}, {}};
 }
