@@ -94,24 +94,19 @@ struct SetConstant {
 
 using Command = std::variant<Launch, Zero, SetConstant>;
 
-// Moves each address in a command or an argument by its base's distance.
-struct Relocation {
-  const std::vector<Address>& from;
-  const std::vector<Address>& to;
+// How far each base lies from where the commands were planned for it. A job keeps a reference to
+// its shifts, and each time that it is called it uses the addresses that they then give.
+struct Shifts {
+  std::vector<Address> distances;
 
-  void move(Address& address, Base base) const {
-    if (base != no_base) address += to[base] - from[base];
+  Address moved(Address planned, Base base) const {
+    return base < distances.size() ? planned + distances[base] : planned;
   }
-  template <class Part>
-  void operator()(Part& part) const {
-    move(part.address, part.base);
-  }
-  void operator()(Scalar& scalar) const { move(scalar.bits, scalar.base); }
-  void operator()(Struct& whole) const {
-    for (Member& member : whole.members) std::visit(*this, member.value);
-  }
-  void operator()(Launch& launch) const {
-    for (Argument& argument : launch.arguments) std::visit(*this, argument);
+
+  // Never destroyed, since a job may run at exit.
+  static const Shifts& none() {
+    static const auto* const instance = new Shifts;
+    return *instance;
   }
 };
 

@@ -74,6 +74,7 @@ struct Driver {
   TILESMITH_IMPORT(encode_tensor_map, cuTensorMapEncodeTiled, void*, int, std::uint32_t, Address,
                    const std::uint64_t*, const std::uint64_t*, const std::uint32_t*,
                    const std::uint32_t*, int, int, int, int);
+  TILESMITH_IMPORT(replace_map_address, cuTensorMapReplaceAddress, void*, Address);
 
   std::string describe(int result) const {
     const char* text = nullptr;

@@ -62,15 +62,19 @@ class Launcher {
     };
   }
 
-  static void encode(const TensorMap& map, void* target) {
+  static void encode(const TensorMap& map, Address address, void* target) {
     const std::array<std::uint32_t, 5> every_element{1, 1, 1, 1, 1};
     const std::uint64_t unused = 0;  // The driver wants an array even for one dimension.
     const std::uint64_t* strides = map.stride_bytes.empty() ? &unused : map.stride_bytes.data();
     check(driver().encode_tensor_map(
               target, tensor_map_type(map.type), static_cast<std::uint32_t>(map.shape.size()),
-              map.address, map.shape.data(), strides, map.box.data(), every_element.data(), 0,
+              address, map.shape.data(), strides, map.box.data(), every_element.data(), 0,
               size_code(map.swizzle_bytes, 32), size_code(map.l2_promotion_bytes, 64), 0),
           "encoding a tensor map");
+  }
+
+  static void move_map(Address address, void* target) {
+    check(driver().replace_map_address(target, address), "moving a tensor map");
   }
 
  private:

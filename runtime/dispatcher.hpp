@@ -39,8 +39,8 @@ class Dispatcher {
  public:
   using Describe = std::function<Scope()>;
 
-  Dispatcher(const char* signature, std::vector<ShippedKernel> kernels)
-      : selector_(signature, std::move(kernels)) {}
+  Dispatcher(const char* signature, std::vector<ShippedKernel> kernels, Unpack unpack = nullptr)
+      : selector_(signature, std::move(kernels), unpack) {}
 
   Choice choose(Scope fields) {
     Scope call =
@@ -85,11 +85,12 @@ class Dispatcher {
     call.addresses.back() = start + skip;
 
     Prepared& prepared = prepare(call, room);
+    Schedule& schedule = prepared.chosen.schedule;
+    require_apart(signature_, footprints, buffers,
+                  {static_cast<Integer>(start + skip), schedule.workspace_bytes});
     if (!prepared.job) {
-      const Schedule& schedule = prepared.chosen.schedule;
-      require_apart(signature_, footprints, buffers,
-                    {static_cast<Integer>(start + skip), schedule.workspace_bytes});
-      prepared.job = prepared.chosen.module->prepare(schedule.commands);
+      prepared.job = prepared.chosen.module->prepare(schedule.commands, prepared.shifts);
+      schedule.commands.clear();  // The next problem gets their memory while it is in the cache.
     }
     prepared.job(stream);
   }
@@ -100,8 +101,9 @@ class Dispatcher {
 
   struct Prepared {
     typename Selector<Platform>::Selection chosen;
-    std::vector<Address> addresses;  // That its commands have.
-    Job job;                         // From those commands, or empty.
+    std::vector<Address> addresses;  // That its commands were planned for.
+    Shifts shifts;                   // From those to the latest call's.
+    Job job;                         // Of the commands and the shifts, or empty.
   };
 
   struct Problem {
@@ -149,8 +151,8 @@ class Dispatcher {
     return call;
   }
 
-  std::shared_ptr<Problem> new_problem(Call& call) const {
-    return std::make_shared<Problem>(Problem{footprints_of(signature_, scope_of(call)), {}, {}});
+  std::shared_ptr<Problem> new_problem(Call& call) {
+    return std::make_shared<Problem>(Problem{selector_.footprints(scope_of(call)), {}, {}});
   }
 
   Scope& scope_of(Call& call) const {
@@ -193,18 +195,18 @@ class Dispatcher {
     std::pair key{call.context, std::string()};
     for (const Address address : addresses) key.second += static_cast<char>(address);
     if (const auto found = known.find(key); found != known.end()) {
-      auto& [chosen, before, job] = found->second;
+      auto& [chosen, planned, shifts, job] = found->second;
       const bool fits = chosen.schedule.workspace_bytes <= room && room <= chosen.most_room;
-      if (fits && before == addresses) return found->second;
-      if (fits && !chosen.pinned) {
-        for (Command& each : chosen.schedule.commands)
-          std::visit(Relocation{before, addresses}, each);
-        before = addresses;
-        job = nullptr;
+      if (fits && (!chosen.pinned || planned == addresses)) {
+        std::transform(addresses.begin(), addresses.end(), planned.begin(),
+                       shifts.distances.begin(), std::minus<>());
         return found->second;
       }
     }
-    Prepared fresh{selector_.select(scope_of(call), addresses.back(), room), addresses, {}};
+    Prepared fresh{selector_.select(scope_of(call), addresses.back(), room),
+                   addresses,
+                   {std::vector<Address>(addresses.size())},
+                   {}};
     if (known.size() >= most_alignments) known.clear();
     return known[key] = std::move(fresh);
   }

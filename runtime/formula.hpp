@@ -88,8 +88,8 @@ Term apply_function(const Term& a, [[maybe_unused]] const Term& b, [[maybe_unuse
 }
 
 // Operands that the operator does not take are ignored. `result` stays as it is for a leaf.
-inline void apply_to_terms(Op op, const terms::Term& a, const terms::Term& b, const terms::Term& c,
-                           terms::Term& result) {
+[[gnu::flatten]] inline void apply_to_terms(Op op, const terms::Term& a, const terms::Term& b,
+                                            const terms::Term& c, terms::Term& result) {
 #define TILESMITH_CASE(op, spelling) \
   case Op::op: result = apply_function<terms::op>(a, b, c); break;
   switch (op) {
@@ -101,40 +101,43 @@ inline void apply_to_terms(Op op, const terms::Term& a, const terms::Term& b, co
 #undef TILESMITH_OPERATORS
 
 // An operator of one operand ignores `b`.
-inline Value apply_operator(Op op, const Value& a, const Value& b = {}) {
+inline terms::Term apply_operator(Op op, const terms::Term& a, const terms::Term& b) {
   terms::Term result;
-  apply_to_terms(op, as_term(a), as_term(b), {}, result);
-  if (result.kind == terms::Term::none) throw_undefined(op, a, b);
-  return value_of(result);
+  apply_to_terms(op, a, b, terms::zero, result);
+  if (result.kind == terms::Term::none) throw_undefined(op, value_of(a), value_of(b));
+  return result;
 }
 
-// `lookup` gives the value of each name node.
-template <class Lookup>
-Value evaluate_with(const Node& node, const Lookup& lookup) {
-  const auto operand = [&](std::size_t index) { return evaluate_with(node[index], lookup); };
+inline Value apply_operator(Op op, const Value& a, const Value& b = {}) {
+  return value_of(apply_operator(op, as_term(a), as_term(b)));
+}
+
+// It has a value. That of a word refers to `node` or to `scope`.
+inline terms::Term evaluate_term(const Node& node, const Scope& scope) {
+  const auto operand = [&](std::size_t index) { return evaluate_term(node[index], scope); };
   switch (node.op) {
-    case Op::literal: return node.value;
-    case Op::name: return lookup(node);
-    case Op::choose: return operand(is_true(operand(0)) ? 1 : 2);
+    case Op::literal: return as_term(node.value);
+    case Op::name: {
+      const auto found = scope.find(as_word(node.value));
+      if (found == scope.end())
+        throw FormulaError("'" + as_word(node.value) + "' has no value here");
+      return as_term(found->second);
+    }
+    case Op::choose: return operand(holds(operand(0)) ? 1 : 2);
     case Op::both:
     case Op::either: {
-      Value first = operand(0);
-      return is_true(first) == (node.op == Op::either) ? first : operand(1);
+      const terms::Term first = operand(0);
+      return holds(first) == (node.op == Op::either) ? first : operand(1);
     }
     default: {
-      const Value first = operand(0);
-      return node.children.size() == 1 ? apply_operator(node.op, first)
-                                       : apply_operator(node.op, first, operand(1));
+      const terms::Term first = operand(0);
+      return apply_operator(node.op, first, node.children.size() == 1 ? terms::zero : operand(1));
     }
   }
 }
 
 inline Value evaluate(const Node& node, const Scope& scope) {
-  return evaluate_with(node, [&](const Node& name) {
-    const auto found = scope.find(as_word(name.value));
-    if (found == scope.end()) throw FormulaError("'" + as_word(name.value) + "' has no value here");
-    return found->second;
-  });
+  return value_of(evaluate_term(node, scope));
 }
 
 }  // namespace tilesmith::runtime

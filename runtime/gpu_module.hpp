@@ -55,18 +55,18 @@ class Module {
     }
   }
 
-  Job prepare(const std::vector<Command>& commands) {
+  Job prepare(const std::vector<Command>& commands, const Shifts& shifts = Shifts::none()) {
     const Lock lock(mutex_);
-    Job first = bind(instances_.front(), commands);
+    Job first = bind(instances_.front(), commands, shifts);
     const auto sets = [](const Command& each) { return std::holds_alternative<SetConstant>(each); };
     if (!has_variables_ && std::none_of(commands.begin(), commands.end(), sets)) return first;
     const auto bound = std::make_shared<std::map<const Instance*, Job>>();
     bound->emplace(&instances_.front(), std::move(first));
-    return [this, commands, bound](void* stream) {
+    return [this, commands, &shifts, bound](void* stream) {
       std::unique_lock<std::mutex> choosing(mutex_);
       Instance& instance = instance_for(Queue<Driver>(stream));
       Job& job = (*bound)[&instance];
-      if (!job) job = bind(instance, commands);
+      if (!job) job = bind(instance, commands, shifts);
       choosing.unlock();
       const Lock enqueuing(instance.mutex);
       job(stream);
@@ -119,9 +119,9 @@ class Module {
     return *spare;
   }
 
-  Job bind(Instance& instance, const std::vector<Command>& commands) {
+  Job bind(Instance& instance, const std::vector<Command>& commands, const Shifts& shifts) {
     const RelaxedCapture<Driver> relaxed;
-    const auto step_for = [&](const auto& each) { return this->step(instance, each); };
+    const auto step_for = [&](const auto& each) { return this->step(instance, each, shifts); };
     if (commands.size() == 1) return std::visit(step_for, commands[0]);
     std::vector<Job> steps;
     steps.reserve(commands.size());
@@ -131,30 +131,34 @@ class Module {
     };
   }
 
-  Job step(Instance& instance, const Launch& launch) {
+  Job step(Instance& instance, const Launch& launch, const Shifts& shifts) {
     const auto enqueue = launcher_.bind(instance.function(launch.kernel), launch);
-    auto arguments = std::make_shared<PackedArguments>(
-        launch.arguments, Launcher::encode,
-        [this](const Texture& texture) { return texture_object(texture); });
-    return [enqueue, arguments = std::move(arguments)](void* stream) {
+    const auto encode_texture = [this](const Texture& texture, void* /*target*/) {
+      return texture_object(texture);
+    };
+    auto arguments = std::make_shared<PackedArguments>(launch.arguments, shifts, Launcher::encode,
+                                                       encode_texture);
+    return [enqueue, encode_texture, arguments = std::move(arguments)](void* stream) {
+      arguments->follow_shifts(Launcher::move_map, encode_texture);
       check(enqueue(stream, arguments->pointers.data()), "launching");
     };
   }
 
-  static Job step(const Instance& /*instance*/, const Zero& zero) {
-    return [zero](void* stream) {
-      check(driver().fill(zero.address, 0, zero.bytes, stream), "zeroing");
+  static Job step(const Instance& /*instance*/, const Zero& zero, const Shifts& shifts) {
+    return [zero, &shifts](void* stream) {
+      check(driver().fill(shifts.moved(zero.address, zero.base), 0, zero.bytes, stream), "zeroing");
     };
   }
 
-  static Job step(const Instance& instance, const SetConstant& constant) {
+  static Job step(const Instance& instance, const SetConstant& constant, const Shifts& shifts) {
     Address target = 0;
     std::size_t capacity = 0;
     check(driver().module_global(&target, &capacity, instance.module, constant.symbol.c_str()),
           ("finding the variable " + constant.symbol).c_str());
     if (constant.bytes > capacity) throw DeviceError(constant.symbol + " is too small");
-    return [target, constant](void* stream) {
-      check(driver().copy(target, constant.address, constant.bytes, stream), "setting a constant");
+    return [target, constant, &shifts](void* stream) {
+      const Address source = shifts.moved(constant.address, constant.base);
+      check(driver().copy(target, source, constant.bytes, stream), "setting a constant");
     };
   }
 
@@ -168,7 +172,9 @@ class Module {
     resource.pitch_bytes = texture.pitch_bytes;
     const TextureKey key{texture.address, resource.format, texture.width, texture.height,
                          texture.pitch_bytes};
+    const Lock lock(textures_mutex_);
     if (textures_.count(key) == 0) {
+      const RelaxedCapture<Driver> relaxed;
       const TextureDescription description;
       std::uint64_t object = 0;
       check(driver().create_texture(&object, &resource, &description, nullptr),
@@ -187,6 +193,7 @@ class Module {
   std::list<Instance> instances_;
   Launcher launcher_;
   std::set<Shape> vetted_;
+  std::mutex textures_mutex_;  // Jobs make textures too, when their addresses move.
   std::map<TextureKey, std::uint64_t> textures_;
 };
 

@@ -27,7 +27,11 @@ struct Launcher {
     };
   }
 
-  static void encode(const TensorMap& /*map*/, void* /*target*/) {
+  static void encode(const TensorMap& /*map*/, Address address, void* target) {
+    move_map(address, target);
+  }
+
+  static void move_map(Address /*address*/, void* /*target*/) {
     throw DeviceError("HIP has no tensor maps");
   }
 };

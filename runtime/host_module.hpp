@@ -9,7 +9,7 @@
 
 #include <cstring>
 #include <fstream>
-#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -63,11 +63,12 @@ class Module {
     }
   }
 
-  Job prepare(const std::vector<Command>& commands) {
+  Job prepare(const std::vector<Command>& commands, const Shifts& shifts = Shifts::none()) {
     std::vector<Job> steps;
     steps.reserve(commands.size());
     for (const Command& command : commands) {
-      steps.push_back(std::visit([this](const auto& each) { return this->step(each); }, command));
+      steps.push_back(
+          std::visit([&](const auto& each) { return this->step(each, shifts); }, command));
     }
     return [this, steps = std::move(steps)](void* stream) {
       const std::lock_guard<std::mutex> lock(running_);
@@ -81,19 +82,20 @@ class Module {
     return reinterpret_cast<Entry*>(symbol("tilesmith_launch_" + launch.kernel));
   }
 
-  Job step(const Launch& launch) {
+  Job step(const Launch& launch, const Shifts& shifts) {
     Entry* entry = entry_for(launch);
-    const auto views = std::make_shared<std::list<TextureView>>();
-    const auto arguments = std::make_shared<PackedArguments>(
-        launch.arguments,
-        [](const TensorMap&, void*) { throw DeviceError("the host has no tensor maps"); },
-        [&](const Texture& texture) {
-          views->push_back({static_cast<const char*>(pointer(texture.address)),
-                            static_cast<long>(texture.width), static_cast<long>(texture.height),
-                            static_cast<long>(texture.pitch_bytes)});
-          return reinterpret_cast<Address>(&views->back());
-        });
-    return [=, keep_alive = views](void* /*stream*/) {
+    const auto no_maps = [](const auto&...) { throw DeviceError("the host has no tensor maps"); };
+    const auto view_of = [views = std::make_shared<std::map<void*, TextureView>>()](
+                             const Texture& texture, void* target) {
+      TextureView& view = (*views)[target];
+      view = {static_cast<const char*>(pointer(texture.address)), static_cast<long>(texture.width),
+              static_cast<long>(texture.height), static_cast<long>(texture.pitch_bytes)};
+      return reinterpret_cast<Address>(&view);
+    };
+    const auto arguments =
+        std::make_shared<PackedArguments>(launch.arguments, shifts, no_maps, view_of);
+    return [=](void* /*stream*/) {
+      arguments->follow_shifts(no_maps, view_of);
       const LaunchRequest request{{launch.grid[0], launch.grid[1], launch.grid[2]},
                                   {launch.block[0], launch.block[1], launch.block[2]},
                                   launch.shared_bytes,
@@ -104,11 +106,13 @@ class Module {
     };
   }
 
-  static Job step(const Zero& zero) {
-    return [zero](void* /*stream*/) { std::memset(pointer(zero.address), 0, zero.bytes); };
+  static Job step(const Zero& zero, const Shifts& shifts) {
+    return [zero, &shifts](void* /*stream*/) {
+      std::memset(pointer(shifts.moved(zero.address, zero.base)), 0, zero.bytes);
+    };
   }
 
-  Job step(const SetConstant& constant) {
+  Job step(const SetConstant& constant, const Shifts& shifts) {
     void* target = symbol(constant.symbol);
     Dl_info info{};
     void* entry = nullptr;
@@ -116,8 +120,8 @@ class Module {
     if (entry == nullptr || constant.bytes > static_cast<const ElfW(Sym)*>(entry)->st_size) {
       throw DeviceError(constant.symbol + " is too small");
     }
-    return [target, constant](void* /*stream*/) {
-      std::memcpy(target, pointer(constant.address), constant.bytes);
+    return [target, constant, &shifts](void* /*stream*/) {
+      std::memcpy(target, pointer(shifts.moved(constant.address, constant.base)), constant.bytes);
     };
   }
 

@@ -9,6 +9,7 @@
 
 #include "runtime/command.hpp"
 #include "runtime/signature.hpp"
+#include "runtime/tape.hpp"
 
 namespace tilesmith::runtime {
 
@@ -71,27 +72,50 @@ struct Footprint {
   }
 };
 
-inline Footprint footprint_of(const BufferSignature& buffer, const Scope& problem) {
-  const Integer bytes = element_type(as_word(evaluate(buffer.type, problem))).bytes;
-  const Integer elements = as_integer(evaluate(buffer.elements, problem));
-  if (elements <= 0) return {bytes};
-  const Integer columns = as_integer(evaluate(buffer.columns, problem));
-  const Integer rows = elements / columns;
-  const Integer pitch = rows > 1 ? as_integer(evaluate(buffer.pitch, problem)) : 0;
-  if (pitch < 0) throw IllegalCall(buffer.name + " has a negative pitch");
-  if (as_real(rows) * as_real(std::max(pitch, columns)) > 0x1p57) {
-    throw IllegalCall(buffer.name + " is larger than any memory");
+// Finds the footprints of a signature's buffers, for one legal problem at a time.
+class Footprints {
+ public:
+  explicit Footprints(const Signature& signature) {
+    for (const BufferSignature& each : signature.buffers) {
+      buffers_.push_back({each.name, tape_.add(each.type), tape_.add(each.elements),
+                          tape_.add(each.columns), tape_.add(each.pitch)});
+    }
   }
-  return {bytes, {0, columns * bytes, rows, pitch * bytes}};
-}
 
-inline std::vector<Footprint> footprints_of(const Signature& signature, const Scope& problem) {
-  std::vector<Footprint> all;
-  all.reserve(signature.buffers.size());
-  for (const BufferSignature& buffer : signature.buffers)
-    all.push_back(footprint_of(buffer, problem));
-  return all;
-}
+  std::vector<Footprint> of(const Scope& problem) {
+    tape_.set(problem);
+    std::vector<Footprint> all;
+    all.reserve(buffers_.size());
+    for (const Buffer& buffer : buffers_) all.push_back(footprint(buffer));
+    return all;
+  }
+
+ private:
+  struct Buffer {
+    std::string name;
+    Tape::Slot type;
+    Tape::Slot elements;
+    Tape::Slot columns;
+    Tape::Slot pitch;
+  };
+
+  Footprint footprint(const Buffer& buffer) {
+    const Integer bytes = element_type(tape_.word(buffer.type)).bytes;
+    const Integer elements = tape_.integer(buffer.elements);
+    if (elements <= 0) return {bytes};
+    const Integer columns = tape_.integer(buffer.columns);
+    const Integer rows = elements / columns;
+    const Integer pitch = rows > 1 ? tape_.integer(buffer.pitch) : 0;
+    if (pitch < 0) throw IllegalCall(buffer.name + " has a negative pitch");
+    if (as_real(rows) * as_real(std::max(pitch, columns)) > 0x1p57) {
+      throw IllegalCall(buffer.name + " is larger than any memory");
+    }
+    return {bytes, {0, columns * bytes, rows, pitch * bytes}};
+  }
+
+  Tape tape_;
+  std::vector<Buffer> buffers_;
+};
 
 // Throws IllegalCall if a pointer is null or misaligned, or an output shares a byte with another
 // buffer.

@@ -14,11 +14,16 @@
 
 namespace tilesmith::runtime {
 
+// Gives the binary that an image stands for. Where there is none, images are binaries as they are.
+using Unpack = std::string (*)(std::string_view image);
+
 // Each method is about the calling thread's context.
 template <class Platform>
 class Loader {
  public:
   using Module = typename Platform::Module;
+
+  explicit Loader(Unpack unpack) : unpack_(unpack) {}
 
   const DeviceIdentity& device() {
     const std::uint64_t context = Platform::context();
@@ -27,14 +32,15 @@ class Loader {
     return devices_[context];
   }
 
-  // Loads a binary at its first use. One that fails is not tried again, unless memory was short:
-  // which kernel serves a call must not change from moment to moment.
+  // Unpacks and loads a binary at its first use. One that fails is not tried again, unless memory
+  // was short: which kernel serves a call must not change from moment to moment.
   Module& module(std::string_view image) {
     const Key key{Platform::context(), image.data()};
     const std::lock_guard<std::mutex> lock(mutex_);
     Loaded& loaded = modules_[key];
     if (!loaded.module && !loaded.failure) {
-      loaded.failure = refusal_of([&] { loaded.module = std::make_unique<Module>(image); });
+      const std::string binary = unpack_ != nullptr ? unpack_(image) : std::string(image);
+      loaded.failure = refusal_of([&] { loaded.module = std::make_unique<Module>(binary); });
     }
     if (loaded.failure) throw DeviceError(*loaded.failure);
     return *loaded.module;
@@ -67,6 +73,7 @@ class Loader {
     }
   }
 
+  const Unpack unpack_;
   std::mutex mutex_;
   std::map<std::uint64_t, DeviceIdentity> devices_;
   std::map<Key, Loaded> modules_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -27,6 +28,14 @@ struct Layout {
   Integer bytes = 0;
   Integer alignment = 1;
   std::vector<Integer> offsets = {};  // Of a struct's members.
+
+  // Makes room for one more member, and returns its offset.
+  Integer extend(const Layout& member) {
+    const Integer offset = round_up(bytes, member.alignment);
+    bytes = offset + member.bytes;
+    alignment = std::max(alignment, member.alignment);
+    return offset;
+  }
 };
 
 // Each buffer's base is its place in the signature.
@@ -40,19 +49,39 @@ inline Tape::Bases bases_of(const Signature& signature) {
 
 namespace planning {
 
+// The heads that a call looks for, which are quicker to compare as numbers.
+// clang-format off
+enum class Head : std::uint8_t {
+  guard, scratch, max_workspace, launch, zero, when, repeat, grid, block, cluster, shared, overlap,
+  constant, arguments, structure, scalar, address, tensor_map, other
+};
+inline constexpr std::array<std::string_view, static_cast<std::size_t>(Head::other)> head_names{
+  "guard", "scratch", "max_workspace", "launch", "zero", "when", "repeat", "grid", "block",
+  "cluster", "shared", "overlap", "constant", "arguments", "struct", "scalar", "address",
+  "tensor_map"
+};
+// clang-format on
+
+[[noreturn, gnu::noinline]] inline void throw_malformed() {
+  throw std::out_of_range("malformed plan");
+}
+
 // A plan's tree, with each formula replaced by its slot on a tape.
 struct Form {
-  std::string head;  // Empty for a formula.
+  Head head = Head::other;
   Tape::Slot slot = 0;
   std::vector<Form> children = {};
   const ElementType* type = nullptr;  // What a literal names, if it is a type.
 
-  const Form& operator[](std::size_t index) const { return children.at(index); }
-  bool is(std::string_view name) const { return head == name; }
+  const Form& operator[](std::size_t index) const {
+    if (index >= children.size()) throw_malformed();
+    return children[index];
+  }
+  bool is(Head wanted) const { return head == wanted; }
 
-  const Form* find(std::string_view name) const {
+  const Form* find(Head wanted) const {
     for (const Form& child : children) {
-      if (child.is(name)) return &child;
+      if (child.is(wanted)) return &child;
     }
     return nullptr;
   }
@@ -66,14 +95,16 @@ inline Form onto_tape(const Node& node, Tape& tape) {
     if (node.op == Op::literal) form.type = find_element_type(as_term(node.value).text);
     return form;
   }
-  form.head = as_word(node.value);
+  form.head = static_cast<Head>(
+      std::find(head_names.begin(), head_names.end(), as_word(node.value)) - head_names.begin());
+  form.children.reserve(node.children.size());
   for (const Node& child : node.children) {
     if (!child.is("trait") && !child.is("cost")) form.children.push_back(onto_tape(child, tape));
   }
   return form;
 }
 
-inline std::string word(const Form& form, Tape& tape) { return as_word(tape.value(form.slot)); }
+inline std::string_view word(const Form& form, Tape& tape) { return tape.word(form.slot); }
 
 inline const ElementType& type_of(const Form& argument, Tape& tape) {
   const Form& name = argument[1];
@@ -82,19 +113,16 @@ inline const ElementType& type_of(const Form& argument, Tape& tape) {
 
 // Of an argument, by C's rules. A struct is (struct least_alignment member ...).
 inline Layout layout_of(const Form& argument, Tape& tape) {
-  if (argument.is("tensor_map")) return {TensorMap::bytes, TensorMap::alignment};
-  if (argument.is("scalar")) {
+  if (argument.is(Head::tensor_map)) return {TensorMap::bytes, TensorMap::alignment};
+  if (argument.is(Head::scalar)) {
     const Integer bytes = type_of(argument, tape).bytes;
     return {bytes, bytes};
   }
-  if (!argument.is("struct")) return {sizeof(Address), sizeof(Address)};
+  if (!argument.is(Head::structure)) return {sizeof(Address), sizeof(Address)};
   Layout whole{0, tape.integer(argument[0].slot)};
   whole.offsets.reserve(argument.children.size());
   for (std::size_t i = 1; i < argument.children.size(); ++i) {
-    const Layout member = layout_of(argument[i], tape);
-    whole.offsets.push_back(round_up(whole.bytes, member.alignment));
-    whole.bytes = whole.offsets.back() + member.bytes;
-    whole.alignment = std::max(whole.alignment, member.alignment);
+    whole.offsets.push_back(whole.extend(layout_of(argument[i], tape)));
   }
   whole.bytes = round_up(whole.bytes, whole.alignment);
   return whole;
@@ -120,11 +148,13 @@ inline std::pair<Address, Base> address(const Form& form, Tape& tape) {
   return {value, base};
 }
 
-inline Extent extent(const Form* form, Tape& tape, const std::array<Integer, 3>& most) {
+inline Extent extent(const Form& launch, Head head, Tape& tape,
+                     const std::array<Integer, 3>& most) {
+  const Form* form = launch.find(head);
+  const char* what = head_names.at(static_cast<std::size_t>(head)).data();
   Extent result{1, 1, 1};
   for (std::size_t axis = 0; form != nullptr && axis < form->children.size(); ++axis) {
-    result.at(axis) =
-        static_cast<unsigned>(bounded((*form)[axis], tape, most.at(axis), form->head.c_str()));
+    result.at(axis) = static_cast<unsigned>(bounded((*form)[axis], tape, most.at(axis), what));
   }
   return result;
 }
@@ -173,36 +203,53 @@ inline TensorMap tensor_map(const Form& form, Tape& tape, const ElementType& typ
   return map;
 }
 
-inline Argument argument(const Form& form, Tape& tape) {
-  if (form.is("struct")) {
-    const Layout layout = layout_of(form, tape);
-    Struct result{layout.bytes, {}};
-    result.members.reserve(layout.offsets.size());
-    for (std::size_t i = 0; i < layout.offsets.size(); ++i) {
-      result.members.push_back({layout.offsets[i], argument(form[i + 1], tape)});
-    }
-    return result;
-  }
-  if (form.is("scalar")) return scalar(type_of(form, tape), form[0], tape);
-  if (form.is("tensor_map")) return tensor_map(form, tape, type_of(form, tape));
+inline Texture texture(const Form& form, Tape& tape) {
   const auto [start, base] = address(form[0], tape);
-  if (form.is("address")) return Scalar{start, 8, base};
   const ElementType& type = type_of(form, tape);
-  return Texture{start,
-                 type,
-                 natural(form[2], tape),
-                 natural(form[3], tape),
-                 natural(form[4], tape) * static_cast<std::uint64_t>(type.bytes),
-                 base};
+  return {start,
+          type,
+          natural(form[2], tape),
+          natural(form[3], tape),
+          natural(form[4], tape) * static_cast<std::uint64_t>(type.bytes),
+          base};
+}
+
+// Returns its size and alignment. An Argument is slow to move, so it is made in its place.
+inline Layout put_argument(const Form& form, Tape& tape, Argument& place) {
+  if (form.is(Head::structure)) {
+    Struct& result = place.emplace<Struct>();
+    result.members.reserve(form.children.size() - 1);
+    Layout whole{0, tape.integer(form[0].slot)};
+    for (std::size_t i = 1; i < form.children.size(); ++i) {
+      Member& member = result.members.emplace_back();
+      member.offset = whole.extend(put_argument(form[i], tape, member.value));
+    }
+    result.bytes = whole.bytes = round_up(whole.bytes, whole.alignment);
+    return whole;
+  }
+  if (form.is(Head::scalar)) {
+    const ElementType& type = type_of(form, tape);
+    place = scalar(type, form[0], tape);
+    return {type.bytes, type.bytes};
+  }
+  if (form.is(Head::tensor_map)) {
+    place = tensor_map(form, tape, type_of(form, tape));
+  } else if (form.is(Head::address)) {
+    const auto [start, base] = address(form[0], tape);
+    place = Scalar{start, 8, base};
+  } else {
+    place = texture(form, tape);
+  }
+  return layout_of(form, tape);
 }
 
 inline void add_launch(const Form& step, Tape& tape, std::vector<Command>& commands) {
   Launch launch;
   launch.kernel = word(step[0], tape);
-  launch.grid = extent(step.find("grid"), tape, {(Integer{1} << 31) - 1, 65535, 65535});
+  launch.grid = extent(step, Head::grid, tape, {(Integer{1} << 31) - 1, 65535, 65535});
   if (std::count(launch.grid.begin(), launch.grid.end(), 0U) > 0) return;
-  launch.block = extent(step.find("block"), tape, {1024, 1024, 64});
-  launch.cluster = extent(step.find("cluster"), tape, {16, 16, 16});
+  launch.block = extent(step, Head::block, tape, {1024, 1024, 64});
+  launch.cluster = extent(step, Head::cluster, tape, {16, 16, 16});
   const unsigned threads = launch.block[0] * launch.block[1] * launch.block[2];
   if (threads == 0 || threads > 1024) throw FormulaError("a block must have 1 to 1024 threads");
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -210,19 +257,22 @@ inline void add_launch(const Form& step, Tape& tape, std::vector<Command>& comma
       throw FormulaError("the grid is not a whole number of clusters");
     }
   }
-  if (const Form* shared = step.find("shared")) {
+  if (const Form* shared = step.find(Head::shared)) {
     launch.shared_bytes = static_cast<unsigned>(bounded((*shared)[0], tape, 1 << 24, "shared"));
   }
-  if (const Form* overlap = step.find("overlap")) {
-    launch.overlap = is_true(tape.value((*overlap)[0].slot));
+  if (const Form* overlap = step.find(Head::overlap)) {
+    launch.overlap = tape.is_true((*overlap)[0].slot);
   }
   for (const Form& part : step.children) {
-    if (part.is("constant")) {
+    if (part.is(Head::constant)) {
       const auto [source, base] = address(part[1], tape);
-      commands.emplace_back(SetConstant{word(part[0], tape), source, natural(part[2], tape), base});
-    } else if (part.is("arguments")) {
+      commands.emplace_back(
+          SetConstant{std::string(word(part[0], tape)), source, natural(part[2], tape), base});
+    } else if (part.is(Head::arguments)) {
       launch.arguments.reserve(part.children.size());
-      for (const Form& each : part.children) launch.arguments.push_back(argument(each, tape));
+      for (const Form& each : part.children) {
+        put_argument(each, tape, launch.arguments.emplace_back());
+      }
     }
   }
   commands.emplace_back(std::move(launch));
@@ -230,15 +280,15 @@ inline void add_launch(const Form& step, Tape& tape, std::vector<Command>& comma
 
 inline void add_steps(const Form& parent, Tape& tape, std::vector<Command>& commands) {
   for (const Form& step : parent.children) {
-    if (step.is("launch")) {
+    if (step.is(Head::launch)) {
       add_launch(step, tape, commands);
-    } else if (step.is("zero")) {
+    } else if (step.is(Head::zero)) {
       const auto [start, base] = address(step[0], tape);
       const Zero zero{start, natural(step[1], tape), base};
       if (zero.bytes > 0) commands.emplace_back(zero);
-    } else if (step.is("when")) {
-      if (is_true(tape.value(step[0].slot))) add_steps(step, tape, commands);
-    } else if (step.is("repeat")) {
+    } else if (step.is(Head::when)) {
+      if (tape.is_true(step[0].slot)) add_steps(step, tape, commands);
+    } else if (step.is(Head::repeat)) {
       const Integer count = bounded(step[1], tape, 1 << 20, "repeat");
       for (Integer index = 0; index < count; ++index) {
         tape.set(word(step[0], tape), index);
@@ -252,7 +302,7 @@ inline void add_steps(const Form& parent, Tape& tape, std::vector<Command>& comm
 inline Integer place_scratch(const Form& plan, Tape& tape, Address workspace) {
   Integer end = 0;
   for (const Form& scratch : plan.children) {
-    if (!scratch.is("scratch")) continue;
+    if (!scratch.is(Head::scratch)) continue;
     const Integer start = round_up(end, scratch_alignment);
     const Integer bytes = bounded(scratch[1], tape, most_scratch, "the scratch size");
     tape.set(word(scratch[0], tape), static_cast<Integer>(workspace) + start);
@@ -271,7 +321,7 @@ struct Schedule {
 // A plan that is ready for many calls, one at a time.
 class Plan {
  public:
-  // Only with the `buffers` of bases_of() can its commands be relocated.
+  // Only with the `buffers` of bases_of() can its commands be shifted.
   explicit Plan(const Node& tree, const Tape::Bases& buffers = {})
       : tape_(with_scratch(buffers, tree)), tree_(planning::onto_tape(tree, tape_)) {}
 
@@ -287,12 +337,12 @@ class Plan {
     };
     try {
       for (const Form& guard : tree_.children) {
-        if (guard.is("guard") && !is_true(tape_.value(guard[1].slot))) {
-          return refuse("the guard " + planning::word(guard[0], tape_) + " fails");
+        if (guard.is(Head::guard) && !tape_.is_true(guard[1].slot)) {
+          return refuse("the guard " + std::string(tape_.word(guard[0].slot)) + " fails");
         }
       }
       Schedule result{{}, planning::place_scratch(tree_, tape_, workspace)};
-      const Form* limit = tree_.find("max_workspace");
+      const Form* limit = tree_.find(Head::max_workspace);
       if (limit != nullptr && result.workspace_bytes > tape_.integer((*limit)[0].slot)) {
         return refuse("the scratch is larger than max_workspace");
       }
@@ -314,6 +364,7 @@ class Plan {
 
  private:
   using Form = planning::Form;
+  using Head = planning::Head;
 
   static Tape::Bases with_scratch(Tape::Bases bases, const Node& tree) {
     const auto workspace = static_cast<Base>(bases.size());

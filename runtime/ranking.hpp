@@ -28,6 +28,7 @@ class Ranking {
         offers_.push_back(index);
       }
     }
+    tape_.group();
     // These come last on the tape, so that a call which goes by cost does not compute them.
     for (Candidate& each : candidates_) {
       if (each.needs_distance()) add_distances(signature, offers[each.index], each);
@@ -47,7 +48,7 @@ class Ranking {
   // The call must last as long as next() is asked.
   void start(const Scope& call) {
     tape_.set(call);
-    heap_.clear();
+    left_.clear();
     for (Candidate& each : candidates_) {
       if (!holds(tape_.term(each.admits))) continue;
       if (each.rank.costed) each.rank.distance = cost(each);
@@ -55,24 +56,25 @@ class Ranking {
         each.rank.other_sizes = !holds(tape_.term(each.same_sizes));
         each.rank.distance = unmeasured;
       }
-      heap_.emplace_back(each.rank.key(), &each);
+      left_.emplace_back(each.rank.key(), &each);
     }
-    std::make_heap(heap_.begin(), heap_.end(), std::greater<>());
+    given_ = 0;
   }
 
   // The index of the best offer that is left.
   std::optional<std::size_t> next() {
-    while (!heap_.empty() && heap_[0].second->is_unmeasured()) {
-      const bool other_sizes = heap_[0].second->rank.other_sizes;
-      for (auto& [key, each] : heap_) {
+    if (left_.empty()) return std::nullopt;
+    if (given_ <= 1) put_best_last();
+    while (left_.back().second->is_unmeasured()) {
+      const bool other_sizes = left_.back().second->rank.other_sizes;
+      for (auto& [key, each] : left_) {
         if (each->is_unmeasured() && each->rank.other_sizes == other_sizes) key = measure(*each);
       }
-      std::make_heap(heap_.begin(), heap_.end(), std::greater<>());
+      put_best_last();
     }
-    if (heap_.empty()) return std::nullopt;
-    const std::size_t index = heap_[0].second->index;
-    std::pop_heap(heap_.begin(), heap_.end(), std::greater<>());
-    heap_.pop_back();
+    const std::size_t index = left_.back().second->index;
+    left_.pop_back();
+    ++given_;
     return index;
   }
 
@@ -90,15 +92,21 @@ class Ranking {
     std::size_t index;
     Rank rank;
     Slot admits = 0;
+    Slot cost = 0;
     Slot same_sizes = 0;
     Slot same_arguments = 0;
     Tuned sizes = {};
     Tuned traits = {};
-    std::vector<std::pair<double, Slot>> cost = {};  // Its terms, with their weights.
 
     bool needs_distance() const { return !rank.general && !rank.costed; }
     bool is_unmeasured() const { return needs_distance() && rank.distance == unmeasured; }
   };
+
+  // Most calls take the first offer, so the others are sorted only when a second is wanted.
+  void put_best_last() {
+    if (given_ > 0) return std::sort(left_.begin(), left_.end(), std::greater<>());
+    std::iter_swap(std::min_element(left_.begin(), left_.end()), left_.end() - 1);
+  }
 
   Slot literal(const Value& value) { return tape_.add({Op::literal, value, {}}); }
   Slot name(const Field& field) { return tape_.add({Op::name, field.name, {}}); }
@@ -123,30 +131,27 @@ class Ranking {
     }
     if (const Node* cost = offer.plan.find("cost")) {
       result.rank.costed = true;
-      add_terms((*cost)[0], result);
+      Tape::Addends addends;
+      add_terms((*cost)[0], addends);
+      result.cost = tape_.add_sum(addends);
     } else if (!offer.general) {
       result.same_sizes = same_as(Role::size, signature, offer.problem);
     }
     return result;
   }
 
-  // Members share many terms but no weights, so those stay off the tape.
-  void add_terms(const Node& sum, Candidate& member) {
-    if (sum.op == Op::add) add_terms(sum[0], member);
+  // Members share many terms but no weights, so each sum is one step.
+  void add_terms(const Node& sum, Tape::Addends& addends) {
+    if (sum.op == Op::add) add_terms(sum[0], addends);
     const Node& last = sum.op == Op::add ? sum[1] : sum;
     const bool weighted = last.op == Op::multiply && last[0].op == Op::literal;
-    member.cost.emplace_back(weighted ? as_real(last[0].value) : 1,
-                             tape_.add(weighted ? last[1] : last));
+    addends.emplace_back(weighted ? as_real(last[0].value) : 1,
+                         tape_.add(weighted ? last[1] : last));
   }
 
   double cost(const Candidate& member) {
-    double sum = 0;
-    for (const auto& [weight, slot] : member.cost) {
-      const terms::Term& term = tape_.term(slot);
-      if (!numeric(term)) return unknown_cost;
-      sum += weight * term.number;
-    }
-    return sum < unknown_cost ? sum : unknown_cost;
+    const terms::Term sum = tape_.term(member.cost);
+    return numeric(sum) ? sum.number : unknown_cost;
   }
 
   // A trait is (trait formula its_tuned_value).
@@ -166,7 +171,7 @@ class Ranking {
   double distance(const Tuned& formulas) {
     double sum = 0;
     for (const auto& [slot, tuned] : formulas) {
-      const terms::Term& called = tape_.term(slot);
+      const terms::Term called = tape_.term(slot);
       if (called.kind == terms::Term::integer) sum += squared_log_ratio(tuned, called.whole);
     }
     return sum;
@@ -181,7 +186,8 @@ class Ranking {
   Tape tape_;
   std::vector<std::size_t> offers_;
   std::vector<Candidate> candidates_;
-  std::vector<std::pair<Rank::Key, Candidate*>> heap_;
+  std::vector<std::pair<Rank::Key, Candidate*>> left_;
+  std::size_t given_ = 0;  // By next(), for this call.
 };
 
 // The whole order. The caller takes the first whose plan admits the call.

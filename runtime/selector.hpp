@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/call_record.hpp"
+#include "runtime/legal_call.hpp"
 #include "runtime/loader.hpp"
 #include "runtime/ranking.hpp"
 #include "runtime/scratch_bound.hpp"
@@ -49,10 +50,11 @@ class Selector {
     bool pinned = false;            // Whether other addresses may need other commands.
   };
 
-  Selector(const char* notation, std::vector<ShippedKernel> kernels)
+  Selector(const char* notation, std::vector<ShippedKernel> kernels, Unpack unpack)
       : signature(read_signature(read_tree(notation))),
         kernels_(std::move(kernels)),
-        plans_(kernels_.size()) {
+        plans_(kernels_.size()),
+        loader_(unpack) {
     for (const ShippedKernel& kernel : kernels_) {
       Scope problem;
       for (const Node& field : read_tree(kernel.problem).children) {
@@ -90,6 +92,11 @@ class Selector {
     }
     if (first_reason) throw DeviceError(*first_reason);
     throw no_kernel(&call);
+  }
+
+  std::vector<Footprint> footprints(const Scope& problem) {
+    const Lock lock(mutex_);
+    return footprints_.of(problem);
   }
 
   Choice choose(Scope& call) {
@@ -216,6 +223,7 @@ class Selector {
   std::vector<std::optional<Plan>> plans_;  // The same, from its first use on.
   std::map<std::pair<const DeviceIdentity*, std::vector<Value>>, Ranking> rankings_;
   Loader<Platform> loader_;
+  Footprints footprints_{signature};
   CallRecord record_;
   std::mutex mutex_;
 };

@@ -1,6 +1,7 @@
 // The values of formulas.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -15,12 +16,14 @@ using Value = std::variant<Integer, double, std::string>;
 // The usual order. Names are too short to be worth a call of memcmp.
 struct NameOrder {
   using is_transparent = void;
-  bool operator()(std::string_view a, std::string_view b) const {
-    for (std::size_t i = 0; i < a.size() && i < b.size(); ++i) {
-      if (a[i] != b[i]) return std::char_traits<char>::lt(a[i], b[i]);
+  static int compare(std::string_view a, std::string_view b) {
+    const std::size_t common = std::min(a.size(), b.size());
+    for (std::size_t i = 0; i < common; ++i) {
+      if (a[i] != b[i]) return static_cast<unsigned char>(a[i]) - static_cast<unsigned char>(b[i]);
     }
-    return a.size() < b.size();
+    return static_cast<int>(a.size()) - static_cast<int>(b.size());
   }
+  bool operator()(std::string_view a, std::string_view b) const { return compare(a, b) < 0; }
 };
 using Scope = std::map<std::string, Value, NameOrder>;
 

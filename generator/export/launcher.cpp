@@ -29,8 +29,8 @@ inline namespace {edition} {{
 namespace detail {{
 
 inline std::string_view image(std::size_t index) {{
-  static const auto* const images = new std::vector<std::string>{{{images}}};
-  return (*images)[index];
+  static const std::array<std::string_view, {image_count}> packed{{{{{images}}}}};
+  return packed[index];
 }}
 
 inline runtime::Dispatcher<runtime::{backend}::Platform>& dispatcher() {{
@@ -38,7 +38,8 @@ inline runtime::Dispatcher<runtime::{backend}::Platform>& dispatcher() {{
   static auto* const instance = new runtime::Dispatcher<runtime::{backend}::Platform>(
       {signature},
       {{{kernels}
-      }});
+      }},
+      runtime::unpack_image);
   return *instance;
 }}
 
@@ -176,8 +177,9 @@ std::string launcher_header(const ExportBundle& bundle) {
   for (const runtime::ShippedKernel& kernel : shipped_kernels(bundle, texts)) {
     const auto [entry, fresh] = image_numbers.emplace(kernel.image, image_numbers.size());
     if (fresh) {
-      images += fmt::format("\n    runtime::unpack_image({}),",
-                            cpp_string(pack_image(kernel.image), 2000));
+      // With its length given, none of it is read before its first use.
+      const std::string packed = pack_image(kernel.image);
+      images += fmt::format("\n    {{{}, {}}},", cpp_string(packed, 2000), packed.size());
     }
     kernels += kernel_entry(kernel, entry->second);
   }
@@ -209,9 +211,10 @@ std::string launcher_header(const ExportBundle& bundle) {
       arg("edition", edition(bundle, amalgam.text)), arg("macro", macro_name(bundle.cpp_namespace)),
       arg("on_host", bundle.backend == "host" ? 1 : 0),
       arg("on_hip", bundle.backend == "hip" ? 1 : 0), arg("problem", problem_struct(signature)),
-      arg("runtime", amalgam.text), arg("images", images), arg("backend", bundle.backend),
-      arg("signature", cpp_string(bundle.signature, 92)), arg("kernels", kernels),
-      arg("fields", fields), arg("parameters", fmt::join(parameters, ", ")),
+      arg("runtime", amalgam.text), arg("images", images), arg("image_count", image_numbers.size()),
+      arg("backend", bundle.backend), arg("signature", cpp_string(bundle.signature, 92)),
+      arg("kernels", kernels), arg("fields", fields),
+      arg("parameters", fmt::join(parameters, ", ")),
       arg("key", fmt::join(key, ",\n                       ")), arg("key_words", key.size()),
       arg("addresses", fmt::join(addresses, ", ")));
 }

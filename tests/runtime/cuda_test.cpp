@@ -91,10 +91,20 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
   const std::string launches =
       "fill 0x3000 with 0, 64 bytes, stream 0x40\n"
       "launch first, grid 16,2,1, block 32,4,1, shared 100000, stream 0x40, cluster 8,2,1: "
-      "0x7e 0x3000 0xfffffff0\n"
+      "0x107e 0x3000 0xfffffff0\n"
       "copy 0x1004 to 0x9000, 64 bytes, stream 0x40\n"
       "launch second, grid 5,1,1, block 64,1,1, shared 0, stream 0x40, overlap 1: "
-      "0x77 0x2000 0x3fc00000\n"
+      "0x1077 0x2000 0x3fc00000\n"
+      "ok\n";
+  const std::string moved_launches =
+      "fill 0x33000 with 0, 64 bytes, stream 0x40\n"
+      "move the map to 0x11000\n"
+      "launch first, grid 16,2,1, block 32,4,1, shared 100000, stream 0x40, cluster 8,2,1: "
+      "0x1107e 0x33000 0xfffffff0\n"
+      "copy 0x11004 to 0x9000, 64 bytes, stream 0x40\n"
+      "texture 0x11000 of floats, 16x3, pitch 128\n"
+      "launch second, grid 5,1,1, block 64,1,1, shared 0, stream 0x40, overlap 1: "
+      "0x11077 0x22000 0x3fc00000\n"
       "ok\n";
   // The second call repeats the first, and prepares nothing.
   CHECK(output(fake_driver) ==
@@ -105,7 +115,7 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
         "map 0x1000 of 32 bits, shape 16,3, stride 128, box 16,2, swizzle 64, promotion 256\n"
         "texture 0x1000 of floats, 16x3, pitch 128\n"
         "give the graph a user object\n" +
-            launches + launches + "exact: plain sm_90a\n");
+            launches + launches + moved_launches + "exact: plain sm_90a\n");
 
   CHECK_CONTAINS(output(fake_driver + "FAIL=cuInit"), "no_device: planted failure");
   CHECK_CONTAINS(output(fake_driver + "FAIL=cuModuleLoadData"),
@@ -125,7 +135,7 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
         {"MAJOR=12", "load 2f 2f 50", "untuned: plain compute_90"}}) {
     const std::string text = output(fake_driver + card);
     CHECK_CONTAINS(text, image);
-    CHECK_CONTAINS(text, launches + choice);
+    CHECK_CONTAINS(text, moved_launches + choice);
   }
   CHECK_CONTAINS(output(fake_driver + "MAJOR=7 MINOR=5"),
                  "no_kernel: there is no copy kernel for sm_75");

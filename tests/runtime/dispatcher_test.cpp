@@ -21,8 +21,15 @@ struct RecordingPlatform {
       vetted.insert(std::get<Launch>(commands.back()).kernel);
       if (std::get<Launch>(commands.back()).shared_bytes > 1000) throw DeviceError("no room");
     }
-    static Job prepare(const std::vector<Command>& commands) {
-      return [launch = std::get<Launch>(commands.back())](void* /*stream*/) { last = launch; };
+    static Job prepare(const std::vector<Command>& commands, const Shifts& shifts) {
+      ++jobs;
+      return [launch = std::get<Launch>(commands.back()), &shifts](void* /*stream*/) {
+        last = launch;
+        for (Argument& argument : last.arguments) {
+          auto& scalar = std::get<Scalar>(argument);
+          scalar.bits = shifts.moved(scalar.bits, scalar.base);
+        }
+      };
     }
   };
 
@@ -31,6 +38,7 @@ struct RecordingPlatform {
 
   static inline std::uint64_t current_context = 0;
   static inline int loads = 0;
+  static inline int jobs = 0;
   static inline bool is_short_of_memory = false;
   static inline Launch last;
   static inline std::set<std::string> vetted;
@@ -49,8 +57,9 @@ struct KernelSpec {
 // Kernels in order of preference, for an operation with one buffer of f16.
 class KernelSet {
  public:
-  explicit KernelSet(const std::vector<KernelSpec>& entries) {
+  explicit KernelSet(const std::vector<KernelSpec>& entries, Unpack unpack = nullptr) {
     RecordingPlatform::loads = 0;
+    RecordingPlatform::jobs = 0;
     RecordingPlatform::vetted.clear();
     std::vector<ShippedKernel> kernels;
     for (const KernelSpec& each : entries) {
@@ -65,7 +74,7 @@ class KernelSet {
     dispatcher.emplace(R"((signature "op" (size "n") (attribute "gain" (choices 1 0.5))
                            (argument "shift" "f64" 0.25)
                            (buffer "X" "f16" n 1)))",
-                       kernels);
+                       kernels, unpack);
   }
 
   std::size_t size(std::size_t alignment = default_alignment, double gain = 1) {
@@ -185,6 +194,20 @@ TEST_CASE("a binary loads once in a context") {
   CHECK(RecordingPlatform::loads == 2);
 }
 
+TEST_CASE("a binary is unpacked at its first use, or by preloading") {
+  static int unpacked = 0;
+  unpacked = 0;
+  KernelSet kernels({{"first", 2, "0"}, {"second", 2, "0"}}, [](std::string_view image) {
+    ++unpacked;
+    return std::string(image);
+  });
+  CHECK(unpacked == 0);
+  CHECK(kernels.run(1024, 0, 0) == "first");
+  CHECK(unpacked == 1);
+  kernels.dispatcher->preload();
+  CHECK(unpacked == 2);
+}
+
 TEST_CASE("a kernel that the card cannot load or launch gives way to the next") {
   KernelSet kernels(
       {{"corrupt", 2, "9000"}, {"greedy", 2, "0", " (shared 2000)"}, {"fit", 2, "500"}});
@@ -230,6 +253,7 @@ TEST_CASE("new pointers that are aligned alike are put in without choosing again
           std::array<Address, 3>{65536 + 512 * step, 1040 + 256 * step, 20});
   }
   CHECK(kernels.descriptions == 1);
+  CHECK(RecordingPlatform::jobs == 1);
   CHECK(kernels.run(65536 + 20, 356, 65536) == "X overlaps the workspace");
   CHECK(kernels.run(65536 + 20, 356, 65536) == "X overlaps the workspace");
 }

@@ -27,7 +27,7 @@ std::string refusal(const std::string& notation, Address a, Address b, Address c
   for (const char* size : {"m", "n", "k"}) call[size] = Integer{8};
   for (const char* pitch : {"lda", "ldb", "ldc"}) call[pitch] = Integer{16};
   try {
-    require_usable(signature, footprints_of(signature, complete(signature, call)),
+    require_usable(signature, Footprints(signature).of(complete(signature, call)),
                    addresses.data());
     return "";
   } catch (const IllegalCall& error) {

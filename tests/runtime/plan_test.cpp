@@ -22,15 +22,17 @@ std::string joined(const Numbers& numbers) {
 }
 
 struct Printer {
-  void operator()(const Scalar& scalar) { out << ' ' << scalar.bits << ':' << scalar.bytes; }
+  void operator()(const Scalar& scalar) {
+    out << ' ' << shifts.moved(scalar.bits, scalar.base) << ':' << scalar.bytes;
+  }
   void operator()(const Texture& image) {
-    out << " texture(" << image.address << ' ' << image.type.name << ' ' << image.width << 'x'
-        << image.height << ' ' << image.pitch_bytes << ')';
+    out << " texture(" << shifts.moved(image.address, image.base) << ' ' << image.type.name << ' '
+        << image.width << 'x' << image.height << ' ' << image.pitch_bytes << ')';
   }
   void operator()(const TensorMap& map) {
-    out << " map(" << map.address << ' ' << map.type.name << ' ' << joined(map.shape) << ' '
-        << joined(map.stride_bytes) << ' ' << joined(map.box) << ' ' << map.swizzle_bytes << ' '
-        << map.l2_promotion_bytes << ')';
+    out << " map(" << shifts.moved(map.address, map.base) << ' ' << map.type.name << ' '
+        << joined(map.shape) << ' ' << joined(map.stride_bytes) << ' ' << joined(map.box) << ' '
+        << map.swizzle_bytes << ' ' << map.l2_promotion_bytes << ')';
   }
   void operator()(const Struct& whole) {
     out << " struct(" << whole.bytes;
@@ -40,9 +42,12 @@ struct Printer {
     }
     out << ')';
   }
-  void operator()(const Zero& zero) { out << "zero " << zero.address << ' ' << zero.bytes << ';'; }
+  void operator()(const Zero& zero) {
+    out << "zero " << shifts.moved(zero.address, zero.base) << ' ' << zero.bytes << ';';
+  }
   void operator()(const SetConstant& set) {
-    out << "set " << set.symbol << ' ' << set.address << ' ' << set.bytes << ';';
+    out << "set " << set.symbol << ' ' << shifts.moved(set.address, set.base) << ' ' << set.bytes
+        << ';';
   }
   void operator()(const Launch& launch) {
     out << launch.kernel;
@@ -55,11 +60,12 @@ struct Printer {
     out << ';';
   }
 
+  Shifts shifts;
   std::ostringstream out;
 };
 
-std::string printed(const Schedule& schedule) {
-  Printer printer;
+std::string printed(const Schedule& schedule, const Shifts& shifts = {}) {
+  Printer printer{shifts};
   for (const Command& command : schedule.commands) std::visit(printer, command);
   if (schedule.workspace_bytes > 0) printer.out << " needs " << schedule.workspace_bytes;
   return printer.out.str();
@@ -90,14 +96,12 @@ class StoredPlan {
     const Signature& signature = bench_.operation.signature;
     Plan plan(plan_, bases_of(signature));
     const Scope call = complete(signature, {{"n", n}, {"X", x_address}, {"Y", y_address}});
-    Schedule found = plan.schedule(call, workspace).value();
+    const Schedule found = plan.schedule(call, workspace).value();
     if (plan.pinned()) return {"pinned", ""};
-    const std::vector<Address> from{x_address, y_address, workspace};
-    const std::vector<Address> to{x_address + 256, y_address - 1024, 2 * workspace};
-    for (Command& command : found.commands) std::visit(Relocation{from, to}, command);
+    const Shifts shifts{{256, Address{0} - 1024, workspace}};
     const Scope other =
         complete(signature, {{"n", n}, {"X", x_address + 256}, {"Y", y_address - 1024}});
-    return {printed(found), printed(plan.schedule(other, to[2]).value())};
+    return {printed(found, shifts), printed(plan.schedule(other, 2 * workspace).value())};
   }
 
  private:

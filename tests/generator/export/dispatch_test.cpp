@@ -16,7 +16,8 @@ struct NotingPlatform {
   struct Module {
     explicit Module(std::string_view image) : number(std::stoul(std::string(image))) {}
     static void vet(const std::vector<runtime::Command>& /*commands*/) {}
-    runtime::Job prepare(const std::vector<runtime::Command>& /*commands*/) const {
+    runtime::Job prepare(const std::vector<runtime::Command>& /*commands*/,
+                         const runtime::Shifts& /*shifts*/) const {
       return [number = number](void* /*stream*/) { last = number; };
     }
     std::size_t number;

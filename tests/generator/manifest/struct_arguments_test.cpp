@@ -99,9 +99,9 @@ TEST_CASE("tensor maps, textures and aligned structs are packed at C's offsets")
       runtime::schedule(bench.first_variant("n=8").plan, bench.context("n=8").known(), 0);
   REQUIRE(found);
   const runtime::PackedArguments packed(
-      std::get<runtime::Launch>(found->commands.at(0)).arguments,
-      [](const runtime::TensorMap&, char* target) { *target = 3; },
-      [](const runtime::Texture&) { return 4U; });
+      std::get<runtime::Launch>(found->commands.at(0)).arguments, runtime::Shifts::none(),
+      [](const runtime::TensorMap&, runtime::Address, char* target) { *target = 3; },
+      [](const runtime::Texture&, char*) { return 4U; });
   REQUIRE(packed.sizes == std::vector<long>{256});
   std::string expected(256, '\0');
   expected[0] = expected[1] = '\xff';

@@ -1,4 +1,5 @@
-// Makes one call twice, on made-up addresses, beside the toolkit's own headers.
+// Makes one call twice and then with moved pointers, on made-up addresses, beside the toolkit's own
+// headers.
 #include <cuda.h>
 #include <cuda_runtime.h>
 
@@ -15,8 +16,9 @@ int main() {
   const auto at = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
   const auto stream = static_cast<cudaStream_t>(at(0x40));
   const copy::Problem problem{16, copy::Problem::Dtype::f32, 32};
-  for (int call = 0; call < 2; ++call) {
-    const copy::Status status = copy::run(problem, at(0x1000), at(0x2000), at(0x2ff0), 320, stream);
+  for (const std::uintptr_t shift : {0, 0, 0x10000}) {
+    const copy::Status status = copy::run(problem, at(0x1000 + shift), at(0x2000 + 2 * shift),
+                                          at(0x2ff0 + 3 * shift), 320, stream);
     std::printf("%s%s%s\n", names[static_cast<int>(status)], status == copy::Status::ok ? "" : ": ",
                 copy::last_error());
   }

@@ -190,11 +190,18 @@ CUresult cuTexObjectCreate(CUtexObject* texture, const CUDA_RESOURCE_DESC* resou
   std::printf("texture %#llx of %s, %zux%zu, pitch %zu\n", image.devPtr,
               image.format == CU_AD_FORMAT_FLOAT ? "floats" : "others", image.width, image.height,
               image.pitchInBytes);
-  *texture = 0x77;
+  *texture = image.devPtr + 0x77;
   return result(__func__, may_create() && image.numChannels == 1 && resource->flags == 0);
 }
 
 CUresult cuTexObjectDestroy(CUtexObject texture) { return CUDA_SUCCESS; }
+
+CUresult cuTensorMapReplaceAddress(CUtensorMap* map, void* address) {
+  std::printf("move the map to %p\n", address);
+  const bool is_a_map = map->opaque[0] % 256 == 0x7e;
+  map->opaque[0] = reinterpret_cast<size_t>(address) + 0x7e;
+  return result(__func__, is_a_map);
+}
 
 CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
                                 void* address, const cuuint64_t* shape, const cuuint64_t* strides,
@@ -205,7 +212,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
               address, type == CU_TENSOR_MAP_DATA_TYPE_UINT32 ? 32 : 0, shape[0], shape[1],
               strides[0], box[0], box[1], swizzle == CU_TENSOR_MAP_SWIZZLE_64B ? 64 : 0,
               promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_256B ? 256 : 0);
-  map->opaque[0] = 0x7e;
+  map->opaque[0] = reinterpret_cast<size_t>(address) + 0x7e;
   return result(__func__, rank == 2 && steps[0] == 1 && steps[1] == 1 &&
                               reinterpret_cast<size_t>(map) % 64 == 0 &&
                               interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&

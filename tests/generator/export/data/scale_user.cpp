@@ -2,6 +2,7 @@
 #include <cstring>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "expect.hpp"
@@ -39,6 +40,22 @@ void check_result(const Problem& problem, int offset = 0) {
     EXPECT(y[i] == problem.factor * x[offset + i / problem.columns * pitch + i % problem.columns]);
   }
   EXPECT(y.back() == -1 && workspace.back() == 0x55);
+}
+
+// Each call has its buffers and its workspace 256 bytes further on, and other data.
+void check_moved_pointers() {
+  std::vector<float> x(256);
+  std::vector<float> y(256, -1);
+  std::vector<char> workspace(2048);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i);
+  const Problem problem{2, 16};
+  for (const int start : {0, 64, 128, 0}) {
+    std::memset(workspace.data(), 0x55, workspace.size());
+    EXPECT(scale::run(problem, &x[start], &y[start], &workspace[4 * start], 1024) == Status::ok);
+    for (int i = start; i < start + 32; ++i) {
+      EXPECT(std::exchange(y[i], -1.0F) == problem.factor * x[i]);
+    }
+  }
 }
 
 void check_choice(const Problem& problem, Match match, const std::string& variant) {
@@ -98,6 +115,7 @@ int main(int argc, char** /*argv*/) {
   for (const int offset : {1, 2, 3}) check_result({2, 16}, offset);
   check_result({2, 16, Problem::Dtype::f32, 19, -0.5F});
   check_result({0, 16});
+  check_moved_pointers();
 
   std::size_t bound = 0;
   std::size_t largest = 0;
