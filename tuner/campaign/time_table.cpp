@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "generator/space/space.hpp"
 #include "support/lists.hpp"
 #include "tuner/campaign/binaries.hpp"
 
@@ -70,6 +71,12 @@ Node weighted_sum(const std::vector<std::pair<double, Node>>& terms) {
   return sum;
 }
 
+// A trial may be older than the family's constraints, or from a campaign with other limits.
+bool is_valid(const Variant& variant, const BuildContext& context) {
+  return unmet_requirement(*variant.family, context.known()) == nullptr &&
+         !valid_among({variant.config}, *variant.family, context, {}).empty();
+}
+
 }  // namespace
 
 TimeTable::TimeTable(const Campaign& campaign, BuildContext context, const db::Connection& database,
@@ -84,35 +91,36 @@ TimeTable::TimeTable(const Campaign& campaign, BuildContext context, const db::C
   }
   const std::string attributes = attribute_key(operation.signature, context_.problem);
   refuted_ = db::refuted(database, attributes, conditions.device.architecture, conditions.compiler);
-  for (const db::Problem& problem : db::problems(database, operation.name())) {
-    if (problem.attributes == attributes) read_trials(database, problem, conditions);
+  const std::vector<db::Problem> problems = db::problems(database, operation.name());
+  // Every search's candidates are promoted before any later trial is read, as they were at the
+  // time.
+  for (const db::Stage stage : {db::Stage::search, db::Stage::cross}) {
+    for (const db::Problem& problem : problems) {
+      if (problem.attributes == attributes) read_trials(database, problem, stage, conditions);
+    }
   }
 }
 
-// The search's candidates are promoted before the later trials are read, as they were at the time.
 void TimeTable::read_trials(const db::Connection& database, const db::Problem& problem,
-                            const db::Conditions& conditions) {
+                            db::Stage stage, const db::Conditions& conditions) {
   const std::optional<Scope> fields = try_problem_from_key(*context_.signature, problem.key);
   if (!fields) return;
-  const std::vector<db::LoggedTrial> trials = db::trials(database, problem);
-  for (const db::Stage stage : {db::Stage::search, db::Stage::cross}) {
-    std::optional<std::size_t> column;
-    for (const auto& [its, trial] : trials) {
-      const auto family = std::ranges::find(campaign_.families, trial.family, &Family::name);
-      if (trial.stage != stage || family == campaign_.families.end() ||
-          its.device != conditions.device || !campaign_.is_ranked_like(its)) {
-        continue;
-      }
-      const bool is_current =
-          (*family)->hash == trial.source_hash && its.compiler == conditions.compiler;
-      const auto config = find_configuration(**family, trial.parameters);
-      if (!config || !(is_current || campaign_.refit)) continue;
-      if (!campaign_.covers({*family, *config})) continue;
-      if (!column) column = column_of(*fields);
-      add(row_of({*family, *config}), *column, trial);
+  std::optional<std::size_t> column;
+  for (const auto& [its, trial] : db::trials(database, problem)) {
+    const auto family = std::ranges::find(campaign_.families, trial.family, &Family::name);
+    if (trial.stage != stage || family == campaign_.families.end() ||
+        its.device != conditions.device || !campaign_.is_ranked_like(its)) {
+      continue;
     }
-    if (column) promote(*column, stage == db::Stage::search ? candidates_of_search : 1);
+    const bool is_current =
+        (*family)->hash == trial.source_hash && its.compiler == conditions.compiler;
+    const auto config = find_configuration(**family, trial.parameters);
+    if (!config || !(is_current || campaign_.refit)) continue;
+    if (!campaign_.covers({*family, *config})) continue;
+    if (!column) column = column_of(*fields);
+    add(row_of({*family, *config}), *column, trial);
   }
+  if (column) promote(*column, stage == db::Stage::search ? candidates_of_search : 1);
 }
 
 std::size_t TimeTable::row_of(const Variant& variant) {
@@ -154,8 +162,10 @@ void TimeTable::promote(std::size_t column, std::size_t count) {
     if (!rows[row].home) others.emplace(time.ms, row);
   }
   for (const auto& [ms, number] : others) {
-    if (ms >= bar || count-- == 0) break;
+    if (ms >= bar || count == 0) break;
     Row& row = rows[number];
+    if (!is_valid(row.variant, columns[column].context)) continue;
+    --count;
     row.home = column;
     const Instance instance =
         instantiate(row.variant.family->program, row.values, columns[column].context);
@@ -173,7 +183,7 @@ std::vector<float> TimeTable::terms_at(const Row& row, Column& column) {
   Terms& terms = terms_.at(row.variant.family);
   for (const auto& [name, value] : row.values) column.call[name] = value;
   terms.tape.set(column.call);
-  const auto holds = [&](runtime::Tape::Slot guard) { return is_true(terms.tape.value(guard)); };
+  const auto holds = [&](runtime::Tape::Slot guard) { return terms.tape.is_true(guard); };
   const auto value = [&](runtime::Tape::Slot term) {
     return static_cast<float>(std::max(as_real(terms.tape.value(term)), 0.0));
   };

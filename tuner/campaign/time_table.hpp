@@ -50,7 +50,8 @@ class TimeTable {
 
   void add(std::size_t row, std::size_t column, const db::Trial& trial);
 
-  // Makes candidates of the column's `count` fastest variants, if they beat the others' times.
+  // Makes candidates of the column's `count` fastest valid variants, if they beat the others'
+  // times.
   void promote(std::size_t column, std::size_t count);
 
   // Fits the costs to the wanted columns, and returns the rows of a portfolio for them.
@@ -86,7 +87,7 @@ class TimeTable {
   Group group(const Variant& variant, int level) const;
   const Weights& weights(const Variant& variant, int level) const;
 
-  void read_trials(const db::Connection& database, const db::Problem& problem,
+  void read_trials(const db::Connection& database, const db::Problem& problem, db::Stage stage,
                    const db::Conditions& conditions);
   std::vector<float> terms_at(const Row& row, Column& column);
   void extend(Row& candidate);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "support/units.hpp"
 #include "tuner/campaign/stages.hpp"
@@ -45,6 +46,17 @@ void warn_of_failed_finalist(const ProblemRun& problem_run) {
                                             hint_of_guards));
 }
 
+// Problems are handed out in order, so a card can expect its share of those after `index`.
+std::optional<Seconds> time_to_come(const Campaign& campaign, std::size_t index,
+                                    std::size_t count) {
+  if (!campaign.budget.time) return std::nullopt;
+  const std::span later = std::span(campaign.problems).subspan(index + 1);
+  if (later.empty()) return *campaign.budget.time * count;
+  Seconds total{0};
+  for (const Scope& problem : later) total += *campaign.budget_for(problem).time;
+  return total * count / later.size();
+}
+
 }  // namespace
 
 bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) {
@@ -52,8 +64,7 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
   const Scope& problem = campaign.problems[index];
   const std::string title =
       fmt::format("[{}/{}] {}", index + 1, campaign.problems.size(), campaign.key(index));
-  std::optional<Seconds> later;
-  if (campaign.budget.time) later = *campaign.budget.time * still_to_come;
+  const std::optional<Seconds> later = time_to_come(campaign, index, still_to_come);
   Progress& state = run.progress = {.problem = title, .stage = "preparing"};
   run.reporter.progress(state);
   ProblemRun problem_run(run, problem);

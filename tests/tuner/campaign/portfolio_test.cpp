@@ -61,6 +61,15 @@ TEST_CASE("a portfolio chooses by cost on problems that were not tuned") {
   CHECK(query(twice, "tilesmith best all.yaml").only().at("stale").empty());
 }
 
+TEST_CASE("a refit drops a variant that the constraints now forbid") {
+  const Crossover twice;
+  succeed(twice, tune_all);
+  REQUIRE(twice.best("n=1600").at("threads") == "8");
+  twice.edit("plain.yaml", "parameters:", "constraints: threads != 8\nparameters:");
+  succeed(twice, std::string(tune_all) + " --refit --portfolio-budget 1ms");
+  CHECK(twice.best("n=1600").at("threads") == "4");
+}
+
 TEST_CASE("a member that fails its audit gives way to another") {
   const Crossover twice("if (blockDim.x == 8 && n == 8) return;");
   twice.edit("twice.yaml", "{n: 7}", "{n: 8}");
