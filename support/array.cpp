@@ -1,7 +1,5 @@
 #include "support/array.hpp"
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -131,8 +129,7 @@ void convert(const ElementType& from, const void* source, const ElementType& to,
     const std::span values = std::span(block).first(std::min(std::ssize(block), count - done));
     decoder.widen(static_cast<const char*>(source) + done * from.bytes, values);
     if (const Wide* misfit = encoder.narrow(values, static_cast<char*>(target) + done * to.bytes)) {
-      throw InputError({origin},
-                       fmt::format("{} does not fit in {}", static_cast<double>(*misfit), to.name));
+      throw InputError({origin}, "{} does not fit in {}", static_cast<double>(*misfit), to.name);
     }
   }
 }
@@ -140,9 +137,8 @@ void convert(const ElementType& from, const void* source, const ElementType& to,
 ReadRows rows_of(Array array) {
   return [array = std::move(array)](const Rows& rows) {
     if (rows.total * rows.columns != element_count(array.shape)) {
-      throw InputError({array.origin},
-                       fmt::format("it has {} elements, and its buffer {} x {}",
-                                   element_count(array.shape), rows.total, rows.columns));
+      throw InputError({array.origin}, "it has {} elements, and its buffer {} x {}",
+                       element_count(array.shape), rows.total, rows.columns);
     }
     convert(array.type, array.contents.bytes.data() + rows.first * rows.columns * array.type.bytes,
             rows.type, rows.data, rows.size(), array.origin);

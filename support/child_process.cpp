@@ -68,7 +68,7 @@ ChildDied::ChildDied(int wait_status)
 Child::Child(const std::string& program, std::vector<const char*> arguments) {
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
-    throw JobError(fmt::format("cannot start a worker: {}", std::strerror(errno)));
+    throw JobError("cannot start a worker: {}", std::strerror(errno));
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -86,7 +86,7 @@ Child::Child(const std::string& program, std::vector<const char*> arguments) {
   socket_ = sockets[0];
   if (error != 0) {
     close(socket_);
-    throw JobError(fmt::format("cannot start a worker: {}: {}", program, std::strerror(error)));
+    throw JobError("cannot start a worker: {}: {}", program, std::strerror(error));
   }
 }
 

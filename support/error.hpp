@@ -1,6 +1,8 @@
 // The two ways in which a command fails. A variant's failure is neither: it is a recorded outcome.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -16,11 +18,20 @@ struct Location {
 // The user's mistake. Exit status 2.
 struct InputError : std::runtime_error {
   InputError(const Location& where, const std::string& cause);
+
+  template <class... Values, class = std::enable_if_t<sizeof...(Values) != 0>>
+  InputError(const Location& where, fmt::format_string<const Values&...> cause,
+             const Values&... values)
+      : InputError(where, fmt::format(cause, std::forward<Values>(values)...)) {}
 };
 
 // Valid input that could not be carried out. Exit status 1.
 struct JobError : std::runtime_error {
   using std::runtime_error::runtime_error;
+
+  template <class... Values, class = std::enable_if_t<sizeof...(Values) != 0>>
+  JobError(fmt::format_string<Values...> cause, Values&&... values)
+      : JobError(fmt::format(cause, std::forward<Values>(values)...)) {}
 };
 
 // "unknown key 'budgt'; did you mean 'budget'?", or the known ones if none is near.

@@ -38,7 +38,7 @@ std::string read_limited(const std::string& path, std::size_t most_mebibytes,
       throw InputError({path}, "this is a database, which --db takes");
     }
     if (std::max(text.size(), irregular ? 0 : size) > most_mebibytes << 20) {
-      throw InputError({path}, fmt::format("the file is larger than {} MiB", most_mebibytes));
+      throw InputError({path}, "the file is larger than {} MiB", most_mebibytes);
     }
   }
   if (in.bad()) throw InputError(named_at, "cannot read " + path + " to its end");

@@ -66,7 +66,7 @@ Header take_header(const std::string& path, std::string_view& bytes) {
   if (!is_npy(bytes)) throw InputError({path}, "this is no .npy file");
   const int version = static_cast<unsigned char>(take(magic.size() + 2)[magic.size()]);
   if (version < 1 || version > 3) {
-    throw InputError({path}, fmt::format("version {} of .npy is unknown", version));
+    throw InputError({path}, "version {} of .npy is unknown", version);
   }
   std::uint32_t length = 0;
   const std::string_view field = take(version == 1 ? 2 : 4);
@@ -98,9 +98,8 @@ std::pair<ElementType, bool> read_type(const Header& header) {
     if (code.empty() || code_of(type) != (code == "b1" ? "u1" : code)) continue;
     return {type, description.starts_with('>')};
   }
-  throw InputError({header.path},
-                   fmt::format("it holds {} ('{}'); expected integers or reals of up to 64 bits",
-                               what_it_holds(code), description));
+  throw InputError({header.path}, "it holds {} ('{}'); expected integers or reals of up to 64 bits",
+                   what_it_holds(code), description);
 }
 
 Shape read_shape(const Header& header) {
@@ -172,10 +171,11 @@ Array read_npy(const std::string& path, Contents contents) {
   const Array array{path, type, read_shape(header), std::move(contents)};
   const Integer needed = element_count(array.shape) * type.bytes;
   if (const Integer found = std::ssize(array.contents.bytes); found != needed) {
-    throw InputError({path}, fmt::format("the file is {}: {} of {} takes {} bytes, and {} follow "
-                                         "the header",
-                                         found < needed ? "cut short" : "too long",
-                                         shape_text(array.shape), type.name, needed, found));
+    throw InputError({path},
+                     "the file is {}: {} of {} takes {} bytes, and {} follow "
+                     "the header",
+                     found < needed ? "cut short" : "too long", shape_text(array.shape), type.name,
+                     needed, found);
   }
   return fortran || big_endian ? rearranged(array, fortran, big_endian) : array;
 }

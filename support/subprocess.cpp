@@ -43,7 +43,7 @@ std::string shell_words(const std::vector<std::string>& words) {
 AnonymousFile::AnonymousFile(std::string_view contents) : file_(std::tmpfile(), std::fclose) {
   if (!file_ || std::fwrite(contents.data(), 1, contents.size(), file_.get()) != contents.size() ||
       std::fflush(file_.get()) != 0) {
-    throw JobError(fmt::format("cannot write a temporary file: {}", std::strerror(errno)));
+    throw JobError("cannot write a temporary file: {}", std::strerror(errno));
   }
 }
 

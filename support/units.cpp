@@ -21,14 +21,13 @@ double read_quantity(const std::string& text, const Location& where, const Units
   std::string unit(std::from_chars(text.data(), end, number).ptr, end);
   std::erase(unit, ' ');
   if (!(number >= 0) || unit.starts_with(',')) {
-    throw InputError(where, fmt::format("expected {}, found '{}'", example, text));
+    throw InputError(where, "expected {}, found '{}'", example, text);
   }
   if (!unit.empty() && !units.contains(unit)) {
-    throw InputError(where,
-                     fmt::format("in '{}': {}", text, unknown("unit", unit, keys_of(units))));
+    throw InputError(where, "in '{}': {}", text, unknown("unit", unit, keys_of(units)));
   }
   number *= unit.empty() ? 1 : units.at(unit);
-  if (number > 1e15) throw InputError(where, fmt::format("'{}' is too large", text));
+  if (number > 1e15) throw InputError(where, "'{}' is too large", text);
   return number;
 }
 
@@ -49,7 +48,7 @@ Integer read_byte_count(const std::string& text, const Location& where) {
 
 Integer read_count(const std::string& text, const Location& where) {
   if (const auto count = number_in<Integer>(text); count >= 1) return *count;
-  throw InputError(where, fmt::format("expected a whole number of at least 1, found '{}'", text));
+  throw InputError(where, "expected a whole number of at least 1, found '{}'", text);
 }
 
 bool read_switch(const std::string& text, const Location& where) {

@@ -116,7 +116,7 @@ Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operat
     if (const auto distribution = fill.find(buffer.name)) {
       check.fills[buffer.name] = read_distribution(*distribution, buffer, symbols, operation);
     } else if (!check.prepare || !program_mentions(*check.prepare, buffer.name)) {
-      throw fill.error(fmt::format("the input {} has no fill", buffer.name));
+      throw fill.error("the input {} has no fill", buffer.name);
     }
   }
   if (const auto tolerance = yaml.find("tolerance")) {
@@ -152,9 +152,8 @@ void read_answer_files(const Yaml& yaml, Operation& operation) {
   if (operation.checks.size() > 1) throw yaml.error("files hold the answers of one check only");
   for (const auto& [name, fill] : operation.checks[0].fills) {
     if (!fill.file.empty() || to_notation(fill.low.tree) == to_notation(fill.high.tree)) continue;
-    throw yaml.error(fmt::format(
-        "no file can hold the answer to a random {}: fill it from a file, or with one value",
-        name));
+    throw yaml.error(
+        "no file can hold the answer to a random {}: fill it from a file, or with one value", name);
   }
 }
 

@@ -113,9 +113,10 @@ class Binder {
     const Location& where = manifest_.at("template").where();
     if (reached.is_tested && !is_read && !use.is_declared &&
         !(use.is_macro && !use.value.empty())) {
-      throw InputError(where, fmt::format("the source only asks whether {0} is defined, which it "
-                                          "is for every value; write `#if {0}`",
-                                          name));
+      throw InputError(where,
+                       "the source only asks whether {0} is defined, which it "
+                       "is for every value; write `#if {0}`",
+                       name);
     }
     const bool is_undeclared =
         use.is_read && !use.is_declared && !use.is_member && !is_set && !is_passed;
@@ -152,10 +153,11 @@ class Binder {
         program_.steps.forms, [&](const Expression& step) { return passes(step.tree, name); });
     if (looks_like_field != has_arrived) return looks_like_field;
     throw manifest_.at("template")
-        .error(fmt::format("{1}: the source has a constant {0}, which may or may not be the "
-                           "manifest's {0}. To give it "
-                           "that value, add `macros: {{{0}: {0}}}`; otherwise rename one of them",
-                           name, line_at(program_.text, value.start)));
+        .error(
+            "{1}: the source has a constant {0}, which may or may not be the "
+            "manifest's {0}. To give it "
+            "that value, add `macros: {{{0}: {0}}}`; otherwise rename one of them",
+            name, line_at(program_.text, value.start));
   }
 
   bool is_in_condition(const std::string& name) const {

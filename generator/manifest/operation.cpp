@@ -1,7 +1,5 @@
 #include "generator/manifest/operation.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -109,8 +107,8 @@ std::string path_from(const Location& where, const std::string& path) {
 void add_family(Operation& operation, const std::string& path, const Location& where) {
   Family family = load_family(path_from(where, path), where, operation.symbols, operation.files);
   if (std::ranges::count(operation.families, family.name, &Family::name) > 0) {
-    throw InputError(where, fmt::format("{} already has a family named '{}'; rename the one in {}",
-                                        operation.name(), family.name, path));
+    throw InputError(where, "{} already has a family named '{}'; rename the one in {}",
+                     operation.name(), family.name, path);
   }
   operation.families.push_back(std::move(family));
 }

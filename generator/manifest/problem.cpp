@@ -18,8 +18,7 @@ Value field_value(const runtime::Field& field, const Setting& setting) {
   }
   const bool real = runtime::element_type(field.type).kind == runtime::Kind::floating;
   const auto refusal = [&](const char* wanted) {
-    return InputError(setting.where,
-                      fmt::format("{} must be {}, not '{}'", field.name, wanted, setting.text));
+    return InputError(setting.where, "{} must be {}, not '{}'", field.name, wanted, setting.text);
   };
   Value value = read_value(setting.text, setting.where);
   if (real) {
@@ -47,11 +46,11 @@ std::vector<Setting> read_settings(const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
     if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
-      throw InputError({}, fmt::format("expected NAME=VALUE, found '{}'", word));
+      throw InputError({}, "expected NAME=VALUE, found '{}'", word);
     }
     // A comprehension may compare.
     if (word.find('=', equals + 1) < word.find_first_of("[(")) {
-      throw InputError({}, fmt::format("in '{}': put a space between NAME=VALUE pairs", word));
+      throw InputError({}, "in '{}': put a space between NAME=VALUE pairs", word);
     }
     const std::string name = word.substr(0, equals);
     if (std::ranges::count(settings, name, &Setting::name) > 0) {

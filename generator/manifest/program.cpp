@@ -46,8 +46,7 @@ CompilerOption read_option(const Yaml& yaml, const SymbolTable& symbols) {
   const Yaml map = yaml.is_map() ? yaml : Yaml::map({{"flag", yaml}}, yaml.where());
   const Yaml flag = map.allow({"flag", "value", "when"}).at("flag");
   if (!flag.text().starts_with('-')) {
-    throw flag.error(
-        fmt::format("'{}' is no option: write each as one word, as in --flag=value", flag.text()));
+    throw flag.error("'{}' is no option: write each as one word, as in --flag=value", flag.text());
   }
   CompilerOption option{flag.text()};
   option.when = symbols.read_or(map, "when", "true");

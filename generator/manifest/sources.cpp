@@ -113,9 +113,10 @@ class Inliner {
     bytes_ += text.size();
     ++includes_;
     if (includes_ <= most_includes && bytes_ <= most_source_mebibytes << 20) return text;
-    throw InputError(where, fmt::format("the template has more than {} includes, or {} MiB of "
-                                        "them; give each header a #pragma once",
-                                        most_includes, most_source_mebibytes));
+    throw InputError(where,
+                     "the template has more than {} includes, or {} MiB of "
+                     "them; give each header a #pragma once",
+                     most_includes, most_source_mebibytes);
   }
 
   static std::string line_marker(int line, const std::string& path) {

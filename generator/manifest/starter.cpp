@@ -1,6 +1,4 @@
 // A kernel and its manifest to start from.
-#include <fmt/format.h>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 
@@ -13,8 +11,7 @@ namespace tilesmith {
 
 void write_starter(const std::string& name) {
   if (!is_name(name) || cpp_name(name) != name) {
-    throw InputError({},
-                     fmt::format("'{}' cannot name a function: use letters, digits and _", name));
+    throw InputError({}, "'{}' cannot name a function: use letters, digits and _", name);
   }
   if (std::ranges::count(builtin_operations(), name) > 0) {
     throw InputError({}, name + " is a built-in operation: choose another name");

@@ -1,7 +1,5 @@
 #include "generator/manifest/steps.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 
@@ -47,7 +45,7 @@ class StepReader {
       return each.is_shared && each.name == name;
     };
     if (std::ranges::any_of(steps_.structs, is_namesake)) {
-      throw members.error(fmt::format("the struct '{}' is defined twice", name));
+      throw members.error("the struct '{}' is defined twice", name);
     }
     named_struct(name, members, 1).is_shared = true;
   }
@@ -64,7 +62,7 @@ class StepReader {
   Pointer read_pointer(const Yaml& map, const std::string& key) const {
     const Node base = tree(map.at(key));
     const SymbolTable::Entry* buffer = symbols_.buffer_in(base);
-    if (buffer == nullptr) throw map.error(fmt::format("'{}' is no buffer", map.at(key).text()));
+    if (buffer == nullptr) throw map.error("'{}' is no buffer", map.at(key).text());
     const Node type = map.find("type") ? tree(map.at("type")) : *buffer->type;
     return {map.find("offset") ? base + bytes_of(tree(map.at("offset")), type) : base, type};
   }
@@ -109,15 +107,15 @@ class StepReader {
     const std::string& name = yaml.text();
     const std::size_t bracket = std::min(name.find('<'), name.size());
     if (bracket < name.size() && !name.ends_with('>')) {
-      throw yaml.error(fmt::format(
-          "'{}' is cut short: inside {{...}}, quote a kernel's name that has a comma", name));
+      throw yaml.error("'{}' is cut short: inside {{...}}, quote a kernel's name that has a comma",
+                       name);
     }
     if (!is_qualified_name(name.substr(0, bracket)) ||
         name.find_first_of("\n;") != std::string::npos) {
       throw yaml.error(
-          fmt::format("'{}' is no kernel's name: expected one such as blur, "
-                      "filters::blur<tile, float> or _Z4blurPf",
-                      name));
+          "'{}' is no kernel's name: expected one such as blur, "
+          "filters::blur<tile, float> or _Z4blurPf",
+          name);
     }
     for (const std::string& each : identifiers_in(name.substr(bracket))) {
       if (symbols_.find(each) == nullptr) continue;
@@ -202,12 +200,11 @@ class StepReader {
   }
 
   StructType& named_struct(const std::string& name, const Yaml& members, Integer alignment) const {
-    if (!is_qualified_name(name))
-      throw members.error(fmt::format("'{}' cannot name a struct", name));
+    if (!is_qualified_name(name)) throw members.error("'{}' cannot name a struct", name);
     StructType type{name, {form("struct", {literal(alignment)}), name, members.where()}};
     for (const auto& [member, yaml] : members.entries()) {
       if (!is_name(member) || cpp_name(member) != member) {
-        throw yaml.error(fmt::format("'{}' cannot name a member", member));
+        throw yaml.error("'{}' cannot name a member", member);
       }
       const Typed typed = argument(yaml);
       if (typed.type.empty()) {
@@ -245,7 +242,7 @@ class StepReader {
       return address({value, *buffer->type}, false);
     const SymbolTable::Entry* entry = symbols_.find(yaml.text());
     if (entry != nullptr && entry->type) return scalar(value, *entry->type);
-    throw yaml.error(fmt::format("give the argument a type, as in {{i32: {}}}", yaml.text()));
+    throw yaml.error("give the argument a type, as in {{i32: {}}}", yaml.text());
   }
 
   Node unnamed_struct(const Yaml& members, Integer alignment) const {

@@ -38,7 +38,7 @@ Extent extent_of(const Node& node, const SymbolTable* names) {
 
 void require_name(const std::string& text, const Location& where) {
   if (is_name(text)) return;
-  throw InputError(where, fmt::format("'{}' cannot be a name: use letters, digits and _", text));
+  throw InputError(where, "'{}' cannot be a name: use letters, digits and _", text);
 }
 
 // 2 and 2.0 are one value, as keys spell both "2".
@@ -57,7 +57,7 @@ SymbolTable::SymbolTable() {
 
 SymbolTable::Entry& SymbolTable::declare(const std::string& name, const Location& where) {
   require_name(name, where);
-  if (entries_.contains(name)) throw InputError(where, fmt::format("the name '{}' is taken", name));
+  if (entries_.contains(name)) throw InputError(where, "the name '{}' is taken", name);
   Entry& entry = entries_[name];
   entry.definition = name_node(name);
   return entry;
@@ -161,7 +161,7 @@ Named<Expression> SymbolTable::read_definitions(const Named<Yaml>& entries,
                                                 const char* kind) const {
   Named<Expression> definitions;
   for (const auto& [name, value] : entries) {
-    if (!is_name(name)) throw value.error(fmt::format("'{}' cannot name a {}", name, kind));
+    if (!is_name(name)) throw value.error("'{}' cannot name a {}", name, kind);
     definitions.emplace_back(name, read(value));
   }
   return definitions;
@@ -170,10 +170,10 @@ Named<Expression> SymbolTable::read_definitions(const Named<Yaml>& entries,
 Value read_value(const std::string& text, const Location& where) {
   if (is_name(text)) return text;
   if (is_list_expression(text)) {
-    throw InputError(where, fmt::format("expected a single value, found '{:.80}'", text));
+    throw InputError(where, "expected a single value, found '{:.80}'", text);
   }
   if (text.find('^') != std::string::npos) {
-    throw InputError(where, fmt::format("in '{}': write ** for a power", text));
+    throw InputError(where, "in '{}': write ** for a power", text);
   }
   Expression expression{{}, text, where};
   expression.tree = expression.answering_for([&] { return parse_expression(text); });
@@ -195,7 +195,7 @@ std::vector<Value> read_choices(const Yaml& yaml) {
   for (const Yaml& item : yaml.items()) {
     const std::vector<Value> more = read_values(item.text(), item.where(), steps);
     if (values.size() + more.size() > most_list_values) {
-      throw yaml.error(fmt::format("the list has more than {} values", most_list_values));
+      throw yaml.error("the list has more than {} values", most_list_values);
     }
     for (const Value& value : more) {
       if (runtime::is_word(value)) require_name(as_word(value), item.where());

@@ -1,6 +1,4 @@
 // Finds the parameters whose search would only time one kernel over and over.
-#include <fmt/format.h>
-
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/macros.hpp"
@@ -88,16 +86,16 @@ void require_effective_parameters(const Yaml& manifest, const Family& family, Sy
     const std::string file = manifest.at("template").text();
     const Use use = use_of(code_in(program.text), name);
     if (use.is_declared) {
-      throw values.error(fmt::format(
+      throw values.error(
           "the steps do not use the parameter {0}, and {1} declares it, so it cannot arrive; if it "
           "is a template's, launch KERNEL<{0}>",
-          name, file));
+          name, file);
     }
-    throw values.error(fmt::format(
+    throw values.error(
         "neither {} nor the steps use the parameter {}{}", file, name,
         use.is_tested && !use.is_read ? "; #ifdef holds for all its values, so write #if"
         : use.is_read ? ": no kernel that is launched reads its value, or `macros` leaves it out"
-                      : ""));
+                      : "");
   }
 }
 

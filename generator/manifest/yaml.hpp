@@ -29,6 +29,11 @@ class Yaml {
   Location where() && { return std::move(where_); }
   InputError error(const std::string& cause) const { return {where_, cause}; }
 
+  template <class... Values, class = std::enable_if_t<sizeof...(Values) != 0>>
+  InputError error(fmt::format_string<Values...> cause, Values&&... values) const {
+    return {where_, cause, std::forward<Values>(values)...};
+  }
+
   bool is_map() const { return kind_ == Kind::map; }
   bool is_list() const { return kind_ == Kind::list; }
 

@@ -209,8 +209,7 @@ bool cut_at_comma(const YAML::Node& parent, const YAML::Node& child) {
 
 Yaml from_node(const YAML::Node& node, const Location& where) {
   if (node.Tag().starts_with('!') && node.Tag() != "!") {
-    throw InputError(where,
-                     fmt::format("YAML takes '{}' for a tag; write 'not' for '!'", node.Tag()));
+    throw InputError(where, "YAML takes '{}' for a tag; write 'not' for '!'", node.Tag());
   }
   if (node.IsNull()) return Yaml::null(where);
   if (node.IsScalar()) return Yaml::scalar(node.Scalar(), where);
@@ -220,9 +219,8 @@ Yaml from_node(const YAML::Node& node, const Location& where) {
   const auto part = [&](const YAML::Node& child, const Location& at) {
     if (!cut_at_comma(node, child)) return from_node(child, at);
     throw InputError(
-        at, fmt::format(
-                "'{}' is cut short: inside [...] or {{...}}, quote an expression that has a comma",
-                child.Scalar()));
+        at, "'{}' is cut short: inside [...] or {{...}}, quote an expression that has a comma",
+        child.Scalar());
   };
   if (node.IsSequence()) {
     std::vector<Yaml> items;
@@ -237,12 +235,10 @@ Yaml from_node(const YAML::Node& node, const Location& where) {
         entry.first.IsScalar() ? entry.first.Scalar() : from_node(entry.first, at).text();
     if (key == "<<") throw InputError(at, "merge keys (<<) are not supported");
     if (entry.second.IsNull() && key.find_first_of(":=") != std::string::npos) {
-      throw InputError(
-          at, fmt::format("in '{}': write 'key: value', with a space after the colon", key));
+      throw InputError(at, "in '{}': write 'key: value', with a space after the colon", key);
     }
     if (const auto [first, fresh] = lines.emplace(key, at.line); !fresh) {
-      throw InputError(at,
-                       fmt::format("duplicate key '{}' (first on line {})", key, first->second));
+      throw InputError(at, "duplicate key '{}' (first on line {})", key, first->second);
     }
     entries.emplace_back(key, part(entry.second, at));
   }

@@ -39,14 +39,14 @@ Type read_type(const Yaml& argument) {
   const auto found = types.find(written.text());
   if (found == types.end()) {
     throw written.error(
-        fmt::format("the Type '{}' is not supported, only bool, int8 to uint64, and "
-                    "half, float and double with their vectors",
-                    written.text()));
+        "the Type '{}' is not supported, only bool, int8 to uint64, and "
+        "half, float and double with their vectors",
+        written.text());
   }
   const Type type = found->second;
   const Integer bytes = type.element.bytes * type.lanes;
   if (const auto size = argument.find("TypeSize"); size && number(*size) != as_real(bytes)) {
-    throw size->error(fmt::format("the TypeSize of {} is {}", written.text(), bytes));
+    throw size->error("the TypeSize of {} is {}", written.text(), bytes);
   }
   return type;
 }
@@ -54,8 +54,8 @@ Type read_type(const Yaml& argument) {
 Yaml scalar_argument(const Yaml& argument) {
   const auto [type, lanes] = read_type(argument);
   if (lanes > 1 || type.name == "f16") {
-    throw argument.at("Type").error(
-        fmt::format("a Scalar of the Type '{}' is not supported", argument.at("Type").text()));
+    throw argument.at("Type").error("a Scalar of the Type '{}' is not supported",
+                                    argument.at("Type").text());
   }
   word(argument, "FillType", {"Constant"});
   const Yaml written = argument.at("FillValue");

@@ -44,8 +44,7 @@ std::string cached_file(const std::string& recipe, const ElementType& type, Inte
 
 std::string generated_file(const Yaml& formula, const ElementType& type, Integer count) {
   if (count > most_generated) {
-    throw formula.error(
-        fmt::format("a Generator may make {} elements, not {}", most_generated, count));
+    throw formula.error("a Generator may make {} elements, not {}", most_generated, count);
   }
   SymbolTable symbols;
   symbols.declare("i", formula.where());
@@ -72,8 +71,8 @@ std::string converted_file(const Yaml& path, const ElementType& type, Integer co
                            SourceFiles& files) {
   std::string bytes = load_data(beside(path.where().file, path.text()), path.where(), files);
   if (std::ssize(bytes) != count * type.bytes) {
-    throw path.error(fmt::format("{} has {} bytes, and the argument's Size and Type make {}",
-                                 path.text(), bytes.size(), count * type.bytes));
+    throw path.error("{} has {} bytes, and the argument's Size and Type make {}", path.text(),
+                     bytes.size(), count * type.bytes);
   }
   return cached_file(content_hash(bytes), type, count, [&] { return std::move(bytes); });
 }

@@ -22,13 +22,12 @@ struct Geometry {
 void require_supported(const Yaml& kernel) {
   const Yaml language = kernel.at("Language");
   if (language.text() != "CUDA" && language.text() != "HIP") {
-    throw language.error(fmt::format(
+    throw language.error(
         "the Language '{}' is not supported, only CUDA and HIP; `space` can still count the file",
-        language.text()));
+        language.text());
   }
   for (const char* key : {"SimulationInput", "KernelTypeNames"}) {
-    if (const auto value = kernel.find(key))
-      throw value->error(fmt::format("{} is not supported", key));
+    if (const auto value = kernel.find(key)) throw value->error("{} is not supported", key);
   }
   kernel.allow({"Language", "KernelName", "KernelFile", "CompilerOptions", "GlobalSize",
                 "GlobalSizeType", "LocalSize", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ",
@@ -121,8 +120,7 @@ void add_source(const Yaml& kernel, Named<Yaml>& operation) {
       if (std::string operand; (flag == "-I" || flag == "-D") && words >> operand) flag += operand;
       const std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
       if (name.starts_with("arch") || name.starts_with("gpu-arch") || name.starts_with("gencode")) {
-        throw written.error(
-            fmt::format("the option {} is not supported: the device decides", flag));
+        throw written.error("the option {} is not supported: the device decides", flag);
       }
       // Templates need C++17, and -O is for nvcc's host code.
       if (name == "std=c++11" || name == "std=c++14" || flag.starts_with("-O")) continue;

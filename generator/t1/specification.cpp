@@ -30,8 +30,7 @@ Yaml load_json(const std::string& path, SourceFiles& files) {
     std::ignore = nlohmann::json::parse(text, keep_nothing);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view message = error.what();
-    throw InputError({path},
-                     fmt::format("invalid JSON:{:.300}", message.substr(message.find(' '))));
+    throw InputError({path}, "invalid JSON:{:.300}", message.substr(message.find(' ')));
   }
   Yaml root = load_manifest(path, {}, files);
   if (!root.is_map() || !root.find("ConfigurationSpace")) {
@@ -103,7 +102,7 @@ Specification::Specification(const std::string& path) : root(load_json(path, fil
   family.name = operation_name(path);
   for (const Yaml& parameter : parameters()) {
     if (family.parameters.size() == most_parameters) {
-      throw parameter.error(fmt::format("there are more than {} parameters", most_parameters));
+      throw parameter.error("there are more than {} parameters", most_parameters);
     }
     const Yaml named = parameter.at("Name");
     const std::vector<Value>& values = symbols.declare(named.text(), named.where()).choices =
@@ -175,8 +174,8 @@ std::string word(const Yaml& map, const std::string& key,
   const std::optional<Yaml> value = map.find(key);
   if (!value) return supported[0];
   if (std::ranges::count(supported, value->text()) > 0) return value->text();
-  throw value->error(fmt::format("the {} '{}' is not supported, only {}", key, value->text(),
-                                 fmt::join(supported, ", ")));
+  throw value->error("the {} '{}' is not supported, only {}", key, value->text(),
+                     fmt::join(supported, ", "));
 }
 
 double number(const Yaml& yaml) { return SymbolTable().read(yaml).real({}); }

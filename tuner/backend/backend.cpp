@@ -50,7 +50,7 @@ DeviceName read_device_name(const std::string& text) {
   const std::string& backend = find_backend(text.substr(0, colon)).name;
   const auto index = colon == std::string::npos ? 0 : number_in<int>(text.substr(colon + 1));
   if (index >= 0) return {backend, *index};
-  throw InputError({}, fmt::format("'{}' is no device: expected a number after the colon", text));
+  throw InputError({}, "'{}' is no device: expected a number after the colon", text);
 }
 
 std::vector<DeviceName> all_gpus() {

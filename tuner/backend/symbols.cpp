@@ -61,8 +61,8 @@ void check_arguments(const Node& launch, const std::vector<KernelParameter>& par
   const std::string& kernel = as_word(launch[0].value);
   const std::vector<Node>& arguments = launch.find("arguments")->children;
   if (arguments.size() != parameters.size()) {
-    throw InputError({}, fmt::format("{} takes {} argument(s), and its launch passes {}", kernel,
-                                     parameters.size(), arguments.size()));
+    throw InputError({}, "{} takes {} argument(s), and its launch passes {}", kernel,
+                     parameters.size(), arguments.size());
   }
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const KernelParameter& wanted = parameters[i];
@@ -71,9 +71,10 @@ void check_arguments(const Node& launch, const std::vector<KernelParameter>& par
                     (wanted.kind == Kind::bytes || passed->as.kind == wanted.kind))) {
       continue;
     }
-    throw InputError({}, fmt::format("argument {} of {} is {}, and its launch passes {}: check the "
-                                     "order, or state the type as in {{i32: n}}",
-                                     i + 1, kernel, described(wanted), passed->name));
+    throw InputError({},
+                     "argument {} of {} is {}, and its launch passes {}: check the "
+                     "order, or state the type as in {{i32: n}}",
+                     i + 1, kernel, described(wanted), passed->name);
   }
 }
 

@@ -17,7 +17,7 @@ namespace {
 
 Verdict require(Verdict verdict, const std::string& who) {
   if (verdict.ok()) return verdict;
-  throw JobError(fmt::format("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason));
+  throw JobError("{}: {}: {}", who, db::name(verdict.outcome), verdict.reason);
 }
 
 // Checks each, and gives the calls in one sample of the slowest.

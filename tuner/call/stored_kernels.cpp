@@ -1,7 +1,5 @@
 #include "tuner/call/stored_kernels.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <climits>
 
@@ -26,8 +24,7 @@ class KernelsOn final : public StoredKernels {
 
   PreparedCall prepare(const std::vector<Setting>& fields, const ArrayViews& arrays) override {
     if (to_notation(signature.buffers[0].columns) == to_notation(signature.buffers[0].elements)) {
-      throw JobError(fmt::format("an earlier tilesmith stored no shapes for {}; tune it again",
-                                 signature.name));
+      throw JobError("an earlier tilesmith stored no shapes for {}; tune it again", signature.name);
     }
     const Scope problem =
         std::ranges::min(infer_problems(signature, read_fields(signature, fields), arrays), {},

@@ -1,7 +1,5 @@
 #include "tuner/campaign/campaign.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "generator/space/space.hpp"
@@ -137,8 +135,8 @@ Campaign read_for(const Setting& operation, const std::optional<Yaml>& file,
     read_file(*file, families, campaign);
     campaign.pinned = take_pins(settings, campaign.families);
     if (!settings.empty()) {
-      throw InputError({}, fmt::format("'{}' is no parameter, and the problems come from {}",
-                                       settings[0].name, file->where().file));
+      throw InputError({}, "'{}' is no parameter, and the problems come from {}", settings[0].name,
+                       file->where().file);
     }
   } else {
     if (t1::is_specification(operation.text)) {
@@ -266,8 +264,7 @@ std::string narrow_to_campaign(Selection& selection, const std::string& target,
 
 void require_builtin(const std::string& operation, const Location& where) {
   if (std::ranges::count(builtin_operations(), operation) > 0) return;
-  throw InputError(
-      where, fmt::format("'{:.80}' is not built in: give its file with --operation", operation));
+  throw InputError(where, "'{:.80}' is not built in: give its file with --operation", operation);
 }
 
 double rough_seconds(const Operation& operation, const Scope& problem) {
@@ -283,7 +280,7 @@ Campaign read_t1_space(const std::string& path, const std::vector<std::string>& 
   std::vector<Setting> settings = read_settings(pins);
   campaign.pinned = take_pins(settings, campaign.families);
   if (!settings.empty()) {
-    throw InputError({path}, fmt::format("it has no parameter '{}'", settings[0].name));
+    throw InputError({path}, "it has no parameter '{}'", settings[0].name);
   }
   return campaign;
 }

@@ -1,7 +1,5 @@
 #include "tuner/campaign/problem_entry.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
@@ -27,8 +25,7 @@ void expand_ranges(std::vector<ProblemEntry>& entries) {
                 ? transformed(read_values(written.text, written.where, steps), to_text)
                 : std::vector{written.text};
         if (total + count * (values.size() + texts.size()) > max_problems) {
-          throw InputError(entry.where,
-                           fmt::format("the campaign has more than {} problems", max_problems));
+          throw InputError(entry.where, "the campaign has more than {} problems", max_problems);
         }
         for (const std::string& text : texts) values.push_back({written.name, text, written.where});
       }

@@ -1,7 +1,5 @@
 #include "tuner/catalog/catalog.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -199,8 +197,8 @@ std::optional<ResolvedKernel> KernelStore::resolve(const KernelQuery& query) con
 
 ResolvedKernel KernelStore::require(const KernelQuery& query) const {
   if (std::optional<ResolvedKernel> kernel = resolve(query)) return *kernel;
-  throw JobError(fmt::format("no current winner in {} serves it on this device; tune it first",
-                             database.path()));
+  throw JobError("no current winner in {} serves it on this device; tune it first",
+                 database.path());
 }
 
 }  // namespace tilesmith

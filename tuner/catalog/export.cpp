@@ -23,7 +23,7 @@ void check_namespace(const std::string& text) {
     end = text.find("::", start);
     const std::string part = text.substr(start, end - start);
     if (!is_name(part) || cpp_name(part) != part) {
-      throw InputError({}, fmt::format("'{}' is not a C++ namespace", text));
+      throw InputError({}, "'{}' is not a C++ namespace", text);
     }
   }
 }
@@ -71,9 +71,8 @@ void check_currency(const Entries& entries, Reporter& reporter) {
   for (const Entry* entry : entries) {
     const DriftReport& drift = entry->drift;
     if (entry->withdrawn()) {
-      throw JobError(
-          fmt::format("the kernel for {} is stale: {}. Tune it again, or give --skip-stale",
-                      entry->trial.problem.key, entry->staleness()));
+      throw JobError("the kernel for {} is stale: {}. Tune it again, or give --skip-stale",
+                     entry->trial.problem.key, entry->staleness());
     }
     if (entry->kernel.atomics) notes.insert("use atomics, so their bits vary from run to run");
     if (drift.drift == Drift::builtin_changed) notes.insert("were " + staleness(drift));

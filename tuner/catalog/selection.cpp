@@ -84,7 +84,7 @@ std::string stored_operation(const db::Connection& database, const std::string& 
     if (std::ranges::count(known, each) == 0) known.push_back(each);
   }
   if (typed) require_known({}, "operation", wanted, known);
-  throw JobError(fmt::format("{} has no results for {}", database.path(), wanted));
+  throw JobError("{} has no results for {}", database.path(), wanted);
 }
 
 std::vector<std::string> named_operations(const db::Connection& database, const std::string& name) {

@@ -98,8 +98,7 @@ Command& Command::number(const char* flag, Number& value, Number least, Number m
     const std::optional<Number> given = number_in<Number>(digits);
     value = given.value_or(value);
     if (given && least <= value && value <= most) return;
-    throw InputError(
-        {flag}, fmt::format("expected a number from {} to {}, found '{}'", least, most, digits));
+    throw InputError({flag}, "expected a number from {} to {}, found '{}'", least, most, digits);
   });
 }
 
@@ -115,7 +114,7 @@ void Command::parse() {
   const std::string word = app_.remaining()[0];
   if (!word.starts_with('-')) {
     if (app_.get_prefix_command()) return;
-    throw InputError({}, fmt::format("unexpected argument '{}'", word));
+    throw InputError({}, "unexpected argument '{}'", word);
   }
   std::vector<std::string> known;
   for (const CLI::Option* each : std::as_const(app_).get_options()) {

@@ -53,25 +53,25 @@ Header read_header(std::string_view bytes, const Location& file) {
     throw InputError(file, "it is text, and a graph is binary: int32 V, E, and E edges");
   }
   if (start.size() < sizeof(Header)) {
-    throw InputError(
-        file, fmt::format("it is too short: it has {} byte(s), and V and E take 8", bytes.size()));
+    throw InputError(file, "it is too short: it has {} byte(s), and V and E take 8", bytes.size());
   }
   const auto header = record_at<Header>(bytes, 0);
   if (header.vertices < 1 || header.edges < 0) {
-    throw InputError(file, fmt::format("V must be positive and E not negative, but they are {} and "
-                                       "{} as little-endian int32",
-                                       header.vertices, header.edges));
+    throw InputError(file,
+                     "V must be positive and E not negative, but they are {} and "
+                     "{} as little-endian int32",
+                     header.vertices, header.edges);
   }
   const std::size_t expected = sizeof(Header) + sizeof(Edge) * header.edges;
   if (bytes.size() != expected) {
-    throw InputError(file, fmt::format("it is too {}: it has {} bytes, and V = {}, E = {} as "
-                                       "little-endian int32 call for {}",
-                                       bytes.size() < expected ? "short" : "long", bytes.size(),
-                                       header.vertices, header.edges, expected));
+    throw InputError(file,
+                     "it is too {}: it has {} bytes, and V = {}, E = {} as "
+                     "little-endian int32 call for {}",
+                     bytes.size() < expected ? "short" : "long", bytes.size(), header.vertices,
+                     header.edges, expected);
   }
   if (header.vertices > most_vertices) {
-    throw InputError(
-        file, fmt::format("a graph of {} vertices is too large for any device", header.vertices));
+    throw InputError(file, "a graph of {} vertices is too large for any device", header.vertices);
   }
   return header;
 }
@@ -84,8 +84,8 @@ Graph read_graph(std::string_view bytes, const Header& header, const Location& f
   for (std::int32_t number = 0; number < header.edges; ++number) {
     const Edge edge = edge_at(number);
     const auto fault = [&](const std::string& cause) {
-      return InputError(file, fmt::format("edge {} of {}, from {} to {}: {}", number + 1,
-                                          header.edges, edge.source, edge.destination, cause));
+      return InputError(file, "edge {} of {}, from {} to {}: {}", number + 1, header.edges,
+                        edge.source, edge.destination, cause);
     };
     for (const std::int32_t vertex : {edge.source, edge.destination}) {
       if (vertex >= 0 && vertex < header.vertices) continue;
@@ -120,9 +120,10 @@ void refuse_overflow(const std::vector<Integer>& heaviest, const Location& file)
   const Integer longest =
       std::reduce(heaviest.begin(), heaviest.end()) - std::ranges::min(heaviest);
   if (longest < unreachable) return;
-  throw InputError(file, fmt::format("the weights could overflow: a path may be as long as {}, "
-                                     "and {} already stands for unreachable",
-                                     longest, unreachable));
+  throw InputError(file,
+                   "the weights could overflow: a path may be as long as {}, "
+                   "and {} already stands for unreachable",
+                   longest, unreachable);
 }
 
 void fill_rows(const Graph& graph, const Rows& rows) {
@@ -161,9 +162,9 @@ void check_matrix(const Scope& problem, const Arrays& inputs, Reporter& /*report
     for (Integer to = 0; to < vertices; ++to) {
       if (row[to] < 0 || row[to] > (to == from ? 0 : unreachable)) {
         throw InputError({matrix.origin},
-                         fmt::format("D[{}, {}] is {}; the diagonal must be 0, and a weight from 0 "
-                                     "to {}, which stands for no edge",
-                                     from, to, row[to], unreachable));
+                         "D[{}, {}] is {}; the diagonal must be 0, and a weight from 0 "
+                         "to {}, which stands for no edge",
+                         from, to, row[to], unreachable);
       }
       if (row[to] != unreachable) heaviest[from] = std::max<Integer>(heaviest[from], row[to]);
     }

@@ -38,14 +38,14 @@ Input open_input(const std::string& path) {
   }
   const Integer size = std::ssize(contents.bytes);
   if (size < header_bytes) {
-    throw InputError({path}, fmt::format("has {} byte(s), but B, N and d alone take 12", size));
+    throw InputError({path}, "has {} byte(s), but B, N and d alone take 12", size);
   }
   std::array<std::int32_t, 3> header{};
   std::memcpy(header.data(), contents.bytes.data(), header_bytes);
   const auto [batches, n, d] = header;
   const auto refuse = [&](const std::string& cause) {
-    return InputError({path}, fmt::format("starts with B = {}, N = {} and d = {}, but {}",
-                                          header[0], header[1], header[2], cause));
+    return InputError({path}, "starts with B = {}, N = {} and d = {}, but {}", header[0], header[1],
+                      header[2], cause);
   };
   if (contents.bytes.substr(0, header_bytes).find('\0') == std::string_view::npos) {
     throw InputError({path}, "does not start with B, N and d as binary int32; is it text?");
@@ -76,16 +76,14 @@ void require_in_range(const Input& input, Integer batch) {
     for (Integer i = 0; i < std::ssize(values); ++i) {
       largest[operand] = std::max(largest[operand], std::abs(values[i]));
       if (std::isfinite(values[i])) continue;
-      throw InputError({input.operands[operand].origin},
-                       fmt::format("{}[{}, {}] of batch {} is {}", operand_names.at(operand),
-                                   i / input.d, i % input.d, batch, values[i]));
+      throw InputError({input.operands[operand].origin}, "{}[{}, {}] of batch {} is {}",
+                       operand_names.at(operand), i / input.d, i % input.d, batch, values[i]);
     }
   }
   const auto require = [&](int operand, const char* what, double bound) {
     if (bound <= largest_sum) return;
-    throw InputError(
-        {input.operands[operand].origin},
-        fmt::format("batch {} could overflow float32: {} may reach {:.1e}", batch, what, bound));
+    throw InputError({input.operands[operand].origin},
+                     "batch {} could overflow float32: {} may reach {:.1e}", batch, what, bound);
   };
   require(0, "a score of Q and K", as_real(input.d) * largest[0] * largest[1]);
   require(2, "a weighted sum of V", 256 * as_real(input.n) * largest[2]);

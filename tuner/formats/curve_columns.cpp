@@ -126,9 +126,8 @@ std::size_t given_column(const std::string& word, const CurveLayout& layout) {
   if (found.size() == 1) return found[0];
   if (found.empty() && !layout.header.empty())
     throw InputError({"--columns"}, unknown("column", word, layout.header));
-  throw InputError({"--columns"},
-                   fmt::format("no single column is named '{}'; give a number from 1 to {}", word,
-                               layout.width));
+  throw InputError({"--columns"}, "no single column is named '{}'; give a number from 1 to {}",
+                   word, layout.width);
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "tuner/formats/format.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -42,8 +40,8 @@ Array read_text_numbers(const std::string& path) {
   table.for_each_row([&](const TableRow& row) {
     if (row.where.line < first->where.line) return;
     if (width_of(row.cells) != width) {
-      throw InputError(row.where, fmt::format("the row has {} cell(s), and line {} has {}",
-                                              width_of(row.cells), first->where.line, width));
+      throw InputError(row.where, "the row has {} cell(s), and line {} has {}", width_of(row.cells),
+                       first->where.line, width);
     }
     for (const std::string& cell : std::span(row.cells).first(width).subspan(table.has_index)) {
       const std::optional<double> fraction = parse_fraction(cell);
@@ -74,8 +72,7 @@ void require_finite(const Array& array) {
             block.data(), size, array.origin);
     for (Integer i = 0; i < size; ++i) {
       if (std::isfinite(block[i])) continue;
-      throw InputError({array.origin},
-                       fmt::format("the array holds {} as its element {}", block[i], first + i));
+      throw InputError({array.origin}, "the array holds {} as its element {}", block[i], first + i);
     }
   }
 }

@@ -93,8 +93,8 @@ void check_width(const TextTable& table, const CurveLayout& layout, std::size_t 
                  const TableRow& row) {
   const std::size_t size = row.cells.size();
   const auto refuse = [&](const char* remedy) {
-    throw InputError(row.where, fmt::format("the row has {} cell(s), and the table {} columns; {}",
-                                            width_of(row.cells), layout.width, remedy));
+    throw InputError(row.where, "the row has {} cell(s), and the table {} columns; {}",
+                     width_of(row.cells), layout.width, remedy);
   };
   const auto is_text = [&](std::size_t column) {
     return !table.number(row.cells[column]) && !is_missing(table, row.cells[column]);
@@ -154,11 +154,11 @@ void refuse_markers(const std::vector<double>& values, const std::string& column
     const bool is_far =
         least < most && std::max(value - most, least - value) > far * (most - least);
     if (!is_far) continue;
-    throw InputError(
-        {path}, fmt::format("the value {0:g} may mark a missing one. Leave it out with --where "
-                            "\"{1} {2} {3}\", or keep it with any other condition on {1}",
-                            value, column, value > most ? "<" : ">",
-                            value > most ? std::floor(value) : std::ceil(value)));
+    throw InputError({path},
+                     "the value {0:g} may mark a missing one. Leave it out with --where "
+                     "\"{1} {2} {3}\", or keep it with any other condition on {1}",
+                     value, column, value > most ? "<" : ">",
+                     value > most ? std::floor(value) : std::ceil(value));
   }
 }
 
@@ -196,11 +196,11 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
     for (auto& [column, grouping] : groupings) {
       if (!grouping.add(cell(column))) continue;
       throw InputError(row.where,
-                       fmt::format("the table mixes the {4} '{0}' and '{1}'; choose "
-                                   "one, as in --where \"{2} == {3}{0}{3}\"",
-                                   to_text(*grouping.first), to_text(*grouping.other),
-                                   column_identifier(layout.header, column),
-                                   runtime::is_word(*grouping.first) ? "'" : "", grouping.of_what));
+                       "the table mixes the {4} '{0}' and '{1}'; choose "
+                       "one, as in --where \"{2} == {3}{0}{3}\"",
+                       to_text(*grouping.first), to_text(*grouping.other),
+                       column_identifier(layout.header, column),
+                       runtime::is_word(*grouping.first) ? "'" : "", grouping.of_what);
     }
   });
   if (!condition.names.contains(value))
@@ -234,7 +234,7 @@ LightCurve read_array(const std::string& path, const std::string& option, const 
     read_row(i);
     if (!condition.holds([&](std::size_t column) { return row[column]; })) continue;
     if (std::isinf(row[time]) || std::isinf(row[value]))
-      throw InputError({path}, fmt::format("row {} has an infinite time or value", i));
+      throw InputError({path}, "row {} has an infinite time or value", i);
     curve.times.push_back(row[time]);
     curve.values.push_back(row[value]);
   }

@@ -26,7 +26,7 @@ Frequencies frequency_range(const std::string& text) {
   const std::vector<double> numbers = transformed(
       split_cells(text, ':'), [](const auto& cell) { return parse_number(cell).value_or(NAN); });
   if (numbers.size() != 3 || !std::isfinite(numbers[1] - numbers[0])) {
-    throw InputError(flag, fmt::format("'{}' is neither FIRST:LAST:COUNT nor a file", text));
+    throw InputError(flag, "'{}' is neither FIRST:LAST:COUNT nor a file", text);
   }
   const double count = numbers[2];
   if (count != std::floor(count) || count < 1 || count > 0x1p53) {

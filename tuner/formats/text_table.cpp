@@ -1,7 +1,5 @@
 #include "tuner/formats/text_table.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/trim.hpp>
@@ -138,9 +136,9 @@ class IpacSplitter {
       const std::string cell = boost::trim_copy(std::string(line.substr(bar, next - bar)));
       if (!cell.empty() && (line[bar] != ' ' || next == npos)) {
         throw InputError(where,
-                         fmt::format("an IPAC table has its cells between the header's bars, "
-                                     "and this line has text at or past the bar in position {}",
-                                     bar + 1));
+                         "an IPAC table has its cells between the header's bars, "
+                         "and this line has text at or past the bar in position {}",
+                         bar + 1);
       }
       const bool is_null = cells.size() < nulls_.size() && cell == nulls_[cells.size()];
       if (next != npos) cells.push_back(is_null ? "" : cell);
@@ -193,9 +191,10 @@ std::size_t TextTable::count_numbers(const Cells& cells) const {
 double TextTable::finite_number(const std::string& cell, const Location& where,
                                 const char* what) const {
   if (const auto value = number(cell); value && std::isfinite(*value)) return *value;
-  throw InputError(where, fmt::format("{} is '{:.40}'; expected a finite number, written like {}, "
-                                      "or a # before a line that is no data",
-                                      what, cell, decimal_comma_ ? "-1234,5" : "-1234.5"));
+  throw InputError(where,
+                   "{} is '{:.40}'; expected a finite number, written like {}, "
+                   "or a # before a line that is no data",
+                   what, cell, decimal_comma_ ? "-1234,5" : "-1234.5");
 }
 
 void TextTable::refuse_numbered_header(const TableRow& row) const {
@@ -204,9 +203,9 @@ void TextTable::refuse_numbered_header(const TableRow& row) const {
     if (row.cells[column] != std::to_string(column)) return;
   }
   throw InputError(row.where,
-                   fmt::format("the row '{:.40}' may be data, or the header that pandas gives to "
-                               "unnamed columns; remove it, or write its 0 as 0.0 if it is data",
-                               row.line));
+                   "the row '{:.40}' may be data, or the header that pandas gives to "
+                   "unnamed columns; remove it, or write its 0 as 0.0 if it is data",
+                   row.line);
 }
 
 std::size_t width_of(const Cells& cells) {

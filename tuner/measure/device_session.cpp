@@ -56,8 +56,8 @@ void DeviceSession::load_harness() {
   if (!harness_.valid()) return;
   const Compilation& harness = wait_for(harness_);
   if (!harness.ok()) {
-    throw JobError(fmt::format("{} cannot compile for {}: {}", compilers.compiler_version(),
-                               device().identity.architecture, failure_reason(harness)));
+    throw JobError("{} cannot compile for {}: {}", compilers.compiler_version(),
+                   device().identity.architecture, failure_reason(harness));
   }
   worker.load_harness(harness.image);
   harness_ = {};

@@ -1,7 +1,5 @@
 #include "tuner/measure/evaluator.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "runtime/notation.hpp"
@@ -99,8 +97,7 @@ double Evaluator::trusted_time(const Runnable& runnable, const char* what) {
   std::vector<double> samples;
   for (Integer calls = 1; samples.size() < 5;) {
     const Verdict verdict = suite_.sample(runnable, calls, false, Seconds(300));
-    if (!verdict.ok())
-      throw JobError(fmt::format("cannot measure the {}: {}", what, verdict.reason));
+    if (!verdict.ok()) throw JobError("cannot measure the {}: {}", what, verdict.reason);
     samples.push_back(verdict.sample.ms);
     if (samples.size() == 3 && verdict.sample.ms >= expensive_call_ms) break;
     if (samples.size() <= 2) calls = calls_per_sample(verdict.sample.ms);

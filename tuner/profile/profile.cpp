@@ -61,8 +61,8 @@ Variant named_variant(const Campaign& campaign, const BuildContext& context) {
   }
   if (variants.empty()) throw InputError({}, "no such variant is valid for the problem" + reasons);
   if (variants.size() == 1) return variants[0];
-  throw InputError({}, fmt::format("{} variants match; name one in full, as in --family {}",
-                                   variants.size(), variants[0].name()));
+  throw InputError({}, "{} variants match; name one in full, as in --family {}", variants.size(),
+                   variants[0].name());
 }
 
 struct ProfiledRun {

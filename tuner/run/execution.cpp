@@ -35,10 +35,9 @@ void require_room(const Device& device, const Operation& operation, const Scope&
   const double needed = bytes_of_buffers(operation, problem) + as_real(workspace_bytes);
   const double available = as_real(device.free_bytes());
   if (needed <= available) return;
-  throw InputError(
-      {}, fmt::format("{} is too large for {}: it takes {:.2f} GB, and {:.2f} are free",
-                      problem_key(operation.signature, problem), device.info().identity.name,
-                      needed / 1e9, available / 1e9));
+  throw InputError({}, "{} is too large for {}: it takes {:.2f} GB, and {:.2f} are free",
+                   problem_key(operation.signature, problem), device.info().identity.name,
+                   needed / 1e9, available / 1e9);
 }
 
 }  // namespace
@@ -88,8 +87,7 @@ ProvidedKernel provide_kernel(const Operation& operation, const Scope& problem,
   device = open();
   kernel = find(key);
   if (kernel) return {std::move(device), *kernel};
-  throw JobError(
-      fmt::format("no kernel serves {0}; try `tilesmith tune {1} {0}`", key, request.target));
+  throw JobError("no kernel serves {0}; try `tilesmith tune {1} {0}`", key, request.target);
 }
 
 Computed compute(Device& device, const Operation& operation, const Executable& executable,

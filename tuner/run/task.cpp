@@ -70,8 +70,7 @@ Parts sort_words(const Operation& operation, const TaskWords& given) {
   for (const std::string& word : given.outputs) {
     const std::optional<Setting> setting = as_setting(word);
     if (!setting && output_names.size() > 1) {
-      throw InputError({"-o"},
-                       fmt::format("say which output it is, as in {}={}", output_names[0], word));
+      throw InputError({"-o"}, "say which output it is, as in {}={}", output_names[0], word);
     }
     if (setting) require_known({"-o"}, "output", setting->name, output_names);
     add_path(parts.outputs, setting.value_or(Setting{output_names[0], word, {}}));
@@ -108,8 +107,8 @@ Task own_format_task(const Operation& operation, const FileFormat& format, const
   for (const auto& [name, value] : parts.fields) {
     const Value& found = task.fields.emplace(name, value).first->second;
     if (found == value) continue;
-    throw InputError({}, fmt::format("{0}={1} was given, but the input has {0}={2}", name,
-                                     to_text(value), to_text(found)));
+    throw InputError({}, "{0}={1} was given, but the input has {0}={2}", name, to_text(value),
+                     to_text(found));
   }
   std::vector<Setting> settings;
   for (const auto& [name, value] : task.fields) {
@@ -198,9 +197,9 @@ Task read_task(const Operation& operation, const TaskWords& given, const std::st
   for (const BufferLayout& buffer : operation.buffers) {
     const bool is_read = buffer.input.holds(task.fields);
     if (is_read == task.inputs.contains(buffer.name)) continue;
-    throw InputError({}, fmt::format("{} has {} file, but this call {} it (input: {})", buffer.name,
-                                     is_read ? "no input" : "an input",
-                                     is_read ? "reads" : "does not read", buffer.input.text));
+    throw InputError({}, "{} has {} file, but this call {} it (input: {})", buffer.name,
+                     is_read ? "no input" : "an input", is_read ? "reads" : "does not read",
+                     buffer.input.text);
   }
   return task;
 }

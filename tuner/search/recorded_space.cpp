@@ -24,10 +24,10 @@ std::size_t time_column(const CsvRow& header) {
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names[i].empty()) {
-      throw InputError(header.where, fmt::format("column {} has no name", i + 1));
+      throw InputError(header.where, "column {} has no name", i + 1);
     }
     if (std::ranges::count(names, names[i]) > 1) {
-      throw InputError(header.where, fmt::format("two columns are named '{:.80}'", names[i]));
+      throw InputError(header.where, "two columns are named '{:.80}'", names[i]);
     }
   }
   return time - names.begin();
@@ -36,9 +36,10 @@ std::size_t time_column(const CsvRow& header) {
 std::optional<double> read_time(const std::string& text, const Location& where) {
   const std::optional<double> ms = number_in<double>(text);
   if (text.empty() || (ms && *ms > 0)) return ms;
-  throw InputError(where, fmt::format("time_ms must be a positive number, or empty for a failure; "
-                                      "found '{:.80}'",
-                                      text));
+  throw InputError(where,
+                   "time_ms must be a positive number, or empty for a failure; "
+                   "found '{:.80}'",
+                   text);
 }
 
 using Indices = std::map<Value, std::uint16_t>;  // Of a parameter's values.
@@ -46,13 +47,13 @@ using Indices = std::map<Value, std::uint16_t>;  // Of a parameter's values.
 // The index of a cell's value, which is added to the parameter if it is new.
 std::uint16_t read_value_index(const std::string& text, Parameter& parameter, Indices& indices,
                                const Location& where) {
-  if (text.empty()) throw InputError(where, fmt::format("{} has no value", parameter.name));
+  if (text.empty()) throw InputError(where, "{} has no value", parameter.name);
   const std::optional<double> number = number_in<double>(text);
   const auto [entry, is_new] =
       indices.emplace(number ? Value(*number) : Value(text), indices.size());
   if (!is_new) return entry->second;
   if (const std::size_t count = parameter.values.size(); !std::in_range<std::uint16_t>(count)) {
-    throw InputError(where, fmt::format("{} has more than {} values", parameter.name, count));
+    throw InputError(where, "{} has more than {} values", parameter.name, count);
   }
   parameter.values.push_back(entry->first);
   return entry->second;
@@ -87,8 +88,8 @@ RecordedSpace read_recorded_space(const std::string& path) {
   for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
     const auto& [where, cells] = *row;
     if (cells.size() != header.cells.size()) {
-      throw InputError(where, fmt::format("expected {} cells as in the header, found {}",
-                                          header.cells.size(), cells.size()));
+      throw InputError(where, "expected {} cells as in the header, found {}", header.cells.size(),
+                       cells.size());
     }
     Configuration config;
     for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -97,7 +98,7 @@ RecordedSpace read_recorded_space(const std::string& path) {
       config.push_back(read_value_index(cells[i], parameters[column], indices[column], where));
     }
     if (const auto [first, is_new] = lines.emplace(config, where.line); !is_new) {
-      throw InputError(where, fmt::format("repeats the variant of line {}", first->second));
+      throw InputError(where, "repeats the variant of line {}", first->second);
     }
     recorded.ms.push_back(read_time(cells[time], where));
     recorded.space.points.push_back({0, std::move(config)});
@@ -115,8 +116,8 @@ SearchPrior prior_from_file(const std::string& path, const RecordedSpace& record
   const RecordedSpace other = read_recorded_space(path);
   const std::vector<std::string> names = keys_of(named_values(recorded, 0));
   if (keys_of(named_values(other, 0)) != names) {
-    throw InputError({path, 1}, fmt::format("expected the parameters of {}: {}", recorded.path,
-                                            fmt::join(names, ", ")));
+    throw InputError({path, 1}, "expected the parameters of {}: {}", recorded.path,
+                     fmt::join(names, ", "));
   }
   settings.trials = 200;
   std::map<Scope, std::optional<double>> times;

@@ -75,9 +75,10 @@ VariantList list_variants(const Campaign& campaign, const Target& target, bool c
       }
       if (count_only) continue;
       if (list.variants.size() + space.configs.size() > most_listed) {
-        throw InputError({}, fmt::format("there are more than {} variants to list: pin parameters, "
-                                         "name a --family, or --count them",
-                                         most_listed));
+        throw InputError({},
+                         "there are more than {} variants to list: pin parameters, "
+                         "name a --family, or --count them",
+                         most_listed);
       }
       for (const Configuration& config : space.configs)
         list.variants.push_back({problem, {family, config}});

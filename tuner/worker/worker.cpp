@@ -38,7 +38,7 @@ Json Worker::ask(const Json& request, std::optional<Seconds> limit) {
 Json Worker::demand(const std::string& doing, const Json& request) try {
   return ask(request);
 } catch (const JobError& error) {
-  throw JobError(fmt::format("{}: {}", doing, error.what()));
+  throw JobError("{}: {}", doing, error.what());
 } catch (const ChildDied& error) {
   const std::string message = fmt::format("{}: the worker died: {}", doing, error.what());
   if (error.killed) throw WorkerLost(message);

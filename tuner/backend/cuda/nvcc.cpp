@@ -107,8 +107,7 @@ std::string nvcc_version() {
   if (const std::string objection =
           driver_objection(static_cast<int>(std::strtol(version.c_str(), nullptr, 10)));
       !objection.empty()) {
-    throw JobError(
-        fmt::format("nvcc {} {}: point CUDA_HOME at a toolkit that fits", version, objection));
+    throw JobError("nvcc {} {}: point CUDA_HOME at a toolkit that fits", version, objection);
   }
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"}) {
     if (const std::string flags = environment(name); !flags.empty())

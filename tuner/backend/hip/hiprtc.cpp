@@ -58,7 +58,7 @@ class HiprtcCompiler final : public Compiler {
   Compilation compile(const Source& source, const std::string& architecture) const override {
     // hiprtc would crash.
     if (!compiler_knows(architecture)) {
-      throw JobError(fmt::format("{} does not know {}: use a later ROCm", version(), architecture));
+      throw JobError("{} does not know {}: use a later ROCm", version(), architecture);
     }
     std::vector<std::string> all = options(architecture);
     all.insert(all.end(), source.options.begin(), source.options.end());

@@ -94,7 +94,7 @@ int bench_command(Command& command) {
   }
   print(rows, format);
   const std::size_t missing = campaign.problems.size() - results.size();
-  if (missing > 0) throw JobError(fmt::format("{} problem(s) could not be timed", missing));
+  if (missing > 0) throw JobError("{} problem(s) could not be timed", missing);
   return 0;
 }
 

@@ -54,8 +54,7 @@ int run_tune(const Options& options, Format format) {
       });
   print(winner_rows(winners), format);
   if (missing == 0) return 0;
-  throw JobError(
-      fmt::format("{} of {} problem(s) got no winner", missing, winners.size() + missing));
+  throw JobError("{} of {} problem(s) got no winner", missing, winners.size() + missing);
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 // What the commands that imitate another tool's program share.
 #pragma once
 
-#include <fmt/format.h>
-
 #include <string>
 #include <vector>
 
@@ -22,8 +20,7 @@ struct AdapterOptions : CampaignOptions {
     add_families(command);
     add_measuring(command);
     arguments = command.parse_up_to_foreign_words(usage);
-    if (arguments.empty())
-      throw InputError({}, fmt::format("expected {} and its arguments", routine));
+    if (arguments.empty()) throw InputError({}, "expected {} and its arguments", routine);
     require_known({}, "routine", arguments[0], {routine});
     arguments.erase(arguments.begin());
     target = "gemm";
@@ -41,7 +38,7 @@ struct AdapterOptions : CampaignOptions {
 template <class Number>
 Number plain_number(const std::string& name, const std::string& text) {
   if (const std::optional<Number> value = number_in<Number>(text)) return *value;
-  throw InputError({name}, fmt::format("expected a number, found '{}'", text));
+  throw InputError({name}, "expected a number, found '{}'", text);
 }
 
 }  // namespace tilesmith

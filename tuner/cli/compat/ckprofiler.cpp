@@ -20,7 +20,7 @@ using Arguments = std::map<std::string, Integer>;
 Arguments read_arguments(const std::vector<std::string>& words) {
   const std::size_t count = words.size();
   if (count != argument_names.size() && count != argument_names.size() - 2) {
-    throw InputError({}, fmt::format("expected {}; found {} number(s)", usage, count));
+    throw InputError({}, "expected {}; found {} number(s)", usage, count);
   }
   Arguments arguments;
   for (std::size_t i = 0; i < count; ++i) {
@@ -34,9 +34,10 @@ std::string dtype_of(Integer code) {
       {0, "f32"}, {1, "f16"}, {2, "bf16"}, {4, "e4m3_f16"}, {5, "f16_e4m3"}};
   if (types.contains(code)) return types.at(code);
   const char* name = code == 3 ? " (int8)" : code == 6 ? " (f16, computed in f8)" : "";
-  throw InputError({"dtype"}, fmt::format("{}{} is not supported; 0 is f32, 1 f16, 2 bf16, "
-                                          "4 f8 x f16 and 5 f16 x f8",
-                                          code, name));
+  throw InputError({"dtype"},
+                   "{}{} is not supported; 0 is f32, 1 f16, 2 bf16, "
+                   "4 f8 x f16 and 5 f16 x f8",
+                   code, name);
 }
 
 std::vector<std::string> fields_of(const Arguments& arguments) {

@@ -90,15 +90,13 @@ class ClblastFlags {
   void check() const {
     const auto require = [&](const std::string& name, Integer least, Integer most) {
       if (least <= (*this)[name] && (*this)[name] <= most) return;
-      throw InputError({"-" + name},
-                       fmt::format("expected {} to {}, found {}", least, most, (*this)[name]));
+      throw InputError({"-" + name}, "expected {} to {}, found {}", least, most, (*this)[name]);
     };
     constexpr Integer largest = 1 << 30;
     for (const auto& entry : integers_) require(entry.first, 0, largest);
     const Integer precision = (*this)["precision"];
     if (precision == 3232 || precision == 6464) {
-      throw InputError({"-precision"},
-                       fmt::format("{} is complex, which is not supported", precision));
+      throw InputError({"-precision"}, "{} is complex, which is not supported", precision);
     }
     require_known({"-precision"}, "value", std::to_string(precision), {"16", "32", "64"});
     if ((*this)["clblas"] != 0) throw InputError({"-clblas"}, "clBLAS is not supported");
@@ -134,7 +132,7 @@ std::optional<CpuBlas> wanted_cpu_blas(const ClblastFlags& flags) {
   try {
     return CpuBlas();
   } catch (const runtime::Unavailable& error) {
-    if (flags.given("cblas")) throw JobError(fmt::format("-cblas needs a BLAS: {}", error.what()));
+    if (flags.given("cblas")) throw JobError("-cblas needs a BLAS: {}", error.what());
     return std::nullopt;
   }
 }

@@ -40,8 +40,7 @@ bool Folder::claim() {
     fs::create_directory(each, reported_below);
   lock_.reset(std::fopen((path_ / "lock").c_str(), "a"));
   if (!lock_) {
-    throw InputError({},
-                     fmt::format("cannot write in {}: {}", path_.string(), std::strerror(errno)));
+    throw InputError({}, "cannot write in {}: {}", path_.string(), std::strerror(errno));
   }
   // A file system with no locks gives another error.
   return flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;

@@ -59,7 +59,7 @@ TaskStates task_states(const ArrayJob& job) {
       "squeue --noheader --array --all --states=all --format='task %K %T %r' --jobs={} {}",
       job.id, job.cluster.empty() ? "" : shell_word("--clusters=" + job.cluster)));
   if (output.status != 0 && !output.mentions("Invalid job id")) {
-    throw JobError(fmt::format("cannot ask Slurm about job {}: {}", job.id, output.text));
+    throw JobError("cannot ask Slurm about job {}: {}", job.id, output.text);
   }
   TaskStates states;
   for (const std::string& line : split_at(output.text, '\n')) {
