@@ -20,8 +20,7 @@ struct InputError : std::runtime_error {
   InputError(const Location& where, const std::string& cause);
 
   template <class... Values, class = std::enable_if_t<sizeof...(Values) != 0>>
-  InputError(const Location& where, fmt::format_string<const Values&...> cause,
-             const Values&... values)
+  InputError(const Location& where, fmt::format_string<Values...> cause, Values&&... values)
       : InputError(where, fmt::format(cause, std::forward<Values>(values)...)) {}
 };
 
