@@ -68,6 +68,7 @@ struct SourceRecord {
   std::string signature;
   std::map<std::string, std::string> files;  // Fingerprints by absolute or built-in path.
   std::string contract;                      // Tells apart operations of one name.
+  std::string basis;  // The same for versions that differ only in which variants they have.
 };
 
 // The compiler's report, for the most demanding of a variant's kernels.
@@ -81,12 +82,14 @@ struct Resources {
 // One measurement of what a call takes.
 struct Sample {
   double ms = 0;
+  double joules = 0;  // Only if it was metered.
 };
 
 // What the samples of a trial come to. Empty if it was not timed.
 struct Cost {
-  std::optional<double> ms;     // The median.
-  std::vector<Sample> samples;  // Written, but not read back.
+  std::optional<double> ms;      // The median.
+  std::vector<Sample> samples;   // Written, but not read back.
+  std::optional<double> joules;  // The median, if the samples were metered.
 };
 
 struct Trial : Cost {

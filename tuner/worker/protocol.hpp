@@ -63,6 +63,9 @@ struct SampleOptions {
   Integer calls = 1;
   Timing timing = Timing::cold;
   bool inspect = false;  // Check what the last of the timed calls wrote.
+
+  // If set, such samples follow each other for at least this long, and their energy is read too.
+  double metered_ms = 0;
 };
 
 // Why a wrong kernel might pass a check.
