@@ -58,6 +58,12 @@ struct Ceiling {
   Expression flops;
 };
 
+// The variant that the author of a single-file operation would run without a tuner.
+struct DefaultVariant {
+  Configuration config;
+  std::string source;  // The template with its own values, includes in place.
+};
+
 struct Operation {
   Signature signature;
   std::string signature_notation;
@@ -77,6 +83,7 @@ struct Operation {
   std::optional<std::vector<AwkwardCall>> awkward_calls;  // If the author lists any.
   bool is_builtin = false;
   std::vector<Family> families;
+  std::optional<DefaultVariant> default_variant;  // Of the first family.
   SymbolTable symbols;
   SourceFiles files;
 

@@ -183,6 +183,7 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
 
   const Variant usual{
       &family, default_configuration(as_written, yaml.map_at("default"), operation.signature)};
+  operation.default_variant = {usual.config, as_written.program.text};
   const std::optional<Yaml> reference = yaml.find("reference");
   std::optional<Variant> trusted;
   if (!reference) {

@@ -7,7 +7,7 @@
 namespace tilesmith {
 
 namespace db {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, ms, joules)
 }  // namespace db
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, plan, image)
@@ -22,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runnable, kind, executable, operation, index,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, test, reference, spare_bytes, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, scratch, late_inputs, stream, identical_bits,
                                    beside)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleOptions, calls, timing, inspect)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleOptions, calls, timing, inspect, metered_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, outcome, reason, sample, digest, held_up, near_miss)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, complaint, is_partial)
 
