@@ -15,7 +15,19 @@ struct dim3 {
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace tilesmith::host {
-extern unsigned char* dynamic_shared_memory;
+
+// As much as the largest card has. Its address is fixed, so that a global can refer to it.
+constexpr unsigned most_shared_bytes = 227 << 10;
+extern unsigned char dynamic_shared_memory[];  // NOLINT(modernize-avoid-c-arrays)
+
+struct Exchange {
+  unsigned lanes;                    // Those that took part.
+  const unsigned long long* values;  // By lane. Valid until this thread next waits.
+};
+
+// Waits for the lanes in `mask`. With no mask, it joins the lanes that come with the same value.
+Exchange exchange(unsigned mask, unsigned long long value);
+
 void barrier();
 void run_grid(const runtime::host::LaunchRequest& request, void (*thread)(void*), void* state);
 }  // namespace tilesmith::host
@@ -38,6 +50,15 @@ using _Float16 = __fp16;  // There g++ has only Arm's own name for it.
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
+namespace tilesmith::host {
+template <class T>
+struct Identity {
+  using Type = T;
+};
+template <class T>
+using NotDeduced = typename Identity<T>::Type;
+}  // namespace tilesmith::host
+
 inline void __syncthreads() { tilesmith::host::barrier(); }
 inline void __threadfence() {}
 
@@ -54,21 +75,21 @@ T __ldg(const T* address) {
   return *address;
 }
 template <class T>
-T atomicExch(T* address, T value) {
+T atomicExch(T* address, tilesmith::host::NotDeduced<T> value) {
   const T old = *address;
   *address = value;
   return old;
 }
 template <class T>
-T atomicAdd(T* address, T value) {
+T atomicAdd(T* address, tilesmith::host::NotDeduced<T> value) {
   return atomicExch(address, T(*address + value));
 }
 template <class T>
-T atomicMin(T* address, T value) {
+T atomicMin(T* address, tilesmith::host::NotDeduced<T> value) {
   return atomicExch(address, min(*address, value));
 }
 template <class T>
-T atomicMax(T* address, T value) {
+T atomicMax(T* address, tilesmith::host::NotDeduced<T> value) {
   return atomicExch(address, max(*address, value));
 }
 
@@ -106,6 +127,7 @@ const char* bind(const runtime::host::LaunchRequest& request, unsigned index, Ca
 
 template <class... Parameters>
 const char* launch(void (*kernel)(Parameters...), const runtime::host::LaunchRequest& request) {
+  if (request.shared_bytes > most_shared_bytes) return "the launch needs too much shared memory";
   return bind(request, 0, kernel, static_cast<Parameters*>(nullptr)...);
 }
 

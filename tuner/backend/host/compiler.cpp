@@ -8,6 +8,7 @@
 #include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
+#include "tuner/backend/host/cuda_source.hpp"
 #include "tuner/backend/host/host.hpp"
 #include "tuner/backend/paths.hpp"
 #include "tuner/backend/symbols.hpp"
@@ -40,18 +41,18 @@ class HostCompiler final : public Compiler {
   }
 
   std::string recipe(const std::string& architecture) const override {
-    return fmt::format(
-        "{} {} {} {}", architecture, environment("CXX"), flags,
-        content_hash(shim_ + fibers_ + combined_hash(find_library_headers(shim_, {}).files)));
+    return fmt::format("{} {} {} {}", architecture, environment("CXX"), flags,
+                       content_hash(shim_ + builtins_ + fibers_ +
+                                    combined_hash(find_library_headers(shim_, {}).files)));
   }
 
   Compilation compile(const Source& source, const std::string& /*architecture*/) const override {
-    std::string text = shim_ + source.text + "#line 1 \"<launch steps>\"\n";
+    std::string steps = "#line 1 \"<launch steps>\"\n";
     std::map<std::string, std::string> symbols;
     for (const std::string& kernel : source.kernels) {
       const auto [name, parameters] = demangle(kernel);
       if (!is_name(kernel)) symbols.emplace(kernel, as_identifier(kernel));  // For messages.
-      text += fmt::format(
+      steps += fmt::format(
           "extern \"C\" [[gnu::visibility(\"default\")]] const char* tilesmith_launch_{}(\n"
           "    const tilesmith::runtime::host::LaunchRequest* request) {{\n"
           "  return tilesmith::host::launch({}, *request);\n"
@@ -59,12 +60,18 @@ class HostCompiler final : public Compiler {
           is_name(kernel) ? kernel : symbols.at(kernel),
           parameters.empty() ? name : fmt::format("static_cast<void (*){}>({})", parameters, name));
     }
-    const AnonymousFile input(text);
     const AnonymousFile fibers(fibers_);
     const AnonymousFile library;
-    const ToolOutput output = run_compiler(
-        fmt::format("{} {} -pipe -x c++ - -x none {} -o {} < {}", flags,
-                    shell_words(source.options), fibers.path(), library.path(), input.path()));
+    const auto build = [&](const std::string& text) {
+      const AnonymousFile input(shim_ + text + steps);
+      return run_compiler(fmt::format("{} {} -pipe -x c++ - -x none {} -o {} < {}", flags,
+                                      shell_words(source.options), fibers.path(), library.path(),
+                                      input.path()));
+    };
+    // Most sources need no more than the shim, and some have their own float4 or rsqrtf for the
+    // host. Only the compiler can tell, since macros and libraries may make those names.
+    ToolOutput output = build(source.text);
+    if (output.status == 1) output = build(builtins_ + as_host_source(source.text));
     const bool launches_itself = source.text.find("<<<") != std::string::npos;
     if (!output.succeeded() && (source.compiler == "nvcc" || launches_itself)) {
       return {.log =
@@ -77,6 +84,7 @@ class HostCompiler final : public Compiler {
 
  private:
   std::string shim_ = builtin_template("include/tilesmith/host_shim.cuh");
+  std::string builtins_ = builtin_template("include/tilesmith/host/builtins.cuh");
   std::string fibers_ = read_file(builtin("fibers.o"));
 };
 
