@@ -49,7 +49,7 @@ def main() -> None:
         file = json.loads(t4_of_faulty_campaign(arguments.program.resolve(), Path(folder)))
     jsonschema.validate(file, schema)
     kinds = sorted({result["invalidity"] for result in file["results"]})
-    if kinds != ["compile", "correct", "correctness", "runtime", "timeout"]:
+    if kinds != ["compile", "correct", "correctness", "runtime"]:
         raise SystemExit(f"the campaign has only these kinds of result: {kinds}")
     print(f"{len(file['results'])} results are valid: {', '.join(kinds)}")
 

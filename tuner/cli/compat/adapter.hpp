@@ -12,16 +12,19 @@ namespace tilesmith {
 
 // Tilesmith's own options come first, and from the routine's name on the words are the tool's.
 struct AdapterOptions : CampaignOptions {
+  std::string routine;
   std::vector<std::string> arguments;  // Those after the routine's name.
 
-  AdapterOptions(Command& command, const std::string& routine, const char* usage) {
+  AdapterOptions(Command& command, const std::vector<std::string>& routines, const char* usage) {
     add_key(command, "--budget", "budget", "TIME", "Search time for each problem (10s)");
     add_key(command, "--trials", "trials", "N", "Variants to try for each problem");
     add_families(command);
     add_measuring(command);
     arguments = command.parse_up_to_foreign_words(usage);
-    if (arguments.empty()) throw InputError({}, "expected {} and its arguments", routine);
-    require_known({}, "routine", arguments[0], {routine});
+    if (arguments.empty())
+      throw InputError({}, "expected {} and its arguments", fmt::join(routines, " or "));
+    routine = arguments[0];
+    require_known({}, "routine", routine, routines);
     arguments.erase(arguments.begin());
     target = "gemm";
   }

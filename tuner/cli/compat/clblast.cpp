@@ -180,7 +180,7 @@ int clblast_command(Command& command) {
       {"tilesmith clblast gemm -m 1024 -n 1024 -k 1024 -precision 32 -cublas 1",
        "tilesmith clblast --budget 5s gemm -m 128 -n 128 -k 128 -step 128 -num_steps 4 -q"});
   AdapterOptions options(
-      command, "gemm",
+      command, {"gemm"},
       "gemm [-m -n -k -layout -transA -transB -lda -ldb -ldc -offa -offb -offc -alpha -beta\n"
       "        -precision -step -num_steps -runs -cublas -cblas -device, each with a value]\n"
       "       [-q] [-no_abbrv] [-warm_up]");

@@ -29,12 +29,21 @@ TEST_CASE("trials prints T4, or the columns that are asked for") {
   const nlohmann::json results = t4("").at("results");
   CHECK(results.size() == twice.trials("search").size() + twice.trials("final").size());
   for (const nlohmann::json& result : results) {
-    const bool wrong =
-        result.at("configuration") == nlohmann::json{{"family", "plain"}, {"threads", 4}};
+    const bool wrong = result.at("configuration") == nlohmann::json{{"threads", 4}};
     CHECK(result.at("invalidity") == (wrong ? "correctness" : "correct"));
     CHECK(result.at("correctness") == (wrong ? 0 : 1));
-    CHECK(result.at("times").at("runtimes").empty() == wrong);
+    CHECK((result.at("times").at("runtimes").at(0) == 0) == wrong);
+    CHECK(result.at("tilesmith").at("family") == "plain");
+    // What KTT's reader demands.
+    for (const char* name : {"compilation", "compilation_time", "framework", "validation"})
+      CHECK(result.at("times").at(name).is_number());
+    for (const nlohmann::json& each : result.at("measurements"))
+      CHECK((each.at("name") == "time" || (each.contains("type") && each.at("value").is_number())));
   }
+  const nlohmann::json metadata = t4("").at("metadata");
+  for (const char* name : {"compute_api", "platform", "device", "timestamp"})
+    CHECK(metadata.at(name).is_string());
+  CHECK(metadata.at("timeunit") == "milliseconds");
   const nlohmann::json& last = results.back();
   CHECK(last.at("measurements")[0].at("value").dump() == winner.at("ms"));
   CHECK(last.at("times").at("runtimes").size() >= 7);
@@ -75,6 +84,18 @@ void check_ckprofiler(const std::string& device) {
   CHECK_CONTAINS(profile("20").back(), "KBatch = 20 : ");
 }
 
+TEST_CASE("ckprofiler takes the arguments of gemm and of gemm_universal") {
+  const Sandbox sandbox;
+  const std::string start = "tilesmith ckprofiler --trials 1 --device host ";
+  const std::string problem = " 0 1 1 2 0 1 16 32 256 -1 264 -1";
+  CHECK_CONTAINS(succeed(sandbox, start + "gemm_universal" + problem + " 2 5 50 512").out,
+                 "StrideA = 256 StrideB = 264 StrideC = 32 KBatch = 2 : ");
+  const std::string plain = succeed(sandbox, start + "gemm" + problem + " 5 50").out;
+  CHECK_CONTAINS(plain,
+                 "ColumnMajor M = 16 N = 32 K = 256 StrideA = 256 StrideB = 264 StrideC = 32 : ");
+  CHECK(plain.find("KBatch") == std::string::npos);
+}
+
 TEST_ON_EACH_DEVICE("ckprofiler prints the lines that sweep scripts read", check_ckprofiler)
 
 void check_clblast(const std::string& device) {
@@ -113,6 +134,9 @@ TEST_CASE("the adapters refuse by name what they cannot do") {
            {"ckprofiler --budgt 1s gemm_splitk 1 0" + rest, "did you mean '--budget'?"},
            {"ckprofiler gemm_splitk 1" + rest, "found 12 number(s)"},
            {"ckprofiler gemm_splitk 3 0" + rest, "int8"},
+           {"ckprofiler gemm 1 0" + rest, "StrideC [warmup iters]; found 13"},
+           {"ckprofiler gemm 4 0" + rest + " 1", "4 (f8 to f8) is not supported"},
+           {"ckprofiler gemm_universal 1 0" + rest + " 1 1", "[warmup iters rotating]; found 15"},
            {"ckprofiler gemm_splitk 1 4" + rest, "layout: expected 0, 1, 2 or 3"},
            {"ckprofiler gemm_splitk f16 0" + rest, "dtype: expected a number"},
            {"clblast gemm -precision 3232", "complex"},
