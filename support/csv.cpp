@@ -95,8 +95,7 @@ Cells split_record(std::string_view line, char separator, std::string_view& rest
   return std::move(record.cells);
 }
 
-std::vector<CsvRow> read_csv(const std::string& path) {
-  const std::string text = read_table_text(path);
+std::vector<CsvRow> split_csv(std::string_view text, const std::string& path) {
   std::vector<CsvRow> rows;
   Location where{path};
   for (std::string_view rest = text; !rest.empty();) {

@@ -30,6 +30,9 @@ Cells split_cells(std::string_view line, char separator);
 Cells split_record(std::string_view line, char separator, std::string_view& rest, Location& where);
 
 // Rows with nothing in them are left out.
-std::vector<CsvRow> read_csv(const std::string& path);
+std::vector<CsvRow> split_csv(std::string_view text, const std::string& path);
+inline std::vector<CsvRow> read_csv(const std::string& path) {
+  return split_csv(read_table_text(path), path);
+}
 
 }  // namespace tilesmith

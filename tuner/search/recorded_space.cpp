@@ -1,112 +1,108 @@
-// Reads recorded spaces from CSV files.
+// Makes spaces and histories of recorded trials.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <map>
+#include <set>
 #include <utility>
 
-#include "support/csv.hpp"
 #include "support/lists.hpp"
-#include "support/text.hpp"
 #include "tuner/search/replay.hpp"
 
 namespace tilesmith {
 namespace {
 
-std::size_t time_column(const CsvRow& header) {
-  std::vector<std::string> names = header.cells;
-  for (std::string& name : names) boost::to_lower(name);
-  const auto time = std::ranges::find(names, "time_ms");
-  if (time == names.end() || names.size() < 2) {
-    throw InputError(header.where,
-                     "expected a header of parameters and time_ms, separated by commas");
-  }
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (names[i].empty()) {
-      throw InputError(header.where, "column {} has no name", i + 1);
-    }
-    if (std::ranges::count(names, names[i]) > 1) {
-      throw InputError(header.where, "two columns are named '{:.80}'", names[i]);
-    }
-  }
-  return time - names.begin();
-}
-
-std::optional<double> read_time(const std::string& text, const Location& where) {
-  const std::optional<double> ms = number_in<double>(text);
-  if (text.empty() || (ms && *ms > 0)) return ms;
-  throw InputError(where,
-                   "time_ms must be a positive number, or empty for a failure; "
-                   "found '{:.80}'",
-                   text);
-}
-
 using Indices = std::map<Value, std::uint16_t>;  // Of a parameter's values.
 
-// The index of a cell's value, which is added to the parameter if it is new.
-std::uint16_t read_value_index(const std::string& text, Parameter& parameter, Indices& indices,
-                               const Location& where) {
-  if (text.empty()) throw InputError(where, "{} has no value", parameter.name);
-  const std::optional<double> number = number_in<double>(text);
-  const auto [entry, is_new] =
-      indices.emplace(number ? Value(*number) : Value(text), indices.size());
+// The index of a value, which is added to the parameter if it is new.
+std::uint16_t value_index(const Value& value, Parameter& parameter, Indices& indices,
+                          const Location& where) {
+  const auto [entry, is_new] = indices.emplace(value, indices.size());
   if (!is_new) return entry->second;
   if (const std::size_t count = parameter.values.size(); !std::in_range<std::uint16_t>(count)) {
     throw InputError(where, "{} has more than {} values", parameter.name, count);
   }
-  parameter.values.push_back(entry->first);
+  parameter.values.push_back(value);
   return entry->second;
 }
 
-// A point in terms that are the same in every file.
-Scope named_values(const RecordedSpace& recorded, std::size_t point) {
-  const std::vector<Parameter>& parameters = recorded.space.families[0];
-  const Configuration& config = recorded.space.points[point].config;
-  Scope values;
-  for (std::size_t i = 0; i < config.size(); ++i) {
-    values[boost::to_lower_copy(parameters[i].name)] = parameters[i].values[config[i]];
+std::set<std::string> parameter_names(const SearchSpace& space) {
+  std::set<std::string> names;
+  for (const std::vector<Parameter>& family : space.families) {
+    for (const Parameter& parameter : family) names.insert(boost::to_lower_copy(parameter.name));
   }
-  return values;
+  return names;
+}
+
+// A trial need not name a parameter that has only one value.
+std::optional<Configuration> configuration_of(const RecordedTrial& trial,
+                                              const std::vector<Parameter>& parameters) {
+  Scope given;
+  for (const auto& [name, value] : trial.values) given.emplace(boost::to_lower_copy(name), value);
+  for (const auto& [name, value] : trial.values) given[name] = value;
+  Configuration config;
+  for (const auto& [name, values] : parameters) {
+    const auto found = given.find(given.contains(name) ? name : boost::to_lower_copy(name));
+    const auto index = std::ranges::find_if(values, [&, count = values.size()](const Value& each) {
+      if (found == given.end()) return count == 1;
+      const Value& recorded = found->second;
+      return runtime::arithmetic::equal(each, recorded) ||
+             (runtime::is_word(each) && as_word(each) == to_text(recorded));
+    });
+    if (index == values.end()) return std::nullopt;
+    config.push_back(index - values.begin());
+  }
+  return config;
 }
 
 }  // namespace
 
 RecordedSpace read_recorded_space(const std::string& path) {
-  const std::vector<CsvRow> rows = read_csv(path);
-  if (rows.empty()) throw InputError({path, 1}, "the file is empty");
-  const CsvRow& header = rows[0];
-  const std::size_t time = time_column(header);
-
-  RecordedSpace recorded{path};
-  std::vector<Parameter>& parameters = recorded.space.families.emplace_back();
-  for (std::size_t i = 0; i < header.cells.size(); ++i) {
-    if (i != time) parameters.push_back({header.cells[i]});
-  }
-  std::vector<Indices> indices(parameters.size());
-  std::map<Configuration, int> lines;
-  for (auto row = rows.begin() + 1; row != rows.end(); ++row) {
-    const auto& [where, cells] = *row;
-    if (cells.size() != header.cells.size()) {
-      throw InputError(where, "expected {} cells as in the header, found {}", header.cells.size(),
-                       cells.size());
+  RecordedSpace recorded{.path = path, .trials = read_recorded_trials(path)};
+  std::map<std::pair<std::string, std::vector<std::string>>, std::size_t> families;
+  std::vector<std::vector<Indices>> indices;
+  for (const RecordedTrial& trial : recorded.trials) {
+    const auto names = transformed(trial.values, [](const auto& each) { return each.first; });
+    const auto [entry, is_new] = families.emplace(std::pair(trial.family, names), families.size());
+    const std::size_t family = entry->second;
+    if (is_new) {
+      recorded.space.families.push_back(
+          transformed(names, [](const std::string& name) { return Parameter{name}; }));
+      recorded.family_names.push_back(trial.family);
+      indices.emplace_back(names.size());
     }
     Configuration config;
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      if (i == time) continue;
-      const std::size_t column = config.size();
-      config.push_back(read_value_index(cells[i], parameters[column], indices[column], where));
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      config.push_back(value_index(trial.values[i].second, recorded.space.families[family][i],
+                                   indices[family][i], trial.where));
     }
-    if (const auto [first, is_new] = lines.emplace(config, where.line); !is_new) {
-      throw InputError(where, "repeats the variant of line {}", first->second);
-    }
-    recorded.ms.push_back(read_time(cells[time], where));
-    recorded.space.points.push_back({0, std::move(config)});
-  }
-  if (std::ranges::none_of(recorded.ms, &std::optional<double>::has_value)) {
-    throw InputError(header.where, "no row below the header has a time");
+    recorded.space.points.push_back({family, std::move(config)});
+    recorded.ms.push_back(trial.ms);
   }
   return recorded;
+}
+
+std::vector<Observation> history_of(const std::vector<RecordedTrial>& trials,
+                                    const SearchSpace& space,
+                                    const std::vector<std::string>& family_names) {
+  std::map<SearchSpace::Point, std::optional<double>> times;
+  for (const RecordedTrial& trial : trials) {
+    // An operation of one family gives it its file's name, which may have changed since.
+    const bool is_named = std::ranges::count(family_names, trial.family) > 0;
+    if (!is_named && !trial.family.empty() && family_names.size() > 1) continue;
+    for (std::size_t family = 0; family < space.families.size(); ++family) {
+      if (is_named && family_names[family] != trial.family) continue;
+      if (auto config = configuration_of(trial, space.families[family]))
+        times[{family, std::move(*config)}] = trial.ms;
+    }
+  }
+  std::vector<Observation> history;
+  for (std::size_t point = 0; point < space.points.size(); ++point) {
+    const auto found = times.find(space.points[point]);
+    if (found != times.end()) history.push_back({point, found->second});
+  }
+  return history;
 }
 
 SearchPrior prior_from_file(const std::string& path, const RecordedSpace& recorded,
@@ -114,19 +110,16 @@ SearchPrior prior_from_file(const std::string& path, const RecordedSpace& record
   SearchPrior prior{.seed = seed};
   if (path.empty()) return prior;
   const RecordedSpace other = read_recorded_space(path);
-  const std::vector<std::string> names = keys_of(named_values(recorded, 0));
-  if (keys_of(named_values(other, 0)) != names) {
+  const std::set<std::string> names = parameter_names(recorded.space);
+  if (recorded.family_names[0].empty() && parameter_names(other.space) != names) {
     throw InputError({path, 1}, "expected the parameters of {}: {}", recorded.path,
                      fmt::join(names, ", "));
   }
   settings.trials = 200;
-  std::map<Scope, std::optional<double>> times;
+  std::vector<RecordedTrial> tried;
   for (const auto& [point, ms] : replay(other, settings, prior).trials)
-    times[named_values(other, point)] = ms;
-  for (std::size_t point = 0; point < recorded.space.points.size(); ++point) {
-    const auto found = times.find(named_values(recorded, point));
-    if (found != times.end()) prior.history.push_back({point, found->second});
-  }
+    tried.emplace_back(other.trials[point]).ms = ms;
+  prior.history = history_of(tried, recorded.space, recorded.family_names);
   if (prior.history.empty())
     reporter.warn(fmt::format("no variant tried in {} is in {}", path, recorded.path));
   return prior;

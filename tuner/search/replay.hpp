@@ -4,20 +4,27 @@
 #include <chrono>
 
 #include "support/reporter.hpp"
+#include "tuner/search/recorded_trials.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {
 
-// A space whose every point was measured, as a CSV file holds it.
+// A space whose every point was measured, as a file holds it.
 struct RecordedSpace {
   std::string path;
   SearchSpace space;
   std::vector<std::optional<double>> ms;  // For each point; none if it failed.
+  std::vector<RecordedTrial> trials;      // For each point.
+  std::vector<std::string> family_names;
 };
 
-// The file has a column for each parameter and `time_ms`, which is empty where the variant failed.
-// The result has one family, with its points in the file's order, and at least one time.
+// Of any file that read_recorded_trials() takes. The points are in the file's order.
 RecordedSpace read_recorded_space(const std::string& path);
+
+// Those of `trials` that are points of `space`, by the names of families and parameters.
+std::vector<Observation> history_of(const std::vector<RecordedTrial>& trials,
+                                    const SearchSpace& space,
+                                    const std::vector<std::string>& family_names);
 
 struct ReplaySettings {
   std::string strategy;

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/common/sandbox.hpp"
+#include "tests/common/twice.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith::test {
@@ -67,6 +67,61 @@ TEST_CASE("replay reads a file as a spreadsheet saves it") {
   CHECK(result["best_ms"] == 1);
 }
 
+TEST_CASE("replay reads T4 in its own unit, and Kernel Tuner's cache even if it is not closed") {
+  const Sandbox sandbox;
+  sandbox.write("t4.json", R"({"metadata": {"timeunit": "microseconds"}, "results": [
+      {"configuration": {"x": "1"}, "invalidity": "correct", "times": {"runtimes": [400, 600]}},
+      {"configuration": {"x": "2"}, "invalidity": "correctness", "times": {"runtimes": [1]}},
+      {"configuration": {"x": "3"}, "invalidity": "constraints", "times": {}},
+      {"configuration": {"x": "4"}, "invalidity": "correct", "times": {"runtimes": [2]},
+       "measurements": [{"name": "time", "value": 750, "unit": ""}]}]})");
+  sandbox.write("cache.json", R"({"tune_params_keys": ["x"], "cache": {
+      "4": {"x": 4, "time": 3.5}, "2": {"x": 2, "time": "RuntimeFailedConfig"},
+      "5": {"x": 5, "time": 0.1, "__error__": "ErrorConfig"}, "1": {"x": 1, "time": 4},
+  )");
+  const auto t4 = replayed(sandbox, "t4.json");
+  CHECK(t4["variants"] == 3);
+  CHECK(t4["optimum_ms"] == 0.5);
+  const auto cache = replayed(sandbox, "cache.json");
+  CHECK(cache["variants"] == 4);
+  CHECK(cache["optimum_ms"] == 3.5);
+  CHECK(replayed(sandbox, "t4.json --trials 1 --from cache.json")["best_ms"] == 0.75);
+  CHECK(replayed(sandbox, "cache.json --trials 1 --from t4.json")["best_ms"] == 4);
+}
+
+TEST_CASE("replay reads what `trials` prints, with each variant's last result") {
+  const Twice twice;
+  twice.plant("if (blockDim.x == 4) return;");
+  twice.tune("n=16 --strategy exhaustive");
+  std::map<std::string, double> last;
+  for (const Record& trial : query(twice, "tilesmith trials twice").where("outcome", "ok")) {
+    if (!trial.at("ms").empty()) last[trial.at("parameters")] = std::stod(trial.at("ms"));
+  }
+  double least = HUGE_VAL;
+  for (const auto& each : last) least = std::min(least, each.second);
+  for (const std::string form : {"t4", "csv", "csv --columns threads,ms"}) {
+    succeed(twice, "tilesmith trials twice --format " + form + " > recorded");
+    const auto result = replayed(twice, "recorded");
+    CHECK(result["variants"] == 4);
+    CHECK(result["optimum_ms"].get<double>() / least == doctest::Approx(1));
+  }
+  twice.tune("n=8 threads=2");
+  for (const std::string form : {"t4", "csv"}) {
+    CHECK_CONTAINS(
+        twice.run("tilesmith trials twice --format " + form + " | tilesmith replay /dev/stdin").err,
+        "more than one problem");
+  }
+}
+
+TEST_CASE("replay keeps families apart") {
+  const Sandbox sandbox;
+  sandbox.write("here.csv", "family,x,y,ms\na,1,,3\nb,1,,2\nc,1,5,1\nb,2,,4\n");
+  sandbox.write("there.csv", "family,x,ms\na,1,9\nb,1,7\n");
+  CHECK(replayed(sandbox, "here.csv")["variants"] == 4);
+  CHECK(replayed(sandbox, "here.csv")["best_ms"] == 1);
+  CHECK(replayed(sandbox, "here.csv --trials 1 --from there.csv")["best_ms"] == 2);
+}
+
 TEST_CASE("replay names the file, line and cause of bad input") {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "bad.csv:1: the file is empty"},
@@ -82,6 +137,9 @@ TEST_CASE("replay names the file, line and cause of bad input") {
       {"x,time_ms\n,2\n", "bad.csv:2: x has no value"},
       {"x,time_ms\n\"1,2\n", "bad.csv:2: a quote is not closed"},
       {"x,time_ms\n1,2\n1.0,3\n", "bad.csv:3: repeats the variant of line 2"},
+      {"{\"results\": [", "bad.csv: invalid T4 or Kernel Tuner cache: parse error at line 1"},
+      {"{\"results\": [{}]}", "bad.csv: invalid T4 or Kernel Tuner cache: key 'invalidity'"},
+      {"{}", "bad.csv: expected T4"},
       {"y,time_ms\n1,2\n", "bad.csv:1: expected the parameters of good.csv: x"}};
   const Sandbox sandbox;
   sandbox.write("good.csv", "x,time_ms\n1,2\n");

@@ -18,13 +18,13 @@ int replay_command(Command& command) {
   double noise_percent = 0;
   command
       .examples({"tilesmith replay space.csv --trials 100 --seed 1 --format json",
-                 "tilesmith replay space.csv --trials 10 --from other_card.csv"})
-      .argument("SPACE.csv", space,
-                "A column for each parameter, and time_ms (empty for a failure)")
+                 "tilesmith replay results.json --trials 10 --from other_card.json"})
+      .argument("FILE", space,
+                "T4, a Kernel Tuner cache, or CSV with a column for each parameter and time_ms")
       .number("--trials", most_trials, 1, std::numeric_limits<int>::max(), "Variants to try (100)")
       .number("--seed", seed, 0U, ~0U, "For the search and the noise (0)")
       .choice("--strategy", strategy, strategy_names(), "How to search (guided)")
-      .text("--from", history, "OTHER.csv", "Start from 200 trials on this space")
+      .text("--from", history, "OTHER", "Start from 200 trials on this space")
       .number("--noise", noise_percent, 0.0, 100.0,
               "Standard deviation of the noise to add to times, in percent (0)");
   const Format format = parse_with_format(command);
