@@ -125,6 +125,16 @@ bool in_fortran_order(const Header& header) {
   return value.starts_with("True");
 }
 
+void require_whole(const Array& array) {
+  const Integer needed = element_count(array.shape) * array.type.bytes;
+  const Integer found = std::ssize(array.contents.bytes);
+  if (found == needed) return;
+  throw InputError({array.origin},
+                   "the file is {}: {} of {} takes {} bytes, and {} follow the header",
+                   found < needed ? "cut short" : "too long", shape_text(array.shape),
+                   array.type.name, needed, found);
+}
+
 // A copy that is row-major and little-endian.
 Array rearranged(const Array& array, bool fortran, bool big_endian) {
   const Integer width = array.type.bytes;
@@ -169,15 +179,23 @@ Array read_npy(const std::string& path, Contents contents) {
   const auto [type, big_endian] = read_type(header);
   const bool fortran = in_fortran_order(header);
   const Array array{path, type, read_shape(header), std::move(contents)};
-  const Integer needed = element_count(array.shape) * type.bytes;
-  if (const Integer found = std::ssize(array.contents.bytes); found != needed) {
-    throw InputError({path},
-                     "the file is {}: {} of {} takes {} bytes, and {} follow "
-                     "the header",
-                     found < needed ? "cut short" : "too long", shape_text(array.shape), type.name,
-                     needed, found);
-  }
+  require_whole(array);
   return fortran || big_endian ? rearranged(array, fortran, big_endian) : array;
+}
+
+Array read_npy_components(const std::string& path) {
+  const Contents file = map_file(path);
+  Contents contents = file;
+  const Header header = take_header(path, contents.bytes);
+  if (!header.after("descr").substr(1).starts_with("<c")) return read_npy(path, file);
+  const std::string_view code = header.inside("descr", "'\"", "'\"");
+  if ((code != "<c8" && code != "<c16") || in_fortran_order(header)) {
+    throw InputError({path}, "save complex numbers as complex64 or complex128, in C's order");
+  }
+  Array array{path, element_type(code == "<c8" ? "f32" : "f64"), read_shape(header), contents};
+  array.shape.push_back(2);
+  require_whole(array);
+  return array;
 }
 
 WriteRows npy_writer(Shape shape) {

@@ -12,6 +12,9 @@ bool is_npy(std::string_view bytes);
 Array read_npy(const std::string& path);
 Array read_npy(const std::string& path, Contents contents);
 
+// Also takes complex numbers, as pairs of reals along one more axis.
+Array read_npy_components(const std::string& path);
+
 // `shape` has as many elements as the buffer. NumPy lacks bf16 and e4m3, so they become f32.
 WriteRows npy_writer(Shape shape);
 

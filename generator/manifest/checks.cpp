@@ -16,7 +16,7 @@ namespace {
 std::string read_array_path(const Yaml& name, const BufferLayout& buffer, Operation& operation) {
   const std::string path = beside(name.where().file, name.text());
   load_data(path, name.where(), operation.files);
-  const Shape shape = read_npy(path).shape;
+  const Shape shape = read_npy_components(path).shape;
   const auto need = [&](const std::string& text, const Node& size, Integer value) {
     require(fmt::format("{} for {}, since {} has the shape {}", text, buffer.name,
                         std::filesystem::path(name.text()).filename().string(), shape_text(shape)),
@@ -46,6 +46,14 @@ Distribution usual_distribution(const Expression& type) {
   return {false, by_kind(-1, 0), by_kind(1, 100)};
 }
 
+Distribution normal_distribution(const Expression& mean, const Expression& deviation) {
+  const auto bound = [&](double reach) {
+    return Expression{fold(mean.tree + literal(reach) * deviation.tree, {}), deviation.text,
+                      deviation.where};
+  };
+  return {.low = bound(-normal_reach), .high = bound(normal_reach), .normal = true};
+}
+
 // The top of u64's range is beyond an expression's integers, and is read as a real.
 Expression read_bound(const Yaml& yaml, const SymbolTable& symbols) {
   static const std::set<std::string> spellings{
@@ -58,14 +66,14 @@ Expression read_bound(const Yaml& yaml, const SymbolTable& symbols) {
 Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
                                const SymbolTable& symbols, Operation& operation) {
   const char* const forms =
-      "expected {uniform: [LOW, HIGH]}, {integers: [LOW, HIGH]}, {file: NAME.npy}, random or a "
-      "value";
+      "expected {uniform: [LOW, HIGH]}, {integers: [LOW, HIGH]}, {normal: [MEAN, DEVIATION]}, "
+      "{formula: EXPRESSION}, {file: NAME.npy}, random or a value";
   if (yaml.is_list() || (!yaml.is_map() && yaml.text().ends_with(".npy"))) throw yaml.error(forms);
   if (!yaml.is_map()) {
     if (yaml.text() == "random") return usual_distribution(buffer.type);
     return {false, read_bound(yaml, symbols), read_bound(yaml, symbols)};
   }
-  const auto entries = yaml.allow({"uniform", "integers", "file"}).entries();
+  const auto entries = yaml.allow({"uniform", "integers", "normal", "formula", "file"}).entries();
   if (entries.size() != 1) throw yaml.error(forms);
   const auto& [kind, details] = entries[0];
   if (kind == "file") {
@@ -73,10 +81,15 @@ Distribution read_distribution(const Yaml& yaml, const BufferLayout& buffer,
     const std::string path = read_array_path(details, buffer, operation);
     return {.file = path};
   }
+  if (kind == "formula") {
+    const Expression formula = read_formula(details, symbols);
+    return {.formula = formula};
+  }
   const std::vector<Yaml> bounds = details.items();
   if (bounds.size() != 2) throw yaml.error(forms);
   const Expression low = read_bound(bounds[0], symbols);
   const Expression high = read_bound(bounds[1], symbols);
+  if (kind == "normal") return normal_distribution(low, high);
   return {kind == "integers", low, high};
 }
 
@@ -103,9 +116,26 @@ Tolerance read_tolerance(const Yaml& yaml, const SymbolTable& symbols) {
           symbols.read_or(terms, "peak", "0")};
 }
 
+// An output's own goes before the check's.
+std::map<std::string, Tolerance> read_tolerances(const Yaml& check, const SymbolTable& symbols,
+                                                 const std::vector<BufferLayout>& buffers) {
+  std::map<std::string, Tolerance> tolerances;
+  for (const auto& [name, own] : check.entries("tolerances")) {
+    require_known(own.where(), "output", name,
+                  transformed(filtered(buffers, &BufferLayout::output), &BufferLayout::name));
+    tolerances[name] = read_tolerance(own, symbols);
+  }
+  if (const auto common = check.find("tolerance")) {
+    const Tolerance tolerance = read_tolerance(*common, symbols);
+    for (const BufferLayout& buffer : buffers) tolerances.try_emplace(buffer.name, tolerance);
+  }
+  return tolerances;
+}
+
 // `symbols` lacks what only programs see.
 Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operation) {
-  Check check{yaml.allow({"name", "with", "fill", "prepare", "tolerance"}).at("name").text()};
+  yaml.allow({"name", "with", "fill", "prepare", "tolerance", "tolerances"});
+  Check check{yaml.at("name").text()};
   const Yaml with = yaml.map_at("with").allow(field_names(operation.signature, {Role::argument}));
   check.overrides = symbols.read_definitions(with.entries(), "argument");
   if (const auto prepare = yaml.find("prepare"))
@@ -116,12 +146,10 @@ Check read_check(const Yaml& yaml, const SymbolTable& symbols, Operation& operat
     if (const auto distribution = fill.find(buffer.name)) {
       check.fills[buffer.name] = read_distribution(*distribution, buffer, symbols, operation);
     } else if (!check.prepare || !program_mentions(*check.prepare, buffer.name)) {
-      throw fill.error("the input {} has no fill", buffer.name);
+      throw fill.error("the input {0} has no fill: add one, such as {0}: random", buffer.name);
     }
   }
-  if (const auto tolerance = yaml.find("tolerance")) {
-    check.tolerance = read_tolerance(*tolerance, symbols);
-  }
+  check.tolerances = read_tolerances(yaml, symbols, operation.buffers);
   return check;
 }
 
@@ -136,7 +164,9 @@ AwkwardCall read_awkward_call(const Yaml& yaml, const SymbolTable& symbols,
   yaml.map_at("offsets").allow(transformed(operation.buffers, &BufferLayout::name));
   for (const auto& [buffer, offset] : yaml.entries("offsets")) {
     call.offsets[buffer] = symbols.read(offset).integer({});
-    if (call.offsets[buffer] < 0) throw offset.error("an offset cannot be negative");
+    if (call.offsets[buffer] < 0) {
+      throw offset.error("an offset cannot be negative: count it from the aligned address before");
+    }
   }
   return call;
 }
@@ -146,14 +176,24 @@ void read_answer_files(const Yaml& yaml, Operation& operation) {
   for (const BufferLayout& buffer : operation.buffers) {
     if (!buffer.output) continue;
     outputs.push_back(buffer.name);
+    if (!yaml.find(buffer.name)) {
+      if (!buffer.is_checked()) continue;
+      throw yaml.error("the output {} has no file: name one, or give it `unchecked: true`",
+                       buffer.name);
+    }
     operation.answer_files[buffer.name] = read_array_path(yaml.at(buffer.name), buffer, operation);
   }
   yaml.allow(outputs);
-  if (operation.checks.size() > 1) throw yaml.error("files hold the answers of one check only");
+  if (operation.checks.size() > 1) {
+    throw yaml.error("files hold the answers of one check only: leave out the others");
+  }
   for (const auto& [name, fill] : operation.checks[0].fills) {
-    if (!fill.file.empty() || to_notation(fill.low.tree) == to_notation(fill.high.tree)) continue;
+    if (!fill.file.empty() || fill.formula) continue;
+    if (to_notation(fill.low.tree) == to_notation(fill.high.tree)) continue;
     throw yaml.error(
-        "no file can hold the answer to a random {}: fill it from a file, or with one value", name);
+        "no file can hold the answer to a random {}: fill it from a file, by a formula or with one "
+        "value",
+        name);
   }
 }
 

@@ -8,6 +8,17 @@ namespace tilesmith {
 // All of an operation but its reference and its families.
 Operation read_contract(const Yaml& yaml, SourceFiles files);
 
+std::vector<std::string> buffer_keys();
+std::vector<BufferLayout> read_buffers(const Yaml& yaml, const SymbolTable& symbols);
+
+// An expression that may use an element's `index`, `row`, `column` and `component`.
+Expression read_formula(const Yaml& yaml, SymbolTable symbols);
+
+// The parameters of a single file on which its answer or its buffers depend, and the file with
+// those as attributes.
+std::vector<std::string> contract_parameters(const Yaml& file);
+Yaml with_attributes(const Yaml& file, const std::vector<std::string>& parameters);
+
 // Its `checks` and `awkward_calls`. `of_calls` lacks the names that only programs see.
 void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& operation);
 
@@ -26,7 +37,7 @@ void require(const std::string& text, const Node& holds, Operation& operation);
 // `given` has values for some parameters. Each other takes the value that the template's own
 // `#define` gives it, or else its first, as far as the constraints allow.
 Configuration default_configuration(const Family& family, const Yaml& given,
-                                    const Signature& signature);
+                                    const Operation& operation);
 
 // The program of one variant, which needs no parameters.
 Program with_values(Program program, const Scope& values);

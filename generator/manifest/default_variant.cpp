@@ -58,10 +58,25 @@ struct Search {
   }
 };
 
+// The rules at each value of the contract's parameters, but for those that the value alone breaks.
+std::vector<Expression> at_every_value(const std::vector<Expression>& rules,
+                                       const Operation& operation) {
+  std::vector<Expression> all = rules;
+  for (const std::string& name : operation.contract_parameters) {
+    const auto of_name =
+        filtered(rules, [&](const Expression& rule) { return names_in(rule.tree).contains(name); });
+    for (const Value& value : operation.symbols.choices_of(name)) {
+      append(all, filtered(folded(of_name, {{name, value}}),
+                           [](const Expression& rule) { return !never_holds(rule.tree); }));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Configuration default_configuration(const Family& family, const Yaml& given,
-                                    const Signature& signature) {
+                                    const Operation& operation) {
   Search search{family};
   const std::string code = code_in(family.program.text);
   for (const Parameter& parameter : family.parameters) {
@@ -69,10 +84,15 @@ Configuration default_configuration(const Family& family, const Yaml& given,
   }
   given.allow(transformed(family.parameters, &Parameter::name));
   Scope usual_sizes;
-  for (const runtime::Field& field : signature.fields) {
+  for (const runtime::Field& field : operation.signature.fields) {
     if (field.role == Role::size && field.fallback) usual_sizes[field.name] = field.fallback->value;
   }
-  if (std::string why; !search.complete(folded(rules_of(family), usual_sizes), why)) {
+  const std::vector<Expression> rules = folded(rules_of(family), usual_sizes);
+  std::string why;
+  // As a reference, it rules out the values that it does not suit.
+  if (Search wide = search; wide.complete(at_every_value(rules, operation), why))
+    return wide.config;
+  if (!search.complete(rules, why)) {
     throw given.error("found no default variant that meets " + why + "; name one with `default`");
   }
   return search.config;

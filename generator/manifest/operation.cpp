@@ -35,14 +35,18 @@ void read_fields(const Yaml& yaml, SymbolTable& symbols, std::vector<Node>& entr
     for (const Yaml& size : yaml.items("sizes")) add_size(size.text(), size.where());
   }
   for (const auto& [name, values] : yaml.entries("attributes")) {
-    const auto& choices = symbols.declare(name, values.where()).choices = read_choices(values);
+    SymbolTable::Entry& entry = symbols.declare(name, values.where());
+    const auto& choices = entry.choices = read_choices(values);
+    if (std::ranges::all_of(choices, runtime::is_integer)) entry.type = literal("i32");
     entries.push_back(
         form("attribute", {literal(name), form("choices", transformed(choices, literal))}));
   }
   const auto arguments = yaml.entries("arguments");
   for (const auto& [name, argument] : arguments) {
     const Expression type = symbols.read(argument.allow({"type", "default"}).at("type"));
-    if (cpp_type(type.type({})) == "void") throw type.failure("an argument cannot have this type");
+    if (cpp_type(type.type({})) == "void") {
+      throw type.failure("an argument cannot have this type: use f32, f64 or an integer type");
+    }
     symbols.declare(name, argument.where()).type = type.tree;
   }
   symbols.derive_all(yaml);
@@ -52,18 +56,6 @@ void read_fields(const Yaml& yaml, SymbolTable& symbols, std::vector<Node>& entr
   }
 }
 
-BufferLayout read_buffer(const std::string& name, const Yaml& yaml, const SymbolTable& symbols) {
-  yaml.allow({"type", "rows", "columns", "pitch", "input", "output"});
-  const bool output = symbols.read_or(yaml, "output", "false").holds({});
-  return {name,
-          symbols.read(yaml.at("type")),
-          symbols.read_or(yaml, "rows", "1"),
-          symbols.read(yaml.at("columns")),
-          symbols.read_or(yaml, "pitch", yaml.at("columns").text()),
-          symbols.read_or(yaml, "input", output ? "false" : "true"),
-          output};
-}
-
 void read_signature(const Yaml& yaml, Operation& result) {
   SymbolTable& symbols = result.symbols;
   Node tree = form("signature", {literal(read_name(yaml.at("name")))});
@@ -71,16 +63,15 @@ void read_signature(const Yaml& yaml, Operation& result) {
   for (const Expression& requirement : symbols.read_all(yaml.items("requires"))) {
     tree.children.push_back(form("require", {literal(requirement.text), requirement.tree}));
   }
-  for (const auto& [name, description] : yaml.at("buffers").entries()) {
-    const BufferLayout buffer = read_buffer(name, description, symbols);
+  result.buffers = read_buffers(yaml.at("buffers"), symbols);
+  for (const BufferLayout& buffer : result.buffers) {
     const Node elements = buffer.rows.tree * buffer.columns.tree;
     tree.children.push_back(
-        form("buffer", {literal(name), buffer.type.tree, elements, literal(buffer.output ? 1 : 0),
-                        buffer.columns.tree, buffer.pitch.tree}));
-    result.buffers.push_back(buffer);
+        form("buffer", {literal(buffer.name), buffer.type.tree, elements,
+                        literal(buffer.output ? 1 : 0), buffer.columns.tree, buffer.pitch.tree}));
   }
-  if (std::ranges::none_of(result.buffers, &BufferLayout::output)) {
-    throw yaml.at("buffers").error("no buffer has 'output: true'");
+  if (const std::string names = unchecked_outputs(result.buffers); !names.empty()) {
+    tree.children.push_back(form("unchecked", {literal(names)}));
   }
   result.signature = runtime::read_signature(tree);
   result.signature_notation = to_notation(tree);

@@ -10,15 +10,26 @@
 
 namespace tilesmith {
 
+// What may come in any order: an output's elements, its rows, or the elements of each row.
+enum class Order { fixed, any, rows, within_rows };
+
+// An element of a vector or complex type has several components. `type`, `columns` and `pitch` are
+// of those, so that all but the checks can take it for a longer row of scalars.
 struct BufferLayout {
   std::string name;
   Expression type;
   Expression rows;
   Expression columns;
-  Expression pitch;  // In elements.
+  Expression pitch;
   Expression input;  // Whether the operation reads it.
   bool output = false;
+  Integer components = 1;
+  std::optional<Expression> written;  // These two are formulas of an element's place.
+  std::optional<Expression> unchecked;
+  Order order = Order::fixed;
+  std::string ordered_like;  // The output whose `order` it follows, which may be itself.
 
+  bool is_checked() const { return output && !(unchecked && always_holds(unchecked->tree)); }
   bool has_rows() const { return rows.text != "1"; }
 };
 
@@ -26,8 +37,12 @@ struct Distribution {
   bool integers = false;
   Expression low;
   Expression high;
-  std::string file;  // If not empty, an .npy file holds the elements instead.
+  std::string file;                   // If not empty, an .npy file holds the elements instead.
+  bool normal = false;                // The bounds are `normal_reach` deviations from the mean.
+  std::optional<Expression> formula;  // Of an element's place. Nothing is drawn then.
 };
+
+inline constexpr double normal_reach = 6;
 
 // All are 0 for `exact`: the reference, rounded once.
 struct Tolerance {
@@ -41,8 +56,9 @@ struct Check {
   std::string name;
   Named<Expression> overrides;  // Of arguments.
   std::map<std::string, Distribution> fills;
-  std::optional<Tolerance> tolerance;  // Without one, it follows each element's sensitivity.
-  std::optional<Program> prepare;      // Runs after the fills, and may rewrite any input.
+  // By output. Without one, it follows each element's sensitivity.
+  std::map<std::string, Tolerance> tolerances;
+  std::optional<Program> prepare;  // Runs after the fills, and may rewrite any input.
 };
 
 // A call that the tuned problem does not exercise, though a header may be sent it.
@@ -75,6 +91,9 @@ struct Operation {
   std::map<std::string, std::string> answer_files;  // By output. They replace the reference.
   std::string python_reference;                     // FILE:FUNCTION, if that replaces it.
   std::string caveat;                               // What users should know of these checks.
+  std::string reference_variant;                    // Its name, if a variant is the reference.
+  // Attributes that the manifest lists as parameters. A campaign tunes every value of them.
+  std::vector<std::string> contract_parameters;
   std::optional<Ceiling> ceiling;
   // The input that a timed call finds just written. Without one, it is the first.
   std::optional<Expression> written_before;
@@ -89,6 +108,9 @@ struct Operation {
 
   const std::string& name() const { return signature.name; }
 };
+
+// As in "Y, part of Z". A signature's notation keeps that, in the form `unchecked`.
+std::string unchecked_outputs(const std::vector<BufferLayout>& buffers);
 
 std::vector<std::string> builtin_operations();
 

@@ -19,7 +19,8 @@ const Keys contract_keys{"name",          "sizes",     "attributes",    "argumen
                          "flops",         "bytes",     "checks",        "ceiling",
                          "awkward_calls", "screening", "written_before"};
 const Keys family_keys = program_keys({"parameters", "constraints", "atomics", "general"});
-const Keys other_keys{"derived", "requires", "buffers", "tolerance", "default", "reference"};
+const Keys other_keys{"derived", "requires",  "buffers",          "tolerance",
+                      "default", "reference", "answer_depends_on"};
 
 // The entries whose keys are among `keys`, or else those whose keys are not.
 Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys, bool among = true) {
@@ -28,8 +29,10 @@ Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys, bool among = true)
   });
 }
 
-// A `derived` name or a `requires` is the family's if it needs a name that the operation lacks.
-void deal_definitions(const Yaml& yaml, Named<Yaml>& contract, Named<Yaml>& family) {
+// A `derived` name or a `requires` is the family's if it needs a name that the operation lacks. A
+// constraint that needs none, and is on a parameter in `promoted`, says which values are legal.
+void deal_definitions(const Yaml& yaml, const Keys& promoted, Named<Yaml>& contract,
+                      Named<Yaml>& family) {
   std::set<std::string> late;
   for (const auto& fact : facts(typical_target("sm_80", {}))) late.insert(fact.first);
   for (const char* key : {"parameters", "buffers"}) {
@@ -46,6 +49,13 @@ void deal_definitions(const Yaml& yaml, Named<Yaml>& contract, Named<Yaml>& fami
   }
   std::map<bool, std::vector<Yaml>> requirements;
   for (const Yaml& each : yaml.items("requires")) requirements[is_late(each)].push_back(each);
+  for (const Yaml& each : yaml.items("constraints")) {
+    const std::set<std::string> names = identifiers_in(each.text());
+    const auto is_named = [&](const std::string& name) { return names.contains(name); };
+    if (!is_late(each) && std::ranges::any_of(promoted, is_named)) {
+      requirements[false].push_back(each);
+    }
+  }
   for (const bool of_family : {false, true}) {
     Named<Yaml>& part = of_family ? family : contract;
     part.emplace_back("derived", Yaml::map(derived[of_family], yaml.where()));
@@ -53,16 +63,22 @@ void deal_definitions(const Yaml& yaml, Named<Yaml>& contract, Named<Yaml>& fami
   }
 }
 
-// Moves each buffer's `fill` into a check.
+// Moves each buffer's `fill` and `tolerance` into a check.
 void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
   const bool has_checks = yaml.find("checks").has_value();
   Named<Yaml> buffers;
   Named<Yaml> fills;
+  Named<Yaml> tolerances;
+  Keys keys = buffer_keys();
+  append(keys, {"fill", "tolerance"});
   for (const auto& [name, buffer] : yaml.at("buffers").entries()) {
-    buffer.allow({"type", "rows", "columns", "pitch", "input", "output", "fill"});
-    const std::optional<Yaml> fill = buffer.find("fill");
+    const std::optional<Yaml> fill = buffer.allow(keys).find("fill");
     if (fill && has_checks) throw fill->error("with `checks`, each check has its own `fill`");
-    Named<Yaml> layout = entries_among(buffer, {"fill"}, /*among=*/false);
+    if (const auto own = buffer.find("tolerance")) {
+      if (has_checks) throw own->error("with `checks`, put this in each check's `tolerances`");
+      tolerances.emplace_back(name, *own);
+    }
+    Named<Yaml> layout = entries_among(buffer, buffer_keys());
     if (fill && !buffer.find("input"))
       layout.emplace_back("input", Yaml::scalar("true", fill->where()));
     buffers.emplace_back(name, Yaml::map(layout, buffer.where()));
@@ -77,6 +93,7 @@ void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
   Named<Yaml> check = entries_among(yaml, {"tolerance"});
   check.emplace_back("name", Yaml::scalar("the", where));
   check.emplace_back("fill", Yaml::map(fills, where));
+  check.emplace_back("tolerances", Yaml::map(tolerances, where));
   contract.emplace_back("checks", Yaml::map(check, where));
 }
 
@@ -141,6 +158,7 @@ void trust(const Variant& variant, Family& family, Operation& operation) {
     }
   }
   set_reference(std::move(program), operation);
+  operation.reference_variant = variant.name();
 }
 
 // Whether one binary of it admits every call that can be checked.
@@ -157,13 +175,15 @@ bool serves_all(const Variant& variant, bool is_trusted, const Signature& signat
 
 }  // namespace
 
-Operation read_single_file(const Yaml& yaml, SourceFiles files) {
+Operation read_single_file(const Yaml& written, SourceFiles files) {
   Keys keys = contract_keys;
   append(keys, family_keys);
   append(keys, other_keys);
-  Named<Yaml> contract = entries_among(yaml.allow(keys), contract_keys);
+  const Keys promoted = contract_parameters(written.allow(keys));
+  const Yaml yaml = with_attributes(written, promoted);
+  Named<Yaml> contract = entries_among(yaml, contract_keys);
   Named<Yaml> manifest = entries_among(yaml, family_keys);
-  deal_definitions(yaml, contract, manifest);
+  deal_definitions(yaml, promoted, contract, manifest);
   add_buffers_and_check(yaml, contract);
   const Yaml name = yaml.find("name") ? yaml.at("name") : name_from_path(yaml);
   // The first of two equal keys counts.
@@ -172,6 +192,7 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
                                    {"bytes", Yaml::scalar("0", yaml.where())}});
   manifest.emplace_back("family", name);
   Operation operation = read_contract(Yaml::map(contract, yaml.where()), std::move(files));
+  operation.contract_parameters = promoted;
   if (!yaml.find("bytes")) operation.bytes = bytes_of_buffers(operation, yaml.where());
 
   // Read without macros, the source still has its own definitions.
@@ -181,8 +202,8 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
   Family family = read_family(whole, operation.symbols, operation.files);
   operation.files = family.files;
 
-  const Variant usual{
-      &family, default_configuration(as_written, yaml.map_at("default"), operation.signature)};
+  const Variant usual{&family,
+                      default_configuration(as_written, yaml.map_at("default"), operation)};
   operation.default_variant = {usual.config, as_written.program.text};
   const std::optional<Yaml> reference = yaml.find("reference");
   std::optional<Variant> trusted;
@@ -198,7 +219,7 @@ Operation read_single_file(const Yaml& yaml, SourceFiles files) {
         "FILE.py:FUNCTION} or {files: {OUTPUT: FILE.npy}}");
   } else if (const auto variant = reference->find("variant")) {
     reference->allow({"variant"});
-    trusted = {&family, default_configuration(as_written, *variant, operation.signature)};
+    trusted = {&family, default_configuration(as_written, *variant, operation)};
   } else if (reference->find("template") || reference->find("files") || reference->find("python")) {
     read_reference(*reference, operation);
   } else {

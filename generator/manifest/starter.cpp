@@ -19,7 +19,7 @@ void write_starter(const std::string& name) {
   const std::vector<std::string> extensions{".cu", ".yaml"};
   for (const std::string& extension : extensions) {
     if (std::error_code absent; exists(std::filesystem::symlink_status(name + extension, absent))) {
-      throw InputError({}, name + extension + " exists already");
+      throw InputError({}, name + extension + " exists already: choose another name");
     }
   }
   for (const std::string& extension : extensions) {

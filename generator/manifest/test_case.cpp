@@ -29,36 +29,85 @@ std::array<std::uint64_t, 2> wide_bounds(const Distribution& fill, const Scope& 
   return {low, fill.integers || high == low ? high : high - 1};
 }
 
+void set_fill(const Distribution& fill, const Scope& call, BufferCase& buffer) {
+  buffer.input_file = fill.file;
+  if (fill.formula) buffer.formula = to_notation(fold(fill.formula->tree, call));
+  buffer.drawn = fill.file.empty() && !fill.formula;
+  if (!buffer.drawn) return;
+  buffer.integers = fill.integers;
+  buffer.normal = fill.normal;
+  buffer.low = fill.low.real(call);
+  buffer.high = fill.high.real(call);
+  if (buffer.high < buffer.low) {
+    throw fill.high.failure(fill.normal ? "the deviation must be 0 or more"
+                                        : "the upper bound is below the lower: swap them");
+  }
+  if (fill.normal && !buffer.is_real()) {
+    throw fill.high.failure("`normal` draws reals: for " + buffer.name + ", use `integers`");
+  }
+  if (buffer.is_wide_integer()) buffer.wide_bounds = wide_bounds(fill, call, buffer.type == "i64");
+}
+
+void set_criteria(const BufferLayout& layout, const Check& check, const Scope& call,
+                  BufferCase& buffer) {
+  buffer.checked = layout.is_checked();
+  if (layout.written) buffer.written = to_notation(fold(layout.written->tree, call));
+  if (layout.unchecked) buffer.unchecked = to_notation(fold(layout.unchecked->tree, call));
+  buffer.ordered_like = layout.ordered_like;
+  if (const auto found = check.tolerances.find(layout.name); found != check.tolerances.end()) {
+    buffer.relative = found->second.relative.real(call);
+    buffer.absolute = found->second.absolute.real(call);
+    buffer.peak = found->second.peak.real(call);
+  } else {
+    // Among many sorted values, any allowance lets one pass for its neighbour, and hides a loss.
+    buffer.by_sensitivity = buffer.checked && buffer.is_real() && buffer.ordered_like.empty();
+  }
+}
+
 BufferCase buffer_case(const BufferLayout& layout, const Check& check, const Scope& call) {
   const runtime::ElementType& type = layout.type.type(call);
   BufferCase buffer{layout.name, std::string(type.name), layout.rows.integer(call),
                     layout.columns.integer(call), layout.pitch.integer(call)};
   if (buffer.rows < 0 || buffer.columns < 0 || buffer.pitch < buffer.columns) {
-    throw layout.pitch.failure(layout.name + " has a negative size, or rows that overlap");
+    throw layout.pitch.failure(layout.name +
+                               " has a negative size, or rows that overlap: mend its layout, or "
+                               "rule the call out with `requires`");
   }
   if (as_real(buffer.rows) * as_real(buffer.pitch) * as_real(type.bytes) > max_buffer_bytes) {
-    throw InputError({}, layout.name + " would be larger than 256 TiB");
+    throw InputError({}, layout.name + " would be larger than 256 TiB: give smaller sizes");
   }
   if (buffer.rows > 0 && buffer.columns > 0) {
     buffer.bytes = ((buffer.rows - 1) * buffer.pitch + buffer.columns) * type.bytes;
   }
   buffer.has_rows = layout.has_rows();
+  buffer.components = layout.components;
   buffer.output = layout.output;
   buffer.input = layout.input.holds(call);
-  if (check.tolerance) buffer.peak = check.tolerance->peak.real(call);
-  buffer.by_sensitivity = !check.tolerance && buffer.output && buffer.is_real();
-  const bool filled = buffer.input && check.fills.contains(layout.name);
-  if (filled) buffer.input_file = check.fills.at(layout.name).file;
-  buffer.drawn = filled && buffer.input_file.empty();
-  if (buffer.drawn) {
-    const Distribution& fill = check.fills.at(layout.name);
-    buffer.integers = fill.integers;
-    buffer.low = fill.low.real(call);
-    buffer.high = fill.high.real(call);
-    if (buffer.high < buffer.low) throw fill.high.failure("the upper bound is below the lower");
-    if (buffer.is_wide_integer()) buffer.wide_bounds = wide_bounds(fill, call, type.name == "i64");
+  buffer.drawn = false;
+  if (buffer.input && check.fills.contains(layout.name)) {
+    set_fill(check.fills.at(layout.name), call, buffer);
   }
+  if (buffer.output) set_criteria(layout, check, call, buffer);
   return buffer;
+}
+
+void set_records(const Operation& operation, std::vector<BufferCase>& buffers) {
+  const std::vector<BufferLayout>& layouts = operation.buffers;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    BufferCase& buffer = buffers[i];
+    if (buffer.ordered_like.empty() || buffer.count() == 0) continue;
+    const auto layout = std::ranges::find(layouts, buffer.ordered_like, &BufferLayout::name);
+    const BufferCase& first = buffers[layout - layouts.begin()];
+    buffer.records = layout->order == Order::rows ? first.rows : first.count() / first.components;
+    buffer.records_in_set =
+        layout->order == Order::within_rows ? first.columns / first.components : buffer.records;
+    // Integers go first, since no rounding can change their order.
+    buffer.sort_rank = (buffer.is_real() ? 2 : 0) + (&buffer == &first ? 0 : 1);
+    if (buffer.records > 0 && buffer.count() % buffer.records == 0) continue;
+    throw layouts[i].columns.failure(
+        fmt::format("to be ordered like {}, {} needs a multiple of {} elements", first.name,
+                    buffer.name, buffer.records));
+  }
 }
 
 std::size_t written_before(const Operation& operation, const TestCase& test) {
@@ -94,18 +143,16 @@ void add_cases(const Operation& operation, const Scope& call, const Offsets& off
         buffer.answer_file = operation.answer_files.at(buffer.name);
       }
       if (!offsets.contains(buffer.name)) continue;
-      buffer.offset = offsets.at(buffer.name);
-      test.description += fmt::format(" {}+{}", buffer.name, buffer.offset);
+      buffer.offset = offsets.at(buffer.name) * buffer.components;
+      test.description += fmt::format(" {}+{}", buffer.name, offsets.at(buffer.name));
     }
+    set_records(operation, test.buffers);
     test.check = &check - operation.checks.data();
     test.written_before = written_before(operation, test);
     test.reference_writes_outputs = operation.reference_writes_outputs;
     test.python_reference = operation.python_reference;
+    test.reference_variant = operation.reference_variant;
     if (check.prepare) test.preparation.emplace();
-    if (check.tolerance) {
-      test.relative = check.tolerance->relative.real(test.call);
-      test.absolute = check.tolerance->absolute.real(test.call);
-    }
     test.seed = seed + cases.size();
     cases.push_back(std::move(test));
   }
@@ -146,6 +193,13 @@ bool has_answer(const Operation& operation, const TestCase& test, const Scope& p
     return operation.reference_writes_outputs &&
            never_holds(fold(guard.tree, with_addresses(test)));
   });
+}
+
+std::string other_reference_advice(const std::string& variant) {
+  return fmt::format(
+      "The reference is the variant {}. If other values work, name them with `default: {{NAME: "
+      "VALUE}}`, or in `reference` if that names a variant",
+      variant);
 }
 
 double inputs_per_element(const TestCase& test, const BufferCase& output) {

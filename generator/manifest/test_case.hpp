@@ -10,6 +10,7 @@
 
 namespace tilesmith {
 
+// It counts components as elements, as a BufferLayout does.
 struct BufferCase {
   std::string name;
   std::string type;
@@ -23,7 +24,7 @@ struct BufferCase {
   bool integers = false;  // An input is drawn from [low, high], as integers or as reals.
   double low = 0;
   double high = 0;
-  bool drawn = true;       // False for an input that a file or the preparation provides.
+  bool drawn = true;       // False for an input that a file, a formula or the preparation provides.
   std::string input_file;  // These two are .npy files, if they are not empty.
   std::string answer_file;
   double peak = 0;  // The share of an output's largest expected magnitude that any element may err.
@@ -33,6 +34,19 @@ struct BufferCase {
   std::optional<std::array<std::uint64_t, 2>> wide_bounds;
   bool tail_matters = false;  // The reference's answer must depend on its last element.
   bool has_rows = true;       // False if its manifest makes it a vector.
+  Integer components = 1;
+  bool normal = false;  // An input is drawn from a normal distribution that ends at its bounds.
+  double relative = 0;  // The reference, rounded once, is right whatever the tolerance.
+  double absolute = 0;
+  bool checked = true;
+  std::string formula;  // Of an input. These three are in notation, and of an element's place.
+  std::optional<std::string> written;
+  std::optional<std::string> unchecked;
+  // An output whose order is free consists of records. Each set of consecutive ones is sorted.
+  Integer records = 0;
+  Integer records_in_set = 0;
+  std::string ordered_like;
+  int sort_rank = 0;  // Among the outputs that are ordered alike. The least decides first.
 
   Integer count() const { return rows * columns; }
   bool is_real() const { return runtime::element_type(type).kind == runtime::Kind::floating; }
@@ -59,17 +73,19 @@ struct TestCase {
   std::string description;
   Scope call;
   std::vector<BufferCase> buffers;
-  double relative = 0;  // The reference, rounded once, is right whatever the tolerance.
-  double absolute = 0;
   std::uint64_t seed = 0;
   std::size_t check = 0;           // Among the operation's.
   std::size_t written_before = 0;  // Among the buffers. Past them if there is no input.
   bool reference_writes_outputs = false;
   std::string python_reference;
+  std::string reference_variant;
   std::optional<Executable> preparation;  // If the check has one. Empty until it is compiled.
   Demand demand = Demand::none;
   unsigned time_limit = 0;  // In seconds, for each run of the reference. 0 for none.
 };
+
+// What to do if the variant that is the reference cannot be compiled or run.
+std::string other_reference_advice(const std::string& variant);
 
 // Elements that are read for each that is written to `output`.
 double inputs_per_element(const TestCase& test, const BufferCase& output);

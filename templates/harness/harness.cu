@@ -31,6 +31,11 @@ struct Survey {
 };
 
 enum Change { Nudge, ToSign, ToZero, ThinOut };
+enum Spread { Uniform, Integers, Normal };
+
+// Of an output's element. With no list of them, each must match.
+enum Duty { MustMatch = 1, MustStay = 2, MayDiffer = 4 };
+__device__ int duty_of(const u8* duties, i64 i) { return duties ? duties[i] : int(MustMatch); }
 
 constexpr u64 golden = 0x9E3779B97F4A7C15;
 
@@ -48,6 +53,19 @@ __device__ u64 draw(u64 seed, i64 i) { return scramble(scramble(seed + golden) +
 __device__ double unit_interval(u64 random) { return double(random >> 11) * 0x1p-53; }
 __device__ bool is_finite(double value) { return value - value == 0; }
 __device__ bool is_wide(int type) { return type == I64 || type == U64; }
+
+// From 0 to 1, which are 6 deviations from the mean. By Marsaglia's polar method.
+__device__ double normal_interval(u64 random) {
+#pragma unroll 1
+  for (i64 i = 0;; i += 2) {
+    const double x = 2 * unit_interval(draw(random, i)) - 1;
+    const double y = 2 * unit_interval(draw(random, i + 1)) - 1;
+    const double square = x * x + y * y;
+    if (square == 0 || square >= 1) continue;
+    const double value = x * sqrt(-2 * log(square) / square);
+    if (fabs(value) < 6) return 0.5 + value / 12;
+  }
+}
 
 // The bits of `value`, rounded to the type.
 __device__ u64 encode(int type, double value) {
@@ -119,6 +137,12 @@ struct Answer {
            (is_wide(type) ? other == bits : decode(type, other) == decode(type, bits));
   }
 
+  // An input's file may have NaNs where the kernel has no business.
+  __device__ bool stays_nan(int type, u64 before) const {
+    const double old = decode(type, before);
+    return value != value && old != old;
+  }
+
   __device__ double distance(int type, u64 other) const {
     if (!is_wide(type) || !(fabs(value) >= 0x1p53)) return fabs(decode(type, other) - value);
     const bool above = type == I64 ? i64(other) > i64(bits) : other > bits;
@@ -126,17 +150,19 @@ struct Answer {
   }
 };
 
+// Fills the elements whose duty is among `wanted`.
 extern "C" __global__ void fill(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
-                                int integers, double low, double high, u64 least, u64 greatest,
-                                u64 seed) {
+                                int spread, double low, double high, u64 least, u64 greatest,
+                                u64 seed, const u8* duties, int wanted) {
   const Elements elements{data, bytes, columns, pitch};
   const u64 span = greatest - least + 1;  // 0 for all 2^64 values.
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
+    if ((duty_of(duties, i) & wanted) == 0) continue;
     const u64 random = draw(seed, i);
-    const double unit = unit_interval(random);
+    const double unit = spread == Normal ? normal_interval(random) : unit_interval(random);
     const double value =
-        integers ? low + floor(unit * (high - low + 1)) : low + unit * (high - low);
+        spread == Integers ? low + floor(unit * (high - low + 1)) : low + unit * (high - low);
     elements.store(elements.at(i), !is_wide(type) ? encode(type, value)
                                    : span == 0    ? random
                                                   : least + random % span);
@@ -184,20 +210,23 @@ extern "C" __global__ void widen(u8* data, int type, int bytes, i64 count, i64 c
 }
 
 extern "C" __global__ void survey(u8* before, int type, int bytes, i64 count, i64 columns,
-                                  i64 pitch, const u64* expected, int as_bits, Survey* total) {
+                                  i64 pitch, const u64* expected, int as_bits, const u8* duties,
+                                  i64 first_to_match, int keeps_nans, Survey* total) {
   const Elements elements{before, bytes, columns, pitch};
   if (first_index() >= count) return;
-  const u64 first = Answer(type, as_bits, expected[0]).bits;
+  const u64 first = Answer(type, as_bits, expected[first_to_match]).bits;
   Survey own{};
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
     const Answer answer(type, as_bits, expected[i]);
+    const u64 old = elements.load(elements.at(i));
+    if (duty_of(duties, i) != MustMatch || (keeps_nans && answer.stays_nan(type, old))) continue;
     const double magnitude = fabs(answer.value);
     if (is_finite(magnitude) && bit_cast<u64>(magnitude) > own.largest) {
       own.largest = bit_cast<u64>(magnitude);
     }
     own.unlike_first += !answer.is(type, first);
-    own.unlike_before += !answer.is(type, elements.load(elements.at(i)));
+    own.unlike_before += !answer.is(type, old);
     own.fractions += magnitude != floor(magnitude);
     own.nans += magnitude != magnitude;
     // The ends of the ranges are taken for what they usually mean.
@@ -257,22 +286,29 @@ extern "C" __global__ void allow(const double* expected, double* motions, i64 co
   }
 }
 
-// Puts each element back to its state before the run, so that `differ` can check all the rest.
+// Puts each element that may be written back to its state before the run, so that `differ` can
+// check all the rest.
 extern "C" __global__ void compare(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
                                    const u8* before, const u64* expected, int as_bits,
                                    const double* allowances, double relative, double absolute,
-                                   Findings* findings) {
+                                   const u8* duties, int keeps_nans, Findings* findings) {
   const Elements elements{data, bytes, columns, pitch};
   Findings own{};
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
     u8* element = elements.at(i);
     const u64 found = elements.load(element);
+    const u64 old = elements.load(before + (element - data));
+    const int duty = duty_of(duties, i);
+    if (duty == MustStay) continue;
+    elements.store(element, old);
+    if (duty == MayDiffer) continue;
     const Answer answer(type, as_bits, expected[i]);
     const double allowed = allowances ? allowances[i] : absolute + relative * fabs(answer.value);
     // Each comparison is false for a NaN. An infinite answer allows nothing but itself.
     const bool right = answer.is(type, found) ||
-                       (is_finite(answer.value) && answer.distance(type, found) <= allowed);
+                       (is_finite(answer.value) && answer.distance(type, found) <= allowed) ||
+                       (keeps_nans && answer.stays_nan(type, old) && answer.stays_nan(type, found));
     if (!right && own.wrong++ == 0) {
       own.index = i;
       own.found = is_wide(type) ? found : bit_cast<u64>(decode(type, found));
@@ -280,7 +316,6 @@ extern "C" __global__ void compare(u8* data, int type, int bytes, i64 count, i64
     }
     own.far_off += !right && !(answer.distance(type, found) <= 256 * allowed);
     own.digest += scramble(found + scramble(i));
-    elements.store(element, elements.load(before + (element - data)));
   }
   if (own.digest != 0) atomicAdd(&findings->digest, own.digest);
   if (own.far_off > 0) atomicAdd(&findings->far_off, own.far_off);

@@ -16,6 +16,15 @@ constexpr Integer late_run = 2;
 // For a batch of calls. It may begin with an untimed call, and with making room for its copies.
 Seconds batch_limit(Seconds limit) { return 2 * limit + Seconds(1); }
 
+// Ample for the host to sort the outputs whose order is free, which is no runnable's delay.
+Seconds sorting_time(const Scenario& scenario) {
+  Seconds time{0};
+  for (const BufferCase& buffer : scenario.test.buffers) {
+    if (buffer.records > 0) time += Seconds(4e-6) * buffer.count();
+  }
+  return time;
+}
+
 }  // namespace
 
 void CheckSuite::prepare() const {
@@ -46,6 +55,7 @@ Verdict CheckSuite::check_admitted(const Runnable& runnable, const Node& plan,
 Verdict CheckSuite::check(const Runnable& runnable, const Scenario& scenario,
                           const CheckOptions& options, Seconds limit) const {
   session_->prepare(scenario);
+  limit += sorting_time(scenario) * (options.beside ? 2 : std::max<Integer>(options.stream, 1));
   return session_->breakdown.charge(Activity::verifying, [&] {
     return session_->worker.check(runnable, scenario, options, limit);
   });
@@ -54,6 +64,7 @@ Verdict CheckSuite::check(const Runnable& runnable, const Scenario& scenario,
 Verdict CheckSuite::sample(const Runnable& runnable, Integer calls, bool inspect, Seconds limit,
                            std::optional<Timing> timing) const {
   session_->prepare(timed());
+  if (inspect) limit += sorting_time(timed());
   const SampleOptions options{calls, timing.value_or(session_->settings.timing), inspect};
   return session_->breakdown.charge(Activity::timing, [&] {
     return session_->worker.sample(runnable, timed(), options, batch_limit(limit));

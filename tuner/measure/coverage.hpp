@@ -95,8 +95,8 @@ class Coverage {
     if (!fresh) return met->second;
     TestCase own = problem_cases(operation_, problem_, like.seed)[like.check];
     own.demand = demand;
-    own.absolute = INFINITY;  // Nothing is judged.
     for (std::size_t i = 0; i < own.buffers.size(); ++i) {
+      own.buffers[i].absolute = INFINITY;  // Nothing is judged.
       own.buffers[i].by_sensitivity = false;
       own.buffers[i].tail_matters = like.buffers[i].tail_matters;
     }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 #include <thread>
 
 #include "runtime/notation.hpp"
@@ -92,9 +93,20 @@ Executable DeviceSession::build(const Program& program, const BuildContext& cont
   }
 }
 
+Executable DeviceSession::build_reference(const Operation& operation, const BuildContext& context) {
+  try {
+    return build(operation.reference, context,
+                 operation.caveat.empty() ? "reference" : "default variant");
+  } catch (const InputError& error) {
+    if (operation.reference_variant.empty()) throw;
+    throw InputError({}, "{}\n{}", boost::algorithm::trim_right_copy(std::string(error.what())),
+                     other_reference_advice(operation.reference_variant));
+  }
+}
+
 Scenario DeviceSession::scenario(const Operation& operation, TestCase test) {
   const BuildContext where = context(operation, test.call);
-  Scenario result{std::move(test), build(operation.reference, where, "reference")};
+  Scenario result{std::move(test), build_reference(operation, where)};
   result.spare_bytes = scratch_bytes(result.reference, where);
   if (const auto& prepare = operation.checks.at(result.test.check).prepare) {
     result.test.preparation = build(*prepare, where, "check's `prepare`");

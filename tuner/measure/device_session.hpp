@@ -41,6 +41,9 @@ class DeviceSession {
   // For a program that must compile, such as a reference. Throws InputError if it does not.
   Executable build(const Program& program, const BuildContext& context, const std::string& what);
 
+  // The same. If the reference is a variant, the error says which, and how to choose another.
+  Executable build_reference(const Operation& operation, const BuildContext& context);
+
   // A case with its reference and its preparation compiled.
   Scenario scenario(const Operation& operation, TestCase test);
 

@@ -216,13 +216,16 @@ class Guesser {
 
   // An empty list of awkward calls vouches for none, but any allocator aligns to 16 bytes.
   CallKind unaligned(const BufferCase& buffer) const {
-    const Integer element = runtime::element_type(buffer.type).bytes;
+    const Integer element = runtime::element_type(buffer.type).bytes * buffer.components;
+    const Integer alignment = element & -element;
     const bool lists_none = operation_.awkward_calls && operation_.awkward_calls->empty();
     CallKind kind{.excluded = {multiple_of(buffer.name, 256)}};
     if (lists_none) kind.assumed = {multiple_of(buffer.name, 16)};
-    for (Integer bytes = element; bytes < 256; bytes *= 2) {
+    // A header tests only the alignment of a component.
+    if (buffer.components > 1) kind.assumed.push_back(multiple_of(buffer.name, alignment));
+    for (Integer bytes = alignment; bytes < 256; bytes *= 2) {
       kind.guesses.push_back(
-          {problem_, {{buffer.name, bytes / element}}, {multiple_of(buffer.name, bytes)}});
+          {problem_, {{buffer.name, bytes / alignment}}, {multiple_of(buffer.name, bytes)}});
     }
     return kind;
   }

@@ -46,8 +46,10 @@ Scope screening_problem(const Operation& operation, const Scope& problem) {
   try {
     return resized(operation.signature, problem, sizes);
   } catch (const runtime::IllegalCall& error) {
-    throw InputError(operation.screening[0].second.where,
-                     std::string("the problem for screening is not legal: ") + error.what());
+    throw InputError(
+        operation.screening[0].second.where,
+        "the problem for screening is not legal: {}. Give `screening` sizes that meet that",
+        error.what());
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "runtime/notation.hpp"
 #include "support/npy.hpp"
+#include "tuner/worker/free_order.hpp"
 
 namespace tilesmith {
 namespace {
@@ -20,7 +21,8 @@ Integer element_bytes(const BufferCase& buffer) { return runtime::element_type(b
 
 // Besides its answer, an output may need allowances, and room for the answer to other inputs.
 Integer answer_bytes(const BufferCase& buffer) {
-  return buffer.output ? buffer.count() * 8 * (buffer.by_sensitivity ? 3 : 1) : 0;
+  const Integer duty = buffer.written || buffer.unchecked ? 1 : 0;
+  return buffer.output ? buffer.count() * (8 * (buffer.by_sensitivity ? 3 : 1) + duty) : 0;
 }
 
 std::string describe_value(const BufferCase& buffer, std::uint64_t bits) {
@@ -29,6 +31,30 @@ std::string describe_value(const BufferCase& buffer, std::uint64_t bits) {
   const auto value = std::bit_cast<double>(bits);
   return buffer.type == "f64" || !buffer.is_real() ? fmt::format("{}", value)
                                                    : fmt::format("{:.9g}", value);
+}
+
+double value_of_bits(const BufferCase& buffer, std::uint64_t bits) {
+  if (buffer.type == "u64") return static_cast<double>(bits);
+  return buffer.type == "i64" ? as_real(static_cast<Integer>(bits)) : std::bit_cast<double>(bits);
+}
+
+bool is_integer_poison(const BufferCase& buffer, double value) {
+  if (buffer.is_real()) return false;
+  return value == (buffer.type[0] == 'i' ? -1 : std::exp2(8 * element_bytes(buffer)) - 1);
+}
+
+// Without either value.
+std::string describe_error(double found, double expected) {
+  if (std::isnan(found)) return "is a NaN";
+  const double share = std::abs((found - expected) / expected);
+  if (!std::isfinite(share) || share == 0) return "differs";
+  return fmt::format("has a relative error of {:.2g}", share);
+}
+
+std::string describe_place(const BufferCase& buffer, Integer index) {
+  const Integer column = index % buffer.columns;
+  return fmt::format("[{}, {}]{}", index / buffer.columns, column / buffer.components,
+                     buffer.components > 1 ? fmt::format("[{}]", column % buffer.components) : "");
 }
 
 }  // namespace
@@ -57,12 +83,31 @@ Fixture::Fixture(const Harness& harness, TestCase test, Integer spare_bytes)
   Device& device = harness.device();
   needed += 2 * bytes;
   if (needed > device.free_bytes()) {
-    throw NoRoom(fmt::format("a check takes {} MiB, and the device has {} MiB free", needed >> 20,
-                             device.free_bytes() >> 20));
+    throw NoRoom(
+        fmt::format("a check takes {} MiB, and the device has {} MiB free: tune a smaller problem, "
+                    "or free some",
+                    needed >> 20, device.free_bytes() >> 20));
   }
   pristine_ = device.allocate(bytes);
   make_inputs(pristine_.address, test_.seed);
+  for (Buffer& buffer : buffers_) {
+    if (buffer.written || buffer.unchecked) assign_duties(buffer);
+  }
   reserve_copies(1);
+}
+
+void Fixture::assign_duties(Buffer& output) const {
+  if (output.count() == 0) return;
+  const std::vector<unsigned char> duties = duties_of(output);
+  Expectation& expected = output.expected;
+  expected.duties = harness_.device().allocate(output.count());
+  harness_.device().upload(expected.duties.address, duties.data(), output.count());
+  const auto first = std::ranges::find(duties, must_match);
+  if (first != duties.end()) expected.first_to_match = first - duties.begin();
+  if (output.input) return;
+  // Among poison, a stray write of poison would not show, nor would adding to it.
+  harness_.fill_bits(pristine_.address + output.start, output, false, ~test_.seed, expected.duties,
+                     must_stay);
 }
 
 void Fixture::make_inputs(Address arena, std::uint64_t seed) const {
@@ -70,7 +115,14 @@ void Fixture::make_inputs(Address arena, std::uint64_t seed) const {
   for (std::uint64_t own_seed = seed * 64; const Buffer& buffer : buffers_) {
     if (buffer.drawn) harness_.fill(arena + buffer.start, buffer, own_seed);
     ++own_seed;
-    if (!buffer.input_file.empty()) upload_file(buffer.input_file, arena + buffer.start, buffer);
+    if (buffer.input_file.empty() && buffer.formula.empty()) continue;
+    if (arena != pristine_.address && !test_.preparation) {
+      harness_.device().copy(arena + buffer.start, pristine_.address + buffer.start, buffer.bytes);
+    } else {
+      upload(
+          buffer.formula.empty() ? read_npy_components(buffer.input_file) : formula_values(buffer),
+          arena + buffer.start, buffer);
+    }
   }
   if (!test_.preparation) return;
   if (test_.preparation->image.empty()) throw JobError("the check's `prepare` was not compiled");
@@ -79,17 +131,16 @@ void Fixture::make_inputs(Address arena, std::uint64_t seed) const {
   run(*test_.preparation, call);
 }
 
-// Writes a file's elements as `layout` has them, with poison between the rows.
-void Fixture::upload_file(const std::string& path, Address target, const BufferCase& layout) const {
-  const Array array = read_npy(path);
+// Writes the elements as `layout` has them, with poison between the rows.
+void Fixture::upload(const Array& array, Address target, const BufferCase& layout) const {
   if (element_count(array.shape) != layout.rows * layout.columns) {
-    throw JobError(path + " has changed while it was in use");
+    throw JobError(array.origin + " has changed while it was in use: run the command again");
   }
   const ElementType& type = element_type(layout.type);
   std::vector<unsigned char> bytes(layout.bytes, poison);
   for (Integer row = 0; layout.bytes > 0 && row < layout.rows; ++row) {
     convert(array.type, array.contents.bytes.data() + row * layout.columns * array.type.bytes, type,
-            bytes.data() + row * layout.pitch * type.bytes, layout.columns, path);
+            bytes.data() + row * layout.pitch * type.bytes, layout.columns, array.origin);
   }
   harness_.device().upload(target, bytes.data(), layout.bytes);
 }
@@ -158,20 +209,47 @@ void Fixture::restore_outputs(Integer copy) const {
 
 void Fixture::soil_outputs(Integer copy, bool zeros) const {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    BufferCase bits = buffers_[i];
-    if (bits.input || !bits.output) continue;
-    const Integer width = 8 * element_bytes(bits);
-    bits.type = fmt::format("u{}", width);
-    bits.integers = false;
-    bits.low = 0;
-    bits.high = zeros ? 0 : std::exp2(width);
-    bits.wide_bounds = {0, zeros ? 0 : UINT64_MAX};
-    harness_.fill(arena(copy) + buffers_[i].start, bits, test_.seed + i);
+    const Buffer& buffer = buffers_[i];
+    if (buffer.input || !buffer.output) continue;
+    harness_.fill_bits(arena(copy) + buffer.start, buffer, zeros, test_.seed + i,
+                       buffer.expected.duties, must_match | may_differ);
   }
+}
+
+void Fixture::sort_outputs(Integer copy) const {
+  std::vector<PlacedOutput> outputs;
+  for (const Buffer& buffer : buffers_) {
+    if (buffer.records > 0) outputs.push_back({arena(copy) + buffer.start, buffer});
+  }
+  sort_free_orders(harness_.device(), std::move(outputs));
+}
+
+std::string Fixture::describe_mismatch(const Buffer& buffer, const Findings& findings) const {
+  const bool has_files = std::ranges::any_of(buffers_, [](const Buffer& each) {
+    return !each.input_file.empty() || !each.answer_file.empty();
+  });
+  const double expected = value_of_bits(buffer, findings.expected);
+  // A reason is stored, and shown in reports. What a user's files hold may be private.
+  const std::string error =
+      has_files ? describe_error(value_of_bits(buffer, findings.found), expected)
+                : fmt::format("is {}, not {}", describe_value(buffer, findings.found),
+                              describe_value(buffer, findings.expected));
+  std::string text =
+      fmt::format("{} of {} elements of {} are wrong{}: {} {}", findings.wrong, buffer.count(),
+                  buffer.name, buffer.records > 0 ? " once it is sorted" : "",
+                  describe_place(buffer, static_cast<Integer>(findings.index)), error);
+  if (std::isnan(expected) || (!buffer.input && is_integer_poison(buffer, expected))) {
+    text += fmt::format(
+        " (the reference wrote {} there, or nothing: an output that is only partly written needs "
+        "a `fill`, or `written`)",
+        std::isnan(expected) ? "a NaN" : "that");
+  }
+  return text;
 }
 
 Verdict Fixture::inspect(Integer copy, Sample sample) const {
   Verdict result{.sample = sample};
+  sort_outputs(copy);
   for (const Buffer& buffer : buffers_) {
     if (!buffer.output) continue;
     const Findings findings = harness_.compare(
@@ -179,18 +257,9 @@ Verdict Fixture::inspect(Integer copy, Sample sample) const {
     if (!buffer.expected.judged) continue;
     result.digest += findings.digest;
     if (findings.wrong == 0 || (buffer.expected.only_near_misses && findings.far_off > 0)) continue;
-    const std::string expected = describe_value(buffer, findings.expected);
     result.outcome = Outcome::wrong_result;
     result.near_miss = buffer.by_sensitivity && findings.far_off == 0;
-    result.reason = fmt::format("{} of {} elements of {} are wrong: [{}, {}] is {}, not {}",
-                                findings.wrong, buffer.count(), buffer.name,
-                                findings.index / buffer.columns, findings.index % buffer.columns,
-                                describe_value(buffer, findings.found), expected);
-    if (expected.ends_with("nan")) {
-      result.reason +=
-          " (the reference wrote a NaN there, or nothing: an output that is only partly "
-          "written needs a `fill`)";
-    }
+    result.reason = describe_mismatch(buffer, findings);
     return result;
   }
   if (const auto offset =
@@ -209,8 +278,17 @@ std::string Fixture::describe_change(Integer offset) const {
     return fmt::format("wrote out of bounds, {} byte(s) {} {}", distance(buffer),
                        offset < buffer.start ? "before" : "after", buffer.name);
   }
-  return buffer.output ? "wrote out of bounds, between the rows of " + buffer.name
-                       : "changed the input " + buffer.name;
+  if (!buffer.output) {
+    return fmt::format(
+        "changed the input {} (if it is meant to, give it `output: true` and a `fill`)",
+        buffer.name);
+  }
+  const Integer element = (offset - buffer.start) / element_bytes(buffer);
+  const Integer column = element % buffer.pitch;
+  if (column >= buffer.columns) return "wrote out of bounds, between the rows of " + buffer.name;
+  return fmt::format("changed {} of {}, which `written` leaves out",
+                     describe_place(buffer, element / buffer.pitch * buffer.columns + column),
+                     buffer.name);
 }
 
 }  // namespace tilesmith

@@ -69,7 +69,10 @@ class Fixture {
   Scope call_at(Address arena) const;
   void make_inputs(Address arena, std::uint64_t seed) const;
   void run(const Executable& program, const Scope& call) const;
-  void upload_file(const std::string& path, Address target, const BufferCase& layout) const;
+  void upload(const Array& array, Address target, const BufferCase& layout) const;
+  void assign_duties(Buffer& output) const;
+  void sort_outputs(Integer copy) const;
+  std::string describe_mismatch(const Buffer& buffer, const Findings& findings) const;
   std::string describe_change(Integer offset) const;
 
   const Harness& harness_;

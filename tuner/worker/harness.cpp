@@ -60,10 +60,22 @@ void Harness::run_over(const char* kernel, Address data, const BufferCase& buffe
                     buffer.rows > 1 ? buffer.pitch : buffer.columns, arguments...)}));
 }
 
-void Harness::fill(Address data, const BufferCase& buffer, std::uint64_t seed) const {
+void Harness::fill(Address data, const BufferCase& buffer, std::uint64_t seed, const Memory& duties,
+                   int wanted) const {
   const auto [least, greatest] = buffer.wide_bounds.value_or(std::array<std::uint64_t, 2>{});
-  run_over("fill", data, buffer, int{buffer.integers}, buffer.low, buffer.high, least, greatest,
-           seed);
+  run_over("fill", data, buffer, buffer.normal ? 2 : int{buffer.integers}, buffer.low, buffer.high,
+           least, greatest, seed, duties.address, wanted);
+}
+
+void Harness::fill_bits(Address data, BufferCase buffer, bool zeros, std::uint64_t seed,
+                        const Memory& duties, int wanted) const {
+  const Integer width = 8 * runtime::element_type(buffer.type).bytes;
+  buffer.type = "u" + std::to_string(width);
+  buffer.integers = buffer.normal = false;
+  buffer.low = 0;
+  buffer.high = zeros ? 0 : std::exp2(width);
+  buffer.wide_bounds = {0, zeros ? 0 : UINT64_MAX};
+  fill(data, buffer, seed, duties, wanted);
 }
 
 void Harness::change(Address data, const BufferCase& buffer, const Change& change,
@@ -78,9 +90,10 @@ void Harness::widen(Address data, const BufferCase& buffer, Address expected) co
 }
 
 Survey Harness::survey(Address before, const BufferCase& buffer, Address values,
-                       bool as_bits) const {
+                       const Expectation& expected) const {
   device_.fill(results_.address, 0, sizeof(Survey));
-  run_over("survey", before, buffer, values, int{as_bits}, results_.address);
+  run_over("survey", before, buffer, values, int{expected.as_bits}, expected.duties.address,
+           expected.first_to_match, int{expected.keeps_nans}, results_.address);
   Survey result;
   device_.download(&result, results_.address, sizeof result);
   return result;
@@ -112,7 +125,8 @@ Findings Harness::compare(Address data, Address before, const BufferCase& buffer
                           const Expectation& expected) const {
   device_.fill(results_.address, 0, sizeof(Findings));
   run_over("compare", data, buffer, before, expected.values.address, int{expected.as_bits},
-           expected.allowances.address, expected.relative, expected.absolute, results_.address);
+           expected.allowances.address, expected.relative, expected.absolute,
+           expected.duties.address, int{expected.keeps_nans}, results_.address);
   Findings findings;
   device_.download(&findings, results_.address, sizeof findings);
   return findings;

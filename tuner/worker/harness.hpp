@@ -5,6 +5,7 @@
 
 #include "generator/manifest/test_case.hpp"
 #include "tuner/backend/backend.hpp"
+#include "tuner/worker/element_formula.hpp"
 #include "tuner/worker/tolerance.hpp"
 
 namespace tilesmith {
@@ -50,13 +51,17 @@ struct Expectation {
   // The inputs have zeros that their fill leaves out, on which a right kernel may give anything. A
   // mistake that is not slight shows on the usual inputs.
   bool only_near_misses = false;
+  Memory duties;  // A Duty for each element, unless all must match.
+  Integer first_to_match = 0;
+  bool keeps_nans = false;  // An element that is a NaN before and in the answer must be one after.
 
   // Of `values`.
   BufferCase layout(const BufferCase& output) const {
-    return {.type = as_bits ? output.type : "f64",
-            .rows = 1,
-            .columns = output.count(),
-            .bytes = values.bytes};
+    BufferCase result = output;
+    result.type = as_bits ? output.type : "f64";
+    result.pitch = output.columns;
+    result.bytes = values.bytes;
+    return result;
   }
 };
 
@@ -66,14 +71,20 @@ class Harness {
 
   Device& device() const { return device_; }
 
-  void fill(Address data, const BufferCase& buffer, std::uint64_t seed) const;
+  void fill(Address data, const BufferCase& buffer, std::uint64_t seed, const Memory& duties = {},
+            int wanted = must_match) const;
+
+  // With zeros, or with random bits. Both fill only the elements whose duty is among `wanted`.
+  void fill_bits(Address data, BufferCase buffer, bool zeros, std::uint64_t seed,
+                 const Memory& duties, int wanted) const;
 
   void widen(Address data, const BufferCase& buffer, Address expected) const;
   void change(Address data, const BufferCase& buffer, const Change& change,
               std::uint64_t seed) const;
 
   // Of `values`, which are for an output that held `before`.
-  Survey survey(Address before, const BufferCase& buffer, Address values, bool as_bits) const;
+  Survey survey(Address before, const BufferCase& buffer, Address values,
+                const Expectation& expected) const;
 
   // All of them, or some thousands. Those that are not 0 are found however rare they are.
   std::vector<double> pick(const Memory& doubles) const;

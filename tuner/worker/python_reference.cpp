@@ -17,7 +17,9 @@ using nlohmann::json;
 constexpr Integer most_bytes = Integer{4000} << 20;  // A message's length has 32 bits.
 
 json description(const BufferCase& buffer, const std::string& type) {
-  const Shape shape = buffer.has_rows ? Shape{buffer.rows, buffer.columns} : Shape{buffer.columns};
+  const Integer columns = buffer.columns / buffer.components;
+  Shape shape = buffer.has_rows ? Shape{buffer.rows, columns} : Shape{columns};
+  if (buffer.components > 1) shape.push_back(buffer.components);
   return {{"name", buffer.name}, {"type", type}, {"shape", shape}};
 }
 
@@ -49,12 +51,15 @@ std::string request_for(Device& device, const TestCase& test, const Scope& call)
   for (const BufferCase& buffer : test.buffers) {
     bytes += 8 * buffer.count();
     if (buffer.input) header["inputs"].push_back(description(buffer, input_type(buffer)));
-    if (!buffer.output) continue;
+    if (!buffer.output || !buffer.checked) continue;
     header["outputs"].push_back(
         description(buffer, buffer.is_wide_integer() ? buffer.type : "f64"));
   }
-  if (bytes > most_bytes)
-    throw DeviceError("a Python reference takes at most 500 million elements");
+  if (bytes > most_bytes) {
+    throw DeviceError(
+        "a Python reference takes at most 500 million elements: tune a smaller problem, or let a "
+        "kernel be the reference");
+  }
   std::string request = header.dump() + "\n";
   for (const BufferCase& buffer : test.buffers) {
     if (buffer.input) append_input(device, as_integer(call.at(buffer.name)), buffer, request);
@@ -80,7 +85,8 @@ std::string ask_python(const TestCase& test, const std::string& request) {
     return loaded[0] == '+' ? python->ask(request, limit, [] {}) : loaded;
   } catch (const std::runtime_error& error) {
     python.reset();
-    throw DeviceError(fmt::format("{} failed: {}", program, error.what()));
+    throw DeviceError(fmt::format("{} failed: {} (TILESMITH_PYTHON names the Python to use)",
+                                  program, error.what()));
   }
 }
 
@@ -91,7 +97,7 @@ void run_python_reference(Device& device, const TestCase& test, const Scope& cal
   if (reply[0] != '+') throw DeviceError(reply.substr(1));
   const char* next = &reply[1];
   for (const BufferCase& buffer : test.buffers) {
-    if (!buffer.output || buffer.count() == 0) continue;
+    if (!buffer.output || !buffer.checked || buffer.count() == 0) continue;
     device.upload(as_integer(call.at("expected_" + buffer.name)), next, 8 * buffer.count());
     next += 8 * buffer.count();
   }

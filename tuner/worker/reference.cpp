@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "support/npy.hpp"
+#include "tuner/worker/free_order.hpp"
 #include "tuner/worker/python_reference.hpp"
 
 namespace tilesmith {
@@ -53,7 +55,9 @@ Reference::Reference(Fixture& fixture, const Executable& program)
     expected.as_bits = buffer.is_wide_integer() &&
                        (test_.reference_writes_outputs || !buffer.answer_file.empty() ||
                         !test_.python_reference.empty());
-    outputs_.push_back({buffer, expected});
+    expected.keeps_nans = !buffer.input_file.empty();
+    expected.judged = buffer.checked;
+    if (buffer.checked) outputs_.push_back({buffer, expected});
   }
 }
 
@@ -64,8 +68,8 @@ void Reference::solve() {
   if (demand == Demand::whole_sums) answer_for_signs();
   if (demand == Demand::sparse_sums) answer_for_sparse_inputs();
   for (Output& output : outputs_) {
-    output.expected.relative = test_.relative;
-    output.expected.absolute = test_.absolute + output.buffer.peak * output.survey.largest;
+    output.expected.relative = output.buffer.relative;
+    output.expected.absolute = output.buffer.absolute + output.buffer.peak * output.survey.largest;
   }
   if (is_guess || demand == Demand::sparse_sums) require_no_nans();
   // It agrees with itself, unless it has left a NaN or written where it should not.
@@ -76,7 +80,7 @@ void Reference::solve() {
   for (const Buffer& buffer : fixture_.buffers_) {
     if (buffer.tail_matters) require_tail_read(buffer);
   }
-  if (demand == Demand::telling) fixture_.weakness = weakness();
+  if (demand == Demand::telling && !outputs_.empty()) fixture_.weakness = weakness();
   if (std::ranges::any_of(test_.buffers, &BufferCase::by_sensitivity)) derive_allowances();
   if (is_guess) require_within_bounds();
   fixture_.restore(0);
@@ -84,7 +88,7 @@ void Reference::solve() {
 
 Survey Reference::survey(const Output& output, const Memory& values) const {
   return harness_.survey(fixture_.pristine_.address + output.buffer.start, output.buffer,
-                         values.address, output.expected.as_bits);
+                         values.address, output.expected);
 }
 
 // On the working copy.
@@ -99,16 +103,35 @@ void Reference::run(bool is_other) {
     device_.fill(target(output), poison, bytes);
     call["expected_" + output.buffer.name] = static_cast<Integer>(target(output));
   }
-  if (!program_.image.empty()) fixture_.run(program_, call);
+  for (const Buffer& buffer : fixture_.buffers_) {
+    if (!buffer.output || buffer.checked) continue;
+    call["expected_" + buffer.name] = static_cast<Integer>(buffer.expected.values.address);
+  }
+  if (!program_.image.empty()) run_program(call);
   if (!test_.python_reference.empty()) run_python_reference(device_, test_, call);
+  std::vector<PlacedOutput> answers;
   for (const Output& output : outputs_) {
     const BufferCase& buffer = output.buffer;
+    const BufferCase layout = output.expected.layout(buffer);
     if (test_.reference_writes_outputs) {
       harness_.widen(fixture_.arena(0) + output.buffer.start, buffer, target(output));
     } else if (!buffer.answer_file.empty()) {
-      fixture_.upload_file(buffer.answer_file, target(output), output.expected.layout(buffer));
+      fixture_.upload(read_npy_components(buffer.answer_file), target(output), layout);
     }
+    // What is not compared must not widen the allowances of what is.
+    if (const Memory& duties = output.expected.duties; duties.address != 0) {
+      harness_.fill_bits(target(output), layout, true, 0, duties, must_stay | may_differ);
+    }
+    answers.push_back({target(output), layout});
   }
+  sort_free_orders(device_, std::move(answers));
+}
+
+void Reference::run_program(const Scope& call) const try {
+  fixture_.run(program_, call);
+} catch (const DeviceError& error) {
+  if (test_.reference_variant.empty()) throw;
+  throw DeviceError(error.what() + ("\n" + other_reference_advice(test_.reference_variant)));
 }
 
 void Reference::answer() {

@@ -32,6 +32,7 @@ class Reference {
   // In reference.cpp.
   Survey survey(const Output& output, const Memory& values) const;
   void run(bool is_other);
+  void run_program(const Scope& call) const;
   void answer();
   void answer_other_inputs() { run(true); }
   bool has_moved(const Output& output) const;
@@ -51,6 +52,7 @@ class Reference {
   void require_changed_throughout();
   void require_tail_read(const Buffer& buffer);
   bool depends_on_inputs(const Output& output);
+  bool only_reorders();
   Weakness weakness();
 
   Fixture& fixture_;
@@ -58,7 +60,7 @@ class Reference {
   const Harness& harness_ = fixture_.harness_;
   Device& device_ = harness_.device();
   const TestCase& test_ = fixture_.test_;
-  std::vector<Output> outputs_;
+  std::vector<Output> outputs_;  // Those that are checked.
   std::uint64_t changes_ = 0;
   double thinned_by_ = 1;
 };

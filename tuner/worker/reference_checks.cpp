@@ -102,7 +102,18 @@ bool Reference::depends_on_inputs(const Output& output) {
   return false;
 }
 
+// Whether a kernel that did nothing would pass, since all that is to change is a free order.
+bool Reference::only_reorders() {
+  const auto is_free = [](const Output& output) { return output.buffer.records > 0; };
+  if (std::ranges::none_of(outputs_, is_free)) return false;
+  fixture_.restore(0);
+  return fixture_.inspect(0).ok();
+}
+
 Weakness Reference::weakness() {
+  if (only_reorders()) {
+    return {"the reference at most reorders what the outputs held. Leave out `order`"};
+  }
   std::vector<std::string> inputs;
   bool all_fixed = !test_.preparation;
   for (const Buffer& buffer : fixture_.buffers_) {

@@ -14,10 +14,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Executable, plan, image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferCase, name, type, rows, columns, pitch, offset, bytes,
                                    input, output, integers, low, high, drawn, input_file,
                                    answer_file, peak, by_sensitivity, least_typical, wide_bounds,
-                                   tail_matters, has_rows)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestCase, description, call, buffers, relative, absolute, seed,
-                                   check, written_before, reference_writes_outputs,
-                                   python_reference, preparation, demand, time_limit)
+                                   tail_matters, has_rows, components, normal, relative, absolute,
+                                   checked, formula, written, unchecked, records, records_in_set,
+                                   ordered_like, sort_rank)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TestCase, description, call, buffers, seed, check,
+                                   written_before, reference_writes_outputs, python_reference,
+                                   reference_variant, preparation, demand, time_limit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Runnable, kind, executable, operation, index, amount, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scenario, test, reference, spare_bytes, id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckOptions, scratch, late_inputs, stream, identical_bits,

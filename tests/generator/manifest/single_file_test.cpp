@@ -115,6 +115,29 @@ TEST_CASE("a header from an include path is part of the source, and counts for s
   CHECK(find_drift(files).drift == Drift::user_file_edited);
 }
 
+TEST_CASE("a parameter that changes the answer keeps its default, and the reference suits all") {
+  OwnKernel bench;
+  bench.read(with_edit(manifest, "unroll: [1, 2]", "unroll: [2, 1]") +
+             "answer_depends_on: BLOCK\nconstraints: BLOCK * unroll <= 64");
+  CHECK(bench.context("").problem.at("BLOCK") == Value(32));
+  CHECK(bench.operation.reference_variant == "my_scale unroll=1");
+  CHECK_CONTAINS(instantiate(bench.operation.reference, {}, bench.context("BLOCK=64")).source.text,
+                 "#define BLOCK 64");
+}
+
+TEST_CASE("a file of complex numbers fills a buffer of them") {
+  OwnKernel bench;
+  const std::string header = "{'descr': '<c8', 'fortran_order': False, 'shape': (96,)}";
+  bench.folder.write("x.npy", std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) +
+                                  '\0' + header + std::string(std::size_t{96} * 8, '\0'));
+  const auto size_as = [&](const std::string& type) {
+    bench.read(with_edit(manifest, "type: f32", "fill: {file: x.npy}, type: " + type));
+    return bench.complaint([&] { bench.context(""); });
+  };
+  CHECK(size_as("complex64").empty());
+  CHECK_CONTAINS(size_as("f32"), "192 elements for X");
+}
+
 TEST_CASE("a faulty single file is refused with its line") {
   const std::vector<std::tuple<std::string, std::string, std::string>> cases{
       {"parameters", "paramters", ":6: unknown key 'paramters'; did you mean 'parameters'?"},
@@ -127,6 +150,15 @@ TEST_CASE("a faulty single file is refused with its line") {
       {"ns::scale<unroll, f32>", "ns::", ":7: 'ns::' is no kernel's name"},
       {"columns: n}", "columns: n, fill: x.npy}", ":4: expected {uniform:"},
       {"columns: n}", "columns: n, fill: {file: x.npy}}", ":4: cannot read x.npy"},
+      {"columns: n}", "columns: n, order: any}", ":4: `order` is for outputs"},
+      {"columns: n}", "columns: n, tolerance: exact}", ":4: unknown output 'X'"},
+      {"columns: n}", "columns: n, components: 0}", ":4: an element has 1 to 16 components"},
+      {"f32, columns", "float2, components: 2, columns", ":4: float2 has its own components"},
+      {"output: true", "output: true, order: {like: X}", ":5: `like` must name an output whose"},
+      {"output: true", "output: true, order: any, written: index > 0", ":5: elements in a free"},
+      {"output: true}", "output: true, written: row > 0}\nderived: {row: 1}", ":5: here 'row' is"},
+      {"steps", "answer_depends_on: BLOK\nsteps", ":7: unknown parameter 'BLOK'"},
+      {"steps", "answer_depends_on: BLOCK\nreference: {files: {}}\nsteps", ":8: files hold the"},
       {"steps", "compiler: nvc\nsteps", ":7: unknown compiler 'nvc'; did you mean 'nvcc'?"},
       {"steps", "include_paths: absent\nsteps", ":7: absent is no folder"},
       {"steps", "default: {BLOCK: 17}\nsteps", ":7: unknown value of BLOCK '17'"},

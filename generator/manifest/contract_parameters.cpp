@@ -1,0 +1,99 @@
+// A parameter that changes the answer, or a buffer's layout, is no longer the kernel's own affair:
+// whoever calls it must know the value. So it becomes an attribute. Each value is then a problem
+// with its own buffers, reference and winner, and a header's caller says which one is meant.
+#include <algorithm>
+
+#include "generator/manifest/contract.hpp"
+#include "generator/manifest/cpp/reader.hpp"
+#include "support/files.hpp"
+#include "support/lists.hpp"
+
+namespace tilesmith {
+namespace {
+
+std::set<std::string> names_in_buffers(const Yaml& file) {
+  std::set<std::string> names;
+  for (const auto& [name, buffer] : file.at("buffers").entries()) {
+    for (const char* key : {"type", "rows", "columns", "pitch", "written", "unchecked"}) {
+      if (const auto value = buffer.find(key)) names.merge(identifiers_in(value->text()));
+    }
+    if (const auto fill = buffer.find("fill"); fill && fill->is_map() && fill->find("formula")) {
+      names.merge(identifiers_in(fill->at("formula").text()));
+    }
+  }
+  // A definition uses only those before it.
+  Named<Yaml> derived = file.entries("derived");
+  std::ranges::reverse(derived);
+  for (const auto& [name, definition] : derived) {
+    if (names.contains(name)) names.merge(identifiers_in(definition.text()));
+  }
+  return names;
+}
+
+// The entries of `map` that `names` has, or else the others.
+Yaml part_of(const Yaml& map, const std::vector<std::string>& names, bool among) {
+  const auto is_kept = [&](const auto& each) {
+    return (std::ranges::count(names, each.first) > 0) == among;
+  };
+  return Yaml::map(filtered(map.entries(), is_kept), map.where());
+}
+
+// An attribute's first value is its default, so the default variant's goes first.
+Named<Yaml> as_attributes(const Yaml& file, const std::vector<std::string>& names) {
+  const Yaml source = file.at("template");
+  Family family;
+  SourceFiles noted_later;
+  family.program.text =
+      load_template(beside(source.where().file, source.text()), source.where(), noted_later);
+  for (const std::string& name : names) {
+    family.parameters.push_back({name, read_choices(file.at("parameters").at(name))});
+  }
+  const Configuration usual =
+      default_configuration(family, part_of(file.map_at("default"), names, true), {});
+  Named<Yaml> attributes = file.entries("attributes");
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    std::vector<Value>& values = family.parameters[i].values;
+    std::rotate(values.begin(), values.begin() + usual[i], values.begin() + usual[i] + 1);
+    const Location where = file.at("parameters").at(names[i]).where();
+    const auto item = [&](const Value& value) { return Yaml::scalar(to_text(value), where); };
+    attributes.emplace_back(names[i], Yaml::list(transformed(values, item), where));
+  }
+  return attributes;
+}
+
+}  // namespace
+
+std::vector<std::string> contract_parameters(const Yaml& file) {
+  const auto all = transformed(file.entries("parameters"), &Named<Yaml>::value_type::first);
+  std::set<std::string> wanted = names_in_buffers(file);
+  for (const Yaml& name : file.items("answer_depends_on")) {
+    require_known(name.where(), "parameter", name.text(), all);
+    wanted.insert(name.text());
+  }
+  return filtered(all, [&](const std::string& name) { return wanted.contains(name); });
+}
+
+Yaml with_attributes(const Yaml& file, const std::vector<std::string>& parameters) {
+  if (parameters.empty()) return file;
+  Named<Yaml> entries = part_of(file, {"attributes"}, false).entries();
+  for (auto& [key, value] : entries) {
+    if (key == "parameters" || key == "default" || key == "general") {
+      value = part_of(value, parameters, false);
+    }
+    if (key != "reference" || !value.is_map()) continue;
+    if (value.find("files")) {
+      throw value.error(
+          "files hold the answers for one value of {0} only: write it as a number under `derived`, "
+          "or let a kernel be the reference",
+          parameters[0]);
+    }
+    if (value.find("variant")) {
+      const Yaml variant = value.allow({"variant"}).at("variant");
+      value = Yaml::map({{"variant", part_of(variant, parameters, false)}}, value.where());
+    }
+  }
+  entries.emplace_back("attributes", Yaml::map(as_attributes(file, parameters), file.where()));
+  return Yaml::map(entries, file.where());
+}
+
+}  // namespace tilesmith

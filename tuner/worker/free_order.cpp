@@ -1,0 +1,107 @@
+#include "tuner/worker/free_order.hpp"
+
+#include <algorithm>
+#include <compare>
+#include <cstring>
+#include <map>
+
+#include "support/array.hpp"
+
+namespace tilesmith {
+namespace {
+
+// One output's part of each record, on the host.
+class RecordField {
+ public:
+  RecordField(Device& device, PlacedOutput output)
+      : output_(std::move(output)),
+        type_(element_type(output_.layout.type)),
+        width_(output_.layout.count() / output_.layout.records),
+        stored_(output_.layout.bytes),
+        values_(output_.layout.count()) {
+    device.download(stored_.data(), output_.address, std::ssize(stored_));
+    const BufferCase& layout = output_.layout;
+    for (Integer first = 0; first < layout.count(); first += layout.columns) {
+      convert(type_, &stored_[offset(first)], element_type("f64"), &values_[first], layout.columns,
+              layout.name);
+    }
+  }
+
+  double first_value(Integer record) const { return values_[record * width_]; }
+
+  std::weak_ordering compare_values(Integer a, Integer b) const {
+    for (Integer i = 0; i < width_; ++i) {
+      const auto order = std::weak_order(values_[a * width_ + i], values_[b * width_ + i]);
+      if (std::is_neq(order)) return order;
+    }
+    return std::weak_ordering::equivalent;
+  }
+
+  // For what is equal as a double: the two zeros, and large integers.
+  std::weak_ordering compare_bits(Integer a, Integer b) const {
+    for (Integer i = 0; i < width_; ++i) {
+      const int order = std::memcmp(&stored_[offset(a * width_ + i)],
+                                    &stored_[offset(b * width_ + i)], type_.bytes);
+      if (order != 0) return order <=> 0;
+    }
+    return std::weak_ordering::equivalent;
+  }
+
+  void upload(Device& device, const std::vector<std::pair<double, Integer>>& order) const {
+    std::vector<char> sorted = stored_;
+    for (Integer i = 0; i < std::ssize(values_); ++i) {
+      const Integer source = order[i / width_].second * width_ + i % width_;
+      std::memcpy(&sorted[offset(i)], &stored_[offset(source)], type_.bytes);
+    }
+    device.upload(output_.address, sorted.data(), std::ssize(sorted));
+  }
+
+ private:
+  Integer offset(Integer i) const {
+    const BufferCase& layout = output_.layout;
+    return (i / layout.columns * layout.pitch + i % layout.columns) * type_.bytes;
+  }
+
+  PlacedOutput output_;
+  ElementType type_;
+  Integer width_;
+  std::vector<char> stored_;
+  std::vector<double> values_;
+};
+
+void sort_together(Device& device, const std::vector<PlacedOutput>& outputs) {
+  std::vector<RecordField> fields;
+  fields.reserve(outputs.size());
+  for (const PlacedOutput& output : outputs) fields.emplace_back(device, output);
+  // The first value decides most comparisons, so it lies beside its record's number.
+  std::vector<std::pair<double, Integer>> order(outputs[0].layout.records);
+  for (Integer i = 0; i < std::ssize(order); ++i) order[i] = {fields[0].first_value(i), i};
+  const auto precedes = [&](const auto& a, const auto& b) {
+    if (a.first < b.first || b.first < a.first) return a.first < b.first;
+    for (const auto compare : {&RecordField::compare_values, &RecordField::compare_bits}) {
+      for (const RecordField& field : fields) {
+        const std::weak_ordering result = (field.*compare)(a.second, b.second);
+        if (std::is_neq(result)) return std::is_lt(result);
+      }
+    }
+    return false;
+  };
+  const Integer span = outputs[0].layout.records_in_set;
+  for (auto first = order.begin(); first != order.end(); first += span) {
+    std::sort(first, first + span, precedes);
+  }
+  for (const RecordField& field : fields) field.upload(device, order);
+}
+
+}  // namespace
+
+void sort_free_orders(Device& device, std::vector<PlacedOutput> outputs) {
+  std::ranges::stable_sort(outputs, {}, [](const auto& each) { return each.layout.sort_rank; });
+  std::map<std::string, std::vector<PlacedOutput>> groups;
+  for (const PlacedOutput& output : outputs) {
+    if (output.layout.records > 0) groups[output.layout.ordered_like].push_back(output);
+  }
+  for (const auto& [name, group] : groups) sort_together(device, group);
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,20 @@
+// An output whose order is free is sorted, like its answer, and then compared as any other.
+#pragma once
+
+#include <vector>
+
+#include "generator/manifest/test_case.hpp"
+#include "tuner/backend/backend.hpp"
+
+namespace tilesmith {
+
+struct PlacedOutput {
+  Address address = 0;
+  BufferCase layout;
+};
+
+// Outputs that are ordered alike move together, so a key keeps its value. The others, and the
+// padding between rows, stay as they are.
+void sort_free_orders(Device& device, std::vector<PlacedOutput> outputs);
+
+}  // namespace tilesmith
