@@ -74,8 +74,11 @@ struct Launch {
   Extent block{1, 1, 1};
   Extent cluster{1, 1, 1};
   unsigned shared_bytes = 0;
-  bool overlap = false;  // Programmatic dependent launch.
+  bool overlap = false;      // Programmatic dependent launch.
+  bool cooperative = false;  // All its blocks run at once, and may wait for each other.
   std::vector<Argument> arguments;
+
+  std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
 };
 
 struct Zero {
@@ -84,7 +87,7 @@ struct Zero {
   Base base = no_base;
 };
 
-// Copies device memory to a __constant__ variable.
+// Copies device memory to a __constant__ or __device__ variable.
 struct SetConstant {
   std::string symbol;
   Address address = 0;
@@ -92,7 +95,13 @@ struct SetConstant {
   Base base = no_base;
 };
 
-using Command = std::variant<Launch, Zero, SetConstant>;
+// Gives such a variable the bytes that a kernel would receive for an argument.
+struct SetVariable {
+  std::string symbol;
+  Argument value;
+};
+
+using Command = std::variant<Launch, Zero, SetConstant, SetVariable>;
 
 // How far each base lies from where the commands were planned for it. A job keeps a reference to
 // its shifts, and each time that it is called it uses the addresses that they then give.
@@ -122,6 +131,28 @@ struct DeviceError : std::runtime_error {
 struct OutOfMemory : DeviceError {
   using DeviceError::DeviceError;
 };
+
+inline void require_room(const SetConstant& copy, std::uint64_t capacity) {
+  if (copy.bytes <= capacity) return;
+  throw DeviceError(copy.symbol + " is too small: it has " + std::to_string(capacity) +
+                    " bytes and the step copies " + std::to_string(copy.bytes) +
+                    ", so lower `count` or enlarge the variable");
+}
+
+// A value of another size is surely of another type.
+inline void require_size(const SetVariable& set, std::uint64_t bytes, std::uint64_t capacity) {
+  if (bytes == capacity) return;
+  throw DeviceError(set.symbol + " has " + std::to_string(capacity) + " bytes and its value " +
+                    std::to_string(bytes) +
+                    ": give it the variable's type, or copy an array with {buffer, count}");
+}
+
+inline void require_resident(const Launch& launch, std::uint64_t most_blocks) {
+  if (launch.blocks() <= most_blocks) return;
+  throw DeviceError("the cooperative launch of " + launch.kernel + " has " +
+                    std::to_string(launch.blocks()) + " blocks, and the device runs " +
+                    std::to_string(most_blocks) + " at once: make its grid depend on sm_count");
+}
 
 // What identifies a device when a kernel is chosen for it.
 struct DeviceIdentity {

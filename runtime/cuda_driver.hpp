@@ -21,7 +21,11 @@ enum DeviceAttribute {
   compute_capability_minor = 76,
 };
 enum FunctionAttribute { max_dynamic_shared_bytes = 8, non_portable_cluster_size = 14 };
-enum LaunchAttributeId { cluster_dimension = 4, programmatic_stream_serialization = 6 };
+enum LaunchAttributeId {
+  cooperative_launch = 2,
+  cluster_dimension = 4,
+  programmatic_stream_serialization = 6
+};
 
 struct LaunchAttribute {
   LaunchAttributeId id;
@@ -67,6 +71,7 @@ struct Driver {
                    const LaunchConfig*);
   TILESMITH_IMPORT(launch, cuLaunchKernelEx, const LaunchConfig*, Handle, void**, void**);
   TILESMITH_IMPORT(fill, cuMemsetD8Async, Address, unsigned char, std::size_t, Handle);
+  TILESMITH_IMPORT(fill_words, cuMemsetD32Async, Address, unsigned, std::size_t, Handle);
   TILESMITH_IMPORT(copy, cuMemcpyDtoDAsync_v2, Address, Address, std::size_t, Handle);
   TILESMITH_IMPORT(create_texture, cuTexObjectCreate, std::uint64_t*, const PitchedResource*,
                    const TextureDescription*, const void*);

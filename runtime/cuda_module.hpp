@@ -25,11 +25,18 @@ inline int size_code(int bytes, int smallest) {
   return 0;
 }
 
+inline int current_device() {
+  int device = 0;
+  check(driver().context_device(&device), "finding the device");
+  return device;
+}
+
 class Launcher {
  public:
   using Driver = cuda::Driver;
 
-  // Throws DeviceError unless the device has room for one block, or cluster, of the launch.
+  // Throws DeviceError unless the device has room for one block, or cluster, of the launch, or
+  // for all of a cooperative one.
   void vet(Handle function, const Launch& launch) {
     raise_limits(function, launch);
     const auto& [x, y, z] = launch.cluster;
@@ -41,23 +48,30 @@ class Launcher {
     check(clustered ? driver().resident_clusters(&count, function, &one)
                     : driver().resident_blocks(&count, function, threads, launch.shared_bytes),
           ("fitting " + launch.kernel + " on the device").c_str());
-    if (count > 0) return;
-    throw DeviceError(std::string("the device has no room for a ") +
-                      (clustered ? "cluster" : "block") + " of " + launch.kernel);
+    if (count <= 0) {
+      throw DeviceError(std::string("the device has no room for a ") +
+                        (clustered ? "cluster" : "block") + " of " + launch.kernel);
+    }
+    if (!launch.cooperative) return;
+    const std::uint64_t each =
+        clustered ? x * y * z : attribute(current_device(), multiprocessor_count);
+    require_resident(launch, each * static_cast<std::uint64_t>(count));
   }
 
   // Returns a function of a stream and the arguments that makes the launch.
   auto bind(Handle function, const Launch& launch) {
-    raise_limits(function, launch);
+    launch.cooperative ? vet(function, launch) : raise_limits(function, launch);
     return [function, grid = launch.grid, block = launch.block, cluster = launch.cluster,
-            shared_bytes = launch.shared_bytes,
-            overlap = launch.overlap](Handle stream, void** arguments) {
-      const std::array<LaunchAttribute, 2> attributes{
-          {{cluster_dimension, {cluster[0], cluster[1], cluster[2]}},
-           {programmatic_stream_serialization, {1}}}};
-      const unsigned first = cluster[0] * cluster[1] * cluster[2] > 1 ? 0 : 1;
-      const unsigned count = (overlap ? 2 : 1) - first;
-      const LaunchConfig config{grid, block, shared_bytes, stream, &attributes[first], count};
+            shared_bytes = launch.shared_bytes, overlap = launch.overlap,
+            cooperative = launch.cooperative](Handle stream, void** arguments) {
+      std::array<LaunchAttribute, 3> attributes;  // The driver reads only those that are counted.
+      unsigned count = 0;
+      if (cluster[0] * cluster[1] * cluster[2] > 1) {
+        attributes[count++] = {cluster_dimension, {cluster[0], cluster[1], cluster[2]}};
+      }
+      if (overlap) attributes[count++] = {programmatic_stream_serialization, {1}};
+      if (cooperative) attributes[count++] = {cooperative_launch, {1}};
+      const LaunchConfig config{grid, block, shared_bytes, stream, attributes.data(), count};
       return driver().launch(&config, function, arguments, nullptr);
     };
   }
@@ -112,11 +126,7 @@ struct Platform {
     return id;
   }
 
-  static DeviceIdentity device() {
-    int device = 0;
-    check(driver().context_device(&device), "finding the device");
-    return identify(device);
-  }
+  static DeviceIdentity device() { return identify(current_device()); }
 };
 
 }  // namespace tilesmith::runtime::cuda

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <list>
 #include <map>
 #include <memory>
@@ -16,6 +17,7 @@
 
 #include "runtime/command.hpp"
 #include "runtime/gpu_queue.hpp"
+#include "runtime/image_parts.hpp"
 #include "runtime/packed_arguments.hpp"
 #include "runtime/state.hpp"
 
@@ -29,9 +31,9 @@ namespace tilesmith::runtime::gpu {
 template <class Launcher>
 class Module {
  public:
-  explicit Module(std::string_view image) : image_(image) {
-    instances_.emplace_back(image_);
-    has_variables_ = has_variables(image_);
+  explicit Module(std::string_view image) : has_variables_(has_variables(image)) {
+    for (const std::string_view part : parts_of(image)) binaries_.emplace_back(part);
+    instances_.emplace_back(binaries_);
   }
 
   ~Module() {
@@ -48,7 +50,7 @@ class Module {
       const auto* launch = std::get_if<Launch>(&command);
       if (launch == nullptr) continue;
       Shape shape{launch->kernel, launch->block, launch->cluster, launch->shared_bytes};
-      if (vetted_.count(shape) > 0) continue;
+      if (!launch->cooperative && vetted_.count(shape) > 0) continue;
       const RelaxedCapture<Driver> relaxed;
       launcher_.vet(instances_.front().function(launch->kernel), *launch);
       vetted_.insert(std::move(shape));
@@ -58,7 +60,9 @@ class Module {
   Job prepare(const std::vector<Command>& commands, const Shifts& shifts = Shifts::none()) {
     const Lock lock(mutex_);
     Job first = bind(instances_.front(), commands, shifts);
-    const auto sets = [](const Command& each) { return std::holds_alternative<SetConstant>(each); };
+    const auto sets = [](const Command& each) {
+      return std::holds_alternative<SetConstant>(each) || std::holds_alternative<SetVariable>(each);
+    };
     if (!has_variables_ && std::none_of(commands.begin(), commands.end(), sets)) return first;
     const auto bound = std::make_shared<std::map<const Instance*, Job>>();
     bound->emplace(&instances_.front(), std::move(first));
@@ -78,21 +82,36 @@ class Module {
   using Lock = std::lock_guard<std::mutex>;
 
   struct Instance {
-    explicit Instance(const std::string& image) {
+    explicit Instance(const std::vector<std::string>& binaries) : modules(binaries.size()) {
       const RelaxedCapture<Driver> relaxed;
-      check(driver().load_module(&module, image.data()), "loading the binary");
+      for (std::size_t part = 0; part < binaries.size(); ++part) {
+        if (binaries[part].empty()) continue;
+        Handle module = nullptr;
+        check(driver().load_module(&module, binaries[part].data()), "loading the binary");
+        modules[part].reset(module, driver().unload_module);
+      }
     }
-    ~Instance() { driver().unload_module(module); }
 
     Handle function(const std::string& kernel) {
       if (const auto known = functions.find(kernel); known != functions.end()) return known->second;
       Handle found = nullptr;
-      check(driver().module_function(&found, module, kernel.c_str()),
+      const PartName wanted = part_name(kernel);
+      check(driver().module_function(&found, modules.at(wanted.part).get(), wanted.name.c_str()),
             ("finding the extern \"C\" kernel " + kernel).c_str());
       return functions[kernel] = found;
     }
 
-    Handle module = nullptr;
+    // Its address and its size.
+    std::pair<Address, std::size_t> variable(const std::string& symbol) const {
+      const PartName wanted = part_name(symbol);
+      std::pair<Address, std::size_t> found;
+      check(driver().module_global(&found.first, &found.second, modules.at(wanted.part).get(),
+                                   wanted.name.c_str()),
+            ("finding the variable " + symbol).c_str());
+      return found;
+    }
+
+    std::vector<std::shared_ptr<void>> modules;
     std::map<std::string, Handle> functions;
     typename Queue<Driver>::Identity user;
     std::weak_ptr<void> in_use;
@@ -112,7 +131,7 @@ class Module {
         return each;
       }
     }
-    if (spare == nullptr) spare = &instances_.emplace_back(image_);
+    if (spare == nullptr) spare = &instances_.emplace_back(binaries_);
     const RelaxedCapture<Driver> relaxed;
     spare->in_use = queue.lifetime();
     spare->user = user;
@@ -131,11 +150,16 @@ class Module {
     };
   }
 
+  struct EncodeTexture {
+    Module* module;
+    std::uint64_t operator()(const Texture& texture, void* /*target*/) const {
+      return module->texture_object(texture);
+    }
+  };
+
   Job step(Instance& instance, const Launch& launch, const Shifts& shifts) {
     const auto enqueue = launcher_.bind(instance.function(launch.kernel), launch);
-    const auto encode_texture = [this](const Texture& texture, void* /*target*/) {
-      return texture_object(texture);
-    };
+    const EncodeTexture encode_texture{this};
     auto arguments = std::make_shared<PackedArguments>(launch.arguments, shifts, Launcher::encode,
                                                        encode_texture);
     return [enqueue, encode_texture, arguments = std::move(arguments)](void* stream) {
@@ -151,14 +175,33 @@ class Module {
   }
 
   static Job step(const Instance& instance, const SetConstant& constant, const Shifts& shifts) {
-    Address target = 0;
-    std::size_t capacity = 0;
-    check(driver().module_global(&target, &capacity, instance.module, constant.symbol.c_str()),
-          ("finding the variable " + constant.symbol).c_str());
-    if (constant.bytes > capacity) throw DeviceError(constant.symbol + " is too small");
-    return [target, constant, &shifts](void* stream) {
+    const auto [start, capacity] = instance.variable(constant.symbol);
+    require_room(constant, capacity);
+    return [target = start, constant, &shifts](void* stream) {
       const Address source = shifts.moved(constant.address, constant.base);
       check(driver().copy(target, source, constant.bytes, stream), "setting a constant");
+    };
+  }
+
+  // By filling, since a graph records a fill's value but only the address of a copy's source.
+  Job step(const Instance& instance, const SetVariable& set, const Shifts& shifts) {
+    const EncodeTexture encode_texture{this};
+    const auto value = std::make_shared<PackedArguments>(std::vector<Argument>{set.value}, shifts,
+                                                         Launcher::encode, encode_texture);
+    const auto [start, capacity] = instance.variable(set.symbol);
+    require_size(set, static_cast<std::uint64_t>(value->sizes[0]), capacity);
+    return [target = start, size = capacity, value, encode_texture](void* stream) {
+      value->follow_shifts(Launcher::move_map, encode_texture);
+      const auto* bytes = static_cast<const unsigned char*>(value->pointers[0]);
+      for (std::size_t at = 0; at < size;) {
+        const bool is_word = (target + at) % 4 == 0 && size - at >= 4;
+        int word = 0;
+        if (is_word) std::memcpy(&word, bytes + at, 4);
+        check(is_word ? driver().fill_words(target + at, word, 1, stream)
+                      : driver().fill(target + at, bytes[at], 1, stream),
+              "setting a variable");
+        at += is_word ? 4 : 1;
+      }
     };
   }
 
@@ -187,8 +230,8 @@ class Module {
   using TextureKey = std::tuple<Address, int, std::uint64_t, std::uint64_t, std::uint64_t>;
   using Shape = std::tuple<std::string, Extent, Extent, unsigned>;
 
-  const std::string image_;  // A copy, which is aligned and ends in a zero.
-  bool has_variables_ = false;
+  std::vector<std::string> binaries_;  // Copies, which are aligned and end in a zero.
+  const bool has_variables_;
   std::mutex mutex_;
   std::list<Instance> instances_;
   Launcher launcher_;

@@ -71,7 +71,12 @@ struct Driver {
   TILESMITH_IMPORT(module_global, hipModuleGetGlobal, Address*, std::size_t*, Handle, const char*);
   TILESMITH_IMPORT(launch, hipModuleLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned,
                    unsigned, unsigned, unsigned, Handle, void**, void**);
+  TILESMITH_IMPORT(launch_cooperative, hipModuleLaunchCooperativeKernel, Handle, unsigned, unsigned,
+                   unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**);
+  TILESMITH_IMPORT(resident_blocks, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, int*,
+                   Handle, int, std::size_t);
   TILESMITH_IMPORT(fill, hipMemsetAsync, Address, int, std::size_t, Handle);
+  TILESMITH_IMPORT(fill_words, hipMemsetD32Async, Address, int, std::size_t, Handle);
   TILESMITH_IMPORT(copy, hipMemcpyDtoDAsync, Address, Address, std::size_t, Handle);
   TILESMITH_IMPORT(create_texture, hipTexObjectCreate, std::uint64_t*, const PitchedResource*,
                    const TextureDescription*, const void*);

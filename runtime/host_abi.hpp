@@ -23,6 +23,12 @@ struct TextureView {
   long pitch_bytes;
 };
 
+// A binary exports one for each variable that its plans set, as tilesmith_variable_NAME.
+struct Variable {
+  volatile void* address;
+  unsigned long bytes;
+};
+
 // A binary exports one for each kernel, as tilesmith_launch_NAME. Returns null, or why it refused.
 using Entry = const char*(const LaunchRequest*);
 

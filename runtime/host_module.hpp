@@ -19,6 +19,7 @@
 
 #include "runtime/command.hpp"
 #include "runtime/host_abi.hpp"
+#include "runtime/image_parts.hpp"
 #include "runtime/packed_arguments.hpp"
 
 namespace tilesmith::runtime::host {
@@ -27,12 +28,10 @@ inline void* pointer(Address address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// It must outlive its jobs. They take turns, since a kernel's shared memory is a static variable,
-// like its constant memory and its globals.
-class Module {
+class Library {
  public:
   // The file stays open while the library is loaded, because dlopen knows libraries by their path.
-  explicit Module(std::string_view image) : file_(memfd_create("tilesmith", MFD_CLOEXEC)) {
+  explicit Library(std::string_view image) : file_(memfd_create("tilesmith", MFD_CLOEXEC)) {
     if (write(file_, image.data(), image.size()) == static_cast<ssize_t>(image.size())) {
       library_ = dlopen(path().c_str(), RTLD_NOW | RTLD_LOCAL);
     }
@@ -48,13 +47,48 @@ class Module {
     throw DeviceError(message);
   }
 
-  ~Module() {
+  ~Library() {
     dlclose(library_);
     if (dlopen(path().c_str(), RTLD_NOW | RTLD_NOLOAD) == nullptr) close(file_);
   }
 
-  Module(const Module&) = delete;
-  Module& operator=(const Module&) = delete;
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+
+  void* symbol(const std::string& name) const {
+    void* address = dlsym(library_, name.c_str());
+    if (address == nullptr) throw DeviceError("the binary has no " + name);
+    return address;
+  }
+
+  Variable variable(const std::string& name) const {
+    if (const void* found = dlsym(library_, ("tilesmith_variable_" + name).c_str())) {
+      return *static_cast<const Variable*>(found);
+    }
+    // Databases also hold binaries that export the variable itself.
+    void* address = symbol(name);
+    Dl_info info{};
+    void* entry = nullptr;
+    dladdr1(address, &info, &entry, RTLD_DL_SYMENT);
+    return {address, entry == nullptr ? 0 : static_cast<const ElfW(Sym)*>(entry)->st_size};
+  }
+
+ private:
+  std::string path() const { return "/proc/self/fd/" + std::to_string(file_); }
+
+  int file_;
+  void* library_ = nullptr;
+};
+
+// It must outlive its jobs. They take turns, since a kernel's shared memory is a static variable,
+// like its constant memory and its globals.
+class Module {
+ public:
+  explicit Module(std::string_view image) {
+    for (const std::string_view part : parts_of(image)) {
+      libraries_.push_back(part.empty() ? nullptr : std::make_unique<Library>(part));
+    }
+  }
 
   // Throws DeviceError if one of the launches cannot be made.
   void vet(const std::vector<Command>& commands) const {
@@ -79,23 +113,46 @@ class Module {
  private:
   Entry* entry_for(const Launch& launch) const {
     if (launch.cluster != Extent{1, 1, 1}) throw DeviceError("the host has no clusters");
-    return reinterpret_cast<Entry*>(symbol("tilesmith_launch_" + launch.kernel));
+    if (launch.cooperative && launch.blocks() > 1) {
+      throw DeviceError("the host runs blocks one after another, so the cooperative launch of " +
+                        launch.kernel + " needs a GPU, or a grid of one block");
+    }
+    const PartName wanted = part_name(launch.kernel);
+    return reinterpret_cast<Entry*>(
+        libraries_.at(wanted.part)->symbol("tilesmith_launch_" + wanted.name));
   }
 
-  Job step(const Launch& launch, const Shifts& shifts) {
-    Entry* entry = entry_for(launch);
-    const auto no_maps = [](const auto&...) { throw DeviceError("the host has no tensor maps"); };
-    const auto view_of = [views = std::make_shared<std::map<void*, TextureView>>()](
-                             const Texture& texture, void* target) {
+  Variable variable(const std::string& symbol) const {
+    const PartName wanted = part_name(symbol);
+    return libraries_.at(wanted.part)->variable(wanted.name);
+  }
+
+  struct NoMaps {
+    template <class... Ignored>
+    void operator()(const Ignored&... /*ignored*/) const {
+      throw DeviceError("the host has no tensor maps");
+    }
+  };
+
+  struct TextureViews {
+    std::shared_ptr<std::map<void*, TextureView>> views =
+        std::make_shared<std::map<void*, TextureView>>();
+
+    Address operator()(const Texture& texture, void* target) const {
       TextureView& view = (*views)[target];
       view = {static_cast<const char*>(pointer(texture.address)), static_cast<long>(texture.width),
               static_cast<long>(texture.height), static_cast<long>(texture.pitch_bytes)};
       return reinterpret_cast<Address>(&view);
-    };
+    }
+  };
+
+  Job step(const Launch& launch, const Shifts& shifts) const {
+    Entry* entry = entry_for(launch);
+    const TextureViews view_of;
     const auto arguments =
-        std::make_shared<PackedArguments>(launch.arguments, shifts, no_maps, view_of);
+        std::make_shared<PackedArguments>(launch.arguments, shifts, NoMaps(), view_of);
     return [=](void* /*stream*/) {
-      arguments->follow_shifts(no_maps, view_of);
+      arguments->follow_shifts(NoMaps(), view_of);
       const LaunchRequest request{{launch.grid[0], launch.grid[1], launch.grid[2]},
                                   {launch.block[0], launch.block[1], launch.block[2]},
                                   launch.shared_bytes,
@@ -112,29 +169,27 @@ class Module {
     };
   }
 
-  Job step(const SetConstant& constant, const Shifts& shifts) {
-    void* target = symbol(constant.symbol);
-    Dl_info info{};
-    void* entry = nullptr;
-    dladdr1(target, &info, &entry, RTLD_DL_SYMENT);
-    if (entry == nullptr || constant.bytes > static_cast<const ElfW(Sym)*>(entry)->st_size) {
-      throw DeviceError(constant.symbol + " is too small");
-    }
-    return [target, constant, &shifts](void* /*stream*/) {
+  Job step(const SetConstant& constant, const Shifts& shifts) const {
+    const Variable found = variable(constant.symbol);
+    require_room(constant, found.bytes);
+    return [target = const_cast<void*>(found.address), constant, &shifts](void* /*stream*/) {
       std::memcpy(target, pointer(shifts.moved(constant.address, constant.base)), constant.bytes);
     };
   }
 
-  std::string path() const { return "/proc/self/fd/" + std::to_string(file_); }
-
-  void* symbol(const std::string& name) const {
-    void* address = dlsym(library_, name.c_str());
-    if (address == nullptr) throw DeviceError("the binary has no " + name);
-    return address;
+  Job step(const SetVariable& set, const Shifts& shifts) const {
+    const Variable found = variable(set.symbol);
+    const TextureViews view_of;
+    const auto value = std::make_shared<PackedArguments>(std::vector<Argument>{set.value}, shifts,
+                                                         NoMaps(), view_of);
+    require_size(set, static_cast<std::uint64_t>(value->sizes[0]), found.bytes);
+    return [found, value, view_of](void* /*stream*/) {
+      value->follow_shifts(NoMaps(), view_of);
+      std::memcpy(const_cast<void*>(found.address), value->pointers[0], found.bytes);
+    };
   }
 
-  int file_;
-  void* library_ = nullptr;
+  std::vector<std::unique_ptr<Library>> libraries_;
   std::mutex running_;
 };
 

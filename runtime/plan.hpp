@@ -53,12 +53,13 @@ namespace planning {
 // clang-format off
 enum class Head : std::uint8_t {
   guard, scratch, max_workspace, launch, zero, when, repeat, grid, block, cluster, shared, overlap,
-  constant, arguments, structure, scalar, address, tensor_map, other
+  constant, arguments, structure, scalar, address, tensor_map, variable, cooperative,
+  other
 };
 inline constexpr std::array<std::string_view, static_cast<std::size_t>(Head::other)> head_names{
   "guard", "scratch", "max_workspace", "launch", "zero", "when", "repeat", "grid", "block",
   "cluster", "shared", "overlap", "constant", "arguments", "struct", "scalar", "address",
-  "tensor_map"
+  "tensor_map", "variable", "cooperative"
 };
 // clang-format on
 
@@ -161,7 +162,9 @@ inline Extent extent(const Form& launch, Head head, Tape& tape,
 
 inline Scalar scalar(const ElementType& type, const Form& form, Tape& tape) {
   if (type.kind == Kind::floating) {
-    if (type.bytes < 4) throw FormulaError("a real argument must be f32 or f64");
+    if (type.bytes < 4) {
+      throw FormulaError("a real argument must be f32 or f64; pass a narrower one as `bytes`");
+    }
     const double real = as_real(tape.value(form.slot));
     return {type.bytes == 8 ? bits_of(real) : bits_of(static_cast<float>(real)), type.bytes};
   }
@@ -273,6 +276,12 @@ inline void add_launch(const Form& step, Tape& tape, std::vector<Command>& comma
       for (const Form& each : part.children) {
         put_argument(each, tape, launch.arguments.emplace_back());
       }
+    } else if (part.is(Head::variable)) {
+      SetVariable set{std::string(word(part[0], tape)), {}};
+      put_argument(part[1], tape, set.value);
+      commands.emplace_back(std::move(set));
+    } else if (part.is(Head::cooperative)) {
+      launch.cooperative = tape.is_true(part[0].slot);
     }
   }
   commands.emplace_back(std::move(launch));

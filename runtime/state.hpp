@@ -8,6 +8,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "runtime/image_parts.hpp"
+
 namespace tilesmith::runtime {
 namespace state {
 
@@ -74,7 +76,10 @@ inline bool in_ptx(std::string_view text) {
 }  // namespace state
 
 inline bool has_variables(std::string_view image) {
-  return state::begins(image, ELFMAG) ? state::in_elf(image) : state::in_ptx(image);
+  const std::vector<std::string_view> parts = parts_of(image);
+  return std::any_of(parts.begin(), parts.end(), [](std::string_view part) {
+    return state::begins(part, ELFMAG) ? state::in_elf(part) : state::in_ptx(part);
+  });
 }
 
 }  // namespace tilesmith::runtime

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "generator/manifest/cpp_text.hpp"
+#include "runtime/notation.hpp"
 #include "support/files.hpp"
 
 namespace tilesmith {
@@ -47,6 +48,9 @@ std::string banner(const ExportBundle& bundle, const Signature& signature) {
   std::string text =
       fmt::format("// Tuned kernels for {}, written by `tilesmith export`. Edits will be lost.\n",
                   signature.name);
+  for (const Node& mark : runtime::read_forms(bundle.signature, {"unchecked"}).children) {
+    text += fmt::format("// Not checked, as the manifest asks: {}.\n", as_word(mark[0].value));
+  }
   std::string device;
   for (const ExportedKernel& kernel : bundle.kernels) {
     const std::string heading = cpp_string(kernel.device + ", " + kernel.architecture);

@@ -40,7 +40,7 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
     if (family.parameters.size() == most_parameters) {
       throw values.error("the family has more than {} parameters", most_parameters);
     }
-    const std::vector<Value> choices = read_choices(values);
+    const std::vector<Value> choices = read_parameter_values(values);
     SymbolTable::Entry& entry = symbols.declare(name, values.where());
     entry.choices = choices;
     if (std::ranges::all_of(choices, runtime::is_integer)) entry.type = literal("i32");
@@ -94,7 +94,7 @@ std::optional<Configuration> find_configuration(const Family& family,
   for (const auto& [name, values] : family.parameters) {
     const auto setting = std::ranges::find(settings, name, &Setting::name);
     if (setting == settings.end()) return std::nullopt;
-    const auto value = std::ranges::find(values, setting->text, to_text);
+    const auto value = std::ranges::find(values, setting->text, key_text);
     if (value == values.end()) return std::nullopt;
     config.push_back(static_cast<std::uint16_t>(value - values.begin()));
   }
@@ -113,7 +113,7 @@ std::string Variant::parameters() const {
   std::vector<std::string> words;
   for (std::size_t i = 0; i < config.size(); ++i) {
     const Parameter& parameter = family->parameters[i];
-    words.push_back(parameter.name + "=" + to_text(parameter.values[config[i]]));
+    words.push_back(parameter.name + "=" + key_text(parameter.values[config[i]]));
   }
   return fmt::format("{}", fmt::join(words, " "));
 }
@@ -123,7 +123,7 @@ Instance Variant::instance(const BuildContext& context) const {
 }
 
 Source Variant::source(const BuildContext& context) const {
-  return expand(family->program, merged(values(), context.known()));
+  return expand(family->program, merged(values(), context.fixed()), context.known());
 }
 
 Scope BuildContext::known() const {
@@ -143,8 +143,7 @@ Scope BuildContext::fixed() const {
 Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context) {
   const Scope fixed = merged(parameters, context.fixed());
   const Scope open = context.known();
-  return {expand(program, merged(fixed, open)),
-          make_plan(program, fixed, open, context.max_workspace)};
+  return {expand(program, fixed, open), make_plan(program, fixed, open, context.max_workspace)};
 }
 
 }  // namespace tilesmith

@@ -6,6 +6,7 @@
 
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/cpp_text.hpp"
+#include "runtime/image_parts.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 
@@ -16,7 +17,7 @@ using Names = std::set<std::string>;
 
 // "blur" for filters::blur<16>.
 std::string plain_name(const std::string& kernel) {
-  const std::string name = kernel.substr(0, kernel.find('<'));
+  const std::string name = kernel_head(kernel);
   return name.substr(name.rfind(':') + 1);
 }
 
@@ -50,6 +51,8 @@ class Binder {
     for (const auto& [name, value] : std::exchange(program_.macros, {})) {
       bind(name, value, use_of(code_, name));
     }
+    // A variable that a launch sets gets its value that way, whatever it starts with.
+    bound_.insert(program_.steps.variables.begin(), program_.steps.variables.end());
   }
 
   void bind_parameter(const std::string& name, const Location& where) {
@@ -233,6 +236,39 @@ void add_macros(const Yaml& manifest, const SymbolTable& symbols, const LibraryH
   binder.rewrite_source();
 }
 
+void add_step_macros(const Yaml& manifest, const SymbolTable& symbols,
+                     const LibraryHeaders& headers, Program& program) {
+  if (program.steps.macros.empty()) return;
+  const Program common = program;
+  const std::vector<std::string> bound = keys_of(common.macros);
+  const std::string code = code_in(common.text) + code_in(headers.text);
+  for (const Named<Expression>& macros : common.steps.macros) {
+    Program part = common;
+    part.macros.clear();
+    Named<Expression> replacing;
+    for (const auto& [name, value] : macros) {
+      if (mentions(code, name).empty() && code.find("##") == std::string::npos) {
+        throw InputError(value.where,
+                         "the source does not use the macro {}: mend its name, or remove it", name);
+      }
+      if (const std::string constant = std::string(value_prefix) + name;
+          std::ranges::count(bound, constant) > 0) {
+        replacing.emplace_back(constant, value);
+      } else {
+        part.macros.emplace_back(name, value);
+      }
+    }
+    Binder binder(manifest, symbols, headers, part);
+    binder.bind_written();
+    binder.rewrite_source();
+    append(part.macros, replacing);
+    program.part_texts.push_back(part.text);
+    for (const auto& [name, value] : part.macros) {
+      program.macros.emplace_back(runtime::PartName{name, program.part_texts.size()}.text(), value);
+    }
+  }
+}
+
 std::string kernel_code(const std::string& code, const Program& program, const SymbolTable& symbols,
                         Names roots) {
   if (!has_kernels(program)) return code;
@@ -240,7 +276,11 @@ std::string kernel_code(const std::string& code, const Program& program, const S
   Names given = identifiers_in(code);
   for (const auto& each : compiled_in(program)) given.merge(names_in(each.second.tree));
   for (const std::string& name : given) {
-    for (const Value& value : symbols.choices_of(name)) roots.insert(to_text(value));
+    for (const Value& value : symbols.choices_of(name)) {
+      std::string text = to_text(value);
+      std::ranges::replace(text, ':', ' ');  // Or the names after a `::` would not count.
+      roots.merge(identifiers_in(text));
+    }
   }
   for (const std::string& kernel : program.steps.kernels) {
     roots.insert(plain_name(kernel));
@@ -256,7 +296,9 @@ std::string kernel_code(const std::string& code, const Program& program, const S
 bool has_kernels(const Program& program) {
   const std::string code = code_in(program.text);
   return std::ranges::none_of(program.steps.kernels, [&](const std::string& kernel) {
-    return mentions(code, plain_name(kernel)).empty();
+    const bool is_chosen = std::ranges::count(program.steps.template_arguments, kernel_head(kernel),
+                                              &Expression::text) > 0;
+    return !is_chosen && mentions(code, plain_name(kernel)).empty();
   });
 }
 

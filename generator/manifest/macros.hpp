@@ -19,6 +19,10 @@ LibraryHeaders headers_of(const Program& program);
 void add_macros(const Yaml& manifest, const SymbolTable& symbols, const LibraryHeaders& headers,
                 Program& program);
 
+// Then gives it a template for each set of macros that its launches have of their own.
+void add_step_macros(const Yaml& manifest, const SymbolTable& symbols,
+                     const LibraryHeaders& headers, Program& program);
+
 // Whether the source names each kernel that the steps launch.
 bool has_kernels(const Program& program);
 

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
-#include <sstream>
 
+#include "generator/expression/tokens.hpp"
 #include "generator/manifest/symbol_table.hpp"
 #include "support/lists.hpp"
 
@@ -13,6 +12,9 @@ namespace tilesmith {
 namespace {
 
 Value field_value(const runtime::Field& field, const Setting& setting) {
+  if (setting.text.empty()) {
+    throw InputError(setting.where, "expected NAME=VALUE, found '{}='", field.name);
+  }
   if (field.role == Role::attribute) {
     return pick_choice(field.name, field.choices, setting.text, setting.where);
   }
@@ -45,11 +47,11 @@ std::vector<Setting> read_settings(const std::vector<std::string>& words) {
   std::vector<Setting> settings;
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
-    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
+    if (equals == std::string::npos || equals == 0) {
       throw InputError({}, "expected NAME=VALUE, found '{}'", word);
     }
-    // A comprehension may compare.
-    if (word.find('=', equals + 1) < word.find_first_of("[(")) {
+    // A comprehension may compare, and text in quotes may hold anything.
+    if (word.find('=', equals + 1) < word.find_first_of("[('\"")) {
       throw InputError({}, "in '{}': put a space between NAME=VALUE pairs", word);
     }
     const std::string name = word.substr(0, equals);
@@ -109,9 +111,25 @@ std::string attribute_key(const Signature& signature, const Scope& problem) {
                 [](const runtime::Field& field) { return field.role == Role::attribute; });
 }
 
+std::string key_text(const Value& value) {
+  std::string text = to_text(value);
+  if (!runtime::is_word(value) || is_name(text)) return text;
+  const char quote = text.find('\'') == std::string::npos ? '\'' : '"';
+  return quote + text + quote;
+}
+
 std::vector<Setting> split_key(const std::string& key) {
-  std::istringstream words(key);
-  return read_settings({std::istream_iterator<std::string>(words), {}});
+  constexpr const char* blanks = " \t\r\n";
+  std::vector<std::string> words;
+  for (std::size_t at = 0; (at = key.find_first_not_of(blanks, at)) != std::string::npos;) {
+    std::size_t end = key.find_first_of(blanks, at);
+    if (const std::size_t quote = key.find_first_of("'\"", at); quote < end) {
+      end = key.find_first_of(blanks, key.find(key[quote], quote + 1));
+    }
+    words.push_back(key.substr(at, end - at));
+    at = end;
+  }
+  return read_settings(words);
 }
 
 }  // namespace tilesmith

@@ -44,7 +44,10 @@ std::optional<Scope> try_problem_from_key(const Signature& signature, const std:
 // "dtype=f16 a=row b=col"
 std::string attribute_key(const Signature& signature, const Scope& problem);
 
-// The settings of a key such as those above, or of a variant's parameters.
+// As a key spells a value, and read_value() reads it: a word that is no name stands in quotes.
+std::string key_text(const Value& value);
+
+// The settings of a key such as those above, or of a variant's parameters. They keep their quotes.
 std::vector<Setting> split_key(const std::string& key);
 
 }  // namespace tilesmith

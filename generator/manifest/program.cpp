@@ -8,6 +8,7 @@
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/cpp_text.hpp"
 #include "generator/manifest/macros.hpp"
+#include "runtime/image_parts.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 
@@ -59,21 +60,66 @@ std::vector<std::string> read_include_paths(const Yaml& yaml) {
   for (const Yaml& folder : yaml.items("include_paths")) {
     folders.push_back(beside(folder.where().file, folder.text()));
     if (std::error_code ignored; !std::filesystem::is_directory(folders.back(), ignored)) {
-      throw folder.error(folders.back() + " is no folder");
+      throw folder.error(folders.back() +
+                         " is no folder; write it relative to this file, or absolute");
     }
   }
   return folders;
 }
 
-std::string with_template_arguments(const std::string& kernel, const Steps& steps,
-                                    const Scope& values) {
+std::string with_template_arguments(std::string kernel, const Steps& steps, const Scope& values) {
+  const auto value_of = [&](const std::string& name) -> std::optional<Value> {
+    const auto found = std::ranges::find(steps.template_arguments, name, &Expression::text);
+    if (found == steps.template_arguments.end()) return std::nullopt;
+    return found->value(values);
+  };
+  const std::string head = kernel_head(kernel);
+  if (const auto chosen = value_of(head); chosen && runtime::is_word(*chosen)) {
+    kernel.replace(0, head.size(), as_word(*chosen));
+  }
   const std::size_t bracket = kernel.find('<');
   if (bracket == std::string::npos) return kernel;
-  const auto value_of = [&](const std::string& name) {
-    const auto found = std::ranges::find(steps.template_arguments, name, &Expression::text);
-    return found == steps.template_arguments.end() ? name : cpp_token(found->value(values));
-  };
-  return kernel.substr(0, bracket) + replace_identifiers(kernel.substr(bracket), value_of);
+  return kernel.substr(0, bracket) +
+         replace_identifiers(kernel.substr(bracket), [&](const std::string& name) {
+           const std::optional<Value> value = value_of(name);
+           return value ? cpp_token(*value) : name;
+         });
+}
+
+// A step that never runs may name a variable that this variant does not have.
+void add_variables(const Node& step, const Scope& fixed, std::set<std::string>& names) {
+  if (step.is("constant") || step.is("variable")) names.insert(as_word(step[0].value));
+  if (step.op != Op::form || (step.is("when") && never_holds(fold(step[0], fixed)))) return;
+  for (const Node& child : step.children) add_variables(child, fixed, names);
+}
+
+// Those of `names` that belong to the part, without its mark.
+std::vector<std::string> names_of_part(const std::vector<std::string>& names, std::size_t part) {
+  std::vector<std::string> own;
+  for (const std::string& each : names) {
+    const runtime::PartName found = runtime::part_name(each);
+    if (found.part == part && std::ranges::count(own, found.name) == 0) own.push_back(found.name);
+  }
+  return own;
+}
+
+std::string source_text(const Program& program, const Scope& values, std::size_t part) {
+  std::string preamble = "#line 1 \"<constants>\"\n";
+  for (const auto& [name, constant] : program.constants) {
+    preamble += constant_line(name, constant.value(values));
+  }
+  for (const auto& [name, type] : program.types) {
+    preamble += fmt::format("using {} = tilesmith::{};\n", name, type.type(values).name);
+  }
+  for (const auto& [written, macro] : program.macros) {
+    const auto [name, owner] = runtime::part_name(written);
+    if (owner != 0 && owner != part) continue;
+    if (owner != 0) preamble += fmt::format("#undef {}\n", name);
+    preamble += fmt::format("#define {} {}\n", name, cpp_token(macro.value(values)));
+  }
+  preamble += member_macros(program.steps.structs, values);
+  return program.prelude + preamble + (part == 0 ? program.text : program.part_texts[part - 1]) +
+         layout_assertions(program.steps.structs, values);
 }
 
 void put_template_arguments(Node& node, const Steps& steps, const Scope& values) {
@@ -125,6 +171,7 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
   }
   program.steps = read_steps(yaml, includes, symbols);
   add_macros(yaml, symbols, headers, program);
+  add_step_macros(yaml, symbols, headers, program);
   return program;
 }
 
@@ -147,28 +194,26 @@ Named<Expression> compiled_in(const Program& program) {
   return all;
 }
 
-Source expand(const Program& program, const Scope& values) {
-  std::string preamble = "#line 1 \"<constants>\"\n";
-  for (const auto& [name, constant] : program.constants) {
-    preamble += constant_line(name, constant.value(values));
-  }
-  for (const auto& [name, type] : program.types) {
-    preamble += fmt::format("using {} = tilesmith::{};\n", name, type.type(values).name);
-  }
-  for (const auto& [name, macro] : program.macros) {
-    preamble += fmt::format("#define {} {}\n", name, cpp_token(macro.value(values)));
-  }
-  preamble += member_macros(program.steps.structs, values);
-  Source source{.text = program.prelude + preamble + program.text +
-                        layout_assertions(program.steps.structs, values),
-                .compiler = program.compiler};
+Source expand(const Program& program, const Scope& fixed, const Scope& open) {
+  const Scope values = merged(fixed, open);
+  std::vector<std::string> kernels;
   for (const std::string& written : program.steps.kernels) {
-    const std::string kernel = with_template_arguments(written, program.steps, values);
-    if (std::ranges::count(source.kernels, kernel) == 0) source.kernels.push_back(kernel);
+    kernels.push_back(with_template_arguments(written, program.steps, values));
   }
+  std::set<std::string> variables;
+  for (const Expression& step : program.steps.forms) add_variables(step.tree, fixed, variables);
+  std::vector<std::string> options;
   for (const auto& [flag, value, when] : program.options) {
     if (!when.holds(values)) continue;
-    source.options.push_back(value ? flag + "=" + to_text(value->value(values)) : flag);
+    options.push_back(value ? flag + "=" + to_text(value->value(values)) : flag);
+  }
+  const auto source_of = [&](std::size_t part) {
+    return Source{source_text(program, values, part), names_of_part(kernels, part), options,
+                  program.compiler, names_of_part({variables.begin(), variables.end()}, part)};
+  };
+  Source source = source_of(0);
+  for (std::size_t part = 1; part <= program.part_texts.size(); ++part) {
+    source.parts.push_back(source_of(part));
   }
   return source;
 }

@@ -30,6 +30,9 @@ struct Program {
   std::vector<Expression> traits;  // With the sizes, they say how near a call is to the tuned one.
   Named<Expression> scratch_bytes;
   Steps steps;
+  // A launch with macros of its own has its own binary: see runtime/image_parts.hpp. These are the
+  // templates of the parts after the first, and `macros` has theirs as NAME@PART.
+  std::vector<std::string> part_texts;
 };
 
 // What a compiler needs.
@@ -38,6 +41,8 @@ struct Source {
   std::vector<std::string> kernels;  // As C++ or the linker names them.
   std::vector<std::string> options;
   std::string compiler;
+  std::vector<std::string> variables;  // Those that the plan may set, named like the kernels.
+  std::vector<Source> parts;           // For the image's binaries after this one.
 };
 
 // A plan with its binary.
@@ -56,7 +61,8 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
 // Everything whose value decides the source.
 Named<Expression> compiled_in(const Program& program);
 
-Source expand(const Program& program, const Scope& values);
+// `fixed` and `open` are as for make_plan().
+Source expand(const Program& program, const Scope& fixed, const Scope& open);
 
 // `fixed` is folded into the plan. `open` is the call being tuned, which the plan leaves open:
 // where the template's constants depend on it, the plan gets a guard to that effect, and each trait

@@ -6,14 +6,23 @@
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/cpp_text.hpp"
+#include "generator/manifest/vector_types.hpp"
+#include "runtime/image_parts.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {
 namespace {
 
+constexpr std::size_t most_raw_bytes = 32'764;  // CUDA's limit on a kernel's arguments.
+
 struct Pointer {
   Node address;
   Node type;
+  Integer components = 1;
+
+  Node bytes(const Node& count) const {
+    return bytes_of(components == 1 ? count : count * literal(components), type);
+  }
 };
 
 // An argument, and how C++ would declare it: see StructType::Member. A list has no `type`.
@@ -25,6 +34,26 @@ struct Typed {
 
 bool has_texture(const Node& node) {
   return node.is("texture") || std::ranges::any_of(node.children, has_texture);
+}
+
+// A struct of single bytes.
+Node raw_bytes(const Yaml& yaml, Integer alignment) {
+  std::string digits = yaml.text();
+  std::erase(digits, ' ');
+  if (digits.empty() || digits.size() % 2 != 0 || digits.size() > 2 * most_raw_bytes ||
+      digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
+    throw yaml.error(
+        "write `bytes` as two hexadecimal digits for each of 1 to {} bytes, in the order of "
+        "memory: "
+        "\"0000803f\" is the float 1",
+        most_raw_bytes);
+  }
+  Node result = form("struct", {literal(alignment)});
+  for (std::size_t at = 0; at < digits.size(); at += 2) {
+    const Integer byte = std::stoi(digits.substr(at, 2), nullptr, 16);
+    result.children.push_back(form("scalar", {literal(byte), literal("u8")}));
+  }
+  return result;
 }
 
 class StepReader {
@@ -45,7 +74,7 @@ class StepReader {
       return each.is_shared && each.name == name;
     };
     if (std::ranges::any_of(steps_.structs, is_namesake)) {
-      throw members.error("the struct '{}' is defined twice", name);
+      throw members.error("the struct '{}' is defined twice: remove or rename one", name);
     }
     named_struct(name, members, 1).is_shared = true;
   }
@@ -62,9 +91,13 @@ class StepReader {
   Pointer read_pointer(const Yaml& map, const std::string& key) const {
     const Node base = tree(map.at(key));
     const SymbolTable::Entry* buffer = symbols_.buffer_in(base);
-    if (buffer == nullptr) throw map.error("'{}' is no buffer", map.at(key).text());
+    if (buffer == nullptr) {
+      throw map.error("'{}' is no buffer: name one of `buffers` or `scratch`", map.at(key).text());
+    }
     const Node type = map.find("type") ? tree(map.at("type")) : *buffer->type;
-    return {map.find("offset") ? base + bytes_of(tree(map.at("offset")), type) : base, type};
+    Pointer pointer{base, type, map.find("type") ? 1 : buffer->components};
+    if (map.find("offset")) pointer.address = base + pointer.bytes(tree(map.at("offset")));
+    return pointer;
   }
 
   Node unconditional(const Yaml& yaml) const {
@@ -78,7 +111,7 @@ class StepReader {
           unknown("step", key == entries.end() ? "" : key->first, {"launch", "zero", "repeat"}));
     }
     const Pointer target = read_pointer(yaml.allow({"zero", "count", "offset", "when"}), "zero");
-    return form("zero", {target.address, bytes_of(tree(yaml.at("count")), target.type)});
+    return form("zero", {target.address, target.bytes(tree(yaml.at("count")))});
   }
 
   Node repeat(const Yaml& yaml) const {
@@ -103,15 +136,27 @@ class StepReader {
     return read_list(key, items);
   }
 
+  // A parameter or an attribute whose values are words stands for the kernel that each names.
   std::string kernel_name(const Yaml& yaml) const {
     const std::string& name = yaml.text();
+    read_kernel(name, yaml);
+    const std::string head = kernel_head(name);
+    const std::vector<Value> choices = symbols_.choices_of(head);
+    if (choices.empty() || !runtime::is_word(choices[0])) return name;
+    steps_.template_arguments.push_back(symbols_.read(head, yaml.where()));
+    for (const Value& choice : choices)
+      read_kernel(as_word(choice) + name.substr(head.size()), yaml);
+    return name;
+  }
+
+  void read_kernel(const std::string& name, const Yaml& yaml) const {
     const std::size_t bracket = std::min(name.find('<'), name.size());
     if (bracket < name.size() && !name.ends_with('>')) {
       throw yaml.error("'{}' is cut short: inside {{...}}, quote a kernel's name that has a comma",
                        name);
     }
     if (!is_qualified_name(name.substr(0, bracket)) ||
-        name.find_first_of("\n;") != std::string::npos) {
+        name.find_first_of("\n;@") != std::string::npos) {
       throw yaml.error(
           "'{}' is no kernel's name: expected one such as blur, "
           "filters::blur<tile, float> or _Z4blurPf",
@@ -121,14 +166,47 @@ class StepReader {
       if (symbols_.find(each) == nullptr) continue;
       steps_.template_arguments.push_back(symbols_.read(each, yaml.where()));
     }
-    steps_.kernels.insert(name);
-    return name;
+  }
+
+  // Launches with the same macros share a binary.
+  std::size_t part_for(const Yaml& launch) const {
+    const Named<Expression> macros = symbols_.read_definitions(launch.entries("macros"), "macro");
+    if (macros.empty()) return 0;
+    const auto spelled = [](const auto& macro) {
+      return macro.first + " " + to_notation(macro.second.tree);
+    };
+    for (std::size_t i = 0; i < steps_.macros.size(); ++i) {
+      if (std::ranges::equal(steps_.macros[i], macros, {}, spelled, spelled)) return i + 1;
+    }
+    steps_.macros.push_back(macros);
+    return steps_.macros.size();
+  }
+
+  Node variable(const runtime::PartName& symbol, const Yaml& value) const {
+    if (!is_qualified_name(symbol.name)) {
+      throw value.error(
+          "'{}' is no variable's name: expected one such as taps or \"filters::taps\"",
+          symbol.name);
+    }
+    steps_.variables.insert(symbol.name.substr(symbol.name.rfind(':') + 1));
+    if (!value.is_map() || !value.find("buffer")) {
+      return form("variable", {literal(symbol.text()), argument(value).form});
+    }
+    const Pointer from = read_pointer(value.allow({"buffer", "count", "offset"}), "buffer");
+    if (!value.find("count")) {
+      throw value.error(
+          "the key 'count' is missing; to set a pointer, write the buffer's name alone");
+    }
+    return form("constant",
+                {literal(symbol.text()), from.address, from.bytes(tree(value.at("count")))});
   }
 
   Node launch(const Yaml& yaml) const {
-    const std::string kernel = kernel_name(yaml.at("launch"));
-    yaml.allow({"launch", "grid", "block", "cluster", "shared_bytes", "overlap", "arguments",
-                "constant_memory", "when"});
+    const std::size_t part = part_for(yaml);
+    const std::string kernel = runtime::PartName{kernel_name(yaml.at("launch")), part}.text();
+    steps_.kernels.insert(kernel);
+    yaml.allow({"launch", "grid", "block", "cluster", "shared_bytes", "overlap", "cooperative",
+                "arguments", "variables", "constant_memory", "macros", "when"});
     Node arguments = form("arguments", {});
     for (const Yaml& each : yaml.items("arguments")) {
       arguments.children.push_back(argument(each).form);
@@ -138,10 +216,13 @@ class StepReader {
                    extent(yaml, "cluster", false),
                    form("shared", {symbols_.read_or(yaml, "shared_bytes", "0").tree}),
                    form("overlap", {symbols_.read_or(yaml, "overlap", "false").tree}), arguments});
-    for (const auto& [symbol, source] : yaml.entries("constant_memory")) {
-      const Pointer from = read_pointer(source.allow({"buffer", "count", "offset"}), "buffer");
-      result.children.push_back(form("constant", {literal(symbol), from.address,
-                                                  bytes_of(tree(source.at("count")), from.type)}));
+    for (const char* key : {"constant_memory", "variables"}) {
+      for (const auto& [name, value] : yaml.entries(key)) {
+        result.children.push_back(variable({name, part}, value));
+      }
+    }
+    if (const auto cooperative = yaml.find("cooperative")) {
+      result.children.push_back(form("cooperative", {tree(*cooperative)}));
     }
     add_limits(result, yaml.where());
     return result;
@@ -175,11 +256,15 @@ class StepReader {
   }
 
   Typed argument(const Yaml& yaml) const {
+    if (yaml.is_null()) return {form("address", {literal(0)}), "void*"};
     if (yaml.is_list()) return {unnamed_struct(yaml, 1), ""};
     if (!yaml.is_map()) return bare(yaml);
     if (yaml.find("struct") || yaml.find("members")) return any_struct(yaml);
     if (yaml.find("tensor_map")) return {tensor_map(yaml), "tilesmith::TensorMap"};
     if (yaml.find("texture")) return {texture(yaml), "cudaTextureObject_t"};
+    if (yaml.find("bytes")) {
+      return {raw_bytes(yaml.allow({"bytes", "align"}).at("bytes"), read_alignment(yaml)), ""};
+    }
     if (yaml.find("buffer")) {
       yaml.allow({"buffer", "offset", "type", "const"});
       return address(read_pointer(yaml, "buffer"),
@@ -188,10 +273,14 @@ class StepReader {
     const auto entries = yaml.entries();
     if (entries.size() != 1) {
       throw yaml.error(
-          "expected {TYPE: VALUE}, or a buffer, struct, texture or tensor_map (quote an expression "
+          "expected {TYPE: VALUE}, or a buffer, struct, bytes, texture or tensor_map (quote an "
+          "expression "
           "that has a comma)");
     }
     const auto& [type, value] = entries[0];
+    if (const auto vector = find_vector_type(type); vector && symbols_.find(type) == nullptr) {
+      return {components(value, type, *vector), type};
+    }
     if (type != "bool" || symbols_.find(type) != nullptr) {
       return scalar(tree(value), symbols_.read(type, yaml.where()).tree);
     }
@@ -199,22 +288,52 @@ class StepReader {
     return {form("scalar", {bit, literal("u8")}), "bool"};
   }
 
+  Node components(const Yaml& values, const std::string& name, const VectorType& type) const {
+    if (std::cmp_not_equal(values.items().size(), type.count)) {
+      throw values.error("give {} a list of {} value(s)", name, type.count);
+    }
+    Node result = form("struct", {literal(type.alignment)});
+    for (const Yaml& each : values.items()) {
+      result.children.push_back(scalar(tree(each), literal(type.element)).form);
+    }
+    return result;
+  }
+
+  Integer read_alignment(const Yaml& yaml) const {
+    const Integer alignment = symbols_.read_or(yaml, "align", "1").integer({});
+    if (alignment > 128 || alignment < 1 || !std::has_single_bit(unsigned(alignment))) {
+      throw yaml.at("align").error("align is a power of two, up to 128");
+    }
+    return alignment;
+  }
+
   StructType& named_struct(const std::string& name, const Yaml& members, Integer alignment) const {
-    if (!is_qualified_name(name)) throw members.error("'{}' cannot name a struct", name);
+    if (!is_qualified_name(name)) {
+      throw members.error(
+          "'{}' cannot name a struct: give the type an alias in the source, or list its members "
+          "without names",
+          name);
+    }
     StructType type{name, {form("struct", {literal(alignment)}), name, members.where()}};
     for (const auto& [member, yaml] : members.entries()) {
       if (!is_name(member) || cpp_name(member) != member) {
-        throw yaml.error("'{}' cannot name a member", member);
+        throw yaml.error("'{}' cannot name a member: use the name that C++ has for it", member);
       }
       const Typed typed = argument(yaml);
       if (typed.type.empty()) {
-        throw yaml.error("inside named members, write {struct: TYPE, members: {NAME: ...}}");
+        throw yaml.error(
+            "inside named members, write {struct: TYPE, members: {NAME: ...}}; a list or `bytes` "
+            "can only be in a list");
       }
       type.argument.tree.children.push_back(typed.form);
       type.members.push_back({member, typed.type, {typed.element, member, yaml.where()}});
     }
-    if (type.members.empty()) throw members.error("the struct has no members");
+    if (type.members.empty()) throw no_members(members);
     return steps_.structs.emplace_back(std::move(type));
+  }
+
+  static InputError no_members(const Yaml& members) {
+    return members.error("the struct has no members; pass an empty one as {bytes: \"00\"}");
   }
 
   static Typed scalar(const Node& value, const Node& type) {
@@ -242,23 +361,21 @@ class StepReader {
       return address({value, *buffer->type}, false);
     const SymbolTable::Entry* entry = symbols_.find(yaml.text());
     if (entry != nullptr && entry->type) return scalar(value, *entry->type);
-    throw yaml.error("give the argument a type, as in {{i32: {}}}", yaml.text());
+    throw yaml.error("give the argument a type, as in {{i32: {}}}; a null pointer is `null`",
+                     yaml.text());
   }
 
   Node unnamed_struct(const Yaml& members, Integer alignment) const {
     Node result = form("struct", {literal(alignment)});
     for (const Yaml& member : members.items()) result.children.push_back(argument(member).form);
-    if (result.children.size() == 1) throw members.error("the struct has no members");
+    if (result.children.size() == 1) throw no_members(members);
     return result;
   }
 
   Typed any_struct(const Yaml& yaml) const {
     if (!yaml.find("members")) return shared_struct(yaml.allow({"struct"}).at("struct"));
     const Yaml members = yaml.allow({"struct", "members", "align"}).at("members");
-    const Integer alignment = symbols_.read_or(yaml, "align", "1").integer({});
-    if (alignment > 128 || alignment < 1 || !std::has_single_bit(unsigned(alignment))) {
-      throw yaml.at("align").error("align is a power of two, up to 128");
-    }
+    const Integer alignment = read_alignment(yaml);
     if (yaml.find("struct").has_value() != members.is_map()) {
       throw yaml.error("write {struct: TYPE, members: {NAME: ...}}, or a list of members alone");
     }
@@ -324,7 +441,8 @@ Steps read_steps(const Yaml& manifest, const std::vector<Yaml>& includes,
   for (const auto& [name, members] : structs) reader.define_struct(name, members);
   for (const Yaml& step : list)
     steps.forms.push_back({reader.step(step), "this step", step.where()});
-  if (steps.kernels.empty()) throw manifest.at("steps").error("the steps launch no kernel");
+  if (steps.kernels.empty())
+    throw manifest.at("steps").error("the steps launch no kernel: add a `launch` step");
   return steps;
 }
 

@@ -27,10 +27,17 @@ struct StructType {
 struct Steps {
   std::vector<Expression> forms;               // One for each top-level step.
   std::vector<Expression> limits;              // What the launches ask of a device, as constraints.
-  std::set<std::string> kernels;               // As the manifest writes them.
+  std::set<std::string> kernels;               // As the manifest writes them, with their parts.
   std::vector<Expression> template_arguments;  // The names in those that stand for values.
   std::vector<StructType> structs;  // The manifest's `structs`, then those named in its launches.
+  std::set<std::string> variables;  // That launches set, without their namespaces.
+  std::vector<Named<Expression>> macros;  // For each part of the image after the first.
 };
+
+// "filters::blur" for filters::blur<16>, in whichever part.
+inline std::string kernel_head(const std::string& kernel) {
+  return kernel.substr(0, kernel.find_first_of("<@"));
+}
 
 // Each of `includes` adds its structs, and its steps after those of `manifest`.
 Steps read_steps(const Yaml& manifest, const std::vector<Yaml>& includes,

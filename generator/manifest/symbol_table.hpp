@@ -22,6 +22,7 @@ class SymbolTable {
     bool is_buffer = false;
     bool is_read_only = false;
     std::vector<Value> choices;  // All its possible values, if they are known.
+    Integer components = 1;      // Of each element of a buffer. `type` is a component's.
   };
 
   // Starts with the type names, each standing for itself.
@@ -60,15 +61,18 @@ class SymbolTable {
   std::shared_ptr<std::size_t> nodes_made_ = std::make_shared<std::size_t>();
 };
 
-// One value of a parameter or a field: a number, true, false, or else a word.
+// One value of a parameter or a field: a number, true, false, a name, or any text in quotes.
 Value read_value(const std::string& text, const Location& where);
 
 // That one, or the values of a range or another list expression, of which there is at least one.
 // `steps` is as for evaluate_list_expression().
 std::vector<Value> read_values(const std::string& text, const Location& where, std::size_t& steps);
 
-// A non-empty list of distinct values, all words or all numbers.
+// A non-empty list of distinct values, all names or all numbers.
 std::vector<Value> read_choices(const Yaml& yaml);
+
+// The same, but a word may be any C++ text, and needs quotes only where it could be a number.
+std::vector<Value> read_parameter_values(const Yaml& yaml);
 
 // The choice that `text` names. Otherwise throws, suggesting the nearest.
 Value pick_choice(const std::string& name, const std::vector<Value>& choices,

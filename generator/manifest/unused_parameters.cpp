@@ -95,7 +95,7 @@ void require_effective_parameters(const Yaml& manifest, const Family& family, Sy
         "neither {} nor the steps use the parameter {}{}", file, name,
         use.is_tested && !use.is_read ? "; #ifdef holds for all its values, so write #if"
         : use.is_read ? ": no kernel that is launched reads its value, or `macros` leaves it out"
-                      : "");
+                      : ": spell it as the source does, or remove it");
   }
 }
 

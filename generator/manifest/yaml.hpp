@@ -34,6 +34,7 @@ class Yaml {
     return {where_, cause, std::forward<Values>(values)...};
   }
 
+  bool is_null() const { return kind_ == Kind::null; }
   bool is_map() const { return kind_ == Kind::map; }
   bool is_list() const { return kind_ == Kind::list; }
 

@@ -143,6 +143,46 @@ TEST_CASE("a CUDA launcher makes the driver calls that its plan describes" *
   CHECK_CONTAINS(output("CUDA_VISIBLE_DEVICES="), "no_device: ");
 }
 
+TEST_CASE("a CUDA launcher fills variables, and declines a cooperative grid that is too large" *
+          doctest::skip(!cuda_has("include/cuda_runtime.h"))) {
+  Workbench bench;
+  bench.load(R"(steps:
+  - launch: first
+    grid: 2 * sm_count + 1
+    block: 512
+    cooperative: true
+    variables: {where: Y, odd: {bytes: "010203040506"}}
+    arguments: [null, {int2: [1, 2]}, {bytes: "78563412"}]
+)");
+  const std::string fitting = to_notation(bench.first_variant("n=16").plan);
+  const std::string image = "A binary, long enough to print";
+  const Sandbox& folder = bench.folder;
+  folder.write(
+      "copy.hpp",
+      launcher_header({"tilesmith::copy",
+                       "cuda",
+                       bench.operation.signature_notation,
+                       {{"Fake", "sm_90a", "n=16", false, "plain", "crowded",
+                         with_edit(fitting, "(block 512)", "(block 1024)"), image},
+                        {"Fake", "sm_90a", "n=16", true, "plain", "fitting", fitting, image}}}));
+  succeed(folder, cxx_with_cuda() + input("runtime/data/cuda_user.cpp") + "-o user -ldl");
+  build_fake_driver(folder);
+  const std::string output = folder.run(fake_driver + "./user").out;
+  for (const std::string y : {"0x2000", "0x22000"}) {
+    CHECK_CONTAINS(
+        output,
+        "fill 0xa000 with " + y +
+            ", 1 word(s), stream 0x40\n"
+            "fill 0xa004 with 0, 1 word(s), stream 0x40\n"
+            "fill 0xb003 with 1, 1 bytes, stream 0x40\n"
+            "fill 0xb004 with 0x5040302, 1 word(s), stream 0x40\n"
+            "fill 0xb008 with 6, 1 bytes, stream 0x40\n"
+            "launch first, grid 265,1,1, block 512,1,1, shared 0, stream 0x40, cooperative 1: "
+            "0 0x200000001 0x12345678\nok\n");
+  }
+  CHECK_CONTAINS(output, "general: plain fitting");
+}
+
 TEST_SUITE_END();
 
 }  // namespace

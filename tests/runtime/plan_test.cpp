@@ -49,6 +49,11 @@ struct Printer {
     out << "set " << set.symbol << ' ' << shifts.moved(set.address, set.base) << ' ' << set.bytes
         << ';';
   }
+  void operator()(const SetVariable& set) {
+    out << "set " << set.symbol;
+    std::visit(*this, set.value);
+    out << ';';
+  }
   void operator()(const Launch& launch) {
     out << launch.kernel;
     if (launch.grid != Extent{1, 1, 1}) out << " grid " << joined(launch.grid);

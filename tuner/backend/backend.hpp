@@ -26,7 +26,8 @@ struct Compilation {
   std::string image;  // Empty if it failed.
   std::string log;
   db::Resources resources;
-  std::map<std::string, std::string> symbols;  // Of the kernels that the binary names otherwise.
+  // Of what the binary names otherwise: a kernel by its name, and a variable by `&` and its name.
+  std::map<std::string, std::string> symbols;
 
   bool ok() const { return !image.empty(); }
 };

@@ -15,16 +15,15 @@ class RtcProgram {
       throw DeviceError(std::string(Api::name) + " cannot create a program");
     }
     handle_.reset(handle, [&api](void* each) { api.destroy(&each); });
-    const std::vector<std::string> asked = filtered(source.kernels, is_instantiation);
-    for (const std::string& kernel : asked) api.add_name(handle, kernel.c_str());
+    const std::vector<std::string> asked = name_expressions(source);
+    for (const std::string& name : asked) api.add_name(handle, name.c_str());
     const std::vector<const char*> pointers = transformed(options, &std::string::c_str);
     compiled = api.compile(handle, static_cast<int>(pointers.size()), pointers.data()) == 0;
     log = fetch(api.log_size, api.log);
     std::erase(log, '\0');
-    for (const std::string& kernel : asked) {
+    for (const std::string& name : asked) {
       const char* symbol = nullptr;
-      if (compiled && api.lowered_name(handle, kernel.c_str(), &symbol) == 0)
-        symbols[kernel] = symbol;
+      if (compiled && api.lowered_name(handle, name.c_str(), &symbol) == 0) symbols[name] = symbol;
     }
   }
 
@@ -38,7 +37,7 @@ class RtcProgram {
 
   bool compiled = false;
   std::string log;
-  std::map<std::string, std::string> symbols;  // Of the instantiations.
+  std::map<std::string, std::string> symbols;  // Of the name expressions.
 
  private:
   std::shared_ptr<void> handle_;

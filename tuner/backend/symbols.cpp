@@ -29,6 +29,7 @@ using Kind = KernelParameter::Kind;
 struct Passed {
   std::string name;
   KernelParameter as;
+  bool is_raw = false;  // Bytes can stand for a number as well.
 };
 
 // Nothing where a type depends on the call.
@@ -39,7 +40,9 @@ std::optional<Passed> passed_by(const Node& argument) {
   if (argument.is("struct")) {
     try {
       const Integer bytes = runtime::layout_of(argument, {}).bytes;
-      return Passed{fmt::format("a struct of {} bytes", bytes), {Kind::bytes, bytes}};
+      return Passed{fmt::format("a struct of {} bytes", bytes),
+                    {Kind::bytes, bytes},
+                    std::cmp_equal(bytes, argument.children.size() - 1)};
     } catch (const FormulaError&) {
       return std::nullopt;
     }
@@ -61,14 +64,17 @@ void check_arguments(const Node& launch, const std::vector<KernelParameter>& par
   const std::string& kernel = as_word(launch[0].value);
   const std::vector<Node>& arguments = launch.find("arguments")->children;
   if (arguments.size() != parameters.size()) {
-    throw InputError({}, "{} takes {} argument(s), and its launch passes {}", kernel,
-                     parameters.size(), arguments.size());
+    throw InputError({},
+                     "{} takes {} argument(s), and its launch passes {}: list one for each, with "
+                     "`null` for a pointer that is not used",
+                     kernel, parameters.size(), arguments.size());
   }
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const KernelParameter& wanted = parameters[i];
     const std::optional<Passed> passed = passed_by(arguments[i]);
-    if (!passed || (passed->as.bytes == wanted.bytes &&
-                    (wanted.kind == Kind::bytes || passed->as.kind == wanted.kind))) {
+    if (!passed ||
+        (passed->as.bytes == wanted.bytes &&
+         (wanted.kind == Kind::bytes || passed->is_raw || passed->as.kind == wanted.kind))) {
       continue;
     }
     throw InputError({},
@@ -79,6 +85,14 @@ void check_arguments(const Node& launch, const std::vector<KernelParameter>& par
 }
 
 }  // namespace
+
+std::vector<std::string> name_expressions(const Source& source) {
+  std::vector<std::string> names = filtered(source.kernels, is_instantiation);
+  for (const std::string& variable : source.variables) {
+    if (!variable.starts_with("_Z")) names.push_back("&" + variable);
+  }
+  return names;
+}
 
 Declaration demangle(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return {symbol, ""};
@@ -132,6 +146,11 @@ Node linked(Node plan, const Compilation& compilation) {
     check_arguments(plan, *parameters);
   }
   plan.children[0].value = symbol;
+  for (Node& part : plan.children) {
+    if (!part.is("constant") && !part.is("variable")) continue;
+    const auto found = compilation.symbols.find("&" + as_word(part[0].value));
+    if (found != compilation.symbols.end()) part.children[0].value = found->second;
+  }
   return plan;
 }
 

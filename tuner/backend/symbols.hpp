@@ -8,6 +8,10 @@ namespace tilesmith {
 // Only the compiler can tell the symbol of such a kernel, and it emits none unless it is asked.
 inline bool is_instantiation(const std::string& kernel) { return kernel.ends_with('>'); }
 
+// The instantiations and variables whose symbols a compiler is asked for, as Compilation::symbols
+// has them.
+std::vector<std::string> name_expressions(const Source& source);
+
 struct Declaration {
   std::string name;        // "filters::blur<16>"
   std::string parameters;  // "(float*, int)", or empty if the symbol does not say.
@@ -22,8 +26,9 @@ Compilation with_symbols(Compilation compilation, const Source& source,
 
 std::string symbol_of(const std::string& kernel, const Compilation& compilation);
 
-// `plan`, launching each kernel by its symbol in the compilation's binary. Throws InputError if the
-// compiler has told a kernel's parameters, and a launch's arguments do not fit them.
+// `plan`, naming each kernel and variable by its symbol in the compilation's binary. Throws
+// InputError if the compiler has told a kernel's parameters, and a launch's arguments do not fit
+// them.
 Node linked(Node plan, const Compilation& compilation);
 
 }  // namespace tilesmith

@@ -44,7 +44,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, spill_bytes, shared_byt
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceModel, backend, name, architecture, sm_count)
 }  // namespace db
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, text, kernels, options, compiler)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, text, kernels, options, compiler, variables, parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compilation, image, log, resources, symbols)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, identity, driver, memory_bytes, cache_bytes)
 

@@ -14,6 +14,7 @@
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/paths.hpp"
 #include "tuner/backend/wire.hpp"
+#include "tuner/compile/parts.hpp"
 
 namespace tilesmith {
 namespace {
@@ -48,7 +49,7 @@ std::vector<std::string> folders_of(const Source& source, const SourceFiles& hea
 
 Compilation compile_for_sharing(const Compiler& compiler, const Source& source,
                                 const std::string& architecture) {
-  Compilation compilation = compiler.compile(source, architecture);
+  Compilation compilation = compile_parts(compiler, source, architecture);
   const SourceFiles headers = find_library_headers(source.text, source.options).files;
   // Or the cache would keep the new header's binary under the old one's key.
   if (const auto path = changed_header(headers, source.text)) {
@@ -75,9 +76,12 @@ CompilePool::CompilePool(const Target& target, int jobs, std::string program)
 
 std::string CompilePool::key_of(const Source& source) const {
   const bool by_nvcc = source.compiler == "nvcc" && target_.backend == "cuda";
+  std::vector<std::string> names = source.kernels;
+  for (const std::string& variable : source.variables) names.push_back("&" + variable);
+  for (const Source& part : source.parts) names.push_back(key_of(part));
   return content_hash(fmt::format("{}\n{}\n{}\n{}\n{}", by_nvcc ? nvcc_version() : version_,
-                                  recipe_, fmt::join(source.kernels, " "),
-                                  fmt::join(source.options, "\t"), source.text));
+                                  recipe_, fmt::join(names, " "), fmt::join(source.options, "\t"),
+                                  source.text));
 }
 
 PendingCompilation CompilePool::submit(Source source) {

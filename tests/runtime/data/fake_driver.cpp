@@ -99,9 +99,11 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module,
                            const char* symbol) {
-  *address = 0x9000;
-  *bytes = 64;
-  return result(__func__, std::strcmp(symbol, "taps") == 0);
+  const bool is_taps = std::strcmp(symbol, "taps") == 0;
+  const bool is_where = std::strcmp(symbol, "where") == 0;
+  *address = is_taps ? 0x9000 : is_where ? 0xa000 : 0xb003;
+  *bytes = is_taps ? 64 : is_where ? 8 : 6;
+  return result(__func__, is_taps || is_where || std::strcmp(symbol, "odd") == 0);
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
@@ -163,6 +165,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
       std::printf(", cluster %u,%u,%u", cluster.x, cluster.y, cluster.z);
     } else if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
       std::printf(", overlap %d", each.value.programmaticStreamSerializationAllowed);
+    } else if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+      std::printf(", cooperative %d", each.value.cooperative);
     }
   }
   // Both kernels take a descriptor, a pointer and a number of 32 bits.
@@ -175,6 +179,12 @@ CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char byte, size_t bytes, C
   std::printf("fill %#llx with %d, %zu bytes, stream %p\n", target, byte, bytes,
               static_cast<void*>(stream));
   return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr target, unsigned word, size_t count, CUstream stream) {
+  std::printf("fill %#llx with %#x, %zu word(s), stream %p\n", target, word, count,
+              static_cast<void*>(stream));
+  return result(__func__, target % 4 == 0);
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {

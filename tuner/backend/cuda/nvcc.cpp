@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/library_headers.hpp"
 #include "support/environment.hpp"
 #include "support/files.hpp"
@@ -57,19 +58,21 @@ ToolOutput run_nvcc(const TemporaryFolder& folder, std::vector<std::string> word
   return run_tool(shell_words(words));
 }
 
-// A variable that points to an instantiation makes nvcc emit it, and name it in the PTX.
-std::string pointer_name(std::size_t kernel) { return fmt::format("tilesmith_kernel_{}", kernel); }
+// A variable that points to an instantiation or a variable makes nvcc emit that, and name it in the
+// PTX.
+std::string pointer_name(std::size_t index) { return fmt::format("tilesmith_pointer_{}", index); }
 
-// Removes the line `.global .align 8 .u64 POINTER = SYMBOL;`.
+// Removes the line `.global .align 8 .u64 POINTER = SYMBOL;`, which may say `generic(SYMBOL)`.
 std::string take_symbol(std::string& ptx, const std::string& pointer) {
   const std::size_t at = ptx.find(" " + pointer + " = ");
-  if (at == std::string::npos) throw JobError("nvcc's PTX does not name the kernel");
+  if (at == std::string::npos)
+    throw JobError("nvcc's PTX does not name the kernel or variable; give its mangled name");
   const std::size_t start = at + pointer.size() + 4;
   const std::size_t end = ptx.find(';', start);
   std::string symbol = ptx.substr(start, end - start);
   const std::size_t line = ptx.rfind('\n', at);
   ptx.erase(line, end + 1 - line);
-  return symbol;
+  return symbol.starts_with("generic(") ? symbol.substr(8, symbol.find(')') - 8) : symbol;
 }
 
 // NVRTC expands the macros in `#pragma unroll COUNT`. nvcc does not, but it does in an argument.
@@ -80,12 +83,10 @@ std::string with_unroll_counts(const std::string& source) {
   std::istringstream lines(source);
   for (std::string line; std::getline(lines, line); text += '\n') {
     const std::size_t comment = std::min({line.find("//"), line.find("/*"), line.size()});
-    std::istringstream words(line.substr(0, comment));
-    std::string directive;
-    std::string pragma;
-    std::string count;
-    std::getline(words >> directive >> pragma >> std::ws, count);
-    const bool has_count = directive == "#pragma" && pragma == "unroll" && !count.empty();
+    const Directive directive = read_directive(line.substr(0, comment));
+    const std::string count = directive.body();
+    const bool has_count = directive.keyword == "pragma" && directive.name == "unroll" &&
+                           count.find_first_not_of('\r') != std::string::npos;
     text += has_count && !line.ends_with('\\')
                 ? fmt::format("TILESMITH_UNROLL({}){}", count, line.substr(comment))
                 : line;
@@ -117,11 +118,11 @@ std::string nvcc_version() {
 }
 
 Compilation compile_with_nvcc(const Source& source, const std::string& architecture) {
-  const std::vector<std::string>& kernels = source.kernels;
+  const std::vector<std::string> names = name_expressions(source);
   std::string text = with_unroll_counts(source.text) + "#line 1 \"<launch steps>\"\n";
-  for (std::size_t i = 0; i < kernels.size(); ++i) {
-    if (!is_instantiation(kernels[i])) continue;
-    text += fmt::format("__device__ void* {} = (void*)&{};\n", pointer_name(i), kernels[i]);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    text += fmt::format("__device__ void* {} = (void*){}{};\n", pointer_name(i),
+                        names[i].starts_with('&') ? "" : "&", names[i]);
   }
   const TemporaryFolder folder;
   const std::string source_path = folder.file("variant.cu");
@@ -134,9 +135,8 @@ Compilation compile_with_nvcc(const Source& source, const std::string& architect
   if (!front.succeeded()) return without_folders(compilation, {folder.path()});
 
   std::string ptx = read_file(ptx_path);
-  for (std::size_t i = 0; i < kernels.size(); ++i) {
-    if (is_instantiation(kernels[i]))
-      compilation.symbols[kernels[i]] = take_symbol(ptx, pointer_name(i));
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    compilation.symbols[names[i]] = take_symbol(ptx, pointer_name(i));
   }
   compilation.image = ptx;
   if (!is_virtual(architecture)) {

@@ -68,15 +68,40 @@ void* open_nvrtc(const std::string& architecture) {
       fmt::format("{}: point CUDA_HOME at a toolkit that fits", fmt::join(objections, "; ")));
 }
 
+// Whether the error is over a name of the C or C++ library, which nvcc includes unasked.
+bool lacks_library_name(const std::string& error) {
+  const std::string mark = "identifier \"";
+  const std::size_t start = error.find(mark);
+  if (start == std::string::npos) {
+    return error.find("namespace \"std\" has no") != std::string::npos;
+  }
+  const std::string rest = error.substr(start + mark.size());
+  const std::string name = rest.substr(0, rest.find('"'));
+  const auto begins = [&](const char* part) { return name.starts_with(part); };
+  const auto ends = [&](const char* part) { return name.ends_with(part); };
+  return std::ranges::any_of(std::array{"INFINITY", "NAN", "HUGE_VAL", "M_", "FP_", "CHAR_BIT",
+                                        "uint", "ushort", "ulong", "offsetof"},
+                             begins) ||
+         std::ranges::any_of(std::array{"_t", "_MAX", "_MIN"}, ends);
+}
+
 // At the end of the first error's line, which is all that a table shows.
 std::string with_advice(std::string log, const Source& source) {
   const auto says = [&](const char* words) { return log.find(words) != std::string::npos; };
   const bool has_host_code = says("open source file") || says("host function") ||
                              says("host variable") || source.text.find("<<<") != std::string::npos;
-  if (!has_host_code || !says("error")) return log;
-  return log.insert(std::min(log.find('\n', log.find("error")), log.size()),
-                    " (NVRTC takes no host code or host headers; if the file has them, add "
-                    "`compiler: nvcc` to its manifest)");
+  if (!says("error")) return log;
+  const std::size_t start = log.find("error");
+  const std::size_t end = std::min(log.find('\n', start), log.size());
+  if (has_host_code) {
+    return log.insert(end,
+                      " (NVRTC takes no host code or host headers; if the file has them, add "
+                      "`compiler: nvcc` to its manifest)");
+  }
+  if (!lacks_library_name(log.substr(start, end - start))) return log;
+  return log.insert(end,
+                    " (NVRTC lacks the standard headers that nvcc includes unasked; define the "
+                    "name, or add `compiler: nvcc` to the manifest)");
 }
 
 class NvrtcCompiler final : public Compiler {

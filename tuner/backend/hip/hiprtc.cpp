@@ -62,7 +62,10 @@ class HiprtcCompiler final : public Compiler {
     }
     std::vector<std::string> all = options(architecture);
     all.insert(all.end(), source.options.begin(), source.options.end());
-    const RtcProgram program(hiprtc_, {shim_ + source.text, source.kernels}, all);
+    const RtcProgram program(
+        hiprtc_,
+        {.text = shim_ + source.text, .kernels = source.kernels, .variables = source.variables},
+        all);
     if (!program.compiled) return {.log = program.log};
     const std::string image = program.fetch(hiprtc_.code_size, hiprtc_.code);
     return with_symbols({image, program.log, read_resource_remarks(program.log), program.symbols},

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/core/demangle.hpp>
 
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/library_headers.hpp"
@@ -26,6 +28,16 @@ constexpr std::string_view flags =
 // As in make, $CXX may be several words.
 ToolOutput run_compiler(const std::string& arguments) {
   return run_tool("${CXX:-c++} " + arguments);
+}
+
+std::string variable_export(const std::string& variable, const std::string& symbol) {
+  std::string name =
+      variable.starts_with("_Z") ? boost::core::demangle(variable.c_str()) : variable;
+  boost::erase_all(name, "(anonymous namespace)::");
+  return fmt::format(
+      "extern \"C\" [[gnu::visibility(\"default\")]] const tilesmith::runtime::host::Variable\n"
+      "    tilesmith_variable_{0}{{&{1}, sizeof {1}}};\n",
+      symbol, name);
 }
 
 class HostCompiler final : public Compiler {
@@ -59,6 +71,9 @@ class HostCompiler final : public Compiler {
           "}}\n",
           is_name(kernel) ? kernel : symbols.at(kernel),
           parameters.empty() ? name : fmt::format("static_cast<void (*){}>({})", parameters, name));
+    }
+    for (const std::string& variable : source.variables) {
+      steps += variable_export(variable, symbols["&" + variable] = as_identifier(variable));
     }
     const AnonymousFile fibers(fibers_);
     const AnonymousFile library;

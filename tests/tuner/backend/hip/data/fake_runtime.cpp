@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -29,6 +30,7 @@ using Works = std::vector<std::function<void()>>;
 struct ihipGraph : Works {
   unsigned long long capture_id = 0;
   std::vector<std::shared_ptr<void>> user_objects;
+  hipGraphNode_t last_node = nullptr;
 };
 struct hipGraphExec : ihipGraph {};
 struct ihipStream_t {
@@ -209,6 +211,11 @@ hipError_t hipMemsetAsync(void* target, int byte, size_t bytes, hipStream_t stre
   return enqueue(stream, 1, [=] { std::memset(target, byte, bytes); });
 }
 
+hipError_t hipMemsetD32Async(void* target, int word, size_t count, hipStream_t stream) {
+  if (!on_device(target, 4 * count)) return hipErrorInvalidValue;
+  return enqueue(stream, 1, [=] { std::fill_n(static_cast<int*>(target), count, word); });
+}
+
 hipError_t hipMemcpyDtoDAsync(void* target, void* source, size_t bytes, hipStream_t stream) {
   if (!on_device(target, bytes) || !on_device(source, bytes)) return hipErrorInvalidValue;
   return enqueue(stream, 1, [=] { std::memcpy(target, source, bytes); });
@@ -296,6 +303,22 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
   });
 }
 
+// With $FAKE_ROCM_OLD, a graph does not record it.
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x,
+                                            unsigned grid_y, unsigned grid_z, unsigned block_x,
+                                            unsigned block_y, unsigned block_z,
+                                            unsigned shared_bytes, hipStream_t stream,
+                                            void** arguments) {
+  if (std::getenv("FAKE_ROCM_OLD") && stream != nullptr && stream->capture) stream = nullptr;
+  return hipModuleLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                               shared_bytes, stream, arguments, nullptr);
+}
+
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* count, hipFunction_t,
+                                                              int threads, size_t) {
+  return give(count, 2048 / threads);
+}
+
 // Streams, events and graphs.
 
 hipError_t hipStreamCreate(hipStream_t* stream) { return give(stream, new ihipStream_t); }
@@ -342,10 +365,15 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
 
 hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus* status,
                                       unsigned long long* id, hipGraph_t* graph,
-                                      const hipGraphNode_t**, size_t*) {
+                                      const hipGraphNode_t** nodes, size_t* count) {
   if (stream == nullptr || !stream->capture) return give(status, hipStreamCaptureStatusNone);
   *id = stream->capture->capture_id;
   *graph = stream->capture;
+  if (nodes != nullptr) {
+    stream->capture->last_node = reinterpret_cast<hipGraphNode_t>(stream->capture->size());
+    *nodes = &stream->capture->last_node;
+    *count = stream->capture->empty() ? 0 : 1;
+  }
   return give(status, hipStreamCaptureStatusActive);
 }
 

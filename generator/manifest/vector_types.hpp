@@ -1,0 +1,20 @@
+// CUDA's vector and complex types, as values that a kernel takes.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/values.hpp"
+
+namespace tilesmith {
+
+struct VectorType {
+  std::string element;  // "f32"
+  Integer count = 0;
+  Integer alignment = 0;
+};
+
+// For float2, uchar4, dim3, cuDoubleComplex and their kin.
+std::optional<VectorType> find_vector_type(const std::string& name);
+
+}  // namespace tilesmith
