@@ -38,7 +38,9 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
   family.requirements = symbols.read_all(yaml.items("requires"));
   for (const auto& [name, values] : yaml.entries("parameters")) {
     if (family.parameters.size() == most_parameters) {
-      throw values.error("the family has more than {} parameters", most_parameters);
+      throw values.error(
+          "the family has more than {} parameters: move those with one value to `derived`",
+          most_parameters);
     }
     const std::vector<Value> choices = read_parameter_values(values);
     SymbolTable::Entry& entry = symbols.declare(name, values.where());

@@ -56,7 +56,7 @@ std::vector<Setting> read_settings(const std::vector<std::string>& words) {
     }
     const std::string name = word.substr(0, equals);
     if (std::ranges::count(settings, name, &Setting::name) > 0) {
-      throw InputError({}, name + " is given twice");
+      throw InputError({}, name + " is given twice: remove one");
     }
     settings.push_back({name, word.substr(equals + 1), {}});
   }

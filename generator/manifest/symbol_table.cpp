@@ -31,8 +31,11 @@ Extent extent_of(const Node& node, const SymbolTable* names) {
   for (const Node& child : node.children) {
     const Extent part = extent_of(child, names);
     whole = {whole.nodes + part.nodes, std::max(whole.depth, part.depth + 1)};
-    if (whole.nodes > max_expression_nodes) throw FormulaError("the expression is too large");
-    if (whole.depth > deepest_tree) throw FormulaError("the expression is nested too deeply");
+    if (whole.nodes > max_expression_nodes)
+      throw FormulaError(
+          "the expression is too large: pass parts of it to the kernel, and combine them there");
+    if (whole.depth > deepest_tree)
+      throw FormulaError("the expression is nested too deeply: shorten its chain of derived names");
   }
   return whole;
 }
@@ -101,11 +104,12 @@ std::vector<Value> distinct_values(const Yaml& yaml, const Read& read_item) {
   for (const Yaml& item : yaml.items()) {
     const std::vector<Value> more = read_item(item, steps);
     if (values.size() + more.size() > most_list_values) {
-      throw yaml.error("the list has more than {} values", most_list_values);
+      throw yaml.error("the list has more than {} values: take larger steps", most_list_values);
     }
     for (const Value& value : more) {
       if (find_value(values, value) != values.end()) {
-        throw item.error((more.size() == 1 ? item.text() : to_text(value)) + " is listed twice");
+        throw item.error((more.size() == 1 ? item.text() : to_text(value)) +
+                         " is listed twice: remove one");
       }
       if (!values.empty() && runtime::is_word(value) != runtime::is_word(values[0])) {
         throw item.error(
@@ -114,7 +118,7 @@ std::vector<Value> distinct_values(const Yaml& yaml, const Read& read_item) {
       values.push_back(value);
     }
   }
-  if (values.empty()) throw yaml.error("the list is empty");
+  if (values.empty()) throw yaml.error("the list is empty: give it a value, or remove it");
   return values;
 }
 
@@ -128,7 +132,8 @@ SymbolTable::SymbolTable() {
 
 SymbolTable::Entry& SymbolTable::declare(const std::string& name, const Location& where) {
   require_name(name, where);
-  if (entries_.contains(name)) throw InputError(where, "the name '{}' is taken", name);
+  if (entries_.contains(name))
+    throw InputError(where, "the name '{}' is taken: choose another", name);
   Entry& entry = entries_[name];
   entry.definition = name_node(name);
   return entry;
@@ -232,7 +237,8 @@ Named<Expression> SymbolTable::read_definitions(const Named<Yaml>& entries,
                                                 const char* kind) const {
   Named<Expression> definitions;
   for (const auto& [name, value] : entries) {
-    if (!is_name(name)) throw value.error("'{}' cannot name a {}", name, kind);
+    if (!is_name(name))
+      throw value.error("'{}' cannot name a {}: use letters, digits and _", name, kind);
     definitions.emplace_back(name, read(value));
   }
   return definitions;
@@ -256,7 +262,7 @@ std::vector<Value> read_values(const std::string& text, const Location& where, s
   if (is_quoted(text) || !is_list_expression(text)) return {read_value(text, where)};
   return Expression{{}, text, where}.answering_for([&] {
     std::vector<Value> values = evaluate_list_expression(text, steps);
-    if (values.empty()) throw FormulaError("the list is empty");
+    if (values.empty()) throw FormulaError("the list is empty: check its bounds and conditions");
     return values;
   });
 }

@@ -65,7 +65,8 @@ class Survey final : public YAML::EventHandler {
 
   void OnAlias(const Mark& mark, Anchor anchor) override {
     mark_ = mark;
-    if (!anchored_.contains(anchor)) throw InputError(where(), "an alias is inside its own anchor");
+    if (!anchored_.contains(anchor))
+      throw InputError(where(), "an alias is inside its own anchor: write that value out");
     has_aliases_ = true;
     add(mark, YAML::NullAnchor, anchored_.at(anchor));
   }
@@ -233,12 +234,12 @@ Yaml from_node(const YAML::Node& node, const Location& where) {
     const Location at = place_of(entry.first);
     const std::string key =
         entry.first.IsScalar() ? entry.first.Scalar() : from_node(entry.first, at).text();
-    if (key == "<<") throw InputError(at, "merge keys (<<) are not supported");
+    if (key == "<<") throw InputError(at, "merge keys (<<) are not supported: write the keys out");
     if (entry.second.IsNull() && key.find_first_of(":=") != std::string::npos) {
       throw InputError(at, "in '{}': write 'key: value', with a space after the colon", key);
     }
     if (const auto [first, fresh] = lines.emplace(key, at.line); !fresh) {
-      throw InputError(at, "duplicate key '{}' (first on line {})", key, first->second);
+      throw InputError(at, "duplicate key '{}' (first on line {}): remove one", key, first->second);
     }
     entries.emplace_back(key, part(entry.second, at));
   }
@@ -250,9 +251,12 @@ Yaml from_node(const YAML::Node& node, const Location& where) {
 Yaml Yaml::load(const std::string& path, const Location& named_at) {
   std::vector<YAML::Node> documents = YAML::LoadAll(read_yaml_text(path, named_at));
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
-  if (documents.empty()) throw InputError({path}, "the file is empty");
+  if (documents.empty())
+    throw InputError({path},
+                     "the file is empty; `tilesmith new NAME` writes a manifest to start from");
   if (documents.size() > 1) {
-    throw InputError({path, documents[1].Mark().line + 1}, "expected one YAML document");
+    throw InputError({path, documents[1].Mark().line + 1},
+                     "expected one YAML document: remove the `---`, or split the file");
   }
   return from_node(documents[0], {path, documents[0].Mark().line + 1});
 }

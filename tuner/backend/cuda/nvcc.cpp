@@ -24,7 +24,9 @@ namespace {
 class TemporaryFolder {
  public:
   TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tilesmith-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw JobError("cannot make the folder " + path_);
+    if (mkdtemp(path_.data()) == nullptr)
+      throw JobError("cannot make the folder " + path_ +
+                     ": point TMPDIR at one that can be written");
     // A dying nvcc may still add a file.
     const std::string remove = R"(read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; })";
     // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.

@@ -124,7 +124,9 @@ class NvrtcCompiler final : public Compiler {
     const RtcProgram empty(nvrtc_, {}, always_);
     const std::string ptx = ptx_of(empty);
     const std::size_t start = ptx.find(", V");
-    if (start == std::string::npos) throw runtime::Unavailable("NVRTC does not work: " + empty.log);
+    if (start == std::string::npos)
+      throw runtime::Unavailable("NVRTC does not work, so point CUDA_HOME at a whole toolkit: " +
+                                 empty.log);
     return "nvrtc " + ptx.substr(start + 3, ptx.find('\n', start) - start - 3);
   }
 

@@ -84,7 +84,7 @@ class HostDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> open_host_device(int index) {
-  if (index > 0) throw runtime::Unavailable("there is one host");
+  if (index > 0) throw runtime::Unavailable("there is one host: write --device host");
   return std::make_unique<HostDevice>();
 }
 
