@@ -25,6 +25,10 @@ problems: [
   {m: 8374, n: 5752, k: 2424}, {m: 9334, n: 200, k: 1032}, {m: 10390, n: 104, k: 64},
   {m: 11584, n: 2880, k: 1472}, {m: 12904, n: 376, k: 184}, {m: 14336, n: 24, k: 3072},
   {m: 15872, n: 11008, k: 768},
+  # One wave of tiles, where the best tile and cluster change soonest with the sizes and alignment.
+  {m: 96, n: 9984, k: 2048}, {m: 136, n: 6400, k: 1048}, {m: 232, n: 1200, k: 9008},
+  {m: 280, n: 808, k: 2104}, {m: 400, n: 1800, k: 1208}, {m: 600, n: 3600, k: 2800},
+  {m: 720, n: 1104, k: 616}, {m: 1200, n: 2048, k: 4608}, {m: 1480, n: 88, k: 7824},
   # Rows aligned to 4 bytes, and to less, each want other kernels.
   {m: 16, n: 902, k: 1102}, {m: 30, n: 4501, k: 6601}, {m: 90, n: 31, k: 1101},
   {m: 90, n: 4502, k: 182}, {m: 500, n: 901, k: 181}, {m: 500, n: 182, k: 6602},
@@ -32,4 +36,4 @@ problems: [
 ]
 budget: 1.5s
 portfolio: 80
-portfolio_budget: 130s
+portfolio_budget: 170s
