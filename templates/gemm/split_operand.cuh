@@ -8,7 +8,7 @@ namespace tilesmith {
 // The exponent fields of an outer index's finite values that are not zero. It starts as zeros.
 struct alignas(8) Range {
   u32 largest;
-  u32 below_top;  // 255 less the smallest.
+  u32 below_top;  // 255 less the smallest. A subnormal may lie 22 binades below its field of 0.
 
   __device__ int exponent() const { return int(max(largest, 1u)) - 127 - 14; }
 
@@ -53,8 +53,9 @@ __global__ void __launch_bounds__(256) find_ranges(const float* matrix, tilesmit
 #pragma unroll
   for (const float value : strand.values) {
     const u32 field = bit_cast<u32>(value) >> 23 & 255;
-    if (value != 0 && field < 255)
-      range = {max(range.largest, field), max(range.below_top, 255 - field)};
+    if (value != 0 && field < 255) {
+      range = {max(range.largest, field), max(range.below_top, field > 0 ? 255 - field : 255 + 22)};
+    }
   }
   if constexpr (k_major) {
     range = {__reduce_max_sync(~0u, range.largest), __reduce_max_sync(~0u, range.below_top)};

@@ -6,6 +6,7 @@
 
 #include "generator/manifest/operation.hpp"
 #include "runtime/plan.hpp"
+#include "tests/common/arrays.hpp"
 #include "tests/common/program.hpp"
 
 namespace tilesmith::test {
@@ -104,6 +105,26 @@ TEST_CASE("streaming's multicast is right in each layout and cluster" * doctest:
                                  variation));
   }
   require_no_failed_trial(sandbox, "gemm");
+}
+
+TEST_CASE("split f32 keeps a subnormal's bits beside small values" * doctest::test_suite("gpu") *
+          doctest::skip(!has_hopper())) {
+  const Sandbox sandbox;
+  const auto save = [&](const char* name, Integer rows, double first, double second) {
+    Reals values(rows * 1024);
+    for (Integer row = 0; row < rows; ++row) {
+      values[row * 1024] = first;
+      values[row * 1024 + 1] = second;
+    }
+    save_npy(sandbox.path(name), "f32", {rows, 1024}, values);
+  };
+  save("a.npy", 256, 0, 0x1.002p100);
+  save("b.npy", 384, 0x1p-100, 0x1p-140);
+  succeed(sandbox,
+          "tilesmith tune gemm m=256 n=384 k=1024 dtype=f32_split --family split_f32 --trials 1 && "
+          "tilesmith run gemm A=a.npy B=b.npy dtype=f32_split a=row b=col -o c.npy");
+  const Reals products = read_npy(sandbox.path("c.npy")).reals();
+  CHECK(std::ranges::count(products, 0x1.002p-40) == 256 * 384);
 }
 
 TEST_CASE("a sample of every gemm family compiles with NVRTC") {
