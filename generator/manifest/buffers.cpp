@@ -6,6 +6,7 @@
 
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp/reader.hpp"
+#include "generator/manifest/vector_types.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {
@@ -13,25 +14,17 @@ namespace {
 
 constexpr Integer most_components = 16;
 
-// The type of a component, and their number. Nothing if `name` is no vector or complex type.
-std::optional<std::pair<std::string, Integer>> split_vector_type(const std::string& name) {
-  static const std::map<std::string, std::string> component_types{
-      {"char", "i8"},  {"uchar", "u8"},  {"short", "i16"},    {"ushort", "u16"},
-      {"int", "i32"},  {"uint", "u32"},  {"longlong", "i64"}, {"ulonglong", "u64"},
-      {"half", "f16"}, {"float", "f32"}, {"double", "f64"}};
-  if (name == "complex64") return {{"f32", 2}};
-  if (name == "complex128") return {{"f64", 2}};
-  if (name.empty() || name.back() < '2' || name.back() > '4') return std::nullopt;
-  const auto found = component_types.find(name.substr(0, name.size() - 1));
-  if (found == component_types.end()) return std::nullopt;
-  return {{found->second, name.back() - '0'}};
+// CUDA's vector types, and those that no argument can have or that NumPy names.
+std::optional<VectorType> find_element_vector(const std::string& name) {
+  if (name == "half2") return VectorType{"f16", 2};
+  return find_vector_type(name == "complex64" ? "float2" : name == "complex128" ? "double2" : name);
 }
 
 void read_elements(const Yaml& yaml, const SymbolTable& symbols, BufferLayout& buffer) {
   const Yaml type = yaml.at("type");
-  const auto vector = symbols.find(type.text()) ? std::nullopt : split_vector_type(type.text());
-  buffer.type = symbols.read(vector ? vector->first : type.text(), type.where());
-  if (vector) buffer.components = vector->second;
+  const auto vector = symbols.find(type.text()) ? std::nullopt : find_element_vector(type.text());
+  buffer.type = symbols.read(vector ? vector->element : type.text(), type.where());
+  if (vector) buffer.components = vector->count;
   const std::optional<Yaml> components = yaml.find("components");
   if (!components) return;
   if (vector) throw components->error("{} has its own components: leave this out", type.text());
@@ -125,6 +118,14 @@ std::vector<BufferLayout> read_buffers(const Yaml& yaml, const SymbolTable& symb
         .error("`like` must name an output whose `order` is any, rows or within_rows");
   }
   return buffers;
+}
+
+void declare_buffer(const std::string& name, const Expression& type, Integer components,
+                    SymbolTable& symbols) {
+  SymbolTable::Entry& entry = symbols.declare(name, type.where);
+  entry.is_buffer = true;
+  entry.type = type.tree;
+  entry.components = components;
 }
 
 std::string unchecked_outputs(const std::vector<BufferLayout>& buffers) {

@@ -232,8 +232,9 @@ void read_checks(const Yaml& yaml, const SymbolTable& of_calls, Operation& opera
 SymbolTable reference_symbols(const Operation& operation, const Location& where) {
   SymbolTable symbols = operation.symbols;
   for (const BufferLayout& buffer : operation.buffers) {
-    if (buffer.output)
-      symbols.declare_buffer("expected_" + buffer.name, symbols.read("f64", where));
+    if (!buffer.output) continue;
+    declare_buffer("expected_" + buffer.name, symbols.read("f64", where), buffer.components,
+                   symbols);
   }
   return symbols;
 }

@@ -11,6 +11,10 @@ Operation read_contract(const Yaml& yaml, SourceFiles files);
 std::vector<std::string> buffer_keys();
 std::vector<BufferLayout> read_buffers(const Yaml& yaml, const SymbolTable& symbols);
 
+// For programs, whose counts and offsets are of whole elements.
+void declare_buffer(const std::string& name, const Expression& type, Integer components,
+                    SymbolTable& symbols);
+
 // An expression that may use an element's `index`, `row`, `column` and `component`.
 Expression read_formula(const Yaml& yaml, SymbolTable symbols);
 

@@ -138,6 +138,14 @@ TEST_CASE("a file of complex numbers fills a buffer of them") {
   CHECK_CONTAINS(size_as("f32"), "192 elements for X");
 }
 
+TEST_CASE("a step counts whole elements of a vector type") {
+  OwnKernel bench;
+  std::string text = with_edit(manifest, "type: i32", "type: int4");
+  text = with_edit(text, "steps: {", "steps:\n- {zero: Y, offset: 1, count: 3}\n- {");
+  bench.read(text);
+  CHECK_CONTAINS(to_notation(bench.first_variant("").plan), "(zero (+ Y 16) 48)");
+}
+
 TEST_CASE("a faulty single file is refused with its line") {
   const std::vector<std::tuple<std::string, std::string, std::string>> cases{
       {"parameters", "paramters", ":6: unknown key 'paramters'; did you mean 'parameters'?"},

@@ -114,6 +114,8 @@ void left_unchecked(const std::string& device) {
       4);
   planted.check_caught_from(2, device);
   CHECK_CONTAINS(planted.reason(3), "out of bounds");
+  succeed(planted, "tilesmith export k -o k.hpp");
+  CHECK_CONTAINS(planted.read("k.hpp"), "// Not checked, as the manifest asks: part of Y, Z.");
 }
 TEST_ON_EACH_DEVICE("an unchecked output hides no other mistake", left_unchecked)
 
