@@ -31,7 +31,7 @@ Type read_type(const Yaml& argument) {
   }
   for (const auto& [name, ours] : {std::pair{"half", "f16"}, {"float", "f32"}, {"double", "f64"}}) {
     types[name] = {element_type(ours)};
-    for (const Integer lanes : {2, 4, 8, 16}) {
+    for (const Integer lanes : {2, 3, 4, 8, 16}) {
       types[name + std::to_string(lanes)] = {element_type(ours), lanes};
     }
   }
@@ -43,12 +43,7 @@ Type read_type(const Yaml& argument) {
         "half, float and double with their vectors",
         written.text());
   }
-  const Type type = found->second;
-  const Integer bytes = type.element.bytes * type.lanes;
-  if (const auto size = argument.find("TypeSize"); size && number(*size) != as_real(bytes)) {
-    throw size->error("the TypeSize of {} is {}", written.text(), bytes);
-  }
-  return type;
+  return found->second;
 }
 
 Yaml scalar_argument(const Yaml& argument) {
@@ -126,42 +121,65 @@ std::optional<Yaml> reference_for(const Yaml& kernel, const Yaml& argument) {
   return std::nullopt;
 }
 
+bool is_constant(const Yaml& argument) {
+  return word(argument, "MemType", {"Global", "Constant"}) == "Constant" ||
+         argument.at("MemoryType").text() == "Symbol";
+}
+
 // T1's default is ReadWrite. But where there are references, they say what the outputs are.
-bool is_output(const Yaml& kernel, const Yaml& argument) {
+bool is_marked_as_output(const Yaml& kernel, const Yaml& argument) {
+  if (argument.at("MemoryType").text() != "Vector" || is_constant(argument)) return false;
   const std::string access = word(argument, "AccessType", {"ReadWrite", "WriteOnly", "ReadOnly"});
   const std::optional<Yaml> marked = argument.find("Output");
   if (reference_for(kernel, argument)) return true;
   const bool written = access != "ReadOnly" || (marked && number(*marked) != 0);
-  if (kernel.items("ReferenceArguments").empty()) return written;
-  if (written && argument.find("AccessType")) {
-    throw argument.error(
-        "an output with no reference is not supported beside ones that have one: give it an entry "
-        "in ReferenceArguments, or remove them all to compare with the default variant");
-  }
-  return false;
+  return written && (kernel.items("ReferenceArguments").empty() || argument.find("AccessType"));
 }
 
-std::optional<Yaml> read_tolerance(const std::vector<Yaml>& references) {
-  std::optional<Yaml> common;
-  for (const Yaml& reference : references) {
-    const std::string method = word(reference, "ValidationMethod",
-                                    {"SideBySideComparison", "SideBySideRelativeComparison"});
-    const std::optional<Yaml> given = reference.find("ValidationThreshold");
-    if (!given) continue;
-    const double threshold = number(*given);
-    if (threshold < 0) throw given->error("the ValidationThreshold is negative");
-    // KTT's relative comparison lets differences of up to 1e-4 pass too.
-    const bool relative = method == "SideBySideRelativeComparison";
-    const auto term = [&](double value) { return Yaml::scalar(to_text(value), given->where()); };
-    const Yaml tolerance = Yaml::map({{"relative", term(relative ? threshold : 0)},
-                                      {"absolute", term(relative ? 1e-4 : threshold)}},
-                                     given->where());
-    if (common && common->canonical() != tolerance.canonical()) {
-      throw given->error("references with different methods or thresholds are not supported");
-    }
-    common = tolerance;
+// Kernel Tuner reads no AccessType, so its files may call everything ReadOnly. Then all is
+// compared.
+bool is_output(const Yaml& kernel, const Yaml& argument) {
+  const auto is_marked = [&](const Yaml& each) { return is_marked_as_output(kernel, each); };
+  return is_marked(argument) ||
+         (!is_constant(argument) && std::ranges::none_of(kernel.items("Arguments"), is_marked));
+}
+
+Yaml read_tolerance(const Yaml& reference, Integer count) {
+  constexpr double ktt_threshold = 1e-4;
+  reject_misspelt(reference, {"ValidationMethod", "ValidationThreshold", "FillType"});
+  const std::string method =
+      word(reference, "ValidationMethod",
+           {"SideBySideComparison", "SideBySideRelativeComparison", "AbsoluteDifference"});
+  const std::optional<Yaml> given = reference.find("ValidationThreshold");
+  double threshold = given ? number(*given) : ktt_threshold;
+  if (given && threshold < 0) throw given->error("the ValidationThreshold is negative");
+  // It bounds the sum of the differences. With an equal share for each, no more passes than in KTT.
+  if (method == "AbsoluteDifference") threshold /= as_real(count);
+  // KTT's relative comparison lets small differences pass too.
+  const bool relative = method == "SideBySideRelativeComparison";
+  const auto term = [&](double value) { return Yaml::scalar(to_text(value), reference.where()); };
+  return Yaml::map({{"relative", term(relative ? threshold : 0)},
+                    {"absolute", term(relative ? ktt_threshold : threshold)}},
+                   reference.where());
+}
+
+// Outputs get their fills too: kernels add to them, or leave their borders alone.
+Yaml buffer_entry(Specification& file, const Yaml& argument, const Buffer& buffer) {
+  const Yaml kernel = file.kernel();
+  const auto text = [&](std::string_view each) {
+    return Yaml::scalar(std::string(each), argument.where());
+  };
+  const bool output = is_output(kernel, argument);
+  Named<Yaml> keys{{"type", text(buffer.type.name)},
+                   {"columns", text(std::to_string(buffer.count))},
+                   {"output", text(output ? "true" : "false")},
+                   {"fill", read_fill(file, argument, buffer)}};
+  if (const std::optional<Yaml> reference = reference_for(kernel, argument)) {
+    keys.emplace_back("tolerance", read_tolerance(*reference, buffer.count));
+  } else if (output && !kernel.items("ReferenceArguments").empty()) {
+    keys.emplace_back("unchecked", text("true"));
   }
-  return common;
+  return Yaml::map(keys, argument.where());
 }
 
 void require_targets(const Yaml& kernel) {
@@ -184,7 +202,6 @@ void require_targets(const Yaml& kernel) {
 void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& launch) {
   const Yaml kernel = file.kernel();
   require_targets(kernel);
-  const std::optional<Yaml> tolerance = read_tolerance(kernel.items("ReferenceArguments"));
   SymbolTable taken = file.symbols;
   std::vector<Yaml> passed;
   Named<Yaml> buffers;
@@ -193,9 +210,8 @@ void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& lau
   bool has_output = false;
   const std::vector<Yaml> arguments = kernel.at("Arguments").items();
   for (std::size_t index = 0; index < arguments.size(); ++index) {
-    const Yaml& argument = arguments[index].allow(
-        {"Name", "Type", "Size", "TypeSize", "FillType", "FillValue", "DataSource", "RandomSeed",
-         "AccessType", "MemoryType", "MemType", "Output"});
+    const Yaml& argument = reject_misspelt(
+        arguments[index], {"Name", "Size", "FillType", "FillValue", "AccessType", "MemType"});
     const Location& where = argument.where();
     argument.at("MemoryType");
     const std::string memory = word(argument, "MemoryType", {"Vector", "Scalar", "Symbol"});
@@ -207,20 +223,11 @@ void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& lau
     const bool single = memory == "Symbol" && !argument.find("Size");
     const Buffer buffer{take_name(argument, index, taken), type,
                         lanes * (single ? 1 : read_count(file, argument.at("Size")))};
-    const bool constant =
-        word(argument, "MemType", {"Global", "Constant"}) == "Constant" || memory == "Symbol";
-    const bool output = !constant && is_output(kernel, argument);
-    has_output = has_output || output;
-    const Yaml count = Yaml::scalar(std::to_string(buffer.count), where);
-    // Outputs get their fills too: kernels add to them, or leave their borders alone.
-    buffers.emplace_back(buffer.name,
-                         Yaml::map({{"type", Yaml::scalar(std::string(type.name), where)},
-                                    {"columns", count},
-                                    {"output", Yaml::scalar(output ? "true" : "false", where)},
-                                    {"fill", read_fill(file, argument, buffer)}},
-                                   where));
+    has_output = has_output || is_output(kernel, argument);
+    buffers.emplace_back(buffer.name, buffer_entry(file, argument, buffer));
     if (memory == "Vector") passed.push_back(Yaml::scalar(buffer.name, where));
-    if (constant) {
+    if (is_constant(argument)) {
+      const Yaml count = Yaml::scalar(std::to_string(buffer.count), where);
       constant_memory.emplace_back(
           read_name(argument.at("Name")),
           Yaml::map({{"buffer", Yaml::scalar(buffer.name, where)}, {"count", count}}, where));
@@ -232,7 +239,7 @@ void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& lau
   }
   const Location where = kernel.at("Arguments").where();
   if (!has_output)
-    throw InputError(where, "no Vector is WriteOnly or ReadWrite, so nothing can be checked");
+    throw InputError(where, "no Vector is in global memory, so nothing can be checked");
 
   operation.emplace_back("buffers", Yaml::map(buffers, where));
   launch.emplace_back("arguments", Yaml::list(passed, where));
@@ -240,7 +247,6 @@ void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& lau
   if (!answers.empty()) {
     operation.emplace_back("reference", Yaml::map({{"files", Yaml::map(answers, where)}}, where));
   }
-  if (tolerance) operation.emplace_back("tolerance", *tolerance);
 }
 
 }  // namespace tilesmith::t1

@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
+#include <boost/algorithm/string/predicate.hpp>
 
-#include "generator/manifest/cpp/reader.hpp"
-#include "generator/manifest/library_headers.hpp"
 #include "generator/t1/specification.hpp"
 #include "generator/t1/t1.hpp"
-#include "support/files.hpp"
+#include "support/lists.hpp"
+#include "support/text.hpp"
 
 namespace tilesmith::t1 {
 namespace {
@@ -26,13 +25,9 @@ void require_supported(const Yaml& kernel) {
         "the Language '{}' is not supported, only CUDA and HIP; `space` can still count the file",
         language.text());
   }
-  for (const char* key : {"SimulationInput", "KernelTypeNames"}) {
-    if (const auto value = kernel.find(key)) throw value->error("{} is not supported", key);
-  }
-  kernel.allow({"Language", "KernelName", "KernelFile", "CompilerOptions", "GlobalSize",
-                "GlobalSizeType", "LocalSize", "ProblemSize", "GridDivX", "GridDivY", "GridDivZ",
-                "SharedMemory", "Arguments", "ReferenceArguments", "Device", "Profiling",
-                "BenchmarkName", "Stream", "Misc"});
+  reject_misspelt(
+      kernel, {"KernelTypeNames", "CompilerOptions", "GlobalSizeType", "ProblemSize", "GridDivX",
+               "GridDivY", "GridDivZ", "SharedMemory", "ReferenceArguments"});
 }
 
 bool is_kernel_tuners(const Yaml& kernel) { return kernel.find("ProblemSize").has_value(); }
@@ -45,7 +40,7 @@ Yaml whole(const Specification& file, const Yaml& written) {
 }
 
 Yaml axis_of(const Specification& file, const Yaml& sizes, const std::string& axis) {
-  const std::optional<Yaml> size = sizes.allow({"X", "Y", "Z"}).find(axis);
+  const std::optional<Yaml> size = reject_misspelt(sizes, {"X", "Y", "Z"}).find(axis);
   return size ? whole(file, *size) : Yaml::scalar("1", sizes.where());
 }
 
@@ -84,64 +79,12 @@ Geometry read_geometry(const Specification& file) {
   return geometry;
 }
 
-// Kernel Tuner's collections keep the kernels beside the folder of T1 files.
-Yaml kernel_file(const Yaml& kernel) {
-  const Yaml written = kernel.at("KernelFile");
-  const std::string& json = written.where().file;
-  const std::string above = "../" + written.text();
-  const bool is_above = !is_there(beside(json, written.text())) && is_there(beside(json, above));
-  return is_above ? Yaml::scalar(above, written.where()) : written;
-}
-
-// NVRTC is the quicker, but it has no headers of the host's.
-bool needs_nvcc(const Yaml& source, const std::vector<Yaml>& include_paths) {
-  const std::string& json = source.where().file;
-  std::vector<std::string> folders;
-  for (const Yaml& folder : include_paths) folders.push_back(beside(json, folder.text()));
-  SourceFiles unused;
-  const std::string text =
-      load_template(beside(json, source.text()), source.where(), unused, folders);
-  return std::ranges::any_of(directives_in(text), [](const Directive& each) {
-    const auto includes = [&](const char* start) {
-      return header_name(each.operand).starts_with(start);
-    };
-    return each.keyword.starts_with("include") &&
-           std::ranges::none_of(std::array{"cuda", "cooperative_groups", "mma.h"}, includes);
-  });
-}
-
-void add_source(const Yaml& kernel, Named<Yaml>& operation) {
-  const Location& where = kernel.where();
-  std::vector<Yaml> options;
-  std::vector<Yaml> include_paths;
-  for (const Yaml& written : kernel.items("CompilerOptions")) {
-    std::istringstream words(written.text());
-    for (std::string flag; words >> flag;) {
-      if (std::string operand; (flag == "-I" || flag == "-D") && words >> operand) flag += operand;
-      const std::string name = flag.substr(std::min(flag.find_first_not_of('-'), flag.size()));
-      if (name.starts_with("arch") || name.starts_with("gpu-arch") || name.starts_with("gencode")) {
-        throw written.error("the option {} is not supported: the device decides", flag);
-      }
-      // Templates need C++17, and -O is for nvcc's host code.
-      if (name == "std=c++11" || name == "std=c++14" || flag.starts_with("-O")) continue;
-      if (flag.starts_with("-I")) {
-        include_paths.push_back(Yaml::scalar(flag.substr(2), written.where()));
-        continue;
-      }
-      const bool portable = flag.starts_with("-D") || name.starts_with("std=");
-      const std::string backend = kernel.at("Language").text() == "HIP" ? "hip" : "cuda";
-      options.push_back(Yaml::map(
-          {{"flag", Yaml::scalar(flag, written.where())},
-           {"when", Yaml::scalar(portable ? "true" : "backend == '" + backend + "'", where)}},
-          written.where()));
-    }
-  }
-  const Yaml source = kernel_file(kernel);
-  operation.insert(operation.end(), {{"template", source},
-                                     {"options", Yaml::list(options, where)},
-                                     {"include_paths", Yaml::list(include_paths, where)}});
-  if (needs_nvcc(source, include_paths))
-    operation.emplace_back("compiler", Yaml::scalar("nvcc", where));
+// With KTT's template arguments.
+Yaml kernel_name(const Yaml& kernel) {
+  Yaml name = kernel.at("KernelName");
+  const std::vector<std::string> types = transformed(kernel.items("KernelTypeNames"), &Yaml::text);
+  if (types.empty()) return name;
+  return Yaml::scalar(fmt::format("{}<{}>", name.text(), fmt::join(types, ", ")), name.where());
 }
 
 // Parameters are macros. Kernel Tuner defines a few more, and makes constants of unroll factors.
@@ -154,7 +97,7 @@ void add_macros(const Specification& file, const Geometry& geometry, Named<Yaml>
     if (is_kernel_tuners(kernel) && name.text().find("loop_unroll_factor") != std::string::npos) {
       constants.push_back(name);
     } else {
-      macros.emplace_back(name.text(), name);
+      macros.emplace_back(name.text(), Yaml::scalar(file.own_name(name.text()), name.where()));
     }
   }
   const auto define = [&](const std::string& name, const Yaml& value) {
@@ -186,13 +129,18 @@ void add_parameters(const Specification& file, Named<Yaml>& operation) {
 
     const std::vector<Yaml> given = written[i].items("Default");
     if (given.empty()) continue;
-    const Value wanted = read_value(given[0].text(), given[0].where());
-    const auto differs = [&](const Configuration& config) {
-      return !runtime::arithmetic::equal(file.family.parameters[i].values[config[i]], wanted);
+    const std::string& text = given[0].text();
+    const auto wanted = std::ranges::find_if(values, [&](const Value& value) {
+      if (runtime::is_word(value)) return as_word(value) == text;
+      return number_in<double>(text) == as_real(value) ||
+             boost::iequals(text, is_true(value) ? "true" : "false");
+    });
+    const auto differs = [&, index = wanted - values.begin()](const Configuration& config) {
+      return config[i] != index;
     };
     if (std::ranges::all_of(valid, differs)) continue;
     std::erase_if(valid, differs);
-    defaults.emplace_back(name, given[0]);
+    defaults.emplace_back(name, Yaml::scalar(spelled(*wanted), given[0].where()));
   }
   const Location where = file.root.at("ConfigurationSpace").where();
   operation.insert(operation.end(), {{"parameters", Yaml::map(parameters, where)},
@@ -220,13 +168,13 @@ Operation load_operation(const std::string& path) {
   // The file states one call, so there are no others to try.
   Named<Yaml> operation{{"name", Yaml::scalar(file.family.name, where)},
                         {"awkward_calls", Yaml::list({}, where)}};
-  add_source(kernel, operation);
+  add_source(file, operation);
   add_parameters(file, operation);
   add_macros(file, geometry, operation);
 
   Named<Yaml> launch;
   add_arguments(file, operation, launch);
-  launch.insert(launch.end(), {{"launch", kernel.at("KernelName")},
+  launch.insert(launch.end(), {{"launch", kernel_name(kernel)},
                                {"grid", Yaml::list(geometry.grid, where)},
                                {"block", Yaml::list(geometry.block, where)}});
   if (const auto bytes = kernel.find("SharedMemory"))

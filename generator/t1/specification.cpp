@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -19,6 +20,18 @@ namespace {
 constexpr std::size_t most_mebibytes = 1;
 constexpr std::size_t most_parameters = 64;
 constexpr std::size_t most_values = 4096;
+
+// A member that is null counts as absent.
+Yaml without_nulls(const Yaml& yaml) {
+  if (yaml.is_list()) return Yaml::list(transformed(yaml.items(), without_nulls), yaml.where());
+  if (!yaml.is_map()) return yaml;
+  Named<Yaml> members;
+  for (const auto& [name, value] : yaml.entries()) {
+    if (value.is_map() || value.is_list() || value.canonical() != Yaml::null({}).canonical())
+      members.emplace_back(name, without_nulls(value));
+  }
+  return Yaml::map(members, yaml.where());
+}
 
 // JSON is read as the YAML that it also is, since that reader keeps lines. But it would find a
 // meaning in much broken JSON too.
@@ -36,7 +49,7 @@ Yaml load_json(const std::string& path, SourceFiles& files) {
   if (!root.is_map() || !root.find("ConfigurationSpace")) {
     throw root.error("a .json file is taken for T1, and this one has no ConfigurationSpace");
   }
-  return root;
+  return without_nulls(root);
 }
 
 // The file's stem, kept apart from the built-in operations, whose results it would displace.
@@ -45,23 +58,20 @@ std::string operation_name(const std::string& path) {
   return is_name(name) && std::ranges::count(builtin_operations(), name) == 0 ? name : "t1_" + name;
 }
 
+// Kernel Tuner takes any value under the other Types.
 void require_type(const Value& value, const std::string& type) {
-  if (runtime::is_word(value) != (type == "string") ||
-      (type != "string" && type != "float" && !runtime::is_integer(value)) ||
-      (type == "uint" && as_integer(value) < 0) ||
-      (type == "bool" && (as_integer(value) & ~1) != 0)) {
+  if (type != "uint" && type != "bool") return;
+  if (!runtime::is_integer(value) || as_integer(value) < 0 ||
+      (type == "bool" && as_integer(value) > 1)) {
     throw FormulaError(fmt::format("{} is not of the Type {}", spelled(value), type));
-  }
-  if (runtime::is_word(value) && !is_name(as_word(value))) {
-    throw FormulaError(
-        fmt::format("'{}' is not supported: a string must be one identifier", as_word(value)));
   }
 }
 
 // A value that comes twice counts once.
 std::vector<Value> read_values(const Yaml& parameter) {
   parameter.at("Type");
-  const std::string type = word(parameter, "Type", {"int", "uint", "float", "bool", "string"});
+  const std::string type =
+      word(parameter, "Type", {"int", "uint", "float", "double", "bool", "string"});
   const Yaml written = parameter.at("Values");
   if (written.is_list()) throw written.error("Values is a string in T1, as in \"[1, 2, 4]\"");
   std::vector<Value> values;
@@ -97,17 +107,21 @@ Setting read_budget(const Specification& file, const Yaml& budget) {
 }  // namespace
 
 Specification::Specification(const std::string& path) : root(load_json(path, files)) {
-  root.at("ConfigurationSpace").allow({"TuningParameters", "Conditions"});
+  reject_misspelt(root, {"KernelSpecification", "Budget", "Search"});
+  reject_misspelt(root.at("ConfigurationSpace"), {"TuningParameters", "Conditions"});
   declare_facts(symbols, root.where());
   family.name = operation_name(path);
+  const SymbolTable reserved = symbols;
   for (const Yaml& parameter : parameters()) {
     if (family.parameters.size() == most_parameters) {
       throw parameter.error("there are more than {} parameters", most_parameters);
     }
     const Yaml named = parameter.at("Name");
-    const std::vector<Value>& values = symbols.declare(named.text(), named.where()).choices =
+    if (reserved.find(named.text()) != nullptr) renamed[named.text()] = named.text() + "_";
+    const std::string name = own_name(named.text());
+    const std::vector<Value>& values = symbols.declare(name, named.where()).choices =
         read_values(parameter);
-    family.parameters.push_back({named.text(), values});
+    family.parameters.push_back({name, values});
   }
   family.constraints = symbols.read_all(conditions());
   family.atomics = symbols.read("false", root.where());
@@ -119,8 +133,20 @@ std::vector<Yaml> Specification::parameters() const {
 
 // A condition's `Parameters` is no use: real files leave names out of it.
 std::vector<Yaml> Specification::conditions() const {
-  return transformed(root.at("ConfigurationSpace").items("Conditions"),
-                     [](const Yaml& condition) { return condition.at("Expression"); });
+  return transformed(root.at("ConfigurationSpace").items("Conditions"), [&](const Yaml& condition) {
+    Yaml written = condition.at("Expression");
+    if (renamed.empty()) return written;
+    const std::vector<Token> tokens = Expression{{}, written.text(), written.where()}.answering_for(
+        [&] { return tokenize(written.text()); });
+    std::string text;
+    for (std::size_t i = 0; i + 1 < tokens.size(); ++i)
+      text += (i > 0 ? " " : "") + own_name(tokens[i].text);
+    return Yaml::scalar(text, written.where());
+  });
+}
+
+std::string Specification::own_name(const std::string& name) const {
+  return renamed.contains(name) ? renamed.at(name) : name;
 }
 
 Space Specification::space() const {
@@ -148,7 +174,7 @@ Expression Specification::size(const Yaml& written) const {
         if (indexed) i += 3;
       } else if ((first == "max" || first == "min") && applied("(", ")")) {
         const auto parameter =
-            std::ranges::find(family.parameters, tokens[i + 2].text, &Parameter::name);
+            std::ranges::find(family.parameters, own_name(tokens[i + 2].text), &Parameter::name);
         if (parameter == family.parameters.end()) {
           throw FormulaError(fmt::format("'{}' is no parameter", tokens[i + 2].text));
         }
@@ -156,7 +182,10 @@ Expression Specification::size(const Yaml& written) const {
         text += fmt::format("({}) ", spelled(first == "max" ? most : least));
         i += 3;
       } else {
-        text += first + " ";
+        // Kernel Tuner's blocks are flat along the axes that no parameter names.
+        const bool is_flat =
+            (first == "block_size_y" || first == "block_size_z") && symbols.find(first) == nullptr;
+        text += (is_flat ? "1" : own_name(first)) + " ";
       }
     }
   });
@@ -176,6 +205,19 @@ std::string word(const Yaml& map, const std::string& key,
   if (std::ranges::count(supported, value->text()) > 0) return value->text();
   throw value->error("the {} '{}' is not supported, only {}", key, value->text(),
                      fmt::join(supported, ", "));
+}
+
+const Yaml& reject_misspelt(const Yaml& map, const std::vector<std::string>& known) {
+  const auto stem = [](const std::string& name) {
+    return boost::to_lower_copy(name.substr(0, name.size() - (name.ends_with('s') ? 1 : 0)));
+  };
+  for (const auto& [name, value] : map.entries()) {
+    for (const std::string& meant : known) {
+      if (stem(name) == stem(meant) && !map.find(meant))
+        throw value.error(unknown("key", name, {meant}));
+    }
+  }
+  return map;
 }
 
 double number(const Yaml& yaml) { return SymbolTable().read(yaml).real({}); }

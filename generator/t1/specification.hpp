@@ -1,6 +1,7 @@
 // What the parts of the T1 adapter share: the file, its expressions, its arguments and its arrays.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,10 +19,14 @@ struct Specification {
   Yaml root;
   SymbolTable symbols;  // The parameters, and the names that tilesmith keeps for itself.
   Family family;        // Only its name, which is the operation's, its parameters and constraints.
+  std::map<std::string, std::string> renamed;
 
   Yaml kernel() const { return root.at("KernelSpecification"); }
   std::vector<Yaml> parameters() const;
-  std::vector<Yaml> conditions() const;  // Each one's Expression.
+  std::vector<Yaml> conditions() const;  // Each one's Expression, with the names here.
+
+  // The name here of the file's parameter: with an underscore after it if tilesmith has that name.
+  std::string own_name(const std::string& name) const;
 
   // The variants that meet the conditions.
   Space space() const;
@@ -37,7 +42,15 @@ std::string spelled(const Value& value);
 std::string word(const Yaml& map, const std::string& key,
                  const std::vector<std::string>& supported);
 
+// Other members mean nothing, as in the other tools. But one that differs from an absent member of
+// `known` only in its case or a final s is refused, since its author meant that one.
+const Yaml& reject_misspelt(const Yaml& map, const std::vector<std::string>& known);
+
 double number(const Yaml& yaml);
+
+// Translates the KernelFile and CompilerOptions to keys of the operation file, and chooses the
+// compiler.
+void add_source(const Specification& file, Named<Yaml>& operation);
 
 // Translates the Arguments and ReferenceArguments to keys of the operation file and of its launch
 // step. Notes the data files in `file.files`.

@@ -1,4 +1,6 @@
 // ramp.json is written as KTT's files are, and smooth.json as Kernel Tuner's.
+#include "generator/t1/t1.hpp"
+
 #include <fmt/format.h>
 
 #include "tests/common/program.hpp"
@@ -80,9 +82,7 @@ TEST_CASE("what is wrong or unsupported in a T1 file is named, with its line") {
       {"\"[8]\"", "[8]", ":4: Values is a string"},
       {"/ ITEMS *", "/ ITEM *", ":7: in '2 <= THREADS / ITEM * 0.9': unknown name 'ITEM'"},
       {"CUDA", "OpenCL", ":11: the Language 'OpenCL' is not supported"},
-      {"\"KernelName", "\"SimulationInput\": \"a\", \"KernelName", ":12: SimulationInput is not"},
       {"ramp.cu", "absent.cu", ":13: cannot read absent.cu"},
-      {"-use_fast_math", "-arch=sm_70", ":14: the option -arch=sm_70 is not supported"},
       {"60 / ITEMS", "ProblemSize[0]", ":10: the key 'ProblemSize' is missing"},
       {"\"Size\": 60", "\"Size\": \"ITEMS\"", ":19: in 'ITEMS': a Size cannot vary"},
       {"\"Size\": 60", "\"Size\": 1e11", ":20: a Generator may make"},
@@ -90,11 +90,10 @@ TEST_CASE("what is wrong or unsupported in a T1 file is named, with its line") {
       {"i / 4", "4 / (i - 1)", ":20: in '4 / (i - 1) if i % 2 else 0': division by zero"},
       {"int32", "custom", ":21: the Type 'custom' is not supported"},
       {"60, \"TypeSize", "61, \"TypeSize", ":22: steps.bin has 240 bytes"},
-      {"ReadOnly", "ReadWrite", ":19: an output with no reference"},
       {"Symbol", "Local", ":25: the MemoryType 'Local' is not supported"},
       {"60.0", "60.5", ":27: the FillValue of an integer is a fraction"},
       {"\"TargetName\": \"y", "\"TargetName\": \"z", ":30: unknown Vector argument 'z'"},
-      {"SideBySideComparison", "AbsoluteDifference", ":32: the ValidationMethod 'AbsoluteDiff"}};
+      {"SideBySideComparison", "Close", ":32: the ValidationMethod 'Close' is not"}};
   for (const auto& [from, to, message] : cases) {
     folder.edit(from, to);
     const Result result = folder.run("tilesmith tune edited.json --device host");
@@ -124,6 +123,71 @@ void with_defaults(const std::string& device) {
 
 TEST_ON_EACH_DEVICE("a T1 file's variants are checked against its references", with_references)
 TEST_ON_EACH_DEVICE("a T1 file without references trusts its default variant", with_defaults)
+
+TEST_CASE("a T1 file runs with what the other tools ignore or allow") {
+  const Specifications folder;
+  succeed(folder, "mkdir headers && echo '#define BONUS (warp_size - 7)' > headers/bonus.h");
+  folder.write("ramp.cu", "#include <bonus.h>\n" + folder.read("ramp.cu"));
+  succeed(
+      folder,
+      R"(sed -i 's/^__global__/template <class T> __global__/; s/int first/INDEX first/' ramp.cu)");
+  succeed(folder, "sed -i s/THREADS/warp_size/ ramp.cu ramp.json");
+  const std::vector<std::pair<std::string, std::string>> changes{
+      {R"("-D BONUS=1")", R"("-I", "headers", "-arch sm_70")"},
+      {R"("Conditions")", R"("Constraints": [], "Conditions")"},
+      {R"("KernelName")", R"("SimulationInput": "old", "SharedMemory": null, "Notes": 1,
+                             "KernelTypeNames": ["unsigned int"], "KernelName")"},
+      {R"({"Name": "ITEMS")", R"({"Name": "INDEX", "Type": "string", "Values": "['long long']",
+                                 "Default": "long long"}, {"Name": "ITEMS")"},
+      {R"("TypeSize": 4)", R"("TypeSize": 1, "Comment": "")"},
+      {"ReadOnly", "ReadWrite"}};
+  for (const auto& [from, to] : changes) {
+    folder.edit(from, to);
+    succeed(folder, "mv edited.json ramp.json");
+  }
+  const Record winner = query(folder, "tilesmith tune ramp.json --device host").only();
+  CHECK(winner.at("ITEMS") == "2");
+  CHECK(winner.at("warp_size_") == "8");
+}
+
+TEST_CASE("a T1 reference has KTT's threshold and methods") {
+  const Specifications folder;
+  const auto passes = [&](const std::string& error, const std::string& members) {
+    folder.edit(R"("ValidationMethod": "SideBySideComparison", "ValidationThreshold": 0.01)",
+                members);
+    succeed(folder, "rm -f tilesmith.db; sed -i 's/101.5/101.5 + " + error + "/' edited.json");
+    const int status = folder.run("tilesmith tune edited.json ITEMS=2 --device host").status;
+    REQUIRE(status != 2);
+    return status == 0;
+  };
+  const std::string by_default = R"("ValidationMethod": "SideBySideComparison")";
+  CHECK(passes("0.00006", by_default));
+  CHECK(!passes("0.00015", by_default));
+  const std::string in_sum =
+      R"("ValidationMethod": "AbsoluteDifference", "ValidationThreshold": 6)";
+  CHECK(passes("0.09", in_sum));
+  CHECK(!passes("0.11", in_sum));
+}
+
+TEST_CASE("a T1 kernel gets nvcc only if NVRTC could not compile it") {
+  const Specifications folder;
+  const std::string kernel = folder.read("ramp.cu");
+  const auto compiler = [&](const std::string& first_lines) {
+    folder.write("ramp.cu", first_lines + "\n" + kernel);
+    return t1::load_operation(folder.path("ramp.json")).families[0].program.compiler;
+  };
+  for (const char* lines :
+       {"#include <cuda_fp16.h>", "// #include <vector>", "typedef unsigned uint; uint x;",
+        "#ifndef __CUDACC_RTC__\n#include <vector>\n#endif",
+        "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif"}) {
+    CHECK_MESSAGE(compiler(lines).empty(), std::string(lines));
+  }
+  for (const char* lines : {"#include \"stdio.h\"", "#include <cuda.h>", "const float pi = M_PI;",
+                            "uint x;", "#if ITEMS == 2\n#include <vector>\n#endif",
+                            "__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }"}) {
+    CHECK_MESSAGE(compiler(lines) == "nvcc", std::string(lines));
+  }
+}
 
 TEST_CASE("a T1 file's arrays are made again if the cache has damaged them") {
   const Specifications folder;
