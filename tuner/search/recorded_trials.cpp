@@ -163,11 +163,13 @@ Value value_in_json(const json& value) {
 }
 
 double positive_time(const json& time, const Location& where) {
-  if (time.is_number() && time.get<double>() > 0) return time.get<double>();
+  const Value value = value_in_json(time);
+  if (!time.is_boolean() && !runtime::is_word(value) && as_real(value) > 0) return as_real(value);
   throw InputError(where, "a time must be a positive number; found {:.80}", time.dump());
 }
 
-double ms_in_unit(const std::string& unit, const Location& where) {
+double ms_in_unit(std::string unit, const Location& where) {
+  boost::to_lower(unit);
   // Kernel Tuner's files have "miliseconds".
   static const std::map<std::string, double> units{
       {"seconds", 1e3},       {"s", 1e3},   {"milliseconds", 1},   {"miliseconds", 1}, {"ms", 1},
@@ -179,11 +181,15 @@ double ms_in_unit(const std::string& unit, const Location& where) {
 // The measurement `time`, or else the mean of the runs.
 double t4_time(const json& result, const std::string& file_unit, const Location& where) {
   for (const json& each : result.value("measurements", json::array())) {
-    if (each.value("name", "") != "time") continue;
+    const std::string name = each.value("name", "");
+    if (name != "time" && name != "TotalDuration") continue;  // The second is KTT's converter's.
     const std::string unit = each.value("unit", "");
     return positive_time(each.at("value"), where) *
            ms_in_unit(unit.empty() ? file_unit : unit, where);
   }
+  const json by_time = json::array({"time"});
+  if (const json objectives = result.value("objectives", by_time); objectives != by_time)
+    throw InputError(where, "the results have no time, only {:.80}", objectives.dump());
   const std::vector<double> runs = result.at("times").at("runtimes");
   const double mean = std::reduce(runs.begin(), runs.end()) / static_cast<double>(runs.size());
   return positive_time(mean, where) * ms_in_unit(file_unit, where);
@@ -219,7 +225,8 @@ void add_cache_entries(const json& file, const Location& where, TrialList& list)
     RecordedTrial trial{where};
     for (const std::string& name : names)
       trial.values.emplace_back(name, value_in_json(entry.at(name)));
-    if (!time.is_string() && time != 1e20) trial.ms = positive_time(time, where);
+    if (!runtime::is_word(value_in_json(time)) && time != 1e20)
+      trial.ms = positive_time(time, where);
     list.add(std::move(trial));
   }
 }

@@ -74,13 +74,15 @@ TEST_CASE("replay reads T4 in its own unit, and Kernel Tuner's cache even if it 
       {"configuration": {"x": "2"}, "invalidity": "correctness", "times": {"runtimes": [1]}},
       {"configuration": {"x": "3"}, "invalidity": "constraints", "times": {}},
       {"configuration": {"x": "4"}, "invalidity": "correct", "times": {"runtimes": [2]},
-       "measurements": [{"name": "time", "value": 750, "unit": ""}]}]})");
+       "measurements": [{"name": "time", "value": 750, "unit": ""}]},
+      {"configuration": {"x": "6"}, "invalidity": "correct", "times": {"runtimes": [2]},
+       "measurements": [{"name": "TotalDuration", "value": 2, "unit": "Seconds"}]}]})");
   sandbox.write("cache.json", R"({"tune_params_keys": ["x"], "cache": {
-      "4": {"x": 4, "time": 3.5}, "2": {"x": 2, "time": "RuntimeFailedConfig"},
+      "4": {"x": 4, "time": "3.5"}, "2": {"x": 2, "time": "RuntimeFailedConfig"},
       "5": {"x": 5, "time": 0.1, "__error__": "ErrorConfig"}, "1": {"x": 1, "time": 4},
   )");
   const auto t4 = replayed(sandbox, "t4.json");
-  CHECK(t4["variants"] == 3);
+  CHECK(t4["variants"] == 4);
   CHECK(t4["optimum_ms"] == 0.5);
   const auto cache = replayed(sandbox, "cache.json");
   CHECK(cache["variants"] == 4);
@@ -139,6 +141,8 @@ TEST_CASE("replay names the file, line and cause of bad input") {
       {"x,time_ms\n1,2\n1.0,3\n", "bad.csv:3: repeats the variant of line 2"},
       {"{\"results\": [", "bad.csv: invalid T4 or Kernel Tuner cache: parse error at line 1"},
       {"{\"results\": [{}]}", "bad.csv: invalid T4 or Kernel Tuner cache: key 'invalidity'"},
+      {R"({"results": [{"configuration": {}, "invalidity": "correct", "objectives": ["score"]}]})",
+       "bad.csv: the results have no time, only [\"score\"]"},
       {"{}", "bad.csv: expected T4"},
       {"y,time_ms\n1,2\n", "bad.csv:1: expected the parameters of good.csv: x"}};
   const Sandbox sandbox;
