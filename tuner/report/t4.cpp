@@ -52,6 +52,9 @@ OrderedJson measurements(const db::Trial& trial) {
         {"unit", trial.ms ? "ms" : ""}}});
   if (const auto& registers = trial.resources.registers)
     list.push_back({{"name", "registers"}, {"value", *registers}, {"unit", ""}, {"type", "Int"}});
+  if (trial.joules)
+    list.push_back(
+        {{"name", "energy"}, {"value", *trial.joules}, {"unit", "J"}, {"type", "Double"}});
   return list;
 }
 
@@ -114,7 +117,7 @@ std::size_t write_t4(const Selection& selection, const std::vector<db::Problem>&
             {"times", times(trial, extras.text())},
             {"invalidity", invalidity(trial.outcome)},
             {"correctness", passed ? 1 : 0},
-            {"objectives", OrderedJson::array({"time"})},
+            {"objectives", OrderedJson::array({logged.conditions.objective})},
             {"measurements", measurements(trial)},
             {"tilesmith", details(logged)}};
         text += count++ == 0 ? t4_head(logged.conditions.device, timestamp) : ",";
