@@ -10,6 +10,7 @@
 #include <set>
 
 #include "generator/expression/tokens.hpp"
+#include "generator/manifest/problem.hpp"
 #include "generator/t1/t1.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
@@ -77,8 +78,11 @@ std::vector<Value> read_values(const Yaml& parameter) {
   std::vector<Value> values;
   std::set<std::string> seen;
   Expression{{}, written.text(), written.where()}.answering_for([&] {
-    for (const Value& value : evaluate_list(written.text())) {
+    std::vector<Value> listed = evaluate_list(written.text());
+    const bool has_text = std::ranges::any_of(listed, runtime::is_word);
+    for (Value& value : listed) {
       require_type(value, type);
+      if (has_text) value = to_text(value);  // A list is of one kind, and a macro is text anyway.
       if (seen.insert(to_text(value)).second) values.push_back(value);
     }
     if (values.empty()) throw FormulaError("the list is empty");
@@ -195,7 +199,7 @@ Expression Specification::size(const Yaml& written) const {
 
 std::string spelled(const Value& value) {
   const auto* real = std::get_if<double>(&value);
-  return real != nullptr ? fmt::format("{:#}", *real) : to_text(value);
+  return real != nullptr ? fmt::format("{:#}", *real) : key_text(value);
 }
 
 std::string word(const Yaml& map, const std::string& key,

@@ -43,6 +43,8 @@ TEST_CASE("a T1 file is counted by its conditions alone") {
   CHECK(count_variants(folder, "edited.json") == 2);
   folder.edit("[8]", "[8, 8] + [2048]");
   CHECK(count_variants(folder, "edited.json") == 5);
+  folder.edit("[\n", R"([{"Name": "Q", "Type": "string", "Values": "['', 'cub::X', 1]"},)");
+  CHECK(count_variants(folder, "edited.json") == 6);
   succeed(folder, R"(sed 's/  /\t/g; s/$/\r/; 1s/^/\xef\xbb\xbf/' ramp.json > 'My 1.JSON')");
   CHECK(count_variants(folder, "'My 1.JSON'") == 2);
   CHECK_CONTAINS(folder.run("tilesmith space ramp.json items=2").err, "no parameter 'items'");
