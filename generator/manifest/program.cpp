@@ -93,6 +93,19 @@ void add_variables(const Node& step, const Scope& fixed, std::set<std::string>& 
   for (const Node& child : step.children) add_variables(child, fixed, names);
 }
 
+std::vector<std::string> variables_of(const Program& program, Scope fixed, const Scope& values) {
+  if (program.steps.variables.empty()) return {};
+  // A size that is compiled in keeps its value too.
+  for (const auto* list : {&program.constants, &program.macros}) {
+    for (const auto& [name, each] : *list) {
+      if (each.tree.op == Op::name) fixed.emplace(as_word(each.tree.value), each.value(values));
+    }
+  }
+  std::set<std::string> names;
+  for (const Expression& step : program.steps.forms) add_variables(step.tree, fixed, names);
+  return {names.begin(), names.end()};
+}
+
 // Those of `names` that belong to the part, without its mark.
 std::vector<std::string> names_of_part(const std::vector<std::string>& names, std::size_t part) {
   std::vector<std::string> own;
@@ -200,8 +213,7 @@ Source expand(const Program& program, const Scope& fixed, const Scope& open) {
   for (const std::string& written : program.steps.kernels) {
     kernels.push_back(with_template_arguments(written, program.steps, values));
   }
-  std::set<std::string> variables;
-  for (const Expression& step : program.steps.forms) add_variables(step.tree, fixed, variables);
+  const std::vector<std::string> variables = variables_of(program, fixed, values);
   std::vector<std::string> options;
   for (const auto& [flag, value, when] : program.options) {
     if (!when.holds(values)) continue;
@@ -209,7 +221,7 @@ Source expand(const Program& program, const Scope& fixed, const Scope& open) {
   }
   const auto source_of = [&](std::size_t part) {
     return Source{source_text(program, values, part), names_of_part(kernels, part), options,
-                  program.compiler, names_of_part({variables.begin(), variables.end()}, part)};
+                  program.compiler, names_of_part(variables, part)};
   };
   Source source = source_of(0);
   for (std::size_t part = 1; part <= program.part_texts.size(); ++part) {

@@ -215,6 +215,11 @@ steps:
   - {launch: k, grid: 1, block: 1, when: n > 100, variables: {sometimes: {i32: 1}}}
 )");
   CHECK(bench.first_variant("n=8").source.variables == std::vector<std::string>{"sometimes"});
+  bench.load(R"(constants: [n]
+steps: {launch: k, grid: 1, block: 1, when: n > 100, variables: {large: {i32: 1}}}
+)");
+  CHECK(bench.first_variant("n=8").source.variables.empty());
+  CHECK(bench.first_variant("n=200").source.variables.size() == 1);
 }
 
 TEST_CASE("HIP launches cooperatively, and from several binaries" * doctest::skip(no_headers)) {
