@@ -60,7 +60,7 @@ include(cmake/Unity.cmake)
 function(tilesmith_library folder)
   cmake_path(GET folder FILENAME name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "^${folder}/cli/|/(main|fibers)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "^${folder}/cli/|/(main|fibers|injected/.*)\\.cpp$")
   add_library(tilesmith_${name} STATIC ${sources})
   target_link_libraries(tilesmith_${name} PUBLIC tilesmith_runtime tilesmith_fmt ${ARGN})
   target_precompile_headers(tilesmith_${name} PRIVATE ${common_headers})
@@ -92,12 +92,24 @@ add_custom_command(OUTPUT fibers.o
   COMMAND ${CMAKE_LINKER} -r -o fibers.o $<TARGET_OBJECTS:tilesmith_fibers> ${boost_context_ARCHIVE}
   DEPENDS tilesmith_fibers $<TARGET_OBJECTS:tilesmith_fibers>)
 
+# `capture` has the driver load this into a user's program. It shares no symbol with that program,
+# whose libstdc++ may be older.
+add_library(tilesmith_recorder MODULE tuner/capture/injected/recorder.cpp)
+target_link_libraries(tilesmith_recorder PRIVATE tilesmith_runtime)
+set_target_properties(tilesmith_recorder PROPERTIES
+  PREFIX "" OUTPUT_NAME recorder LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}>)
+target_compile_options(tilesmith_recorder PRIVATE -g0 -fno-sanitize=all -ffunction-sections)
+file(CONFIGURE OUTPUT recorder.map CONTENT "{ global: InitializeInjection; local: *; };")
+target_link_options(tilesmith_recorder PRIVATE -s -fno-sanitize=all -static-libstdc++ -static-libgcc
+  LINKER:--gc-sections,-z,nodelete,--version-script=${PROJECT_BINARY_DIR}/recorder.map)
+
 include(cmake/Embed.cmake)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   templates/* runtime/* tuner/report/page/* python/tilesmith/_reference.py)
 list(TRANSFORM embedded REPLACE "^.+$" "\\0=${PROJECT_SOURCE_DIR}/\\0")
 tilesmith_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded}
-  fibers.o=${PROJECT_BINARY_DIR}/fibers.o)
+  fibers.o=${PROJECT_BINARY_DIR}/fibers.o recorder.so=${PROJECT_BINARY_DIR}/recorder.so)
+add_dependencies(tilesmith_support tilesmith_recorder)
 target_sources(tilesmith_support PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
 add_executable(tilesmith tuner/cli/main.cpp)

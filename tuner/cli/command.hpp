@@ -25,6 +25,9 @@ class Command {
   Command& argument(const char* name, std::string& value, const char* help, bool required = true);
   Command& arguments(const char* name, std::vector<std::string>& values, const char* help);
 
+  // The words after `--`, which are another program's. Call it after examples().
+  Command& program(std::vector<std::string>& words);
+
   Command& option(const char* flag, const std::string& type, const std::string& help,
                   const Take& take);
   Command& repeated(const char* flag, const char* type, const char* help, const Take& take);

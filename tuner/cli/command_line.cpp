@@ -14,7 +14,7 @@ using CommandFunction = int(Command&);
 CommandFunction devices_command, tune_command, shapes_command, best_command, trials_command,
     report_command, export_command, merge_command, run_command, bench_command, profile_command,
     new_command, space_command, compile_command, replay_command, ckprofiler_command,
-    clblast_command;
+    clblast_command, capture_command;
 
 // In the order of the help.
 constexpr struct {
@@ -34,6 +34,7 @@ constexpr struct {
     {"bench", bench_command, "Time the winners in turns with the vendor library"},
     {"profile", profile_command, "Run only the winner or a named variant, for a profiler"},
     {"new", new_command, "Write a kernel and its manifest to start from"},
+    {"capture", capture_command, "List a program's kernels, or make a manifest of one's launch"},
     {"space", space_command, "List the valid variants; needs no GPU"},
     {"compile", compile_command, "Compile variants and show registers and spills; needs no GPU"},
     {"replay", replay_command, "Run a search strategy on recorded times; needs no GPU"},
@@ -54,6 +55,14 @@ Command& Command::argument(const char* name, std::string& value, const char* hel
 
 Command& Command::arguments(const char* name, std::vector<std::string>& values, const char* help) {
   app_.add_option(name, values, help)->type_name("");
+  return *this;
+}
+
+Command& Command::program(std::vector<std::string>& words) {
+  const auto dashes = std::find(argv_, argv_ + argc_, std::string_view("--"));
+  if (dashes != argv_ + argc_) words.assign(dashes + 1, argv_ + argc_);
+  argc_ = static_cast<int>(dashes - argv_);
+  app_.footer("After the options:\n  -- PROGRAM [ARGUMENTS]\n\n" + app_.get_footer());
   return *this;
 }
 
