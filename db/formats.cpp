@@ -151,6 +151,8 @@ UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id NOT IN (
   GROUP BY operation, device_id, attributes,
            iif(stage IN ('general', 'ptx'), stage, problem || timing));
 
+ALTER TABLE trials ADD COLUMN joules REAL;
+ALTER TABLE sources ADD COLUMN basis TEXT NOT NULL DEFAULT '';
 ALTER TABLE kernels ADD COLUMN peak_bytes_per_ms REAL;
 ALTER TABLE kernels ADD COLUMN peak_flops_per_ms REAL;
 
@@ -190,7 +192,7 @@ SELECT trials.id, recorded_at, problems.operation, problems.key AS problem, attr
        backend, devices.name AS device, architecture, sm_count, driver, compiler, timing,
        family, sources.hash AS source_hash, parameters, stage, outcome, reason, ms, samples,
        seconds, registers, spill_bytes, shared_bytes, occupancy, problem_id, device_id, source_id,
-       objective, audit_version, backend_compiler
+       objective, audit_version, backend_compiler, joules
 FROM trials
 JOIN runs ON runs.id = run_id
 JOIN devices ON devices.id = device_id
@@ -245,11 +247,11 @@ CROSS JOIN trial_log AS own ON own.id = trial_id
 CROSS JOIN failures USING (source_id, parameters, attributes, architecture, compiler)
 WHERE NOT outraced;
 
--- After a merge, a problem may have several winners that never met. The fastest comes first, unless
+-- After a merge, a problem may have several winners that never met. The best comes first, unless
 -- it passed weaker checks or its family has a later version.
 CREATE VIEW contenders AS
 WITH standing AS (
-  SELECT id, replaced, audit_version, source_id, family, ms,
+  SELECT id, replaced, audit_version, source_id, family, ifnull(joules, ms) AS cost,
          json_array(device_id, operation, attributes, CASE stage
            WHEN 'final' THEN json_array(problem_id, timing, objective)
            WHEN 'portfolio' THEN json_array(family, parameters, timing, objective)
@@ -263,7 +265,7 @@ versioned AS (
   FROM standing),
 ranked AS (
   SELECT id AS ranked_id, row_number() OVER (
-    PARTITION BY contest ORDER BY replaced, audit_version DESC, outdated, ms, id DESC) AS place
+    PARTITION BY contest ORDER BY replaced, audit_version DESC, outdated, cost, id DESC) AS place
   FROM versioned)
 SELECT kernels.*, trial_log.*, place
 FROM ranked

@@ -20,7 +20,7 @@ CREATE TEMP TABLE all_runs (
   uuid PRIMARY KEY, started_at, version, driver, compiler, timing, seed, objective, audit_version,
   backend_compiler, backend, name, architecture, sm_count);
 CREATE TEMP TABLE all_sources (
-  hash, operation, family, signature, contract, files, missing, steps_up,
+  hash, operation, family, signature, contract, basis, files, missing, steps_up,
   depth, last_used);
 CREATE TEMP TABLE all_binaries (hash PRIMARY KEY, image, intact);
 CREATE TEMP TABLE all_comparisons AS SELECT * FROM comparisons LIMIT 0;
@@ -28,7 +28,7 @@ CREATE TEMP TABLE all_trials (
   recorded_at, uuid, operation, key, source_hash, parameters, stage,
   place, attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
   occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, replaced, outraced,
-  peak_bytes_per_ms, peak_flops_per_ms,
+  peak_bytes_per_ms, peak_flops_per_ms, joules,
   UNIQUE (recorded_at, uuid, operation, key, source_hash, parameters, stage));
 )";
 
@@ -46,7 +46,8 @@ WITH layouts AS (
   SELECT source_id, 0 AS layout, path, fingerprint FROM {0}.source_files
   UNION ALL SELECT source_id, 1, path_in_output(path), fingerprint FROM {0}.source_files
   ORDER BY 1, 2, 3)
-SELECT hash, operation, family, signature, contract, files, missing, steps_up, depth, last_used
+SELECT hash, operation, family, signature, contract, basis, files, missing, steps_up, depth,
+       last_used
 FROM {0}.sources
 LEFT JOIN (
   SELECT source_id, json_group_object(path, fingerprint) AS files,
@@ -69,7 +70,7 @@ SELECT recorded_at, uuid, problems.operation, key, sources.hash, parameters, sta
        row_number() OVER (PARTITION BY run_id, recorded_at ORDER BY trials.id),
        attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
        occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, kernels.flops,
-       kernels.bytes, replaced, outraced, peak_bytes_per_ms, peak_flops_per_ms
+       kernels.bytes, replaced, outraced, peak_bytes_per_ms, peak_flops_per_ms, joules
 FROM {0}.trials
 JOIN {0}.runs ON runs.id = run_id
 JOIN {0}.problems ON problems.id = problem_id
@@ -90,7 +91,8 @@ FROM all_trials;
 CREATE TEMP TABLE latest_sources AS
 SELECT * FROM (
   SELECT *, row_number() OVER (
-    PARTITION BY hash ORDER BY missing, steps_up, depth, last_used DESC, files, contract) AS age
+    PARTITION BY hash ORDER BY missing, steps_up, depth, last_used DESC, files, contract,
+                               basis DESC) AS age
   FROM all_sources)
 WHERE age = 1;
 
@@ -115,8 +117,8 @@ INSERT INTO problems (operation, key, attributes)
 SELECT operation, key, attributes FROM history WHERE true ORDER BY number
 ON CONFLICT DO UPDATE SET attributes = excluded.attributes;
 
-INSERT INTO sources (hash, operation, family, signature, contract)
-SELECT hash, operation, family, signature, contract FROM latest_sources ORDER BY hash;
+INSERT INTO sources (hash, operation, family, signature, contract, basis)
+SELECT hash, operation, family, signature, contract, basis FROM latest_sources ORDER BY hash;
 
 INSERT INTO source_files
 SELECT sources.id, file.key, file.value
@@ -124,7 +126,7 @@ FROM latest_sources JOIN sources USING (hash), json_each(files) AS file ORDER BY
 
 INSERT INTO trials
 SELECT number, recorded_at, runs.id, problems.id, sources.id, parameters, stage, outcome, reason,
-       ms, samples, seconds, registers, spill_bytes, shared_bytes, occupancy
+       ms, samples, seconds, registers, spill_bytes, shared_bytes, occupancy, joules
 FROM history
 JOIN runs USING (uuid)
 JOIN problems USING (operation, key)

@@ -13,7 +13,7 @@ namespace {
 const std::string trial_columns =
     "backend, device, architecture, sm_count, driver, compiler, timing, objective, audit_version, "
     "backend_compiler, ms, operation, problem, attributes, source_hash, family, parameters, stage, "
-    "outcome, reason, seconds, registers, spill_bytes, shared_bytes, occupancy";
+    "outcome, reason, seconds, registers, spill_bytes, shared_bytes, occupancy, joules";
 const std::string trials_of_problem = " FROM trial_log WHERE operation = ? AND problem = ?";
 const std::string kernel_columns =
     trial_columns +
@@ -38,7 +38,8 @@ void read(Statement& row, LoggedTrial& logged) {
            trial.problem.attributes, trial.source_hash, trial.family, trial.parameters);
   trial.stage = named<Stage>(stage_names, row.text());
   trial.outcome = named<Outcome>(outcome_names, row.text());
-  row.read(trial.reason, trial.seconds, registers, spill_bytes, shared_bytes, occupancy);
+  row.read(trial.reason, trial.seconds, registers, spill_bytes, shared_bytes, occupancy,
+           trial.joules);
 }
 
 void read(Statement& row, Shipped& shipped) {
@@ -114,6 +115,25 @@ SourceRecord source(const Connection& connection, const std::string& hash) {
     result.files[path] = files.text();
   }
   return result;
+}
+
+std::optional<SourceRecord> latest_source_of_basis(const Connection& connection,
+                                                   const std::string& basis) {
+  auto hashes =
+      all_rows<std::string>(connection.query("SELECT hash FROM sources WHERE basis = ?", basis));
+  // Only a merge leaves several, and only then are the trials worth reading.
+  if (hashes.size() > 1) {
+    hashes = all_rows<std::string>(
+        connection.query("SELECT hash FROM sources WHERE basis = ? "
+                         "ORDER BY (SELECT max(id) FROM trials WHERE source_id = sources.id) DESC",
+                         basis));
+  }
+  return hashes.empty() ? std::nullopt : std::optional(source(connection, hashes[0]));
+}
+
+std::vector<std::string> objectives(const Connection& connection) {
+  return all_rows<std::string>(
+      connection.query("SELECT DISTINCT objective FROM runs ORDER BY objective != 'time'"));
 }
 
 std::string latest_signature(const Connection& connection, const std::string& operation) {

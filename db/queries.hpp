@@ -17,6 +17,13 @@ std::vector<Problem> problems(const Connection& connection, const std::string& o
 
 SourceRecord source(const Connection& connection, const std::string& hash);
 
+// Of the versions with this basis, the one that had the latest trial.
+std::optional<SourceRecord> latest_source_of_basis(const Connection& connection,
+                                                   const std::string& basis);
+
+// Those that any run has had, `time` first.
+std::vector<std::string> objectives(const Connection& connection);
+
 // The signature under which the operation's latest trial ran.
 std::string latest_signature(const Connection& connection, const std::string& operation);
 

@@ -49,10 +49,12 @@ void Store::add_source(const SourceRecord& source) {
   const std::lock_guard lock(mutex_);
   write([&] {
     const std::int64_t id = connection_.number(
-        "INSERT INTO sources (hash, operation, family, signature, contract) VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET contract = excluded.contract RETURNING id",
-        source.hash, source.operation, source.family, source.signature, source.contract);
-    // The same contents may have moved since they were last seen.
+        "INSERT INTO sources (hash, operation, family, signature, contract, basis) "
+        "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+        "SET contract = excluded.contract, basis = excluded.basis RETURNING id",
+        source.hash, source.operation, source.family, source.signature, source.contract,
+        source.basis);
+    // The same contents may have moved since they were last seen, or have other variants.
     connection_.execute("DELETE FROM source_files WHERE source_id = ?", id);
     for (const auto& [path, fingerprint] : source.files) {
       connection_.execute("INSERT OR REPLACE INTO source_files VALUES (?, ?, ?)", id,
@@ -137,16 +139,17 @@ std::int64_t Store::insert(const Trial& trial) const {
   // machine whose clock is behind.
   return connection_.number(
       "INSERT INTO trials (recorded_at, run_id, problem_id, source_id, parameters, stage, outcome, "
-      "reason, ms, samples, seconds, registers, spill_bytes, shared_bytes, occupancy) "
+      "reason, ms, samples, seconds, registers, spill_bytes, shared_bytes, occupancy, joules) "
       "VALUES (max(strftime('%Y-%m-%dT%H:%M:%fZ'), ifnull(("
       "SELECT strftime('%Y-%m-%dT%H:%M:%fZ', recorded_at, '+0.001 seconds') "
       "FROM trials ORDER BY id DESC LIMIT 1), '')), "
       "(SELECT id FROM runs WHERE uuid = ?), ?, (SELECT id FROM sources WHERE hash = ?), "
-      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
       run_uuid_, problem_id, trial.source_hash, trial.parameters, name(trial.stage),
       name(trial.outcome), without_folders(trial.reason), trial.ms,
       fmt::format("[{:.6g}]", fmt::join(times, ",")), trial.seconds, trial.resources.registers,
-      trial.resources.spill_bytes, trial.resources.shared_bytes, trial.resources.occupancy);
+      trial.resources.spill_bytes, trial.resources.shared_bytes, trial.resources.occupancy,
+      trial.joules);
 }
 
 std::int64_t Store::insert(const NewKernel& fresh) const {
@@ -162,6 +165,10 @@ std::int64_t Store::insert(const NewKernel& fresh) const {
                       kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes,
                       kernel.peaks.bytes_per_ms, kernel.peaks.flops_per_ms);
   return id;
+}
+
+void retire_kernel(const Connection& connection, std::int64_t id) {
+  connection.execute("UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id = ?", id);
 }
 
 void add_comparison(const Connection& connection, const ComparisonRecord& comparison) {

@@ -53,6 +53,9 @@ class Store {
   std::jthread writer_;  // Last, so that it stops first.
 };
 
+// It never comes back. Its variant may win again.
+void retire_kernel(const Connection& connection, std::int64_t id);
+
 void add_comparison(const Connection& connection, const ComparisonRecord& comparison);
 
 }  // namespace tilesmith::db

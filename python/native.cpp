@@ -161,12 +161,12 @@ void bind_kernels(nb::module_& module) {
       });
 }
 
-auto load(const std::string& database, const std::string& timing) {
+auto load(const std::string& database, const std::string& timing, const std::string& objective) {
   struct : Reporter {
     void warn(const std::string& line) override { lines.push_back(line); }
     std::vector<std::string> lines;
   } warnings;
-  std::vector<StoredKernels*> kernels = load_kernels(database, timing, warnings);
+  std::vector<StoredKernels*> kernels = load_kernels(database, timing, objective, warnings);
   return std::pair(std::move(kernels), std::move(warnings.lines));
 }
 

@@ -40,8 +40,9 @@ struct Query {
   std::string operation;  // Its name or file.
   NamedValues fields;     // Only problems with these values.
   std::string database = "tilesmith.db";
-  std::string backend;  // "cuda", "hip" or "host".
-  std::string timing;   // "after_writer", "cold" or "warm".
+  std::string backend;    // "cuda", "hip" or "host".
+  std::string timing;     // "after_writer", "cold" or "warm".
+  std::string objective;  // "time" or "energy".
 };
 
 // A variant on a problem.
@@ -51,7 +52,9 @@ struct VariantResult {
   std::string timing;
   std::string family;
   NamedValues parameters;
-  std::optional<double> ms;  // Nothing if it was not timed on this problem.
+  std::optional<double> ms;      // Nothing if it was not timed on this problem.
+  std::optional<double> joules;  // Of a call, if that was measured too.
+  std::string objective;
 };
 
 struct Winner : VariantResult {
@@ -78,6 +81,7 @@ struct ExportOptions {
   std::string form = "launcher";  // Or "constants".
   std::string cpp_namespace;
   bool skip_stale = false;
+  std::string objective;  // By default time, unless only energy has winners.
 };
 
 // When asked to stop, it stores the trials so far and throws Stopped. The same call resumes.

@@ -24,6 +24,7 @@ def tune(
     strategy: str | None = None,
     family: StrPath | Sequence[StrPath] = (),
     timing: str | None = None,
+    objective: str | None = None,
     timeout: float | str | None = None,
     deterministic: bool | None = None,
     max_workspace: int | str | None = None,
@@ -39,7 +40,8 @@ def tune(
     the same call resumes.
     """
     options = flags(db=db, device=device, budget=budget, trials=trials, strategy=strategy)
-    options += flags(timing=timing, timeout=timeout, deterministic=deterministic)
+    options += flags(timing=timing, objective=objective, timeout=timeout)
+    options += flags(deterministic=deterministic)
     options += flags(max_workspace=max_workspace, jobs=jobs, seed=seed, format="json")
     for each in [family] if isinstance(family, str | os.PathLike) else family:
         options += flags(family=each)
@@ -56,10 +58,11 @@ def bench(
     db: StrPath | None = None,
     device: str | None = None,
     timing: str | None = None,
+    objective: str | None = None,
     **more_fields: object,
 ) -> Rows:
     """Times the winners in turns with the vendor's library, and stores the times."""
-    options = flags(db=db, device=device, timing=timing, format="json")
+    options = flags(db=db, device=device, timing=timing, objective=objective, format="json")
     rows = measure("bench", target, {**(fields or {}), **more_fields}, options, db)
     return [row for row in rows if row["problem"] != "geometric mean"]
 
@@ -72,11 +75,12 @@ def best(
     db: StrPath | None = None,
     device: str | None = None,
     timing: str | None = None,
+    objective: str | None = None,
     **more_fields: object,
 ) -> Rows:
     """The winners that match. A problem that has every size and was not tuned gets the nearest."""
     named = [] if operation is None else [os.fspath(operation)]
-    options = flags(db=db, device=device, timing=timing)
+    options = flags(db=db, device=device, timing=timing, objective=objective)
     return query(["best", *named, *words({**(fields or {}), **more_fields}), *options])
 
 
@@ -88,11 +92,12 @@ def trials(
     db: StrPath | None = None,
     device: str | None = None,
     timing: str | None = None,
+    objective: str | None = None,
     stage: str | None = None,
     **more_fields: object,
 ) -> Rows:
     """Every attempt on the problems that match, with its time or the reason for its failure."""
-    options = flags(db=db, device=device, timing=timing, stage=stage)
+    options = flags(db=db, device=device, timing=timing, objective=objective, stage=stage)
     named = os.fspath(operation)
     return query(["trials", named, *words({**(fields or {}), **more_fields}), *options])
 
@@ -104,13 +109,14 @@ def export(
     db: StrPath | None = None,
     device: str | None = None,
     timing: str | None = None,
+    objective: str | None = None,
     form: str | None = None,
     namespace: str | None = None,
     skip_stale: bool = False,
 ) -> None:
     """Writes the winners as a C++ header."""
-    options = flags(db=db, device=device, timing=timing, form=form, namespace=namespace)
-    options += flags(output=os.path.abspath(path))
+    options = flags(db=db, device=device, timing=timing, objective=objective)
+    options += flags(form=form, namespace=namespace, output=os.path.abspath(path))
     if skip_stale:
         options.append("--skip-stale")
     _, messages = run(["export", os.fspath(operation), *options])

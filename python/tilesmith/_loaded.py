@@ -90,9 +90,11 @@ class Kernels:
         return f"Kernels({list(vars(self).values())})"
 
 
-def load(db: StrPath | None = None, *, timing: str | None = None) -> Kernels:
+def load(
+    db: StrPath | None = None, *, timing: str | None = None, objective: str | None = None
+) -> Kernels:
     """Reads every operation that has a current winner. It needs no compiler."""
-    stored, messages = _native.load(database(db), timing or "")
+    stored, messages = _native.load(database(db), timing or "", objective or "")
     warn(messages)
     names = dict.fromkeys(each.name for each in stored)
     return Kernels(Operation([each for each in stored if each.name == name]) for name in names)

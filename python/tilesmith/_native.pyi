@@ -57,5 +57,5 @@ class StoredKernels:
         A lead that was not measured is infinite.
         """
 
-def load(database: str, timing: str, /) -> tuple[list[StoredKernels], list[str]]:
+def load(database: str, timing: str, objective: str, /) -> tuple[list[StoredKernels], list[str]]:
     """The kernels, and any warnings."""

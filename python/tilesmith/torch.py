@@ -28,9 +28,15 @@ def linear_layers(model: nn.Module) -> list[nn.Module]:
     return [layer for layer in model.modules() if type(layer) in (nn.Linear, TunedLinear)]
 
 
-def patch(model: nn.Module, *, db: StrPath | None = None, timing: str | None = None) -> None:
+def patch(
+    model: nn.Module,
+    *,
+    db: StrPath | None = None,
+    timing: str | None = None,
+    objective: str | None = None,
+) -> None:
     """Has the model's linear layers call the database's winners, where those suit."""
-    stored, messages = _native.load(database(db), timing or "")
+    stored, messages = _native.load(database(db), timing or "", objective or "")
     router, layers = Router(stored), linear_layers(model)
     if not router.backends:
         messages.append(f"{database(db)} has no winner for gemm, so PyTorch serves every call")
@@ -145,7 +151,8 @@ def tune(
         campaign.write_text(json.dumps({"operation": "gemm", "problems": problems, "budget": "2s"}))
 
         def bench() -> None:
-            if not device.startswith("host"):
+            # Only times are stored, for `patch` to go by.
+            if not device.startswith("host") and options.get("objective") != "energy":
                 first = device_of(model) if device == "all" else device.split(",")[0]
                 _commands.bench(campaign, db=db, device=first, timing=timing)
 

@@ -81,3 +81,13 @@ def test_loading_needs_no_compiler_and_the_kernels_serve_any_thread(gemm_db, mon
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(is_right, [0, 1, 8, 9] * 4))
+
+
+def test_each_objective_has_its_own_winners(gemm_db):
+    assert len(tilesmith.best("gemm", db=gemm_db, objective="time")) == 2
+    assert tilesmith.best("gemm", db=gemm_db, objective="energy") == []
+    assert list(tilesmith.load(gemm_db, objective="energy")) == []
+    with pytest.raises(tilesmith.InputError, match="objective"):
+        tilesmith.load(gemm_db, objective="power")
+    with pytest.raises(tilesmith.JobError, match="no energy counter"):
+        tilesmith.tune("gemm", m=1, n=1, k=1, objective="energy")

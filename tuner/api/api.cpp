@@ -64,7 +64,8 @@ template <class Options>
 Selection selection_of(const Options& options, const NamedValues& fields) {
   if (!options.timing.empty()) read_timing({}, options.timing);
   return using_database(options.database, {}, [&] {
-    return Selection(options.database, words_of(fields), options.backend, options.timing);
+    return Selection(options.database, words_of(fields), options.backend, options.timing,
+                     options.objective);
   });
 }
 
@@ -73,12 +74,14 @@ VariantResult result_of(const db::LoggedTrial& logged) {
   VariantResult result{trial.problem.key, conditions.device.name, conditions.timing, trial.family};
   for (const Setting& each : split_key(trial.parameters)) result.parameters[each.name] = each.text;
   result.ms = trial.ms;
+  result.joules = trial.joules;
+  result.objective = conditions.objective;
   return result;
 }
 
 Winner winner_of(const Answer& answer) {
   Winner winner{result_of(answer.entry), answer.match, answer.entry.staleness()};
-  if (winner.problem != answer.problem) winner.ms.reset();
+  if (winner.problem != answer.problem) winner.ms = winner.joules = std::nullopt;
   winner.problem = answer.problem;
   return winner;
 }

@@ -9,6 +9,7 @@
 #include "support/lists.hpp"
 #include "support/units.hpp"
 #include "tuner/baselines/baselines.hpp"
+#include "tuner/measure/energy_policy.hpp"
 #include "tuner/measure/race.hpp"
 #include "tuner/measure/statistics.hpp"
 
@@ -82,6 +83,59 @@ VendorComparison compare_with_vendor(Evaluator& evaluator, const Runnable& ours)
   return result;
 }
 
+// The winner for time, if `stored` has one for the problem, and the library's fastest algorithm.
+Named<Runnable> energy_rivals(Evaluator& evaluator, const KernelStore& stored,
+                              const KernelQuery& query, Integer calls) {
+  Named<Runnable> rivals;
+  if (const auto quickest = stored.resolve(query); quickest && quickest->match == "exact") {
+    rivals.emplace_back("time_winner", Runnable{.executable = quickest->executable});
+  }
+  Named<Runnable> algorithms = evaluator.baselines();
+  std::erase_if(algorithms, [](const auto& each) { return each.first == copy_baseline; });
+  if (algorithms.empty()) return rivals;
+  rivals.emplace_back("vendor_best", algorithms[fastest(evaluator, algorithms, calls)].second);
+  return rivals;
+}
+
+std::vector<EnergyUse> energies_in_turns(Evaluator& evaluator, const Named<Runnable>& runnables,
+                                         Integer calls) {
+  const std::vector<double> rough_ms = transformed(runnables, [&](const auto& each) {
+    return require(evaluator.sample(each.second, calls), each.first).sample.ms;
+  });
+  const Sampler sample = [&](std::size_t index) {
+    const auto& [who, runnable] = runnables[index];
+    return require(evaluator.meter(runnable, rough_ms[index], full_window_ms), who);
+  };
+  return transformed(take_turns(runnables.size(), sample, reported_energy_rounds),
+                     [](const Measurement& each) {
+                       const auto [median, low, high] = each.energy();
+                       return EnergyUse{median, (high - low) / median, each.time().median};
+                     });
+}
+
+// `runnables` are the databases' winners. `for_time` is the first database's, for that objective.
+void compare_energies(Evaluator& evaluator, Named<Runnable> runnables, const KernelStore& for_time,
+                      const KernelQuery& query, BenchedProblem& result) {
+  const Turn turn = evaluator.take_turn();
+  const std::size_t databases = runnables.size();
+  const Integer calls = screen_all(evaluator, runnables);
+  if (databases == 1) append(runnables, energy_rivals(evaluator, for_time, query, calls));
+  result.energy = energies_in_turns(evaluator, runnables, calls);
+  if (databases == 1) result.ratios.emplace_back();
+  for (std::size_t index = 1; index < runnables.size(); ++index) {
+    const double ratio = result.energy[index].joules / result.energy[0].joules;
+    if (databases > 1) {
+      result.ratios.push_back({{"ratio", ratio}});
+      continue;
+    }
+    const std::string& rival = runnables[index].first;
+    result.energy_rivals.emplace_back(rival, result.energy[index]);
+    result.ratios[0][rival == "time_winner" ? "ratio_to_time_winner" : "ratio"] = ratio;
+  }
+  result.energy.resize(databases);
+  result.ms = transformed(result.energy, &EnergyUse::ms);
+}
+
 Ratios vendor_ratios(const BenchedProblem& benched) {
   const VendorComparison& times = benched.vendor;
   Ratios ratios{{"of_floor", benched.floor_ms / times.ms}};
@@ -108,9 +162,9 @@ void store(const db::Connection& database, const KernelQuery& query, const Bench
   }
 }
 
-BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
-                             const Scope& problem, const std::deque<KernelStore>& winner_sets,
-                             Reporter& reporter) {
+BenchedProblem bench_problem(DeviceSession& session, const Campaign& campaign, const Scope& problem,
+                             const std::deque<KernelStore>& winner_sets, Reporter& reporter) {
+  const Operation& operation = *campaign.operation;
   const std::string key = problem_key(operation.signature, problem);
   const KernelQuery query{key, session.device().identity, name(session.settings.timing)};
   BenchedProblem result;
@@ -118,8 +172,8 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
   for (const KernelStore& stored : winner_sets) {
     const ResolvedKernel kernel = stored.require(query);
     if (kernel.entry.general() || !kernel.entry.serves(query.timing)) {
-      reporter.note(fmt::format("{}: no winner of this timing mode in {} admits it", key,
-                                stored.database.path()));
+      reporter.note(fmt::format("{}: no winner of this timing mode and objective in {} admits it",
+                                key, stored.database.path()));
     }
     result.kernels.push_back(kernel);
     runnables.emplace_back("the winner in " + stored.database.path(),
@@ -127,7 +181,10 @@ BenchedProblem bench_problem(DeviceSession& session, const Operation& operation,
   }
   Evaluator evaluator(session, operation, problem);
   result.floor_ms = evaluator.floor_ms();
-  if (runnables.size() > 1) {
+  if (campaign.objective == energy_objective) {
+    const KernelStore for_time(winner_sets[0].database.path(), operation, time_objective);
+    compare_energies(evaluator, runnables, for_time, query, result);
+  } else if (runnables.size() > 1) {
     const Turn turn = evaluator.take_turn();
     result.ms = times_in_turns(evaluator, runnables, screen_all(evaluator, runnables));
     for (const double ms : std::span(result.ms).subspan(1))
@@ -164,16 +221,18 @@ std::vector<BenchedProblem> bench(const Campaign& campaign,
   const Operation& operation = *campaign.operation;
   std::deque<KernelStore> winner_sets;
   for (const std::string& path : databases) {
-    stored_operation(winner_sets.emplace_back(path, operation).database, operation.name());
+    stored_operation(winner_sets.emplace_back(path, operation, campaign.objective).database,
+                     operation.name());
   }
   DeviceSession session(campaign.measure, reporter, stop);
+  if (campaign.objective == energy_objective) require_energy_counter(session);
   reporter.note(fmt::format("Timing on {}, in the mode {}, driver {}",
                             session.device().identity.name, name(campaign.measure.timing),
                             session.device().driver));
   std::vector<BenchedProblem> results;
   for (const Scope& problem : campaign.problems) {
     try {
-      results.push_back(bench_problem(session, operation, problem, winner_sets, reporter));
+      results.push_back(bench_problem(session, campaign, problem, winner_sets, reporter));
     } catch (const JobError& error) {
       reporter.note(fmt::format("{}: {}", problem_key(operation.signature, problem), error.what()));
     }

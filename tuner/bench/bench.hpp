@@ -21,6 +21,13 @@ struct VendorComparison {
 // Others' times over ours, by the name of their column. One with no such time is absent.
 using Ratios = std::map<std::string, double>;
 
+// Of one call, under sustained load.
+struct EnergyUse {
+  double joules = 0;
+  double spread = 0;  // The range of its samples, as a share of their median.
+  double ms = 0;
+};
+
 struct BenchedProblem {
   std::vector<Answer> kernels;  // One for each database.
   std::vector<double> ms;       // Likewise.
@@ -29,6 +36,10 @@ struct BenchedProblem {
   db::Rates rates;
   double floor_ms = 0;
   std::vector<Ratios> ratios;  // For the vendor library, or for each database after the first.
+
+  // Under the objective `energy`, the ratios are of these.
+  std::vector<EnergyUse> energy;   // One for each database.
+  Named<EnergyUse> energy_rivals;  // With one database: "time_winner" and "vendor_best", if any.
 };
 
 Ratios geometric_means(const std::vector<BenchedProblem>& problems);

@@ -85,10 +85,10 @@ StoredKernels* kernels_of(const ExportBundle& bundle,
 }  // namespace
 
 std::vector<StoredKernels*> load_kernels(const std::string& database, const std::string& timing,
-                                         Reporter& reporter) {
+                                         const std::string& objective, Reporter& reporter) {
   if (database.empty()) throw InputError({}, "the database's path is empty");
   if (!timing.empty()) read_timing({}, timing);
-  const Selection selection(database, {}, "", timing);
+  const Selection selection(database, {}, "", timing, objective);
   std::vector<StoredKernels*> loaded;
   for (const std::string& operation : db::operations(selection.database)) {
     for (const ExportBundle& bundle : current_bundles(selection, operation, reporter)) {

@@ -44,6 +44,6 @@ class StoredKernels {
 // Stale kernels are left out, with a warning. What this returns is never destroyed, since a
 // captured graph may launch its kernels at any time.
 std::vector<StoredKernels*> load_kernels(const std::string& database, const std::string& timing,
-                                         Reporter& reporter);
+                                         const std::string& objective, Reporter& reporter);
 
 }  // namespace tilesmith

@@ -16,9 +16,9 @@ namespace {
 
 constexpr Seconds default_budget{10};
 
-const std::vector<std::string> option_keys{"budget",        "trials",    "strategy",
-                                           "timing",        "timeout",   "deterministic",
-                                           "max_workspace", "portfolio", "portfolio_budget"};
+const std::vector<std::string> option_keys{
+    "budget",        "trials",        "strategy",  "timing",           "timeout",
+    "deterministic", "max_workspace", "portfolio", "portfolio_budget", "objective"};
 
 void apply_option(const Setting& option, Campaign& campaign) {
   const auto& [key, text, where] = option;
@@ -29,6 +29,9 @@ void apply_option(const Setting& option, Campaign& campaign) {
   } else if (key == "strategy") {
     require_known(where, "strategy", text, strategy_names());
     campaign.strategy = text;
+  } else if (key == "objective") {
+    require_known(where, "objective", text, objective_names);
+    campaign.objective = text;
   } else if (key == "timing") {
     campaign.measure.timing = read_timing(where, text);
   } else if (key == "timeout") {
@@ -168,6 +171,9 @@ Campaign read_for(const Setting& operation, const std::optional<Yaml>& file,
   if (!campaign.budget.time && !campaign.budget.trials && campaign.strategy != "exhaustive") {
     campaign.budget.time = default_budget;
   }
+  if (campaign.portfolio && campaign.objective != time_objective) {
+    throw InputError({}, "a portfolio predicts times, so it goes only with the objective `time`");
+  }
   return campaign;
 }
 
@@ -253,6 +259,9 @@ std::string narrow_to_campaign(Selection& selection, const std::string& target,
   const Campaign campaign = read_campaign(target, {}, overrides);
   if (selection.timing.empty() && campaign.measure.timing != MeasureSettings().timing) {
     selection.timing = name(campaign.measure.timing);
+  }
+  if (selection.objective.empty() && campaign.objective != time_objective) {
+    selection.objective = campaign.objective;
   }
   selection.campaign = {.has_portfolio = campaign.portfolio.has_value()};
   for (const Scope& problem : campaign.problems) {

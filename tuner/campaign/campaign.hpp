@@ -28,6 +28,7 @@ struct Campaign {
   Budget budget;
   std::map<Scope, double> budget_factors;  // Of the problems that have one.
   std::string strategy;
+  std::string objective = time_objective;
   MeasureSettings measure;
   bool retry = false;  // Variants that failed in earlier runs are tried again.
 
@@ -58,7 +59,7 @@ struct Campaign {
 
   // A problem has a winner for each timing mode and objective. Whether these are the campaign's.
   bool is_ranked_like(const db::Conditions& other) const {
-    return other.timing == name(measure.timing) && other.objective == db::Conditions().objective;
+    return other.timing == name(measure.timing) && other.objective == objective;
   }
 };
 

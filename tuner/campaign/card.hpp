@@ -11,6 +11,7 @@
 #include "runtime/shared_library.hpp"
 #include "support/units.hpp"
 #include "tuner/campaign/problem_run.hpp"
+#include "tuner/campaign/space_edits.hpp"
 
 namespace tilesmith {
 
@@ -24,12 +25,13 @@ class Card : Reporter {
   // Opens the database, and records under which conditions the card's trials run.
   void begin(const Campaign& campaign, const std::string& database_path) {
     const Operation& operation = *campaign.operation;
-    const db::Conditions conditions = session_.conditions(operation);
+    db::Conditions conditions = session_.conditions(operation);
+    conditions.objective = campaign.objective;
     database_ = db::open_or_create(database_path);
     store_.emplace(*database_, conditions, TILESMITH_VERSION, session_.settings.seed);
     for (const Family& family : operation.families) {
       store_->add_source({family.hash, operation.name(), family.name, operation.signature_notation,
-                          family.files, user_hash(operation.files)});
+                          family.files, user_hash(operation.files), basis_of(operation, family)});
     }
     run_.emplace(Run{campaign, session_, *database_, *store_, *this, session_.progress});
     note(fmt::format("Tuning {} on {} ({}) with {}", operation.name(), conditions.device.name,

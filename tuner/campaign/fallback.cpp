@@ -75,7 +75,8 @@ void check_stand_in(ProblemRun& problem_run) {
   std::set<std::int64_t> checked;
   for (;;) {
     run.store.flush();
-    const Catalog catalog(run.database, problem_run.key.operation, &problem_run.operation);
+    const Catalog catalog(run.database, problem_run.key.operation, &problem_run.operation,
+                          run.campaign.objective);
     const std::optional<Answer> chosen =
         catalog.choose({.problem = problem_run.key.key,
                         .device = run.session.device().identity,

@@ -3,8 +3,7 @@
 #include <list>
 #include <map>
 
-#include "runtime/notation.hpp"
-#include "tuner/campaign/stages.hpp"
+#include "tuner/campaign/finalists.hpp"
 #include "tuner/measure/race.hpp"
 
 namespace tilesmith {
@@ -13,37 +12,6 @@ namespace {
 // For calls that take `ms`.
 const FinalEffort& effort(const ProblemRun& problem_run, double ms) {
   return problem_run.evaluator.is_expensive(ms) ? expensive_final : usual_final;
-}
-
-// With its earlier time. If it no longer builds, that is recorded.
-std::optional<Candidate> finalist(ProblemRun& problem_run, const Screened& screened) {
-  Candidate candidate =
-      problem_run.receive(problem_run.start_build(screened.variant), db::Stage::final);
-  candidate.trial.ms = screened.ms;
-  if (candidate.trial.outcome == Outcome::ok) return candidate;
-  problem_run.record(candidate, {});
-  return std::nullopt;
-}
-
-// It runs from its stored binary and plan if it can, under this campaign's workspace limit.
-std::optional<Candidate> previous_winner(ProblemRun& problem_run, const db::Shipped& winner) {
-  if (!problem_run.allows(winner.kernel.atomics)) return std::nullopt;
-  Node plan = runtime::read_tree(winner.kernel.plan);
-  for (Node& part : plan.children) {
-    if (part.is("max_workspace")) part.children = {literal(*problem_run.context.max_workspace)};
-  }
-  const TestCase call = problem_cases(problem_run.operation, problem_run.context.problem, 0)[0];
-  if (std::string why; !admits(plan, call, problem_run.context.target.sm_count, &why)) {
-    problem_run.run.reporter.warn("the previous winner is left out: " + why);
-    return std::nullopt;
-  }
-  const db::Trial& won = winner.trial;
-  if (problem_run.is_sound(winner)) {
-    const std::string image = db::binary(problem_run.run.database, winner.kernel.binary_hash);
-    return Candidate{won, {.executable = {to_notation(plan), image}}, winner.kernel.atomics};
-  }
-  const auto variant = stored_variant(problem_run.operation, won.source_hash, won.parameters);
-  return variant ? finalist(problem_run, {*variant, *won.ms}) : std::nullopt;
 }
 
 // The race's samples chose the leader, so they flatter it. These do not.
@@ -65,7 +33,7 @@ Measurement confirm(ProblemRun& problem_run, const Candidate& leader, double ms)
 
 // Each candidate's trial comes with its earlier time.
 std::optional<db::Trial> race_finalists(ProblemRun& problem_run, std::vector<Candidate>& finalists,
-                                        std::vector<db::Trial> previous) {
+                                        const std::vector<db::Trial>& previous) {
   const Turn turn = problem_run.evaluator.take_turn();
   double best_ms = INFINITY;
   for (const Candidate& candidate : finalists) best_ms = std::min(best_ms, *candidate.trial.ms);
@@ -87,17 +55,7 @@ std::optional<db::Trial> race_finalists(ProblemRun& problem_run, std::vector<Can
     winner = index;
     break;
   }
-  for (std::size_t index = 0; index < finalists.size(); ++index) {
-    if (index != winner) problem_run.record(finalists[index], results[index]);
-  }
-  if (!winner) return std::nullopt;
-  // One that failed was not beaten: it is withdrawn, and is back if it passes a retry.
-  for (const db::Trial& failure : problem_run.failures) {
-    std::erase_if(previous,
-                  [&](const db::Trial& each) { return each.identity() == failure.identity(); });
-  }
-  problem_run.ship(finalists[*winner], results[*winner], previous);
-  return finalists[*winner].trial;
+  return conclude_race(problem_run, finalists, results, winner, previous);
 }
 
 // Variants that share a binary differ only in how they are launched, and often hardly at all. They
@@ -131,19 +89,7 @@ void add_finalists(ProblemRun& problem_run, std::list<Screened>& waiting,
 std::optional<db::Trial> run_final(ProblemRun& problem_run, const std::vector<Screened>& screened) {
   std::list<Screened> waiting(screened.begin(), screened.end());
   std::vector<Candidate> finalists;
-  std::vector<db::Trial> previous;
-  for (const db::Shipped& winner : problem_run.stored(db::Stage::final)) {
-    const db::Trial& won = winner.trial;
-    if (std::ranges::count(previous, won.identity(), &db::Trial::identity) > 0) continue;
-    previous.push_back(won);
-    const std::optional<Candidate> candidate = previous_winner(problem_run, winner);
-    if (!candidate) continue;
-    finalists.push_back(*candidate);
-    problem_run.evaluator.note_time(*won.ms);
-    waiting.remove_if([&](const Screened& each) {
-      return won.identity() == std::pair(each.variant.family->hash, each.variant.parameters());
-    });
-  }
+  const std::vector<db::Trial> previous = enter_previous_winners(problem_run, waiting, finalists);
   // If all finalists fail their audits, the next fastest get their turn.
   for (; !waiting.empty() || !finalists.empty(); finalists.clear()) {
     add_finalists(problem_run, waiting, finalists);

@@ -69,7 +69,11 @@ void ProblemRun::conclude(Candidate& candidate, const Measurement& measurement) 
   }
   trial.samples = measurement.samples;
   trial.ms.reset();
-  if (trial.outcome == Outcome::ok && !trial.samples.empty()) trial.ms = measurement.time().median;
+  trial.joules.reset();
+  if (trial.outcome == Outcome::ok && !trial.samples.empty()) {
+    trial.ms = measurement.time().median;
+    if (trial.samples[0].joules > 0) trial.joules = measurement.energy().median;
+  }
   run.session.worker.unload(candidate.runnable);
 }
 

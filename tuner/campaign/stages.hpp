@@ -27,6 +27,14 @@ std::vector<Screened> search(ProblemRun& problem_run, std::optional<Seconds> lat
 // that passes, with a time from fresh samples. Returns its trial, or nothing if none passed.
 std::optional<db::Trial> run_final(ProblemRun& problem_run, const std::vector<Screened>& screened);
 
+// The same for the objective `energy`. Slower variants than the fastest take part.
+std::optional<db::Trial> run_energy_final(ProblemRun& problem_run,
+                                          const std::vector<Screened>& screened);
+
+// Measures the winner in turns with the default variant. Returns lines on what it gains and how a
+// program gets it, or nothing if the operation has no default variant. It stores nothing.
+std::string compare_with_default(ProblemRun& problem_run, const db::Trial& won);
+
 // For a problem that got no winner, a header would run another problem's. This audits that one
 // here, and each that takes its place if it fails.
 void check_stand_in(ProblemRun& problem_run);

@@ -59,6 +59,10 @@ CampaignRunner::CampaignRunner(const Campaign& campaign, const std::vector<Devic
   // devices have opened and the reference has compiled.
   if (std::filesystem::exists(database_path)) db::open_or_create(database_path);
   open_cards(devices, reporter_for);
+  if (std::filesystem::exists(database_path)) {
+    adopt_stored_versions(*campaign.operation, db::open_or_create(database_path),
+                          cards_[0]->session().reporter);
+  }
   for (const auto& card : cards_) card->begin(campaign, database_path);
   const Run& first = cards_[0]->run();
   if (!campaign.operation->caveat.empty()) first.reporter.warn(campaign.operation->caveat);
@@ -89,6 +93,7 @@ void CampaignRunner::open_cards(const std::vector<DeviceName>& devices,
     }
     Card& card = *cards_.back();
     models.push_back(card.session().device().identity);
+    if (campaign_.objective == energy_objective) require_energy_counter(card.session());
     if (std::ranges::count(models, models.back()) > 1) continue;
     preflight(campaign_, card.session());
     first_of_model_.push_back(&card);

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "support/units.hpp"
+#include "tuner/campaign/failure_summary.hpp"
 #include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
@@ -14,17 +14,10 @@ namespace {
 constexpr std::string_view hint_of_guards =
     "If it is not meant for that call, say so with `guards`";
 
-// Each kind of failure, with its count and its first example.
 std::string why_nothing_won(const ProblemRun& problem_run) {
   const std::vector<db::Trial>& failures = problem_run.failures;
-  std::map<Outcome, std::vector<const db::Trial*>> kinds;
-  for (const db::Trial& trial : failures) kinds[trial.outcome].push_back(&trial);
   std::string text = "every variant tried failed";
-  for (const auto& [outcome, trials] : kinds) {
-    const std::string& reason = trials[0]->reason;
-    text += fmt::format("\n  {} {}, such as {}: {}", trials.size(), db::name(outcome),
-                        trials[0]->variant(), reason.substr(0, reason.find('\n')));
-  }
+  if (!failures.empty()) text += summarize_failures(failures, {});
   if (problem_run.has_earlier_faults && !problem_run.run.campaign.retry) {
     text +=
         "\n  Failures of an earlier run still count. If their cause is gone, tune with --retry (in "
@@ -32,6 +25,21 @@ std::string why_nothing_won(const ProblemRun& problem_run) {
   }
   if (std::ranges::count(failures, db::Stage::final, &db::Trial::stage) == 0) return text;
   return fmt::format("{}\n  A finalist failed. {}", text, hint_of_guards);
+}
+
+void explain_failures(const ProblemRun& problem_run, const std::string& title,
+                      const std::vector<Screened>& screened) {
+  if (problem_run.failures.empty()) return;
+  const std::vector<db::Trial> passed = transformed(screened, [](const Screened& each) {
+    return db::Trial{.family = each.variant.family->name, .parameters = each.variant.parameters()};
+  });
+  problem_run.run.reporter.note(title + ": failures, the commonest first:" +
+                                summarize_failures(problem_run.failures, passed));
+}
+
+std::string cost_text(const db::Trial& trial) {
+  const std::string time = format_time(*trial.ms);
+  return trial.joules ? fmt::format("{:.4g} J in {}", *trial.joules, time) : time;
 }
 
 // The winner may then be far slower than the search promised.
@@ -73,22 +81,28 @@ bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) 
     const std::vector<Screened> screened = search(problem_run, later);
     if (campaign.portfolio) {
       if (screened.empty()) throw JobError(why_nothing_won(problem_run));
+      explain_failures(problem_run, title, screened);
       run.reporter.note(
           fmt::format("{}: {} after {}", title, format_time(screened[0].ms), state.tally()));
       return false;
     }
     state.stage = "final race";
-    const std::optional<db::Trial> winner = run_final(problem_run, screened);
+    const std::optional<db::Trial> winner = campaign.objective == energy_objective
+                                                ? run_energy_final(problem_run, screened)
+                                                : run_final(problem_run, screened);
     if (!winner) {
       const std::string why = why_nothing_won(problem_run);
       check_stand_in(problem_run);
       check_sizes_alone(run, problem);
       throw JobError(why);
     }
+    explain_failures(problem_run, title, screened);
     warn_of_failed_finalist(problem_run);
     provide_general_variant(problem_run);
-    run.reporter.note(fmt::format("{}: {} after {}: {}", title, format_time(*winner->ms),
-                                  state.tally(), winner->variant()));
+    run.reporter.note(fmt::format("{}: {} after {}: {}", title, cost_text(*winner), state.tally(),
+                                  winner->variant()));
+    const std::string gain = compare_with_default(problem_run, *winner);
+    if (!gain.empty()) run.reporter.note(gain);
     return true;
   } catch (const WorkerLost&) {
     throw;

@@ -48,6 +48,8 @@ std::vector<Variant> nearest_winners(const ProblemRun& problem_run) {
        db::shipped(problem_run.run.database, problem_run.key.operation)) {
     const std::optional<double> away = distance(problem_run, winner.trial.problem);
     const std::optional<Variant> variant = variant_of(problem_run, winner.trial);
+    const std::string& objective = winner.conditions.objective;
+    if (objective != time_objective && objective != problem_run.run.campaign.objective) continue;
     if (!winner.general() && away && variant) found.emplace(*away, *variant);
   }
   return transformed(found, &decltype(found)::value_type::second);

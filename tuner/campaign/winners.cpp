@@ -25,7 +25,8 @@ CampaignWinners tune_campaigns(const std::vector<Campaign>& campaigns,
     }
     result.missing += wanted - std::min(wanted, won.size());
     if (won.empty()) continue;
-    const Catalog catalog(db::open_existing(database_path), operation.name(), &operation);
+    const Catalog catalog(db::open_existing(database_path), operation.name(), &operation,
+                          campaign.objective);
     std::ranges::sort(
         won, {}, [](const Assignment& each) { return std::tie(each.problem, each.model.name); });
     for (const Assignment& win : won) {

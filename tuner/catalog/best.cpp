@@ -2,12 +2,13 @@
 #include <algorithm>
 #include <set>
 
+#include "support/lists.hpp"
 #include "tuner/catalog/catalog.hpp"
 
 namespace tilesmith {
+namespace {
 
-std::vector<Answer> best(const Selection& selection, const std::string& operation) {
-  const Catalog catalog = open_catalog(selection.database, operation);
+std::vector<Answer> best_in(const Catalog& catalog, const Selection& selection) {
   const Signature& signature = catalog.signature;
   const Scope fields = read_fields(signature, selection.settings);
   const Scope attributes = attributes_among(signature, fields);
@@ -48,6 +49,18 @@ std::vector<Answer> best(const Selection& selection, const std::string& operatio
   return answers;
 }
 
+}  // namespace
+
+std::vector<Answer> best(const Selection& selection, const std::string& operation) {
+  std::vector<std::string> objectives = db::objectives(selection.database);
+  if (objectives.empty() || !selection.objective.empty()) objectives = {selection.objective};
+  std::vector<Answer> answers;
+  for (const std::string& objective : objectives) {
+    append(answers, best_in(open_catalog(selection.database, operation, objective), selection));
+  }
+  return answers;
+}
+
 Standings standings(const db::Connection& database, const db::Shipped& winner,
                     const std::function<bool(const db::Trial&)>& is_wanted) {
   const db::Conditions& now = winner.conditions;
@@ -58,7 +71,8 @@ Standings standings(const db::Connection& database, const db::Shipped& winner,
   for (const auto& [conditions, trial] : db::trials(database, winner.trial.problem)) {
     const bool comparable = conditions.device == now.device && conditions.timing == now.timing &&
                             conditions.compiler == now.compiler;
-    if (!trial.ms || !comparable || refuted.contains(trial.identity()) || !is_wanted(trial))
+    if (!trial.ms || trial.joules || !comparable || refuted.contains(trial.identity()) ||
+        !is_wanted(trial))
       continue;
     const auto [place, fresh] = places.try_emplace(trial.identity(), trials.size());
     if (fresh) trials.emplace_back();

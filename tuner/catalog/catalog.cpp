@@ -21,7 +21,8 @@ DriftReport drift_of(const db::SourceRecord& source, const Operation* current) {
   if (report.drift == Drift::none && source.contract != user_hash(current->files)) return report;
   const auto family = std::ranges::find(current->families, source.family, &Family::name);
   if (family == current->families.end()) return report;
-  if (family->hash == source.hash) return {};
+  // A version keeps its hash, and gets new fingerprints, when only its variants change.
+  if (family->hash == source.hash || family->hash == combined_hash(source.files)) return {};
   if (user_hash(family->files) == user_hash(source.files)) return {Drift::builtin_changed, ""};
   return {Drift::user_file_edited, "a file of the family " + source.family};
 }
@@ -43,7 +44,7 @@ std::string Catalog::Entry::staleness() const {
 }
 
 Catalog::Catalog(const db::Connection& database, const std::string& operation,
-                 const Operation* current)
+                 const Operation* current, std::string objective)
     : signature(current != nullptr && std::ranges::count(db::operations(database), operation) == 0
                     ? current->signature
                     : stored_signature(database, operation)) {
@@ -51,21 +52,31 @@ Catalog::Catalog(const db::Connection& database, const std::string& operation,
     DriftReport drift;
     bool is_users = false;
     std::string contract;
+    std::string unchecked;
   };
   std::map<std::string, Version> versions;
-  for (db::Shipped& each : db::contenders(database, operation)) {
+  std::vector<db::Shipped> kernels = db::contenders(database, operation);
+  if (objective.empty()) {
+    const bool has_time = std::ranges::any_of(kernels, [](const db::Shipped& each) {
+      return !each.general() && each.conditions.objective == time_objective;
+    });
+    objective = has_time ? time_objective : energy_objective;
+  }
+  for (db::Shipped& each : kernels) {
+    if (!each.general() && each.conditions.objective != objective) continue;
     const std::optional<Scope> problem = try_problem_from_key(signature, each.trial.problem.key);
     if (!problem) continue;
     const std::string hash = each.trial.source_hash;
     if (!versions.contains(hash)) {
       const db::SourceRecord source = db::source(database, hash);
+      const Node marks = runtime::read_forms(source.signature, {"unchecked"});
       versions[hash] = {drift_of(source, current), user_hash(source.files) != user_hash({}),
-                        source.contract};
+                        source.contract, marks.children.empty() ? "" : as_word(marks[0][0].value)};
     }
-    const auto& [drift, is_users, contract] = versions[hash];
+    const auto& [drift, is_users, contract, unchecked] = versions[hash];
     if (each.replaced && drift.drift != Drift::none) continue;
     const bool needs_audit = is_users && each.conditions.audit_version < db::current_audit_version;
-    entries.push_back({std::move(each), *problem, drift, contract, needs_audit});
+    entries.push_back({std::move(each), *problem, drift, contract, needs_audit, unchecked});
   }
   if (entries.empty()) return;
   mark_other_contracts(current);
@@ -94,7 +105,7 @@ void Catalog::keep_best_of_each() {
   const auto contest = [&](const Entry& entry) {
     const db::Conditions& conditions = entry.conditions;
     std::string kind = subject(entry);
-    if (!entry.general()) kind += " " + conditions.timing + " " + conditions.objective;
+    if (!entry.general()) kind += " " + conditions.timing;
     if (entry.is_member()) kind += " " + entry.trial.variant();
     return std::tuple(conditions.device.name, entry.architecture(), conditions.device.sm_count,
                       entry.is_winner(), kind);
@@ -181,11 +192,12 @@ std::optional<Answer> Catalog::choose(const KernelQuery& query) const {
   return std::nullopt;
 }
 
-Catalog open_catalog(const db::Connection& database, const std::string& name) {
+Catalog open_catalog(const db::Connection& database, const std::string& name,
+                     const std::string& objective) {
   const std::string operation = stored_operation(database, name);
-  if (!looks_like_path(name)) return {database, operation};
+  if (!looks_like_path(name)) return {database, operation, nullptr, objective};
   const Operation current = load_operation(name);
-  return {database, operation, &current};
+  return {database, operation, &current, objective};
 }
 
 std::optional<ResolvedKernel> KernelStore::resolve(const KernelQuery& query) const {

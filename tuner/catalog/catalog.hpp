@@ -40,6 +40,7 @@ class Catalog {
     std::string contract;  // That of its source.
     // A user's kernel that has passed only the weaker checks of an earlier tilesmith.
     bool needs_audit = false;
+    std::string unchecked;  // The outputs that its manifest leaves unchecked, for people to read.
 
     // It no longer computes what the user's files say, so it may not ship.
     bool withdrawn() const { return drift.drift >= Drift::other_contract; }
@@ -76,8 +77,9 @@ class Catalog {
 
   // Entries are judged against `current`, if given, or else against the latest that is not stale.
   // With `current`, a database that lacks the operation gives no entries.
+  // It holds the winners of one objective. Unless one is named that is time, if any has won for it.
   Catalog(const db::Connection& database, const std::string& operation,
-          const Operation* current = nullptr);
+          const Operation* current = nullptr, std::string objective = "");
 
   // The kernel that serves the call, by the ranking that exported headers use.
   std::optional<Answer> choose(const KernelQuery& query) const;
@@ -101,7 +103,8 @@ class Catalog {
 using Answer = Catalog::Answer;
 
 // `name` is a stored operation's, or the path of its file.
-Catalog open_catalog(const db::Connection& database, const std::string& name);
+Catalog open_catalog(const db::Connection& database, const std::string& name,
+                     const std::string& objective);
 
 struct ResolvedKernel : Answer {
   Executable executable;
@@ -109,8 +112,10 @@ struct ResolvedKernel : Answer {
 
 // A database's kernels for one operation, for all who run one.
 struct KernelStore {
-  KernelStore(const std::string& path, const Operation& operation)
-      : database(db::open_existing(path)), catalog(database, operation.name(), &operation) {}
+  KernelStore(const std::string& path, const Operation& operation,
+              const std::string& objective = "")
+      : database(db::open_existing(path)),
+        catalog(database, operation.name(), &operation, objective) {}
 
   // Chooses a kernel and loads it. Throws db::UnusableFile if it is damaged.
   std::optional<ResolvedKernel> resolve(const KernelQuery& query) const;
@@ -122,7 +127,7 @@ struct KernelStore {
 
 // The selected winners and members of portfolios. With every size given, the question is about one
 // problem, tuned or not: a device and timing mode with no winner for it get the kernel that would
-// serve it, for each set of attributes that the settings leave open.
+// serve it, for each set of attributes that the settings leave open. Each objective has its own.
 std::vector<Answer> best(const Selection& selection, const std::string& operation);
 
 struct Standings {

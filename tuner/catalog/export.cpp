@@ -75,6 +75,7 @@ void check_currency(const Entries& entries, Reporter& reporter) {
                      entry->trial.problem.key, entry->staleness());
     }
     if (entry->kernel.atomics) notes.insert("use atomics, so their bits vary from run to run");
+    if (!entry->unchecked.empty()) notes.insert("were not checked on " + entry->unchecked);
     if (drift.drift == Drift::builtin_changed) notes.insert("were " + staleness(drift));
     if (drift.drift == Drift::user_file_missing)
       notes.insert("come from " + drift.file + ", which is not here");
@@ -143,7 +144,7 @@ ExportBundle bundle_of(const db::Connection& database, const Entries& entries,
 
 std::vector<ExportBundle> current_bundles(const Selection& selection, const std::string& operation,
                                           Reporter& reporter) {
-  const Catalog catalog(selection.database, operation);
+  const Catalog catalog(selection.database, operation, nullptr, selection.objective);
   std::set<std::string> backends;
   std::set<std::string> warnings;
   for (const Entry& entry : catalog.entries) {
@@ -158,7 +159,8 @@ std::vector<ExportBundle> current_bundles(const Selection& selection, const std:
   std::vector<ExportBundle> bundles;
   Reporter said_already;
   for (const std::string& backend : backends) {
-    const Selection own(selection.database.path(), {}, backend, selection.timing);
+    const Selection own(selection.database.path(), {}, backend, selection.timing,
+                        selection.objective);
     const Entries entries = to_ship(own, catalog, {.skip_stale = true}, said_already);
     check_audits(entries, operation, reporter);
     bundles.push_back(bundle_of(selection.database, entries, operation));
@@ -171,7 +173,7 @@ ExportedHeader export_header(const Selection& selection, const ExportRequest& re
   require_known({}, "form", request.form, {"launcher", "constants"});
   if (!request.cpp_namespace.empty()) check_namespace(request.cpp_namespace);
   const db::Connection& database = selection.database;
-  const Catalog catalog = open_catalog(database, request.operation);
+  const Catalog catalog = open_catalog(database, request.operation, selection.objective);
   const std::string& operation = catalog.signature.name;
   for (const std::string& notice : failure_notices(database, operation)) reporter.warn(notice);
   const Entries entries = to_ship(selection, catalog, request, reporter);

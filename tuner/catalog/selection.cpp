@@ -14,15 +14,19 @@
 namespace tilesmith {
 
 Selection::Selection(const std::string& path, const std::vector<std::string>& fields,
-                     const std::string& device, std::string timing)
+                     const std::string& device, std::string timing, std::string objective)
     : settings(read_settings(fields)),
       backend(device.empty() ? "" : read_device_name(device).backend),
       timing(std::move(timing)),
-      database(db::open_existing(path)) {}
+      objective(std::move(objective)),
+      database(db::open_existing(path)) {
+  if (!this->objective.empty()) require_known({}, "objective", this->objective, objective_names);
+}
 
 bool Selection::admits(const db::Conditions& conditions) const {
   return (backend.empty() || conditions.device.backend == backend) &&
-         (timing.empty() || conditions.timing == timing);
+         (timing.empty() || conditions.timing == timing) &&
+         (objective.empty() || conditions.objective == objective);
 }
 
 bool Selection::is_of_campaign(const db::Shipped& kernel) const {
@@ -67,6 +71,7 @@ JobError Selection::nothing(const std::string& what) const {
   if (!backend.empty())
     message += fmt::format(" on {} (from --device or TILESMITH_DEVICE)", backend);
   if (!timing.empty()) message += fmt::format(" with {} timing", timing);
+  if (!objective.empty()) message += fmt::format(" for the objective {}", objective);
   return JobError{message};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "db/objective.hpp"
 #include "db/queries.hpp"
 #include "db/timing.hpp"
 #include "generator/manifest/problem.hpp"
@@ -16,7 +17,7 @@ namespace tilesmith {
 struct Selection {
   // `device` may name one card, but selects all of its back end. `fields` are NAME=VALUE.
   Selection(const std::string& path, const std::vector<std::string>& fields,
-            const std::string& device, std::string timing);
+            const std::string& device, std::string timing, std::string objective = "");
 
   bool admits(const db::Conditions& conditions) const;
   bool is_of_campaign(const db::Shipped& kernel) const;
@@ -35,6 +36,7 @@ struct Selection {
   std::vector<Setting> settings;
   std::string backend;
   std::string timing;
+  std::string objective;
   db::Connection database;
 
   // The keys of a campaign's problems, and of their attributes.

@@ -65,6 +65,11 @@ void CampaignOptions::add_measuring(Command& command) {
   add_database(command, database);
 }
 
+void CampaignOptions::add_objective(Command& command) {
+  add_key(command, "--objective", "objective", fmt::to_string(fmt::join(objective_names, "|")),
+          "What a winner has least of: the time or the joules of a call (time)");
+}
+
 void CampaignOptions::add_device_and_database(Command& command) {
   add_device(command, device, "cuda:N, hip:N or host ($TILESMITH_DEVICE, or the first GPU)");
   add_database(command, database);

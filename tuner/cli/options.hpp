@@ -27,6 +27,7 @@ struct CampaignOptions : CampaignRequest {
   void add_families(Command& command);
   void add_compiling(Command& command);
   void add_measuring(Command& command);  // The device, compiling and the database too.
+  void add_objective(Command& command);
   void add_device_and_database(Command& command);
 
   // An option that a campaign file has the key `name` for.

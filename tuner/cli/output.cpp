@@ -15,7 +15,7 @@
 namespace tilesmith {
 namespace {
 
-Row winner_row(const Answer& answer, bool show_device) {
+Row winner_row(const Answer& answer, bool show_device, bool show_objective) {
   const Catalog::Entry& entry = answer.entry;
   const std::string& match = answer.match;
   const db::Kernel& kernel = entry.kernel;
@@ -25,9 +25,11 @@ Row winner_row(const Answer& answer, bool show_device) {
       .show("problem", answer.problem)
       .show_if(show_device, "device", entry.conditions.device.name)
       .show_if(entry.conditions.timing != timing_names[0], "timing", entry.conditions.timing)
+      .show_if(show_objective, "objective", entry.conditions.objective)
       .show("match", match)
       .show("tuned_for",
             match == "nearest" ? std::optional<Value>(entry.trial.problem.key) : std::nullopt)
+      .show("joules", rates.ms ? entry.trial.joules : std::nullopt)
       .show("ms", rates.ms)
       .detail("low_ms", rates.ms ? std::optional(kernel.low_ms) : std::nullopt)
       .detail("high_ms", rates.ms ? std::optional(kernel.high_ms) : std::nullopt)
@@ -35,6 +37,7 @@ Row winner_row(const Answer& answer, bool show_device) {
       .show("gb_per_s", rates.gb_per_s)
       .show("of_floor", rates.of_floor)
       .show("stale", entry.staleness())
+      .show("unchecked", entry.unchecked)
       .show("family", entry.trial.family)
       .show("parameters", entry.trial.parameters)
       .detail("atomics", Integer{kernel.atomics})
@@ -79,8 +82,12 @@ std::vector<Row> winner_rows(const std::vector<Answer>& answers) {
   const bool several_devices = std::ranges::any_of(answers, [&](const Answer& each) {
     return each.entry.conditions.device != answers[0].entry.conditions.device;
   });
-  return transformed(answers,
-                     [&](const Answer& each) { return winner_row(each, several_devices); });
+  const bool any_for_energy = std::ranges::any_of(answers, [](const Answer& each) {
+    return each.entry.conditions.objective != time_objective;
+  });
+  return transformed(answers, [&](const Answer& each) {
+    return winner_row(each, several_devices, any_for_energy);
+  });
 }
 
 }  // namespace tilesmith

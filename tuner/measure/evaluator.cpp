@@ -4,6 +4,8 @@
 
 #include "runtime/notation.hpp"
 #include "tuner/measure/coverage.hpp"
+#include "tuner/measure/energy_policy.hpp"
+#include "tuner/worker/energy_counter.hpp"
 
 namespace tilesmith {
 namespace {
@@ -54,6 +56,12 @@ void prepare_awkward_calls(DeviceSession& session, const std::vector<Scenario>& 
 }
 
 }  // namespace
+
+void require_energy_counter(const DeviceSession& session) {
+  const EnergyCounter counter(
+      session.settings.device.text() + " (" + session.device().identity.name + ")",
+      session.worker.sharing().uuid);
+}
 
 Evaluator::Evaluator(DeviceSession& session, const Operation& operation, Scope problem)
     : session_(session),
@@ -151,6 +159,18 @@ Verdict Evaluator::sample_to_rank(const Runnable& runnable, Integer calls, bool 
 Verdict Evaluator::sample_to_report(const Runnable& runnable, Integer calls, bool inspect) {
   if (calls > calls_per_sample(heavy_call_ms)) session_.rest();
   return sample(runnable, calls, inspect);
+}
+
+// The counter cannot tell a writer's energy from the call's, so the calls run back to back.
+Verdict Evaluator::meter(const Runnable& runnable, double ms, double window_ms, bool inspect) {
+  const Timing timing = session_.settings.timing == Timing::warm ? Timing::warm : Timing::cold;
+  const SampleOptions options{calls_in(metered_batch, ms), timing, inspect, window_ms};
+  // A counter that stands still must be found before the runnable is blamed for the wait.
+  const Seconds limit = 5 * time_limit() + Seconds(10);
+  session_.prepare(suite_.timed());
+  return session_.breakdown.charge(Activity::timing, [&] {
+    return session_.worker.sample(runnable, suite_.timed(), options, limit);
+  });
 }
 
 Measurement Evaluator::try_out(const Runnable& runnable) {

@@ -11,6 +11,9 @@ namespace tilesmith {
 
 class Coverage;
 
+// Throws JobError, which names the device, if it has none.
+void require_energy_counter(const DeviceSession& session);
+
 class Evaluator {
  public:
   // Measures the floor, and computes the references that a search needs.
@@ -66,6 +69,9 @@ class Evaluator {
   // The same, for a time that will be reported. A short call's must not depend on how hot the
   // calls before it have made the card.
   Verdict sample_to_report(const Runnable& runnable, Integer calls, bool inspect = false);
+
+  // A sample with its energy, over a PowerWindow of `window_ms`. A call takes about `ms`.
+  Verdict meter(const Runnable& runnable, double ms, double window_ms, bool inspect = false);
 
   // Puts another mode in place of the session's, for those samples.
   void time_as(Timing timing) { timing_ = timing; }

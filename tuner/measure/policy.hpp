@@ -27,6 +27,8 @@ struct Measurement {
 
   // There must be a sample.
   Estimate time() const { return estimate(transformed(samples, &Sample::ms)); }
+  Estimate energy() const { return estimate(transformed(samples, &Sample::joules)); }
+  Sample medians() const { return {time().median, energy().median}; }
 };
 
 // How many calls a batch has of a runnable that needs `ms` for each.

@@ -9,6 +9,7 @@
 
 #include "db/queries.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "tuner/backend/wire.hpp"
 #include "tuner/catalog/catalog.hpp"
 
@@ -25,7 +26,8 @@ class Results {
  public:
   explicit Results(const Selection& selection) : selection_(selection) {}
 
-  void add(const Catalog& catalog) {
+  void add(const std::string& name) {
+    const Catalog catalog = open_catalog(selection_.database, name, time_objective);
     const std::string& operation = catalog.signature.name;
     std::set<std::string> wanted;
     for (const db::Problem& each : selection_.problems(operation)) {
@@ -36,9 +38,12 @@ class Results {
       });
       for (const auto& [setup, list] : trials) add_trials(setups_[setup], list);
     }
-    for (const Catalog::Entry& entry : catalog.entries) {
+    std::vector<Catalog::Entry> entries = catalog.entries;
+    append(entries, open_catalog(selection_.database, name, energy_objective).entries);
+    for (const Catalog::Entry& entry : entries) {
       const auto setup = setups_.find(setup_of(entry));
-      if (!entry.is_winner() || setup == setups_.end()) continue;
+      if (!entry.is_winner() || !selection_.admits(entry.conditions) || setup == setups_.end())
+        continue;
       if (wanted.contains(entry.trial.problem.key)) add_winner(setup->second, entry);
     }
     for (const db::ComparisonRecord& each : db::comparisons(selection_.database, operation)) {
@@ -110,13 +115,15 @@ class Results {
                            : wrong_elsewhere ? "refuted"
                                              : ""),
                       rounded(trial.ms), rounded(trial.seconds), resources.registers,
-                      resources.spill_bytes, resources.shared_bytes, rounded(resources.occupancy)});
+                      resources.spill_bytes, resources.shared_bytes, rounded(resources.occupancy),
+                      rounded(trial.joules)});
     }
   }
 
   static void add_winner(Json& problems, const Catalog::Entry& entry) {
     const db::Kernel& kernel = entry.kernel;
-    problems[entry.trial.problem.key]["winner"] = {
+    const char* role = entry.conditions.objective == time_objective ? "winner" : "energyWinner";
+    problems[entry.trial.problem.key][role] = {
         {"family", entry.trial.family},
         {"parameters", entry.trial.parameters},
         {"ms", rounded(entry.trial.ms)},
@@ -126,6 +133,7 @@ class Results {
         {"flops", kernel.flops},
         {"bytes", kernel.bytes},
         {"stale", entry.withdrawn()},
+        {"unchecked", entry.unchecked},
         {"peakBytesPerMs", rounded(kernel.peaks.bytes_per_ms)},
         {"peakFlopsPerMs", rounded(kernel.peaks.flops_per_ms)}};
   }
@@ -145,11 +153,11 @@ std::string page_file(const std::string& name) {
 std::string report_page(const Selection& selection, const std::string& operation) {
   Results results(selection);
   for (const std::string& name : named_operations(selection.database, operation)) {
-    results.add(open_catalog(selection.database, name));
+    results.add(name);
   }
   std::string script;
   for (const char* name : {"elements.js", "plot.js", "results.js", "overview.js", "search.js",
-                           "parameters.js", "main.js"}) {
+                           "parameters.js", "energy.js", "main.js"}) {
     script += page_file(name);
   }
   // With no '<' in it, no name or log can end the script element that holds it.

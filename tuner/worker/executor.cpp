@@ -14,7 +14,7 @@ namespace {
 
 constexpr Integer band_bytes = 64 << 10;  // Before and after the workspace.
 constexpr Integer max_copies = 256;
-constexpr Integer enough_copies = 48;  // If they are also many times the cache.
+constexpr Integer enough_copies = 48;     // If they are also many times the cache.
 constexpr Integer ample_bytes = 1 << 30;  // For any sane variant's code and stacks.
 
 Integer whole_lines(Integer bytes) { return runtime::round_up(bytes, 16); }
@@ -259,7 +259,8 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
   const bool in_place = fixture.updates_in_place();
   const Integer available = rotation(fixture, options.timing);
   const Integer copies = std::min(available, options.calls);
-  const Integer calls = options.timing == Timing::warm && !in_place ? options.calls : copies;
+  const bool may_reuse = options.timing == Timing::warm || options.metered_ms > 0;
+  const Integer calls = may_reuse && !in_place ? options.calls : copies;
   if (allocating([&] { return fixture.reserve_copies(available); })) forget_recordings();
 
   const Address scratch = workspace(kernel.workspace_bytes(fixture.call(0)));
@@ -281,7 +282,7 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
       },
       [this, jobs, writers, calls] {
         for (Integer call = 0; call < calls; ++call) {
-          if (!writers.empty()) device_.run(writers[call]);
+          if (!writers.empty()) device_.run(writers[call % writers.size()]);
           device_.run(jobs[call % jobs.size()]);
         }
       });
@@ -291,21 +292,30 @@ Executor::Recording Executor::record(const LoadedKernel& kernel, Fixture& fixtur
           writers.empty() ? 0 : writers_ms(fixture, writers)};
 }
 
+Sample Executor::take_sample(const Recording& recording, double metered_ms) {
+  const auto call_ms = [&] {
+    const double ms = recording.replay();
+    // A call that is lost in the writer's noise still takes some time.
+    return std::max(ms - recording.writers_ms, ms / 20) / as_real(recording.calls);
+  };
+  if (metered_ms == 0) return {call_ms()};
+  if (!energy_counter_) energy_counter_.emplace(device_.info().identity.name, device_.uuid());
+  return meter_calls(*energy_counter_, metered_ms, call_ms);
+}
+
 Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,
                          const SampleOptions& options) {
   return attempt([&] {
     LoadedKernel& kernel = kernels_.at(runnable);
     Fixture& fixture = fixtures_.at(scenario);
-    const std::tuple key{scenario, options.calls, options.timing};
+    const std::tuple key{scenario, options.calls, options.timing, options.metered_ms > 0};
     if (!kernel.recordings.contains(key)) {
       Recording fresh = record(kernel, fixture, options);
       kernel.recordings[key] = std::move(fresh);
     }
     const Recording& recording = kernel.recordings[key];
     if (options.inspect) fixture.restore_outputs(recording.last_copy);
-    const double ms = recording.replay();
-    // A call that is lost in the writer's noise still takes some time.
-    const Sample sample{std::max(ms - recording.writers_ms, ms / 20) / as_real(recording.calls)};
+    const Sample sample = take_sample(recording, options.metered_ms);
     return options.inspect ? fixture.inspect(recording.last_copy, sample)
                            : Verdict{.sample = sample};
   });

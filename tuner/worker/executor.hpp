@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "tuner/worker/energy_counter.hpp"
 #include "tuner/worker/fixture.hpp"
 #include "tuner/worker/protocol.hpp"
 
@@ -44,12 +45,13 @@ class Executor {
     std::function<Job(const Fixture&, Integer copy, Address workspace)> bind;
     bool needs_warm_up = false;
     bool has_variables = false;
-    std::map<std::tuple<std::uint64_t, Integer, Timing>, Recording> recordings;
+    std::map<std::tuple<std::uint64_t, Integer, Timing, bool>, Recording> recordings;
   };
 
   LoadedKernel load_kernel(const Runnable& runnable);
   Recording record(const LoadedKernel& kernel, Fixture& fixture, const SampleOptions& options);
   double writers_ms(const Fixture& fixture, const std::vector<Job>& writers);
+  Sample take_sample(const Recording& recording, double metered_ms);
   Integer rotation(const Fixture& fixture, Timing timing) const;
   Verdict check_stream(const LoadedKernel& kernel, Fixture& fixture, const CheckOptions& options);
   Verdict check_at_once(const LoadedKernel& kernel, const Fixture& first,
@@ -66,6 +68,7 @@ class Executor {
   Harness harness_;
   Memory poisoned_band_;
   Memory workspace_;
+  std::optional<EnergyCounter> energy_counter_;  // From the first metered sample on.
   std::map<std::uint64_t, Fixture> fixtures_;
   std::map<std::uint64_t, LoadedKernel> kernels_;
   std::map<std::pair<const Fixture*, std::size_t>, double> writers_ms_;  // By the count of calls.

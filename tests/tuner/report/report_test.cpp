@@ -170,6 +170,27 @@ TEST_CASE("report keeps only what is asked for, and overwrites no database") {
   CHECK(twice.run("tilesmith report -o tilesmith.db").status == 2);
 }
 
+TEST_CASE("the report draws the front between time and energy" * doctest::skip(no_browser)) {
+  const Twice twice;
+  twice.tune("n=16 threads=2");
+  CHECK(visit(twice, "return all('#energy')[0].offsetHeight") == 0);
+  db::open_existing(twice.path("tilesmith.db"))
+      .run_script(
+          "UPDATE runs SET objective = 'energy';"
+          "UPDATE trials SET ms = 2, joules = 0.3 WHERE stage = 'final'");
+  twice.tune("n=16 threads=8");
+  db::open_existing(twice.path("tilesmith.db"))
+      .run_script(
+          "INSERT INTO trials (run_id, problem_id, source_id, parameters, stage, outcome, "
+          "reason, samples, seconds, ms, joules) "
+          "SELECT 1, 1, 1, column1, 'final', 'ok', '', '[]', 0, column2, column3 FROM ("
+          "VALUES ('threads=8', 1, 9), ('threads=8', 1, 0.4), ('threads=4', 3, 0.35))");
+  const std::string caption = visit(twice, "return text('#energy p')");
+  CHECK_CONTAINS(caption, "takes 300 mJ: plain threads=2");
+  CHECK_CONTAINS(caption, "0.75× the energy of the time winner");
+  CHECK_CONTAINS(caption, "joins the 2 of 3 metered variants");
+}
+
 TEST_SUITE_END();
 
 }  // namespace

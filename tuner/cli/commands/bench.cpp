@@ -38,19 +38,43 @@ Row vendor_row(const BenchedProblem& benched) {
       .details(key);
 }
 
+Row energy_row(const BenchedProblem& benched) {
+  const Answer& ours = benched.kernels[0];
+  const EnergyUse& use = benched.energy[0];
+  Row row;
+  row.show("problem", ours.problem)
+      .show("match", ours.match)
+      .show("joules", use.joules)
+      .show("spread", use.spread)
+      .show("ms", use.ms)
+      .show("watts", 1000 * use.joules / use.ms);
+  for (const auto& [rival, theirs] : benched.energy_rivals) {
+    row.show(rival + "_joules", theirs.joules)
+        .show(rival + "_ms", theirs.ms)
+        .detail(rival + "_spread", theirs.spread);
+  }
+  for (const auto& [column, ratio] : benched.ratios[0]) row.show(column, ratio);
+  return row.show("family", ours.entry.trial.family)
+      .detail("parameters", ours.entry.trial.parameters)
+      .details(ours.problem);
+}
+
 // Ours against the database with the index `other`.
 Row duel_row(const BenchedProblem& benched, const std::vector<std::string>& databases,
              std::size_t other) {
   const Answer& ours = benched.kernels[0];
   const Answer& theirs = benched.kernels[other];
-  return Row()
-      .show("problem", ours.problem)
+  Row row;
+  row.show("problem", ours.problem)
       .show("match", ours.match)
       .show("ms", benched.ms[0])
       .show_if(databases.size() > 2, "other", databases[other])
       .show("other_match", theirs.match)
-      .show("other_ms", benched.ms[other])
-      .show("ratio", benched.ratios[other - 1].at("ratio"))
+      .show("other_ms", benched.ms[other]);
+  if (!benched.energy.empty()) {
+    row.show("joules", benched.energy[0].joules).show("other_joules", benched.energy[other].joules);
+  }
+  return row.show("ratio", benched.ratios[other - 1].at("ratio"))
       .detail("variant", ours.entry.trial.variant())
       .detail("other_variant", theirs.entry.trial.variant())
       .details(ours.problem);
@@ -64,6 +88,7 @@ int bench_command(Command& command) {
   CampaignOptions given;
   std::vector<std::string> databases;
   given.add_problems(command);
+  given.add_objective(command);
   given.add_measuring(command);
   command.repeated(
       "--against", "FILE",
@@ -78,7 +103,8 @@ int bench_command(Command& command) {
   std::vector<Row> rows;
   const Ratios means = geometric_means(results);
   for (const BenchedProblem& each : results) {
-    if (databases.size() == 1) rows.push_back(vendor_row(each));
+    if (databases.size() == 1)
+      rows.push_back(each.energy.empty() ? vendor_row(each) : energy_row(each));
     for (std::size_t other = 1; other < databases.size(); ++other) {
       rows.push_back(duel_row(each, databases, other));
     }

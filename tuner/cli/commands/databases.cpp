@@ -20,6 +20,7 @@ struct QueryOptions {
   std::string database;
   std::string device;
   std::string timing;
+  std::string objective;
   std::vector<Setting> overrides;  // Of the campaign file.
 
   void add_problems(Command& command, bool needs_operation = false) {
@@ -32,13 +33,14 @@ struct QueryOptions {
                      overrides = {{"operation", text, {"--operation"}}};
                    });
     command.choice("--timing", timing, timing_names, "Only results of this timing mode");
+    command.choice("--objective", objective, objective_names, "Only results of this objective");
     add_device(command, device, "Only results of this back end: cuda, hip or host");
     add_database(command, database);
   }
 
   // It puts a campaign file's operation in the file's place.
   Selection open() {
-    Selection selection{database, fields, device, timing};
+    Selection selection{database, fields, device, timing, objective};
     operation = narrow_to_campaign(selection, operation, overrides);
     return selection;
   }
@@ -51,9 +53,11 @@ Row trial_row(const db::LoggedTrial& logged, const std::string& stale) {
       .show("problem", trial.problem.key)
       .detail("device", conditions.device.name)
       .detail("timing", conditions.timing)
+      .detail("objective", conditions.objective)
       .show("stage", std::string(db::name(trial.stage)))
       .show("outcome", std::string(db::name(trial.outcome)))
       .show("ms", trial.ms)
+      .show("joules", trial.joules)
       .show("stale", stale)
       .show("family", trial.family)
       .show("parameters", trial.parameters)

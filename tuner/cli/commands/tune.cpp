@@ -79,6 +79,7 @@ int tune_command(Command& command) {
                   "In place of winners, at most N variants that serve the problems in between");
   options.add_key(command, "--portfolio-budget", "portfolio_budget", "TIME",
                   "Time to try those on each other's problems, earlier runs included (60s)");
+  options.add_objective(command);
   options.add_families(command);
   options.add_measuring(command);
   command.flag("--retry", options.retry, "First try again the variants that failed in earlier runs")

@@ -28,6 +28,7 @@ Folder folder_for(const Campaign& campaign, const Submission& submission) {
       campaign.strategy, name(measure.timing), measure.timeout.value_or(Seconds(0)).count(),
       measure.deterministic, measure.max_workspace);
   for (const auto& entry : campaign.budget_factors) identity += fmt::format(" {}", entry.second);
+  if (campaign.objective != time_objective) identity += campaign.objective;
   for (const Family* family : campaign.families) identity += family->hash;
   return Folder(fs::absolute(submission.database + ".slurm") / content_hash(identity).substr(0, 8));
 }

@@ -15,6 +15,7 @@ function showSetup(setup) {
     showProgress(setup, problem);
     showRoofline(setup, problem, choose);
     showParameters(problem);
+    showEnergy(setup, problem);
     showTrials(setup, problem);
   }
 

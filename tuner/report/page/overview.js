@@ -16,7 +16,7 @@ function showSummary({problems, trials}) {
     return values.length > 0 &&
       [show(geometricMean(values)), `geometric mean of ${count(values.length)}`];
   };
-  const won = problems.filter(({winner}) => winner);
+  const won = problems.filter(({winner, energyWinner}) => winner || energyWinner);
   const seconds = sum(trials.map((trial) => trial.seconds));
   const figures = [
     ["Against the vendor's best", average((problem) => overVendor(problem, "bestMs"), factor)],
@@ -51,7 +51,11 @@ function showSpeed(setup, choose, isChosen) {
       show: (family, {winner}) =>
         (!winner ?
            html("span", {class: "quiet"}, family) :
-           [familyLabel(setup, family), winner.stale && html("span", {class: "bad"}, " stale")])
+           [
+             familyLabel(setup, family), winner.stale && html("span", {class: "bad"}, " stale"),
+             Boolean(winner.unchecked) &&
+               html("span", {class: "bad"}, ` unchecked: ${winner.unchecked}`)
+           ])
     },
     number("Time", ({winner, bench}) => (winner ?? bench)?.ms, (ms) => duration(ms)),
     number("Against the vendor's best", (problem) => overVendor(problem, "bestMs"), showRatio),

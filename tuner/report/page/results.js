@@ -36,7 +36,7 @@ function readSetup(stored, texts) {
     problem.trials = (rest.trials ?? []).map((row, index) => {
       const [family, parameters, stage, outcome, reason, note] =
         row.slice(0, 6).map((i) => texts[i]);
-      const [ms, seconds, registers, spillBytes, sharedBytes, occupancy] = row.slice(6);
+      const [ms, seconds, registers, spillBytes, sharedBytes, occupancy, joules] = row.slice(6);
       return {
         problem,
         number: index + 1,
@@ -51,7 +51,8 @@ function readSetup(stored, texts) {
         registers,
         spillBytes,
         sharedBytes,
-        occupancy
+        occupancy,
+        joules
       };
     });
     return problem;

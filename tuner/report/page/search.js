@@ -3,8 +3,8 @@
 const describeTrial = (trial) =>
   `${duration(trial.ms)}, trial ${count(trial.number)}\n${variantName(trial)}`;
 
-function showWinner(setup, {winner}) {
-  fill("winner", !winner ? caption("It has no winner.") : [
+function showWinner(setup, {winner, energyWinner}) {
+  fill("winner", !winner ? caption(`It has no winner${energyWinner ? " for time" : ""}.`) : [
     familyLabel(setup, winner.family), " won in ", html("b", {}, duration(winner.ms)),
     html("span", {class: "quiet"}, ` (${duration(winner.lowMs)} to ${duration(winner.highMs)}) `),
     html("code", {}, winner.parameters)
