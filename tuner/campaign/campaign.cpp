@@ -17,8 +17,8 @@ namespace {
 constexpr Seconds default_budget{10};
 
 const std::vector<std::string> option_keys{
-    "budget",        "trials",        "strategy",  "timing",           "timeout",
-    "deterministic", "max_workspace", "portfolio", "portfolio_budget", "objective"};
+    "budget",        "trials",    "strategy",         "timing",    "timeout", "deterministic",
+    "max_workspace", "portfolio", "portfolio_budget", "objective", "history"};
 
 void apply_option(const Setting& option, Campaign& campaign) {
   const auto& [key, text, where] = option;
@@ -32,6 +32,8 @@ void apply_option(const Setting& option, Campaign& campaign) {
   } else if (key == "objective") {
     require_known(where, "objective", text, objective_names);
     campaign.objective = text;
+  } else if (key == "history") {
+    campaign.history = read_recorded_trials(beside(where.file, text));
   } else if (key == "timing") {
     campaign.measure.timing = read_timing(where, text);
   } else if (key == "timeout") {

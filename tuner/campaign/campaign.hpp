@@ -10,6 +10,7 @@
 #include "generator/manifest/operation.hpp"
 #include "tuner/catalog/selection.hpp"
 #include "tuner/measure/device_session.hpp"
+#include "tuner/search/recorded_trials.hpp"
 
 namespace tilesmith {
 
@@ -29,6 +30,7 @@ struct Campaign {
   std::map<Scope, double> budget_factors;  // Of the problems that have one.
   std::string strategy;
   std::string objective = time_objective;
+  std::vector<RecordedTrial> history;  // If any, the related search, in place of the database's.
   MeasureSettings measure;
   bool retry = false;  // Variants that failed in earlier runs are tried again.
 

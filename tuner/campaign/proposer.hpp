@@ -8,6 +8,7 @@
 #include "support/lists.hpp"
 #include "tuner/campaign/binaries.hpp"
 #include "tuner/campaign/warm_start.hpp"
+#include "tuner/search/replay.hpp"
 
 namespace tilesmith {
 
@@ -66,6 +67,7 @@ class Proposer {
       next_growth_ = trials + std::max(growth_trials, trials / 4);
     }
     SearchPrior prior = prior_from(past_, space_);
+    if (!campaign_.history.empty()) prior.history = recorded_history();
     prior.seed = campaign_.measure.seed;
     // Where trials are what is counted, a compiled variant is no cheaper than another.
     if (campaign_.budget.time) {
@@ -114,6 +116,17 @@ class Proposer {
   }
 
  private:
+  std::vector<Observation> recorded_history() const {
+    std::vector<Observation> history =
+        history_of(campaign_.history, space_, transformed(space_.origins, &Family::name));
+    if (history.empty() && !strategy_) {
+      const Run& run = problem_run_.run;
+      run.reporter.warn(
+          fmt::format("{}: no trial of the history is one of its variants", run.progress.problem));
+    }
+    return history;
+  }
+
   // A sampled space grows around this many of the best, after at least this many more trials.
   static constexpr std::size_t leader_count = 8;
   static constexpr std::size_t growth_trials = 48;

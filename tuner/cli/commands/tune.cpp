@@ -75,6 +75,8 @@ int tune_command(Command& command) {
                   "Variants to try for each problem, earlier runs included");
   options.add_key(command, "--strategy", "strategy", "NAME",
                   fmt::format("{} ({})", fmt::join(strategy_names(), ", "), strategy_names()[0]));
+  options.add_key(command, "--history", "history", "FILE",
+                  "Trials to guide the search: T4, a Kernel Tuner cache, or CSV");
   options.add_key(command, "--portfolio", "portfolio", "N",
                   "In place of winners, at most N variants that serve the problems in between");
   options.add_key(command, "--portfolio-budget", "portfolio_budget", "TIME",
