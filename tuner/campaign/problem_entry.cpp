@@ -51,6 +51,41 @@ std::vector<std::vector<Setting>> combinations(const ProblemEntry& entry,
   return result;
 }
 
+// An entry that gives no value to a parameter of the contract stands for all of them.
+void add_open_parameters(const Operation& operation, ProblemEntry& entry) {
+  for (const std::string& name : operation.contract_parameters) {
+    const auto is_given = [&](const std::vector<Setting>& values) {
+      return values[0].name == name;
+    };
+    if (std::ranges::any_of(entry.fields, is_given)) continue;
+    entry.fields.push_back(transformed(operation.symbols.choices_of(name), [&](const Value& value) {
+      return Setting{name, to_text(value), entry.where};
+    }));
+  }
+}
+
+// Without those that constraints on the contract's parameters rule out. If none would be left, all
+// stay, so that the first is refused with its reason.
+std::vector<std::vector<Setting>> allowed_combinations(const ProblemEntry& entry,
+                                                       const Operation& operation) {
+  const Signature& signature = operation.signature;
+  std::vector<std::vector<Setting>> all = combinations(entry, signature);
+  if (operation.contract_parameters.empty()) return all;
+  Signature unconstrained = signature;
+  unconstrained.requirements.clear();
+  const auto is_allowed = [&](const std::vector<Setting>& settings) {
+    const Scope problem = read_problem(unconstrained, settings, entry.where);
+    return std::ranges::none_of(signature.requirements, [&](const runtime::Requirement& each) {
+      const std::set<std::string> names = names_in(each.holds);
+      return never_holds(fold(each.holds, problem)) &&
+             std::ranges::any_of(operation.contract_parameters,
+                                 [&](const std::string& name) { return names.contains(name); });
+    });
+  };
+  std::vector<std::vector<Setting>> allowed = filtered(all, is_allowed);
+  return allowed.empty() ? all : allowed;
+}
+
 }  // namespace
 
 ProblemEntry read_entry(const Yaml& yaml, const Signature& signature) {
@@ -73,11 +108,12 @@ ProblemEntry read_entry(const Yaml& yaml, const Signature& signature) {
 }
 
 void add_problems(std::vector<ProblemEntry> entries, Campaign& campaign) {
-  expand_ranges(entries);
   const Operation& operation = *campaign.operation;
+  for (ProblemEntry& entry : entries) add_open_parameters(operation, entry);
+  expand_ranges(entries);
   std::set<Scope> seen;
   for (const ProblemEntry& entry : entries) {
-    for (const std::vector<Setting>& settings : combinations(entry, operation.signature)) {
+    for (const std::vector<Setting>& settings : allowed_combinations(entry, operation)) {
       const Scope problem = read_problem(operation.signature, settings, entry.where);
       if (!seen.insert(problem).second) continue;
       // Whatever the operation cannot evaluate is found now, before anything is changed.

@@ -25,8 +25,7 @@ void preflight(const Campaign& campaign, DeviceSession& session) {
   for (const Scope& problem : campaign.problems) awkward_cases(operation, problem, 0);
   const BuildContext first = session.context(operation, campaign.problems[0]);
   compile_at_start(campaign, session.compilers, first);
-  session.build(operation.reference, first,
-                operation.caveat.empty() ? "reference" : "default variant");
+  session.build_reference(operation, first);
   for (const Family* family : campaign.families) {
     const Space space = list_space(*family, first, campaign.pinned);
     if (!space.configs.empty()) Variant{family, space.configs[0]}.instance(first);
@@ -66,6 +65,9 @@ CampaignRunner::CampaignRunner(const Campaign& campaign, const std::vector<Devic
   for (const auto& card : cards_) card->begin(campaign, database_path);
   const Run& first = cards_[0]->run();
   if (!campaign.operation->caveat.empty()) first.reporter.warn(campaign.operation->caveat);
+  if (const std::string names = unchecked_outputs(campaign.operation->buffers); !names.empty()) {
+    first.reporter.warn("not checked, as the manifest asks: " + names);
+  }
   // A resumed campaign goes on where it stopped, and only then repeats its finished problems'
   // races. Otherwise a job that is pre-empted often enough would never get past those.
   queue_->order_by(times_of_wins(first.database, campaign));

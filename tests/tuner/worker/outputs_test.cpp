@@ -264,6 +264,50 @@ void in_place_files(const std::string& device) {
 }
 TEST_ON_EACH_DEVICE("files check an update in place, and nothing keeps their data", in_place_files)
 
+// Way 2 is right only for the first value of GROUP, and way 3 for that of STEPS.
+void parameters_of_the_contract(const std::string& device) {
+  const Sandbox folder;
+  folder.write("k.cu", R"(__global__ void k(const float* x, float* y, int n, int group, int steps,
+                                            int way) {
+    const int first = blockIdx.x * group;
+    float sum = 0;
+    for (int i = first; i < n && i < first + (way == 2 ? 2 : group); ++i) sum += x[i];
+    y[blockIdx.x] = sum * (way == 3 ? 1 : steps);
+  })");
+  folder.write("k.yaml", R"(template: k.cu
+sizes: {n: 64}
+parameters: {way: [0, 1, 2, 3], GROUP: [2, 4], STEPS: [1, 3]}
+answer_depends_on: STEPS
+constraints: GROUP * STEPS < 12
+derived: {groups: (n + GROUP - 1) // GROUP}
+buffers: {X: {type: f32, columns: n}, Y: {type: f32, columns: groups, output: true}}
+steps: {launch: k, grid: groups, block: 1, arguments: [X, Y, {i32: n}, GROUP, STEPS, way]}
+)");
+  const Records winners =
+      query(folder, "tilesmith tune k.yaml --strategy exhaustive --device " + device);
+  CHECK(winners.values("problem") == std::set<std::string>{"n=64 GROUP=2 STEPS=1",
+                                                           "n=64 GROUP=2 STEPS=3",
+                                                           "n=64 GROUP=4 STEPS=1"});
+  const Records wrong = query(folder, "tilesmith trials k").where("outcome", "wrong_result");
+  CHECK(wrong.where("way", "2").only().at("problem") == "n=64 GROUP=4 STEPS=1");
+  CHECK(wrong.where("way", "3").only().at("problem") == "n=64 GROUP=2 STEPS=3");
+  CHECK(wrong.size() == 2);
+}
+TEST_ON_EACH_DEVICE(
+    "each value of a parameter that changes the answer or a buffer has its own check",
+    parameters_of_the_contract)
+
+TEST_CASE("a default variant that does not compile is named, with the remedy") {
+  const Planted planted(real_input + real_output("Y", ""), two_reals,
+                        "static_assert(TILE > 1); for (int i = 0; i < n; ++i) y[i] = x[i];", 1);
+  succeed(planted, "sed -i 's/{way:/{TILE: [1, 2], way:/' k.yaml");
+  const std::string error = planted.tune("host").err;
+  CHECK_CONTAINS(error, "TILE=1");
+  CHECK_CONTAINS(error, "`default: {NAME: VALUE}`");
+  succeed(planted, "echo 'default: {TILE: 2}' >> k.yaml");
+  CHECK(planted.tune("host").status == 0);
+}
+
 TEST_SUITE_END();
 
 }  // namespace
