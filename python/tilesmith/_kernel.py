@@ -133,6 +133,8 @@ class Kernel:
 
     def _pass(self, name: str, value: object) -> object:
         """Declares a number, and returns what stands for the argument in the step."""
+        if value is None:
+            return None
         if name in self._shapes:
             return name
         kind = type_of(name, value)

@@ -72,7 +72,9 @@ Selection selection_of(const Options& options, const NamedValues& fields) {
 VariantResult result_of(const db::LoggedTrial& logged) {
   const auto& [conditions, trial] = logged;
   VariantResult result{trial.problem.key, conditions.device.name, conditions.timing, trial.family};
-  for (const Setting& each : split_key(trial.parameters)) result.parameters[each.name] = each.text;
+  for (const Setting& each : split_key(trial.parameters)) {
+    result.parameters[each.name] = to_text(read_value(each.text, {}));
+  }
   result.ms = trial.ms;
   result.joules = trial.joules;
   result.objective = conditions.objective;

@@ -107,7 +107,7 @@ std::vector<std::string> source_edits(const Variant& usual, const Variant& wante
   for (const Expression& step : program.steps.forms) add_argument_names(step.tree, passed);
   for (const auto& [name, value] : wanted.values()) {
     if (!passed.contains(name) || value == before.at(name)) continue;
-    edits.push_back(fmt::format("pass the arguments for {}={}", name, to_text(value)));
+    edits.push_back(fmt::format("pass the arguments for {}={}", name, key_text(value)));
   }
   return edits;
 }

@@ -26,7 +26,7 @@ std::optional<Variant> variant_of(const ProblemRun& problem_run, const db::Trial
   std::string parameters = trial.parameters;
   for (const auto& [name, values] : (*family)->parameters) {
     if ((" " + parameters).find(" " + name + "=") != std::string::npos) continue;
-    parameters += " " + name + "=" + to_text(values[0]);
+    parameters += " " + name + "=" + key_text(values[0]);
   }
   const std::optional<Configuration> config = find_configuration(**family, parameters);
   return config ? std::optional(Variant{*family, *config}) : std::nullopt;

@@ -27,6 +27,7 @@ function groupBy(items, keyOf) {
 
 const fastest = (trials) => leastBy(trials, (trial) => trial.ms);
 const variantName = ({family, parameters}) => `${family} ${parameters}`.trim();
+const wordsOf = (key) => key.match(/[^ =]*=('[^']*'|"[^"]*"|\S*)/g) ?? [];
 const failed = (trial) => trial.outcome !== "ok";
 
 // A setup is one operation on one device in one timing mode.
@@ -59,7 +60,7 @@ function readSetup(stored, texts) {
   });
 
   // What all problems have in common is said once.
-  const words = problems.map(({key}) => key.split(" "));
+  const words = problems.map(({key}) => wordsOf(key));
   const common =
     words.length < 2 ? [] : words[0].filter((word) => words.every((w) => w.includes(word)));
   problems.forEach((problem, index) => {
@@ -98,7 +99,7 @@ function parametersOf(trials) {
 function settingsOf(trials) {
   const settings = new Map();
   for (const trial of trials) {
-    for (const setting of trial.parameters.split(" ")) {
+    for (const setting of wordsOf(trial.parameters)) {
       if (!settings.has(setting)) settings.set(setting, []);
       settings.get(setting).push(trial);
     }
