@@ -114,7 +114,10 @@ void left_unchecked(const std::string& device) {
       4);
   planted.check_caught_from(2, device);
   CHECK_CONTAINS(planted.reason(3), "out of bounds");
-  succeed(planted, "tilesmith export k -o k.hpp");
+  CHECK_CONTAINS(planted.tune(device).err, "not checked, as the manifest asks: part of Y, Z");
+  CHECK(query(planted, "tilesmith best k").only().at("unchecked") == "part of Y, Z");
+  succeed(planted, "tilesmith export k -o k.hpp && tilesmith report -o k.html");
+  CHECK_CONTAINS(planted.read("k.html"), R"("unchecked":"part of Y, Z")");
   CHECK_CONTAINS(planted.read("k.hpp"), "// Not checked, as the manifest asks: part of Y, Z.");
 }
 TEST_ON_EACH_DEVICE("an unchecked output hides no other mistake", left_unchecked)
