@@ -188,18 +188,30 @@ class CrossTiming {
     try_out(shortlist(table_.candidates, of_candidates, cost, is_new));
     if (entrants.fastest_first().empty()) return;
     if (entrants.takes_more()) try_out(neighbours(entrants));
+    refine(entrants, suite, calls, limit);
+  }
 
-    std::vector<std::size_t> rows = entrants.fastest_first();
-    const double slowest_ms = near_best * entrants.ms(rows[0]);
-    std::erase_if(rows, [&](std::size_t row) { return entrants.ms(row) > slowest_ms; });
-    const Sampler sample = [&](std::size_t index) {
-      return suite.sample(kernels_.at(rows[index]).runnable, calls, false, limit);
-    };
-    std::vector<Measurement> again = take_turns(rows.size(), sample, {2, 2});
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      Measurement& result = entrants.results[rows[i]];
-      append(again[i].samples, result.samples);
-      result = suite.for_ranking(again[i], kernels_.at(rows[i]).runnable, calls, limit);
+  // More samples of those near the best. A penalty for their times back to back may bring others
+  // near it, which must then face the same.
+  void refine(Entrants& entrants, const CheckSuite& suite, Integer calls, Seconds limit) {
+    std::set<std::size_t> refined;
+    while (true) {
+      std::vector<std::size_t> rows = entrants.fastest_first();
+      const double slowest_ms = rows.empty() ? 0 : near_best * entrants.ms(rows[0]);
+      std::erase_if(rows, [&](std::size_t row) {
+        return entrants.ms(row) > slowest_ms || refined.contains(row);
+      });
+      if (rows.empty()) return;
+      refined.insert(rows.begin(), rows.end());
+      const Sampler sample = [&](std::size_t index) {
+        return suite.sample(kernels_.at(rows[index]).runnable, calls, false, limit);
+      };
+      std::vector<Measurement> again = take_turns(rows.size(), sample, {2, 2});
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        Measurement& result = entrants.results[rows[i]];
+        append(again[i].samples, result.samples);
+        result = suite.for_ranking(again[i], kernels_.at(rows[i]).runnable, calls, limit);
+      }
     }
   }
 

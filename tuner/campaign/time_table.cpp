@@ -146,7 +146,10 @@ std::size_t TimeTable::column_of(const Scope& problem) {
 
 void TimeTable::add(std::size_t row, std::size_t column, const db::Trial& trial) {
   Column& place = columns[column];
-  place.times[row] = {trial.ms.value_or(INFINITY), terms_at(rows[row], place)};
+  // A refusal may be due to a lower `max_workspace` than the campaign that timed it had.
+  if (trial.outcome != Outcome::launch_refused || !place.times.contains(row)) {
+    place.times[row] = {trial.ms.value_or(INFINITY), terms_at(rows[row], place)};
+  }
   place.best_ms = std::min(place.best_ms, place.times[row].ms);
   if (trial.stage != db::Stage::cross) return;
   place.is_crossed = true;

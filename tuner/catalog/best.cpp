@@ -8,7 +8,9 @@
 namespace tilesmith {
 namespace {
 
-std::vector<Answer> best_in(const Catalog& catalog, const Selection& selection) {
+std::vector<Answer> best_in(Catalog catalog, const Selection& selection) {
+  std::erase_if(catalog.entries,
+                [&](const Catalog::Entry& entry) { return !selection.is_of_campaign(entry); });
   const Signature& signature = catalog.signature;
   const Scope fields = read_fields(signature, selection.settings);
   const Scope attributes = attributes_among(signature, fields);
@@ -21,8 +23,7 @@ std::vector<Answer> best_in(const Catalog& catalog, const Selection& selection) 
   std::set<std::pair<std::string, std::string>> tuned;  // Devices and timing modes.
   std::vector<const Catalog::Entry*> others;
   for (const Catalog::Entry& entry : catalog.entries) {
-    if (entry.general() || !selection.admits(entry.conditions) || !selection.is_of_campaign(entry))
-      continue;
+    if (entry.general() || !selection.admits(entry.conditions)) continue;
     if (entry.is_member() && attributes == fields && matches(entry.problem, attributes)) {
       answers.push_back({entry, catalog.subject(entry), "portfolio"});
     } else if (entry.is_winner() && matches(entry.problem, fields)) {

@@ -44,6 +44,8 @@ TEST_CASE("a portfolio chooses by cost on problems that were not tuned") {
   CHECK(query(twice, "tilesmith best one.yaml").only().at("match") == "exact");
   CHECK(query(twice, "tilesmith best all.yaml").values("threads") ==
         std::set<std::string>{"2", "8"});
+  CHECK(query(twice, "tilesmith best all.yaml n=1000").only().at("match") == "portfolio");
+  CHECK(query(twice, "tilesmith best one.yaml n=1008").only().at("match") == "nearest");
   const auto exported = [&](const std::string& what) {
     return twice.run("tilesmith export -o twice.hpp " + what).err;
   };
