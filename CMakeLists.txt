@@ -75,8 +75,9 @@ tilesmith_library(tuner tilesmith_generator tilesmith_db)
 target_link_libraries(tilesmith_tuner PRIVATE Eigen3::Eigen
   ${png_ARCHIVE} ${z_ARCHIVE} ${netpbm_ARCHIVE})
 tilesmith_library(tuner/cli tilesmith_tuner)
-# It mostly waits, and -O1 builds it a fifth sooner.
-target_compile_options(tilesmith_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+# It mostly waits, and -O1 builds it a fifth sooner. There GCC 12 misreads an optional Value.
+target_compile_options(tilesmith_cli PRIVATE $<$<CONFIG:Release>:-O1>
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_include_directories(tilesmith_cli SYSTEM PRIVATE ${CLI11_INCLUDE})
 foreach(library tilesmith_tuner tilesmith_cli)
   target_compile_definitions(${library} PRIVATE TILESMITH_VERSION="${PROJECT_VERSION}")
