@@ -25,7 +25,7 @@ inline std::vector<std::string_view> parts_of(std::string_view image) {
   std::vector<std::string_view> parts;
   for (std::size_t end = 0; (end = image.find('\n')) != std::string_view::npos;) {
     std::size_t size = 0;
-    std::from_chars(image.data(), image.data() + end, size);
+    std::from_chars(&image[0], &image[end], size);
     parts.push_back(image.substr(end + 1, size));
     image.remove_prefix(end + 1 + parts.back().size());
   }

@@ -315,7 +315,8 @@ class Tape {
         numbers[step->result] = result.value;
         kinds[step->result] = result.kind;
         if (__builtin_expect(!is_plain(result.value), 0)) compute_exactly(*step);
-      } while (++step != end && step->op == op);
+        ++step;
+      } while (step != end && step->op == op);
       return step;
     };
     const auto at = [&](Slot slot) { return Number{numbers[slot], kinds[slot]}; };

@@ -27,7 +27,7 @@ void append(std::vector<Item>& items, const std::vector<Item>& more) {
 }
 
 template <class Item, class Predicate>
-std::vector<Item> filtered(std::vector<Item> items, Predicate keeps) {
+std::vector<Item> filtered(std::vector<Item> items, const Predicate& keeps) {
   std::erase_if(items, std::not_fn(keeps));
   return items;
 }

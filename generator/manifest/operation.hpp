@@ -119,7 +119,7 @@ Operation load_operation(const std::string& name, const Location& named_at = {})
 
 // An operation with its one family, in the format of docs/own-kernels.md. Its results go stale when
 // `files` change. Unlike load_operation(), this allows a parameter that changes nothing.
-Operation read_single_file(const Yaml& yaml, SourceFiles files);
+Operation read_single_file(const Yaml& written, SourceFiles files);
 
 // The families that `wanted` names, in its order, or all of them if it is empty. An entry that is
 // the path of a manifest first adds that family to the operation.

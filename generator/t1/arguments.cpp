@@ -210,7 +210,7 @@ void add_arguments(Specification& file, Named<Yaml>& operation, Named<Yaml>& lau
   bool has_output = false;
   const std::vector<Yaml> arguments = kernel.at("Arguments").items();
   for (std::size_t index = 0; index < arguments.size(); ++index) {
-    const Yaml& argument = reject_misspelt(
+    const Yaml argument = reject_misspelt(
         arguments[index], {"Name", "Size", "FillType", "FillValue", "AccessType", "MemType"});
     const Location& where = argument.where();
     argument.at("MemoryType");

@@ -211,7 +211,7 @@ std::string word(const Yaml& map, const std::string& key,
                      fmt::join(supported, ", "));
 }
 
-const Yaml& reject_misspelt(const Yaml& map, const std::vector<std::string>& known) {
+Yaml reject_misspelt(const Yaml& map, const std::vector<std::string>& known) {
   const auto stem = [](const std::string& name) {
     return boost::to_lower_copy(name.substr(0, name.size() - (name.ends_with('s') ? 1 : 0)));
   };

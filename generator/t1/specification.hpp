@@ -44,7 +44,7 @@ std::string word(const Yaml& map, const std::string& key,
 
 // Other members mean nothing, as in the other tools. But one that differs from an absent member of
 // `known` only in its case or a final s is refused, since its author meant that one.
-const Yaml& reject_misspelt(const Yaml& map, const std::vector<std::string>& known);
+Yaml reject_misspelt(const Yaml& map, const std::vector<std::string>& known);
 
 double number(const Yaml& yaml);
 

@@ -93,7 +93,7 @@ TEST_CASE("each operator agrees with the evaluator at the edges of the plain num
 
 TEST_CASE("members are ranked as their whole formulas would have it") {
   Random random(3);
-  const Signature signature =
+  const runtime::Signature signature =
       runtime::read_signature(runtime::read_tree(R"((signature "op" (size "m") (size "n")))"));
   std::vector<runtime::Offer> offers;
   while (offers.size() < 80) {

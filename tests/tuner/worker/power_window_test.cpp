@@ -23,7 +23,10 @@ struct SimulatedCard {
     for (int tick = 0;; ++tick) {
       const double now = tick * tick_ms;
       spent += watts(now) * tick_ms / 1000;
-      for (; next_step <= now; next_step += step_ms) shown = spent;
+      while (next_step <= now) {
+        shown = spent;
+        next_step += step_ms;
+      }
       if (now >= began + reading_ms) {
         window.add_reading({began, shown, now});
         began = now + 1;

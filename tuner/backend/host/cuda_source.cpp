@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "generator/manifest/cpp/reader.hpp"
@@ -22,20 +23,21 @@ std::string as_host_source(std::string source) {
     blank(source, {start, source.find(header, at) + header.size() + 1 - start});
   }
   // From the end, so that the earlier positions hold.
-  const std::vector<std::size_t> places = mentions(code, "extern");
-  for (auto at = places.rbegin(); at != places.rend(); ++at) {
-    const std::string declaration = code.substr(*at, code.find_first_of(";{", *at) - *at);
+  std::vector<std::size_t> places = mentions(code, "extern");
+  std::ranges::reverse(places);
+  for (const std::size_t at : places) {
+    const std::string declaration = code.substr(at, code.find_first_of(";{", at) - at);
     const std::size_t bracket = declaration.find('[');
     const bool is_shared =
-        !mentions(declaration, "__shared__").empty() || token_before(code, *at) == "__shared__";
+        !mentions(declaration, "__shared__").empty() || token_before(code, at) == "__shared__";
     if (!is_shared || bracket == std::string::npos) continue;
     const std::string name = token_before(declaration, bracket);
     source.insert(
-        *at + declaration.rfind(']') + 1,
+        at + declaration.rfind(']') + 1,
         fmt::format(" = reinterpret_cast<decltype({})>(tilesmith::host::dynamic_shared_memory)",
                     name));
-    source.replace(*at + declaration.rfind(name, bracket), name.size(), "(&" + name + ")");
-    blank(source, {*at, std::string_view("extern").size()});
+    source.replace(at + declaration.rfind(name, bracket), name.size(), "(&" + name + ")");
+    blank(source, {at, std::string_view("extern").size()});
   }
   return source;
 }
