@@ -29,9 +29,11 @@ class RecordField {
 
   double first_value(Integer record) const { return values_[record * width_]; }
 
-  std::weak_ordering compare_values(Integer a, Integer b) const {
+  std::weak_ordering compare_values(Integer a, Integer b) const { return compare_to(a, *this, b); }
+
+  std::weak_ordering compare_to(Integer a, const RecordField& other, Integer b) const {
     for (Integer i = 0; i < width_; ++i) {
-      const auto order = std::weak_order(values_[a * width_ + i], values_[b * width_ + i]);
+      const auto order = std::weak_order(values_[a * width_ + i], other.values_[b * width_ + i]);
       if (std::is_neq(order)) return order;
     }
     return std::weak_ordering::equivalent;
@@ -93,15 +95,69 @@ void sort_together(Device& device, const std::vector<PlacedOutput>& outputs) {
   for (const RecordField& field : fields) field.upload(device, order);
 }
 
-}  // namespace
-
-void sort_free_orders(Device& device, std::vector<PlacedOutput> outputs) {
-  std::ranges::stable_sort(outputs, {}, [](const auto& each) { return each.layout.sort_rank; });
+std::map<std::string, std::vector<PlacedOutput>> groups_of(
+    const std::vector<PlacedOutput>& outputs) {
   std::map<std::string, std::vector<PlacedOutput>> groups;
   for (const PlacedOutput& output : outputs) {
     if (output.layout.records > 0) groups[output.layout.ordered_like].push_back(output);
   }
-  for (const auto& [name, group] : groups) sort_together(device, group);
+  return groups;
+}
+
+// For each record, whether it still holds its fill, and a neighbour was filled alike.
+std::vector<bool> blank_records(Device& device, const std::vector<PlacedOutput>& before,
+                                const std::vector<PlacedOutput>& answers) {
+  const Integer records = before[0].layout.records;
+  std::vector<bool> blank(records, true);
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const RecordField fill(device, before[i]);
+    const RecordField answer(device, answers[i]);
+    for (Integer at = 0; at < records; ++at) {
+      blank[at] = blank[at] && std::is_eq(fill.compare_to(at, answer, at)) &&
+                  std::is_eq(fill.compare_values(at, at == 0 ? 1 : at - 1));
+    }
+  }
+  return blank;
+}
+
+// Scattered blanks are a hash table's, whose kernel needs its fill, or values that equal the fill.
+// So is a lone one at the front, such as the index 0.
+bool lie_mostly_at_ends(const std::vector<bool>& blank, Integer records_in_set) {
+  Integer all = 0;
+  Integer at_ends = 0;
+  for (auto first = blank.begin(); first != blank.end(); first += records_in_set) {
+    const auto last = first + records_in_set;
+    const Integer front = std::find(first, last, false) - first;
+    if (front == records_in_set) continue;  // Any write there shows.
+    all += std::count(first, last, true);
+    const auto backwards = std::make_reverse_iterator(last);
+    at_ends += std::find(backwards, backwards + records_in_set, false) - backwards;
+    if (front > 1) at_ends += front;
+  }
+  return 2 * at_ends > all;
+}
+
+}  // namespace
+
+void sort_free_orders(Device& device, std::vector<PlacedOutput> outputs) {
+  std::ranges::stable_sort(outputs, {}, [](const auto& each) { return each.layout.sort_rank; });
+  for (const auto& [name, group] : groups_of(outputs)) sort_together(device, group);
+}
+
+std::string output_with_blank_end(Device& device, const std::vector<PlacedOutput>& before,
+                                  const std::vector<PlacedOutput>& answers) {
+  const auto is_filled = [](const PlacedOutput& each) { return each.layout.input; };
+  const auto is_random = [](const PlacedOutput& each) {
+    return each.layout.drawn && each.layout.low < each.layout.high;
+  };
+  const auto answered = groups_of(answers);
+  for (const auto& [name, group] : groups_of(before)) {
+    const Integer span = group[0].layout.records_in_set;
+    if (span < 2 || std::ranges::none_of(group, is_filled)) continue;
+    if (std::ranges::any_of(group, is_random)) continue;
+    if (lie_mostly_at_ends(blank_records(device, group, answered.at(name)), span)) return name;
+  }
+  return "";
 }
 
 }  // namespace tilesmith

@@ -109,6 +109,7 @@ void Reference::run(bool is_other) {
   }
   if (!program_.image.empty()) run_program(call);
   if (!test_.python_reference.empty()) run_python_reference(device_, test_, call);
+  std::vector<PlacedOutput> before;
   std::vector<PlacedOutput> answers;
   for (const Output& output : outputs_) {
     const BufferCase& buffer = output.buffer;
@@ -123,6 +124,10 @@ void Reference::run(bool is_other) {
       harness_.fill_bits(target(output), layout, true, 0, duties, must_stay | may_differ);
     }
     answers.push_back({target(output), layout});
+    before.push_back({fixture_.pristine_.address + output.buffer.start, buffer});
+  }
+  if (!is_other && test_.demand == Demand::telling) {
+    with_blank_end_ = output_with_blank_end(device_, before, answers);
   }
   sort_free_orders(device_, std::move(answers));
 }

@@ -61,6 +61,7 @@ class Reference {
   Device& device_ = harness_.device();
   const TestCase& test_ = fixture_.test_;
   std::vector<Output> outputs_;  // Those that are checked.
+  std::string with_blank_end_;   // One whose free order would hide a misplaced write.
   std::uint64_t changes_ = 0;
   double thinned_by_ = 1;
 };

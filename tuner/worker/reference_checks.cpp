@@ -114,6 +114,12 @@ Weakness Reference::weakness() {
   if (only_reorders()) {
     return {"the reference at most reorders what the outputs held. Leave out `order`"};
   }
+  if (!with_blank_end_.empty()) {
+    return {fmt::format(
+        "the reference leaves an end of {0} as it was filled, with equal values, so a write in the "
+        "wrong place would not show once {0} is sorted. Give {0} `fill: random`{1}",
+        with_blank_end_, computes() ? "" : ", and let a kernel be the reference")};
+  }
   std::vector<std::string> inputs;
   bool all_fixed = !test_.preparation;
   for (const Buffer& buffer : fixture_.buffers_) {

@@ -170,6 +170,29 @@ TEST_CASE("a compaction may write in any order, but only at the front") {
       .check_caught_from(2, "host");
 }
 
+TEST_CASE("a compaction into equal values is refused, and a hash table is not") {
+  const auto compaction = [](const std::string& fill) {
+    return real_input + real_output("Y", "order: any, fill: " + fill);
+  };
+  const std::string body =
+      "for (int i = 0, count = way; i < n; ++i) if (x[i] > 0) y[count++] = x[i];";
+  CHECK_CONTAINS(Planted(compaction("0"), two_reals, body, 2).tune("host").err,
+                 "Give Y `fill: random`");
+  const Planted captured(compaction("{file: zeros.npy}"), two_reals, body, 2);
+  save_npy(captured.path("zeros.npy"), "f32", {64}, Reals(64));
+  CHECK_CONTAINS(captured.tune("host").err, "Give Y `fill: random`");
+  // Way 1 fills the slots in another order, and way 2 loses a value.
+  Planted(compaction("9"), two_reals, R"(
+    for (int i = way == 2; i < n / 2; ++i) {
+      const int key = way == 1 ? n / 2 - 1 - i : i;
+      int slot = key / 2 * 4;
+      while (y[slot] != 9) ++slot;
+      y[slot] = x[key];
+    })",
+          3)
+      .check_caught_from(2, "host");
+}
+
 TEST_CASE("a free order is refused where a kernel that did nothing would pass") {
   const Planted planted(real_input + real_output("Y", "order: any, fill: random"), two_reals,
                         "if (n > 1) { const float first = y[0]; y[0] = y[1]; y[1] = first; }", 2);
