@@ -13,13 +13,18 @@ namespace {
 
 std::set<std::string> names_in_buffers(const Yaml& file) {
   std::set<std::string> names;
+  const auto add_formula = [&](const Yaml& fill) {
+    if (!fill.is_map() || !fill.find("formula")) return;
+    names.merge(identifiers_in(fill.at("formula").text()));
+  };
   for (const auto& [name, buffer] : file.at("buffers").entries()) {
     for (const char* key : {"type", "rows", "columns", "pitch", "written", "unchecked"}) {
       if (const auto value = buffer.find(key)) names.merge(identifiers_in(value->text()));
     }
-    if (const auto fill = buffer.find("fill"); fill && fill->is_map() && fill->find("formula")) {
-      names.merge(identifiers_in(fill->at("formula").text()));
-    }
+    if (const auto fill = buffer.find("fill")) add_formula(*fill);
+  }
+  for (const Yaml& check : file.items("checks")) {
+    for (const auto& [name, fill] : check.entries("fill")) add_formula(fill);
   }
   // A definition uses only those before it.
   Named<Yaml> derived = file.entries("derived");

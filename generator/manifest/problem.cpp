@@ -50,8 +50,10 @@ std::vector<Setting> read_settings(const std::vector<std::string>& words) {
     if (equals == std::string::npos || equals == 0) {
       throw InputError({}, "expected NAME=VALUE, found '{}'", word);
     }
-    // A comprehension may compare, and text in quotes may hold anything.
-    if (word.find('=', equals + 1) < word.find_first_of("[('\"")) {
+    // A comprehension or C++ text may compare, and text in quotes may hold anything.
+    const std::size_t second = word.find('=', equals + 1);
+    if (second < word.find_first_of("[('\"") && word[second + 1] != '=' &&
+        std::string_view("<>!").find(word[second - 1]) == std::string::npos) {
       throw InputError({}, "in '{}': put a space between NAME=VALUE pairs", word);
     }
     const std::string name = word.substr(0, equals);

@@ -125,6 +125,19 @@ TEST_CASE("a parameter that changes the answer keeps its default, and the refere
                  "#define BLOCK 64");
 }
 
+TEST_CASE("a parameter in a check's formula becomes an attribute") {
+  OwnKernel bench;
+  bench.read(manifest + "checks: [{name: a, fill: {X: {formula: index % BLOCK}}}]");
+  CHECK(bench.operation.contract_parameters == std::vector<std::string>{"BLOCK"});
+}
+
+TEST_CASE("a setting may compare, but may not hold a second one") {
+  for (const std::string text : {"i == i", "i <= n", "i != 0"}) {
+    CHECK(read_settings({"C=" + text}).at(0).text == text);
+  }
+  CHECK_CONTAINS(OwnKernel().complaint([] { read_settings({"m=1,n=2"}); }), "put a space");
+}
+
 TEST_CASE("a file of complex numbers fills a buffer of them") {
   OwnKernel bench;
   const std::string header = "{'descr': '<c8', 'fortran_order': False, 'shape': (96,)}";
