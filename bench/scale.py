@@ -45,8 +45,8 @@ INSERT INTO trials (run_id, problem_id, source_id, parameters, stage, outcome, r
 SELECT run_id, :m, source_id, parameters, iif(:last, 'search', stage), outcome, reason, ms, samples, 0
 FROM trials WHERE id = :winner;
 
-INSERT INTO kernels
-SELECT last_insert_rowid(), binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, 0, 0
+INSERT INTO kernels (trial_id, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes)
+SELECT last_insert_rowid(), binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes
 FROM kernels WHERE trial_id = :winner AND NOT :last
 """
 

@@ -155,6 +155,7 @@ ALTER TABLE trials ADD COLUMN joules REAL;
 ALTER TABLE sources ADD COLUMN basis TEXT NOT NULL DEFAULT '';
 ALTER TABLE kernels ADD COLUMN peak_bytes_per_ms REAL;
 ALTER TABLE kernels ADD COLUMN peak_flops_per_ms REAL;
+ALTER TABLE kernels ADD COLUMN disallowed INTEGER NOT NULL DEFAULT 0;
 
 -- These have a race that the checks do not show, so they must not ship again.
 UPDATE trials SET outcome = 'wrong_result',
@@ -245,7 +246,7 @@ SELECT trial_id, failures.id AS failure_id, failures.problem AS failed_problem,
 FROM kernels
 CROSS JOIN trial_log AS own ON own.id = trial_id
 CROSS JOIN failures USING (source_id, parameters, attributes, architecture, compiler)
-WHERE NOT outraced;
+WHERE NOT outraced AND NOT disallowed;
 
 -- After a merge, a problem may have several winners that never met. The best comes first, unless
 -- it passed weaker checks or its family has a later version.
@@ -257,7 +258,7 @@ WITH standing AS (
            WHEN 'portfolio' THEN json_array(family, parameters, timing, objective)
            ELSE stage END) AS contest
   FROM kernels CROSS JOIN trial_log ON id = trial_id
-  WHERE NOT outraced AND NOT EXISTS (
+  WHERE NOT outraced AND NOT disallowed AND NOT EXISTS (
     SELECT 1 FROM kernel_failures WHERE trial_id = kernels.trial_id AND withdraws)),
 versioned AS (
   SELECT *, source_id != first_value(source_id) OVER (

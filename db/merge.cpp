@@ -28,7 +28,7 @@ CREATE TEMP TABLE all_trials (
   recorded_at, uuid, operation, key, source_hash, parameters, stage,
   place, attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
   occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, replaced, outraced,
-  peak_bytes_per_ms, peak_flops_per_ms, joules,
+  peak_bytes_per_ms, peak_flops_per_ms, joules, disallowed,
   UNIQUE (recorded_at, uuid, operation, key, source_hash, parameters, stage));
 )";
 
@@ -70,14 +70,15 @@ SELECT recorded_at, uuid, problems.operation, key, sources.hash, parameters, sta
        row_number() OVER (PARTITION BY run_id, recorded_at ORDER BY trials.id),
        attributes, outcome, reason, ms, samples, seconds, registers, spill_bytes, shared_bytes,
        occupancy, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, kernels.flops,
-       kernels.bytes, replaced, outraced, peak_bytes_per_ms, peak_flops_per_ms, joules
+       kernels.bytes, replaced, outraced, peak_bytes_per_ms, peak_flops_per_ms, joules, disallowed
 FROM {0}.trials
 JOIN {0}.runs ON runs.id = run_id
 JOIN {0}.problems ON problems.id = problem_id
 JOIN {0}.sources ON sources.id = source_id
 LEFT JOIN {0}.kernels ON trial_id = trials.id
 WHERE true ON CONFLICT DO UPDATE
-SET replaced = max(replaced, excluded.replaced), outraced = max(outraced, excluded.outraced);
+SET replaced = max(replaced, excluded.replaced), outraced = max(outraced, excluded.outraced),
+    disallowed = max(disallowed, excluded.disallowed);
 )";
 
 // The views take the trial with the highest id for the latest, so all are numbered afresh by time.
@@ -138,7 +139,7 @@ INSERT OR IGNORE INTO comparisons SELECT * FROM all_comparisons;
 
 INSERT INTO kernels
 SELECT number, binary_hash, plan, atomics, low_ms, high_ms, floor_ms, flops, bytes, replaced,
-       outraced, peak_bytes_per_ms, peak_flops_per_ms
+       outraced, peak_bytes_per_ms, peak_flops_per_ms, disallowed
 FROM history WHERE binary_hash IS NOT NULL;
 )";
 

@@ -23,6 +23,9 @@ WHERE latest.id = ?1 AND earlier.id < ?1
   AND (latest.stage IN ('general', 'ptx') OR
        (earlier.timing, earlier.objective) = (latest.timing, latest.objective)))";
 
+constexpr const char* is_disallowed =
+    "disallowed AND (SELECT source_hash FROM trial_log WHERE id = trial_id) = ?";
+
 }  // namespace
 
 Store::Store(const Connection& database, const Conditions& conditions, const std::string& version,
@@ -160,15 +163,25 @@ std::int64_t Store::insert(const NewKernel& fresh) const {
       "ON CONFLICT DO UPDATE SET image = excluded.image WHERE image != excluded.image",
       kernel.binary_hash, Blob{image});
   const std::int64_t id = insert(trial);
-  connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?)", id,
+  connection_.execute("INSERT INTO kernels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?, ?, 0)", id,
                       kernel.binary_hash, kernel.plan, kernel.atomics, kernel.low_ms,
                       kernel.high_ms, kernel.floor_ms, kernel.flops, kernel.bytes,
                       kernel.peaks.bytes_per_ms, kernel.peaks.flops_per_ms);
   return id;
 }
 
-void retire_kernel(const Connection& connection, std::int64_t id) {
-  connection.execute("UPDATE kernels SET replaced = 1, outraced = 1 WHERE trial_id = ?", id);
+void disallow_kernel(const Connection& connection, std::int64_t id) {
+  connection.execute("UPDATE kernels SET disallowed = 1 WHERE trial_id = ?", id);
+}
+
+bool has_disallowed_kernels(const Connection& connection, const std::string& source_hash) {
+  return connection.number(fmt::format("SELECT count(*) FROM kernels WHERE {}", is_disallowed),
+                           source_hash) > 0;
+}
+
+void allow_kernels(const Connection& connection, const std::string& source_hash) {
+  connection.execute(fmt::format("UPDATE kernels SET disallowed = 0 WHERE {}", is_disallowed),
+                     source_hash);
 }
 
 void add_comparison(const Connection& connection, const ComparisonRecord& comparison) {

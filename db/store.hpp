@@ -53,8 +53,11 @@ class Store {
   std::jthread writer_;  // Last, so that it stops first.
 };
 
-// It never comes back. Its variant may win again.
-void retire_kernel(const Connection& connection, std::int64_t id);
+// A kernel whose variant its manifest no longer has is out of every view, until those of its
+// source are allowed again. A later winner replaces it all the same.
+void disallow_kernel(const Connection& connection, std::int64_t id);
+bool has_disallowed_kernels(const Connection& connection, const std::string& source_hash);
+void allow_kernels(const Connection& connection, const std::string& source_hash);
 
 void add_comparison(const Connection& connection, const ComparisonRecord& comparison);
 

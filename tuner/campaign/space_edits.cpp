@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "db/queries.hpp"
 #include "db/store.hpp"
 #include "runtime/notation.hpp"
@@ -40,6 +42,24 @@ std::string formulas_of(const Program& program) {
   return text;
 }
 
+// A variant's key spells 2 and 2.0 alike, but they compile differently. So this says which of a
+// list's whole numbers are reals, in a way that more values of the same kind leave as it is.
+std::string reals_of(const Parameter& parameter) {
+  const auto reals = filtered(parameter.values, [](const Value& each) {
+    return !runtime::is_word(each) && !runtime::is_integer(each);
+  });
+  if (reals.empty()) return "";
+  std::set<std::string> whole;
+  for (const Value& each : reals) {
+    if (as_real(each) == std::floor(as_real(each))) whole.insert(key_text(each));
+  }
+  const bool has_integers = std::ranges::any_of(
+      parameter.values, [](const Value& each) { return runtime::is_integer(each); });
+  if (!has_integers) return parameter.name + " is real;";
+  return whole.empty() ? ""
+                       : fmt::format("{} is real at {};", parameter.name, fmt::join(whole, " "));
+}
+
 bool is_in_space(const Operation& operation, const Family& family, const db::Shipped& kernel) {
   const auto config = find_configuration(family, kernel.trial.parameters);
   if (!config || kernel.general()) return config.has_value();
@@ -51,14 +71,18 @@ bool is_in_space(const Operation& operation, const Family& family, const db::Shi
                                        {device.backend, device.architecture, device.sm_count}});
 }
 
-void retire_excluded_kernels(const Operation& operation, const Family& family,
-                             const db::Connection& database, Reporter& reporter) {
+// A merge may bring in kernels that another edit has disallowed, so those are judged again even if
+// the manifest is as it was stored.
+void judge_stored_kernels(const Operation& operation, const Family& family, bool is_edited,
+                          const db::Connection& database, Reporter& reporter) {
   std::vector<db::Shipped> excluded;
+  if (!is_edited && !db::has_disallowed_kernels(database, family.hash)) return;
   db::Transaction transaction(database);
+  db::allow_kernels(database, family.hash);
   for (const db::Shipped& kernel : db::contenders(database, operation.name())) {
     if (kernel.trial.source_hash != family.hash || is_in_space(operation, family, kernel)) continue;
-    db::retire_kernel(database, kernel.id);
-    if (!kernel.replaced && !kernel.general()) excluded.push_back(kernel);
+    db::disallow_kernel(database, kernel.id);
+    if (is_edited && !kernel.replaced && !kernel.general()) excluded.push_back(kernel);
   }
   transaction.commit();
   for (const db::Shipped& kernel : excluded) {
@@ -77,6 +101,7 @@ std::string basis_of(const Operation& operation, const Family& family) {
   }
   std::string text = combined_hash(files) + operation.signature_notation +
                      formulas_of(operation.reference) + formulas_of(family.program);
+  for (const Parameter& parameter : family.parameters) text += reals_of(parameter);
   for (const BufferLayout& buffer : operation.buffers) {
     for (const Expression* each : {&buffer.rows, &buffer.columns, &buffer.pitch}) {
       text += to_notation(each->tree);
@@ -91,8 +116,8 @@ void adopt_stored_versions(Operation& operation, const db::Connection& database,
     const auto stored = db::latest_source_of_basis(database, basis_of(operation, family));
     if (!stored) continue;
     family.hash = stored->hash;
-    if (combined_hash(stored->files) == combined_hash(family.files)) continue;
-    retire_excluded_kernels(operation, family, database, reporter);
+    const bool is_edited = combined_hash(stored->files) != combined_hash(family.files);
+    judge_stored_kernels(operation, family, is_edited, database, reporter);
   }
 }
 

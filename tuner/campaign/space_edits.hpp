@@ -13,7 +13,7 @@ namespace tilesmith {
 std::string basis_of(const Operation& operation, const Family& family);
 
 // Gives each family the hash under which the database has results of the same basis, so that they
-// count as its own. Stored kernels whose variants it no longer has are retired.
+// count as its own. Stored kernels are withdrawn for as long as it lacks their variants.
 void adopt_stored_versions(Operation& operation, const db::Connection& database,
                            Reporter& reporter);
 

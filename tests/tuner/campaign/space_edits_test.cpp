@@ -59,6 +59,38 @@ TEST_CASE("a winner outlasts an edit of the space only if it is still in it") {
   }
 }
 
+TEST_CASE("a withdrawn winner comes back when the edit is undone, unless another has won") {
+  const Twice twice;
+  twice.tune("n=16 threads=8");
+  twice.tune("n=32 threads=8");
+  twice.edit("plain.yaml", "[1, 2, 4, 8]", "[1, 2, 4]");
+  twice.tune("n=32 threads=4");
+  const auto winners = [&](const std::string& database) {
+    return query(twice, "tilesmith best twice.yaml --db " + database);
+  };
+  CHECK(winners("tilesmith.db").only().at("parameters") == "threads=4");
+  succeed(twice, "cp tilesmith.db narrow.db");
+  twice.edit("plain.yaml", "[1, 2, 4]", "[1, 2, 4, 8]");
+  twice.tune("n=64 threads=2");
+  succeed(twice, "tilesmith merge tilesmith.db narrow.db -o merged.db");
+  twice.tune("n=64 threads=2 --db merged.db");
+  for (const std::string database : {"tilesmith.db", "merged.db"}) {
+    CHECK(winners(database).size() == 3);
+    CHECK(winners(database).values("parameters") ==
+          std::set<std::string>{"threads=8", "threads=4", "threads=2"});
+  }
+}
+
+TEST_CASE("a value that becomes a real is another variant, though its key is the same") {
+  const SingleTwice twice;
+  twice.plant("static_assert(S > 0);");
+  CHECK(twice.searched_after("threads: [1, 2]", "threads: [1], S: [1.0, 2, 3]") == 3);
+  CHECK(twice.searched_after("2, 3]", "2, 3, 4]") == 4);
+  CHECK(twice.searched_after("2, 3, 4]", "2.0, 3, 4]") == 8);
+  CHECK(twice.searched_after("3, 4]", "3.0]") == 11);
+  CHECK(twice.searched_after("3.0]", "3.0, 4.0]") == 12);
+}
+
 TEST_CASE("a constraint that changes which calls the reference answers makes results stale") {
   const SingleTwice twice;
   CHECK(twice.searched_after("[1, 2]}", "[2, 4]}\nconstraints: n % threads == 0") == 2);
@@ -88,6 +120,26 @@ TEST_CASE("tune says what the winner gains over the default variant, and how to 
       succeed(twice, Twice::tune_command("--db other.db threads=1 A=1 B=1 C=1")).err;
   CHECK_CONTAINS(same, "The default variant is the winner");
   CHECK(same.find("To get the winner") == std::string::npos);
+}
+
+TEST_CASE("the edits reach attributes, a launch's own macros, and a macro that is also tested") {
+  const SingleTwice twice;
+  plant_times(twice, "24 / (STEPS * MODE * W * F * G)");
+  twice.write("plain.cu",
+              "#define STEPS 1\n#define MODE 1\n#ifdef MODE\n#endif\n#define W 1\n"
+              "#if !defined(F)\n#define F 1\n#endif\n#ifdef G\n#else\n#define G 1\n#endif\n" +
+                  twice.read("plain.cu"));
+  twice.edit("twice.yaml", "threads: [1, 2]}",
+             "threads: [1], STEPS: [1, 2], MODE: [1, 2], w: [1, 2], G: [1, 3]}\n"
+             "answer_depends_on: STEPS");
+  twice.edit("twice.yaml", "[X, Y, n]", "[X, Y, n], macros: {W: w, F: w}");
+  CHECK_CONTAINS(succeed(twice, Twice::tune_command("STEPS=2 MODE=2 w=2 G=3")).err, R"(
+  plain.cu:2: #define MODE 2
+  plain.cu:1: #define STEPS 2
+  plain.cu:5: #define W 2, for launch 1 (twice)
+  compile with -DF=2, for launch 1 (twice)
+  compile with -DG=3
+)");
 }
 
 TEST_SUITE_END();
