@@ -60,7 +60,10 @@ Named<Yaml> as_attributes(const Yaml& file, const std::vector<std::string>& name
     std::vector<Value>& values = family.parameters[i].values;
     std::rotate(values.begin(), values.begin() + usual[i], values.begin() + usual[i] + 1);
     const Location where = file.at("parameters").at(names[i]).where();
-    const auto item = [&](const Value& value) { return Yaml::scalar(to_text(value), where); };
+    const auto item = [&](const Value& value) {
+      const double* real = std::get_if<double>(&value);  // 2.0 must not become the integer 2.
+      return Yaml::scalar(real != nullptr ? fmt::format("{:#}", *real) : to_text(value), where);
+    };
     attributes.emplace_back(names[i], Yaml::list(transformed(values, item), where));
   }
   return attributes;

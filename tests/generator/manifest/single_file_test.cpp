@@ -1,6 +1,7 @@
 #include <tuple>
 
 #include "generator/manifest/test_case.hpp"
+#include "tests/common/program.hpp"
 #include "tests/generator/workbench.hpp"
 
 namespace tilesmith::test {
@@ -194,6 +195,16 @@ TEST_CASE("a faulty single file is refused with its line") {
 }
 
 TEST_SUITE_END();
+
+TEST_CASE("a whole real that changes the answer reaches the kernel as a real") {
+  const Sandbox sandbox;
+  sandbox.write("k.cu", "static_assert(1 / S == 0.5);\n__global__ void k(float* y) { *y = S; }\n");
+  sandbox.write("k.yaml",
+                "template: k.cu\nbuffers: {y: {type: f32, columns: 1, output: true}}\n"
+                "parameters: {S: [2.0, 4.0]}\nanswer_depends_on: [S]\n"
+                "steps: [{launch: k, grid: 1, block: 1, arguments: [y]}]\n");
+  CHECK(query(sandbox, "tilesmith compile k.yaml S=2 --arch host").only().at("outcome") == "ok");
+}
 
 }  // namespace
 }  // namespace tilesmith::test
