@@ -68,8 +68,12 @@ Words options_of_environment() {
 // script that adds some. --dryrun prints its settings, and then each step's command.
 Words options_of_nvcc() {
   const std::string in_toolkit = toolkit_folder() + "/bin/nvcc";
-  const ToolOutput steps = run_tool(shell_words(
-      {fs::exists(in_toolkit) ? in_toolkit : "nvcc", "--dryrun", "-E", "-x", "cu", "/dev/null"}));
+  // Even a dry run makes files, and leaves them if we are stopped and it writes to a closed pipe.
+  const std::string dry_run =
+      R"(d=$(mktemp -d) || exit; TMPDIR=$d "$0" --dryrun -E -x cu /dev/null >"$d/steps" 2>&1; )"
+      R"(cat "$d/steps"; rm -rf -- "$d")";
+  const ToolOutput steps =
+      run_tool(shell_words({"sh", "-c", dry_run, fs::exists(in_toolkit) ? in_toolkit : "nvcc"}));
   Words settings{"-I", "cuda_runtime.h", "--"};
   Words command;
   for (std::string line : split_at(steps.text, '\n')) {
