@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <cstring>
+#include <filesystem>
 
 #include "support/error.hpp"
 #include "support/lists.hpp"
@@ -49,6 +51,21 @@ AnonymousFile::AnonymousFile(std::string_view contents) : file_(std::tmpfile(), 
 
 std::string AnonymousFile::path() const {
   return fmt::format("/proc/self/fd/{}", fileno(file_.get()));
+}
+
+TemporaryFolder::TemporaryFolder()
+    : path_(absolute(std::filesystem::temp_directory_path()) / "tilesmith-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr) {
+    throw JobError("cannot make the folder {}: point TMPDIR at one that can be written", path_);
+  }
+  // A batch system signals every process of a job, and a dying tool may still add a file.
+  const std::string start = "trap '' HUP INT TERM; exec setsid sh -c ";
+  const std::string remove = R"(read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; })";
+  // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
+  remover_.reset(popen((start + shell_words({remove, path_})).c_str(), "we"));
+  if (remover_) return;
+  rmdir(path_.c_str());
+  throw JobError("cannot start a shell");
 }
 
 }  // namespace tilesmith

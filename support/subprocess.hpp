@@ -35,4 +35,18 @@ class AnonymousFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
 
+// A folder under $TMPDIR that only its user can enter. A process in a session of its own removes it
+// once the pipe to that closes, so it goes even if this process is killed. Throws JobError.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+
+  const std::string& path() const { return path_; }
+  std::string file(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> remover_{nullptr, pclose};
+};
+
 }  // namespace tilesmith

@@ -1,6 +1,7 @@
 #include "generator/manifest/library_headers.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
@@ -66,14 +67,10 @@ Words options_of_environment() {
 
 // The folders and headers that nvcc gives its preprocessor, but for the toolkit's own. It may be a
 // script that adds some. --dryrun prints its settings, and then each step's command.
-Words options_of_nvcc() {
-  const std::string in_toolkit = toolkit_folder() + "/bin/nvcc";
-  // Even a dry run makes files, and leaves them if we are stopped and it writes to a closed pipe.
-  const std::string dry_run =
-      R"(d=$(mktemp -d) || exit; TMPDIR=$d "$0" --dryrun -E -x cu /dev/null >"$d/steps" 2>&1; )"
-      R"(cat "$d/steps"; rm -rf -- "$d")";
-  const ToolOutput steps =
-      run_tool(shell_words({"sh", "-c", dry_run, fs::exists(in_toolkit) ? in_toolkit : "nvcc"}));
+Words options_of_nvcc() try {
+  const TemporaryFolder folder;  // Even a dry run makes files.
+  const ToolOutput steps = run_tool(shell_words(
+      {"env", "TMPDIR=" + folder.path(), nvcc_path(), "--dryrun", "-E", "-x", "cu", "/dev/null"}));
   Words settings{"-I", "cuda_runtime.h", "--"};
   Words command;
   for (std::string line : split_at(steps.text, '\n')) {
@@ -94,6 +91,8 @@ Words options_of_nvcc() {
   add("-I", folders_in(command));
   add("-include", operands({"-include"}, command));
   return options;
+} catch (const std::runtime_error&) {
+  return {};  // With no folder for its files, nvcc compiles nothing either.
 }
 
 // The environment's, and what the preprocessors are really given, since a compiler may be a script
@@ -343,5 +342,10 @@ std::string header_name(const std::string& operand) {
 }
 
 std::string toolkit_folder() { return environment("CUDA_HOME", "/usr/local/cuda"); }
+
+std::string nvcc_path() {
+  const std::string toolkits = toolkit_folder() + "/bin/nvcc";
+  return access(toolkits.c_str(), X_OK) == 0 ? toolkits : "nvcc";
+}
 
 }  // namespace tilesmith

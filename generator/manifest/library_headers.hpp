@@ -40,5 +40,6 @@ std::string header_name(const std::string& operand);
 
 // $CUDA_HOME, or /usr/local/cuda.
 std::string toolkit_folder();
+std::string nvcc_path();  // That toolkit's, or else the one on the PATH.
 
 }  // namespace tilesmith

@@ -7,12 +7,12 @@
 
 #include <csignal>
 #include <cstring>
-#include <filesystem>
 #include <sstream>
 #include <thread>
 
 #include "generator/manifest/library_headers.hpp"
 #include "support/lists.hpp"
+#include "support/subprocess.hpp"
 #include "support/text.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/symbols.hpp"
@@ -35,22 +35,9 @@ int wait_for_program(pid_t child, const std::stop_token& stop) {
   return status;
 }
 
-// One run of the program, and the folder that only its user can enter.
-class RecordedRun {
+// One run of the program, with the folder that the recorder writes to.
+class RecordedRun : public TemporaryFolder {
  public:
-  RecordedRun() : folder_(std::filesystem::temp_directory_path() / "tilesmith-capture-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr) throw JobError("cannot make the folder " + folder_);
-    folder_ = std::filesystem::absolute(folder_);
-  }
-  ~RecordedRun() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
-  }
-  RecordedRun(const RecordedRun&) = delete;
-  RecordedRun& operator=(const RecordedRun&) = delete;
-
-  std::string file(const std::string& name) const { return folder_ + "/" + name; }
-
   Lines lines(const std::string& name) const {
     Lines lines;
     std::istringstream text(try_read_file(file(name)).value_or(""));
@@ -68,7 +55,7 @@ class RecordedRun {
       libraries.push_back(
           fmt::format("{}/extras/CUPTI/lib64/libcupti.so.{}", toolkit_folder(), major));
     }
-    for (const std::string& path : libraries) request += "cupti " + path + "\n";
+    for (const std::string& each : libraries) request += "cupti " + each + "\n";
     replace_file(file(request_file), request);
     replace_file(file("recorder.so"), read_file(builtin("recorder.so")));
 
@@ -90,7 +77,7 @@ class RecordedRun {
  private:
   pid_t spawn(const Invocation& program) const {
     std::vector<std::string> variables{"CUDA_INJECTION64_PATH=" + file("recorder.so"),
-                                       folder_variable + ("=" + folder_)};
+                                       folder_variable + ("=" + path())};
     for (char** each = environ; *each != nullptr; ++each) {
       const std::string_view name(*each, std::strcspn(*each, "="));
       if (name != "CUDA_INJECTION64_PATH" && name != folder_variable) variables.emplace_back(*each);
@@ -110,8 +97,6 @@ class RecordedRun {
     if (error == 0) return child;
     throw InputError({}, "cannot run {}: {}", program.command[0], std::strerror(error));
   }
-
-  std::string folder_;
 };
 
 std::vector<Integer> numbers_in(const std::string& text) {

@@ -180,6 +180,19 @@ TEST_CASE("the recorder exports only its entry point") {
         "InitializeInjection\n");
 }
 
+TEST_CASE("a killed capture leaves none of the program's data") {
+  const Sandbox sandbox;
+  for (const char* signal : {"INT", "TERM", "HUP", "KILL"}) {
+    CAPTURE(signal);
+    sandbox.write("program", fmt::format("echo data >$TILESMITH_CAPTURE/saved && find tmp && "
+                                         "kill -{} $PPID",
+                                         signal));
+    CHECK_CONTAINS(sandbox.run("mkdir tmp; TMPDIR=$PWD/tmp tilesmith capture -- sh program").out,
+                   "/saved");
+    succeed(sandbox, "timeout 60 sh -c 'until rmdir tmp; do sleep 0.01; done'");
+  }
+}
+
 TEST_CASE("capture refuses bad input before it runs the program") {
   const Sandbox sandbox;
   sandbox.write("one.cu", "__global__ void one(float* x) { *x = 1; }\n");

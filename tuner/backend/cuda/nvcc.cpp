@@ -1,6 +1,5 @@
 // Compiles the device code of a file that NVRTC cannot take, since it has host code as well.
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -17,34 +16,6 @@
 
 namespace tilesmith {
 namespace {
-
-// nvcc tells a file's kind from its name, so its files cannot be anonymous. A worker is killed in
-// mid-compilation at the end of most searches, so a process outside its group removes the folder,
-// once the pipe to it closes.
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tilesmith-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr)
-      throw JobError("cannot make the folder " + path_ +
-                     ": point TMPDIR at one that can be written");
-    // A dying nvcc may still add a file.
-    const std::string remove = R"(read -r _; rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; })";
-    // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
-    remover_.reset(popen(shell_words({"exec", "setsid", "sh", "-c", remove, path_}).c_str(), "we"));
-  }
-
-  const std::string& path() const { return path_; }
-  std::string file(const std::string& name) const { return path_ + "/" + name; }
-
- private:
-  std::string path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> remover_{nullptr, pclose};
-};
-
-std::string nvcc_path() {
-  const std::string toolkits = toolkit_folder() + "/bin/nvcc";
-  return access(toolkits.c_str(), X_OK) == 0 ? toolkits : "nvcc";
-}
 
 // Line information names the toolkit's headers by way of nvcc's own folder.
 std::string nvcc_toolkit() {
@@ -126,7 +97,7 @@ Compilation compile_with_nvcc(const Source& source, const std::string& architect
     text += fmt::format("__device__ void* {} = (void*){}{};\n", pointer_name(i),
                         names[i].starts_with('&') ? "" : "&", names[i]);
   }
-  const TemporaryFolder folder;
+  const TemporaryFolder folder;  // nvcc tells a file's kind from its name.
   const std::string source_path = folder.file("variant.cu");
   const std::string ptx_path = folder.file("variant.ptx");
   replace_file(source_path, text);
