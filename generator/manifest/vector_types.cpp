@@ -1,6 +1,5 @@
 #include "generator/manifest/vector_types.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace tilesmith {
@@ -20,8 +19,7 @@ std::optional<VectorType> find_vector_type(const std::string& name) {
   if (element == elements.end()) return std::nullopt;
   const Integer count = name.back() - '0';
   const Integer bytes = runtime::element_type(element->second).bytes;
-  return VectorType{element->second, count,
-                    count == 3 ? bytes : std::min<Integer>(count * bytes, 16)};
+  return VectorType{element->second, count, vector_alignment(bytes, count)};
 }
 
 }  // namespace tilesmith

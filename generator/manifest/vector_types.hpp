@@ -1,6 +1,7 @@
 // CUDA's vector and complex types, as values that a kernel takes.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,10 @@ struct VectorType {
   Integer count = 0;
   Integer alignment = 0;
 };
+
+inline Integer vector_alignment(Integer element_bytes, Integer count) {
+  return count == 3 ? element_bytes : std::min<Integer>(count * element_bytes, 16);
+}
 
 // For float2, uchar4, dim3, cuDoubleComplex and their kin.
 std::optional<VectorType> find_vector_type(const std::string& name);

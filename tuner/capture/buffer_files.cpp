@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "support/npy.hpp"
+#include "tuner/worker/tolerance.hpp"
 
 namespace tilesmith::capture {
 namespace {
@@ -63,15 +64,13 @@ Comparison compare_and_clear(const CapturedBuffer& buffer, std::string& before,
 // The default tolerance goes by an output's typical magnitude, which other arrays in the same
 // allocation would decide. This is its rule, for the median of the changed elements.
 std::string tolerance_of(const ElementType& type, const std::map<int, Integer>& exponents) {
-  static const std::map<std::string_view, int> units{
-      {"f64", -40}, {"f32", -16}, {"f16", -9}, {"bf16", -6}, {"e4m3", -3}};
   Integer below = 0;
   Integer all = 0;
   for (const auto& each : exponents) all += each.second;
   for (const auto& [exponent, count] : exponents) {
     below += count;
     if (2 * below < all) continue;
-    const int unit = units.at(type.name);
+    const int unit = std::ilogb(default_relative_tolerance(type.name));
     const int largest = exponents.rbegin()->first;
     return fmt::format("{{relative: 2 ** {}, absolute: 2 ** {}}}", unit,
                        unit + std::min(exponent + 3, largest));

@@ -59,8 +59,7 @@ class ManifestWriter {
         kernel_(unqualified(demangle(request.kernel).name)),
         name_(kernel_ + (has(builtin_operations(), kernel_) || !is_name(kernel_) ? "_kernel" : "")),
         is_script_(extension_of(request.source) == ".py"),
-        text_(source_text()),
-        source_(text_, kernel_) {
+        source_(source_text(), kernel_) {
     if (source_.overloads.empty()) {
       throw InputError({request.source},
                        "this defines no kernel {}. Name the file that does, with the -I and -D "
@@ -248,7 +247,6 @@ class ManifestWriter {
   std::string kernel_;  // Without namespaces and template arguments.
   std::string name_;
   bool is_script_;
-  std::string text_;
   SourceCode source_;
 };
 

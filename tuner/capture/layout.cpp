@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "runtime/element_type.hpp"
+#include "generator/manifest/vector_types.hpp"
+#include "runtime/plan.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith::capture {
@@ -11,8 +12,6 @@ namespace {
 constexpr int deepest_type = 16;
 constexpr Integer most_members = 32768;  // A kernel's parameters have no more bytes.
 
-Integer rounded_up(Integer value, Integer unit) { return (value + unit - 1) / unit * unit; }
-
 Layout single(const std::string& type, const Tokens& pointee = {}) {
   const Member member{"", 0, type, pointee};
   return {{member}, member.bytes(), std::min<Integer>(member.bytes(), 64)};
@@ -20,7 +19,7 @@ Layout single(const std::string& type, const Tokens& pointee = {}) {
 
 Layout vector_of(const std::string& type, Integer count) {
   const Integer each = single(type).bytes;
-  Layout layout{{}, each * count, count == 3 ? each : std::min<Integer>(each * count, 16)};
+  Layout layout{{}, each * count, vector_alignment(each, count)};
   for (Integer i = 0; i < count; ++i) layout.members.push_back({{'.', "xyzw"[i]}, i * each, type});
   return layout;
 }
@@ -51,13 +50,10 @@ std::optional<Layout> library_type(const std::string& name) {
           name)) {
     return single(name);
   }
-  if (name == "dim3") return vector_of("u32", 3);
-  if (has({"cuComplex", "cuFloatComplex", "cufftComplex"}, name)) return vector_of("f32", 2);
-  if (has({"cuDoubleComplex", "cufftDoubleComplex"}, name)) return vector_of("f64", 2);
-  if (plain.empty()) return std::nullopt;
-  const auto stem = scalars.find(plain.substr(0, plain.size() - 1));
-  if (stem == scalars.end() || plain.back() < '1' || plain.back() > '4') return std::nullopt;
-  return vector_of(stem->second, plain.back() - '0');
+  const auto vector = find_vector_type(name.starts_with("cufft") ? "cu" + name.substr(5) : name);
+  if (vector) return vector_of(vector->element, vector->count);
+  if (has({"half2", "nv_half2"}, plain)) return vector_of("f16", 2);
+  return plain == "nv_bfloat162" ? std::optional(vector_of("bf16", 2)) : std::nullopt;
 }
 
 class LayoutReader {
@@ -153,7 +149,7 @@ class LayoutReader {
         if (is_data && !add_members(statement, layout)) return std::nullopt;
       }
     }
-    layout.bytes = rounded_up(layout.bytes, layout.alignment);
+    layout.bytes = runtime::round_up(layout.bytes, layout.alignment);
     return layout.members.empty() ? std::nullopt : std::optional(layout);
   }
 
@@ -167,7 +163,7 @@ class LayoutReader {
         if (count == 0 || count * std::ssize(part->members) > most_members) return false;
       }
       layout.alignment = std::max(layout.alignment, part->alignment);
-      layout.bytes = rounded_up(layout.bytes, part->alignment);
+      layout.bytes = runtime::round_up(layout.bytes, part->alignment);
       for (Integer i = 0; i < count; ++i, layout.bytes += part->bytes) {
         for (Member member : part->members) {
           member.path = "." + name + (extents.empty() ? "" : fmt::format("[{}]", i)) + member.path;

@@ -121,7 +121,7 @@ class Proposer {
       settings_.push_back({is_named ? passed[i][0] : inside, inside, *value, i});
     }
     Tokens candidates = source_.of_kernel;
-    for (const Tokens& shape : launch_shapes()) append(candidates, shape);
+    for (const Tokens& shape : shapes_) append(candidates, shape);
     for (const std::string& name : distinct(candidates)) {
       if (find(name) != nullptr) continue;
       const std::optional<Integer> value = source_.setting(name);
@@ -205,7 +205,7 @@ class Proposer {
     const std::string name = boost::to_lower_copy(setting.name);
     const auto says = [&](const char* word) { return name.find(word) != std::string::npos; };
     int score = says("warp") ? -4 : says("block") || says("thread") || says("tile") ? 1 : 0;
-    for (const Tokens& shape : launch_shapes()) {
+    for (const Tokens& shape : shapes_) {
       if (axis < shape.size() && shape[axis] == setting.name) score = std::max(score, 4);
     }
     if (mentions_together(setting.inside, builtin_of("blockIdx", axis))) score += 2;
@@ -383,6 +383,7 @@ class Proposer {
   const std::vector<IntegerArgument>& integers_;
   Names names_;
   std::vector<Tokens> statements_;
+  std::vector<Tokens> shapes_ = launch_shapes();
   std::vector<Setting> settings_;
   std::map<std::string, std::string> varied_;  // Parameters, by what the kernel calls them.
   std::array<Term, 3> block_;

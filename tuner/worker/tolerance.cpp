@@ -18,14 +18,14 @@ struct Precision {
   double largest_whole;  // Beyond this, a number may be whole only because it was rounded.
 };
 
-const Precision& precision_of(const BufferCase& buffer) {
+const Precision& precision_of(std::string_view type) {
   static const std::map<std::string_view, Precision> types{
       {"f64", {0x1p-52, 0x1p-1022, 0x1p-40, 0x1p-53, 0x1p-26, 0x1p48}},
       {"f32", {0x1p-23, 0x1p-126, 0x1p-16, 0x1p-24, 0x1p-10, 0x1p22}},
       {"f16", {0x1p-10, 0x1p-24, 0x1p-9, 0x1p-24, 0x1p-7, 0x1p22}},
       {"bf16", {0x1p-7, 0x1p-126, 0x1p-6, 0x1p-24, 0x1p-5, 0x1p22}},
       {"e4m3", {0x1p-3, 0x1p-9, 0x1p-3, 0x1p-24, 0x1p-3, 0x1p22}}};
-  return types.at(buffer.type);
+  return types.at(type);
 }
 
 // The median magnitude, leaving out what may be a mask: repeats, and all beyond a wide gap.
@@ -52,17 +52,19 @@ double most_terms(const TestCase& test, const BufferCase& output) {
 
 }  // namespace
 
+double default_relative_tolerance(std::string_view type) { return precision_of(type).share; }
+
 double nudge_step(const TestCase& test) {
   double step = 0;
   for (const BufferCase& buffer : test.buffers) {
-    if (buffer.is_real()) step = std::max(step, precision_of(buffer).step);
+    if (buffer.is_real()) step = std::max(step, precision_of(buffer.type).step);
   }
   return step;
 }
 
 AllowanceRule allowance_rule(const TestCase& test, const BufferCase& output,
                              const Behaviour& behaviour) {
-  const Precision& type = precision_of(output);
+  const Precision& type = precision_of(output.type);
   const double typical = typical_magnitude(behaviour.values);
   const double typical_motion = typical_magnitude(behaviour.motions);
   const double per_motion = 1 / (nudge_step(test) * std::sqrt(std::max(behaviour.nudges, 1)));

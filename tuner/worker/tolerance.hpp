@@ -20,6 +20,8 @@ inline constexpr Integer least_in_place = 32;
 // Demand::sparse_sums leaves this many terms: each is then larger than their sum's allowance.
 inline constexpr double sparse_sum_terms = 16384;
 
+double default_relative_tolerance(std::string_view type);
+
 // The relative size of a nudge: well above the roundings of the case's inputs and outputs, and
 // small enough that a jump in the reference, such as a threshold, is seldom crossed.
 double nudge_step(const TestCase& test);

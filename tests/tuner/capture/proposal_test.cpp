@@ -105,6 +105,10 @@ struct Bits { int a : 3; }; struct Heir : Inner { int b; }; union Either { int a
   CHECK(laid_out(text, "const Outer<float>") ==
         "u8@0 f64@8 u8@16 u16@24 u16@26 pointer@32 f32@40 f32@48 f32@52 f32@56 f32@60 64");
   CHECK(laid_out(text, "thrust::complex<double>") == "f64@0 f64@8 16");
+  CHECK(laid_out(text, "cufftDoubleComplex") == "f64@0 f64@8 16");
+  CHECK(laid_out(text, "__half2") == "f16@0 f16@2 4");
+  CHECK(laid_out(text, "__nv_bfloat162") == "bf16@0 bf16@2 4");
+  CHECK(laid_out(text, "dim3") == "u32@0 u32@4 u32@8 12");
   CHECK(laid_out(text, "long unsigned int") == "u64@0 8");
   for (const char* type : {"void", "Bits", "Heir", "Either", "Absent"}) {
     CHECK(laid_out(text, type) == "unknown");
