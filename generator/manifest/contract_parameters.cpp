@@ -5,7 +5,6 @@
 
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp/reader.hpp"
-#include "support/files.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {
@@ -45,11 +44,9 @@ Yaml part_of(const Yaml& map, const std::vector<std::string>& names, bool among)
 
 // An attribute's first value is its default, so the default variant's goes first.
 Named<Yaml> as_attributes(const Yaml& file, const std::vector<std::string>& names) {
-  const Yaml source = file.at("template");
   Family family;
   SourceFiles noted_later;
-  family.program.text =
-      load_template(beside(source.where().file, source.text()), source.where(), noted_later);
+  family.program.text = read_template(file, noted_later);
   for (const std::string& name : names) {
     family.parameters.push_back({name, read_choices(file.at("parameters").at(name))});
   }

@@ -152,13 +152,17 @@ std::vector<std::string> program_keys(std::vector<std::string> others) {
   return others;
 }
 
+std::string read_template(const Yaml& yaml, SourceFiles& files) {
+  const Yaml name = yaml.at("template");
+  return load_template(beside(name.where().file, name.text()), name.where(), files,
+                       read_include_paths(yaml));
+}
+
 Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
                      const std::vector<Yaml>& includes) {
   Program program;
-  const Yaml name = yaml.at("template");
   program.prelude = load_template(builtin("templates/include/tilesmith/prelude.cuh"), {}, files);
-  program.text = load_template(beside(name.where().file, name.text()), name.where(), files,
-                               read_include_paths(yaml));
+  program.text = read_template(yaml, files);
   if (const auto compiler = yaml.find("compiler")) {
     require_known(compiler->where(), "compiler", compiler->text(), {"nvrtc", "nvcc"});
     if (compiler->text() != "nvrtc") program.compiler = compiler->text();

@@ -8,7 +8,6 @@
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp/reader.hpp"
-#include "support/files.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {
@@ -104,14 +103,6 @@ Yaml name_from_path(const Yaml& yaml) {
       stem, [](char each) { return each == '-' || each == '.' || each == ' '; }, '_');
   if (!is_name(stem)) throw yaml.error("the file's name cannot name a function: add a `name`");
   return Yaml::scalar(stem, yaml.where());
-}
-
-// A program's text has lost the definitions of the sizes and attributes that are compiled in.
-std::string untouched_source(const Yaml& yaml) {
-  const auto path_of = [](const Yaml& name) { return beside(name.where().file, name.text()); };
-  SourceFiles noted_already;
-  return load_template(path_of(yaml.at("template")), yaml.at("template").where(), noted_already,
-                       transformed(yaml.items("include_paths"), path_of));
 }
 
 // Each input read once, and each output written once.
@@ -213,7 +204,7 @@ Operation read_single_file(const Yaml& written, SourceFiles files) {
 
   const Variant usual{&family,
                       default_configuration(as_written, yaml.map_at("default"), operation)};
-  operation.default_variant = {usual.config, untouched_source(yaml)};
+  operation.default_variant = {usual.config, read_template(yaml, operation.files)};
   const std::optional<Yaml> reference = yaml.find("reference");
   std::optional<Variant> trusted;
   if (!reference) {

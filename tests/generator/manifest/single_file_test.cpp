@@ -126,6 +126,14 @@ TEST_CASE("a parameter that changes the answer keeps its default, and the refere
                  "#define BLOCK 64");
 }
 
+TEST_CASE("such a parameter's default may come from a header in include_paths") {
+  OwnKernel bench;
+  succeed(bench.folder, "mkdir headers && echo '#define BLOCK 64' >headers/block.h");
+  bench.folder.write("kernel.cu", "#include <block.h>\nint size = BLOCK;\n");
+  bench.read(manifest + "answer_depends_on: BLOCK\ninclude_paths: headers");
+  CHECK(bench.context("").problem.at("BLOCK") == Value(64));
+}
+
 TEST_CASE("a parameter in a check's formula becomes an attribute") {
   OwnKernel bench;
   bench.read(manifest + "checks: [{name: a, fill: {X: {formula: index % BLOCK}}}]");
