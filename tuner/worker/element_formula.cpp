@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <future>
-#include <thread>
 
 #include "runtime/notation.hpp"
+#include "support/environment.hpp"
 
 namespace tilesmith {
 namespace {
@@ -34,8 +34,7 @@ auto at_each_place(const BufferCase& buffer, const char* what, const At& at) {
                      as_integer(index), error.what());
     }
   };
-  const Integer threads = std::max(std::thread::hardware_concurrency(), 1U);
-  const Integer share = std::max(least_for_a_thread, buffer.count() / threads + 1);
+  const Integer share = std::max(least_for_a_thread, buffer.count() / available_cores() + 1);
   std::vector<std::future<void>> parts;
   for (Integer first = 0; first < buffer.count(); first += share) {
     parts.push_back(std::async(std::launch::async, evaluate_range, first,
