@@ -120,14 +120,6 @@ std::vector<BufferLayout> read_buffers(const Yaml& yaml, const SymbolTable& symb
   return buffers;
 }
 
-void declare_buffer(const std::string& name, const Expression& type, Integer components,
-                    SymbolTable& symbols) {
-  SymbolTable::Entry& entry = symbols.declare(name, type.where);
-  entry.is_buffer = true;
-  entry.type = type.tree;
-  entry.components = components;
-}
-
 std::string unchecked_outputs(const std::vector<BufferLayout>& buffers) {
   std::vector<std::string> names;
   for (const BufferLayout& buffer : buffers) {

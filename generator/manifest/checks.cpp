@@ -233,8 +233,8 @@ SymbolTable reference_symbols(const Operation& operation, const Location& where)
   SymbolTable symbols = operation.symbols;
   for (const BufferLayout& buffer : operation.buffers) {
     if (!buffer.output) continue;
-    declare_buffer("expected_" + buffer.name, symbols.read("f64", where), buffer.components,
-                   symbols);
+    symbols.declare_buffer("expected_" + buffer.name, symbols.read("f64", where),
+                           buffer.components);
   }
   return symbols;
 }

@@ -11,10 +11,6 @@ Operation read_contract(const Yaml& yaml, SourceFiles files);
 std::vector<std::string> buffer_keys();
 std::vector<BufferLayout> read_buffers(const Yaml& yaml, const SymbolTable& symbols);
 
-// For programs, whose counts and offsets are of whole elements.
-void declare_buffer(const std::string& name, const Expression& type, Integer components,
-                    SymbolTable& symbols);
-
 // An expression that may use an element's `index`, `row`, `column` and `component`.
 Expression read_formula(const Yaml& yaml, SymbolTable symbols);
 
@@ -38,10 +34,10 @@ std::vector<std::string> field_names(const Signature& signature, const std::set<
 // Narrows the calls that are legal.
 void require(const std::string& text, const Node& holds, Operation& operation);
 
-// `given` has values for some parameters. Each other takes the value that the template's own
-// `#define` gives it, or else its first, as far as the constraints allow.
-Configuration default_configuration(const Family& family, const Yaml& given,
-                                    const Operation& operation);
+// `given` has values for some parameters. Each other takes the value that a `#define` in
+// `source` gives it, or else its first, as far as the constraints allow.
+Configuration default_configuration(const Family& family, const std::string& source,
+                                    const Yaml& given, const Operation& operation);
 
 // The program of one variant, which needs no parameters.
 Program with_values(Program program, const Scope& values);

@@ -34,33 +34,22 @@ std::set<std::string> names_in_buffers(const Yaml& file) {
   return names;
 }
 
-// The entries of `map` that `names` has, or else the others.
-Yaml part_of(const Yaml& map, const std::vector<std::string>& names, bool among) {
-  const auto is_kept = [&](const auto& each) {
-    return (std::ranges::count(names, each.first) > 0) == among;
-  };
-  return Yaml::map(filtered(map.entries(), is_kept), map.where());
-}
-
 // An attribute's first value is its default, so the default variant's goes first.
 Named<Yaml> as_attributes(const Yaml& file, const std::vector<std::string>& names) {
   Family family;
   SourceFiles noted_later;
-  family.program.text = read_template(file, noted_later);
+  const std::string source = read_template(file, noted_later);
   for (const std::string& name : names) {
     family.parameters.push_back({name, read_choices(file.at("parameters").at(name))});
   }
   const Configuration usual =
-      default_configuration(family, part_of(file.map_at("default"), names, true), {});
+      default_configuration(family, source, file.map_at("default").only(names), {});
   Named<Yaml> attributes = file.entries("attributes");
   for (std::size_t i = 0; i < names.size(); ++i) {
     std::vector<Value>& values = family.parameters[i].values;
     std::rotate(values.begin(), values.begin() + usual[i], values.begin() + usual[i] + 1);
     const Location where = file.at("parameters").at(names[i]).where();
-    const auto item = [&](const Value& value) {
-      const double* real = std::get_if<double>(&value);  // 2.0 must not become the integer 2.
-      return Yaml::scalar(real != nullptr ? fmt::format("{:#}", *real) : to_text(value), where);
-    };
+    const auto item = [&](const Value& value) { return Yaml::scalar(spelled(value), where); };
     attributes.emplace_back(names[i], Yaml::list(transformed(values, item), where));
   }
   return attributes;
@@ -69,7 +58,7 @@ Named<Yaml> as_attributes(const Yaml& file, const std::vector<std::string>& name
 }  // namespace
 
 std::vector<std::string> contract_parameters(const Yaml& file) {
-  const auto all = transformed(file.entries("parameters"), &Named<Yaml>::value_type::first);
+  const auto all = keys_of(file.entries("parameters"));
   std::set<std::string> wanted = names_in_buffers(file);
   for (const Yaml& name : file.items("answer_depends_on")) {
     require_known(name.where(), "parameter", name.text(), all);
@@ -80,10 +69,10 @@ std::vector<std::string> contract_parameters(const Yaml& file) {
 
 Yaml with_attributes(const Yaml& file, const std::vector<std::string>& parameters) {
   if (parameters.empty()) return file;
-  Named<Yaml> entries = part_of(file, {"attributes"}, false).entries();
+  Named<Yaml> entries = file.without({"attributes"}).entries();
   for (auto& [key, value] : entries) {
     if (key == "parameters" || key == "default" || key == "general") {
-      value = part_of(value, parameters, false);
+      value = value.without(parameters);
     }
     if (key != "reference" || !value.is_map()) continue;
     if (value.find("files")) {
@@ -94,7 +83,7 @@ Yaml with_attributes(const Yaml& file, const std::vector<std::string>& parameter
     }
     if (value.find("variant")) {
       const Yaml variant = value.allow({"variant"}).at("variant");
-      value = Yaml::map({{"variant", part_of(variant, parameters, false)}}, value.where());
+      value = Yaml::map({{"variant", variant.without(parameters)}}, value.where());
     }
   }
   entries.emplace_back("attributes", Yaml::map(as_attributes(file, parameters), file.where()));

@@ -55,6 +55,11 @@ std::string cpp_token(const Value& value) {
   return type != types.end() ? type->second : as_word(value);
 }
 
+bool spells(const std::string& text, const std::string& token) {
+  return text == token || text == "(" + token + ")" || (text == "true" && token == "1") ||
+         (text == "false" && token == "0");
+}
+
 bool is_qualified_name(std::string text) {
   if (text.ends_with(':')) return false;
   std::erase(text, ':');

@@ -16,6 +16,9 @@ std::string cpp_literal(const Value& value);
 // As a macro's text or a template argument: a word without quotes, and a type as CUDA spells it.
 std::string cpp_token(const Value& value);
 
+// Whether a source's `text` is that token, or another way to write it.
+bool spells(const std::string& text, const std::string& token);
+
 // As `blur` and `filters::blur` are.
 bool is_qualified_name(std::string text);
 

@@ -19,11 +19,10 @@ Configuration preferences(const Parameter& parameter, const std::string& code, c
   Configuration indices(values.size());
   std::iota(indices.begin(), indices.end(), 0);
   const std::string own = use_of(code, name).value;
-  std::ranges::stable_partition(indices, [&](std::uint16_t index) {
-    const std::string token = cpp_token(parameter.values[index]);
-    return own == token || own == "(" + token + ")" || (own == "true" && token == "1") ||
-           (own == "false" && token == "0");
-  });
+  const auto is_own = [&](std::uint16_t index) {
+    return spells(own, cpp_token(parameter.values[index]));
+  };
+  std::ranges::stable_partition(indices, is_own);
   return indices;
 }
 
@@ -75,10 +74,10 @@ std::vector<Expression> at_every_value(const std::vector<Expression>& rules,
 
 }  // namespace
 
-Configuration default_configuration(const Family& family, const Yaml& given,
-                                    const Operation& operation) {
+Configuration default_configuration(const Family& family, const std::string& source,
+                                    const Yaml& given, const Operation& operation) {
   Search search{family};
-  const std::string code = code_in(family.program.text);
+  const std::string code = code_in(source);
   for (const Parameter& parameter : family.parameters) {
     search.preferences.push_back(preferences(parameter, code, given));
   }

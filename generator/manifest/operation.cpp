@@ -167,7 +167,7 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
     operation.ceiling = read_ceiling(*ceiling, operation.symbols);
   }
   for (const BufferLayout& buffer : operation.buffers) {
-    declare_buffer(buffer.name, buffer.type, buffer.components, operation.symbols);
+    operation.symbols.declare_buffer(buffer.name, buffer.type, buffer.components);
   }
   read_checks(yaml, of_calls, operation);
   if (const auto written = yaml.find("written_before")) {

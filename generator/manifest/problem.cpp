@@ -120,6 +120,11 @@ std::string key_text(const Value& value) {
   return quote + text + quote;
 }
 
+std::string spelled(const Value& value) {
+  const auto* real = std::get_if<double>(&value);
+  return real != nullptr ? fmt::format("{:#}", *real) : key_text(value);
+}
+
 std::vector<Setting> split_key(const std::string& key) {
   constexpr const char* blanks = " \t\r\n";
   std::vector<std::string> words;

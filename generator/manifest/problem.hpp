@@ -47,6 +47,9 @@ std::string attribute_key(const Signature& signature, const Scope& problem);
 // As a key spells a value, and read_value() reads it: a word that is no name stands in quotes.
 std::string key_text(const Value& value);
 
+// As a manifest spells it, so that a real stays one.
+std::string spelled(const Value& value);
+
 // The settings of a key such as those above, or of a variant's parameters. They keep their quotes.
 std::vector<Setting> split_key(const std::string& key);
 

@@ -22,13 +22,6 @@ const Keys family_keys = program_keys({"parameters", "constraints", "atomics", "
 const Keys other_keys{"derived", "requires",  "buffers",          "tolerance",
                       "default", "reference", "answer_depends_on"};
 
-// The entries whose keys are among `keys`, or else those whose keys are not.
-Named<Yaml> entries_among(const Yaml& yaml, const Keys& keys, bool among = true) {
-  return filtered(yaml.entries(), [&](const auto& each) {
-    return (std::ranges::count(keys, each.first) > 0) == among;
-  });
-}
-
 // A `derived` name or a `requires` is the family's if it needs a name that the operation lacks. A
 // constraint that needs none, and is on a parameter in `promoted`, says which values are legal.
 void deal_definitions(const Yaml& yaml, const Keys& promoted, Named<Yaml>& contract,
@@ -78,7 +71,7 @@ void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
       if (has_checks) throw own->error("with `checks`, put this in each check's `tolerances`");
       tolerances.emplace_back(name, *own);
     }
-    Named<Yaml> layout = entries_among(buffer, buffer_keys());
+    Named<Yaml> layout = buffer.only(buffer_keys()).entries();
     if (fill && !buffer.find("input"))
       layout.emplace_back("input", Yaml::scalar("true", fill->where()));
     buffers.emplace_back(name, Yaml::map(layout, buffer.where()));
@@ -90,7 +83,7 @@ void add_buffers_and_check(const Yaml& yaml, Named<Yaml>& contract) {
     if (!yaml.find("tolerance")) return;
     throw yaml.at("tolerance").error("with `checks`, each check has its own `tolerance`");
   }
-  Named<Yaml> check = entries_among(yaml, {"tolerance"});
+  Named<Yaml> check = yaml.only({"tolerance"}).entries();
   check.emplace_back("name", Yaml::scalar("the", where));
   check.emplace_back("fill", Yaml::map(fills, where));
   check.emplace_back("tolerances", Yaml::map(tolerances, where));
@@ -120,8 +113,8 @@ Expression bytes_of_buffers(const Operation& contract, const Location& where) {
 // A kernel that is compiled as the default variant is, but launched by other steps.
 Program sibling_kernel(const Yaml& reference, const Yaml& manifest, const Family& family,
                        const Operation& operation) {
-  Named<Yaml> entries = entries_among(
-      manifest, {"steps", "scratch", "structs", "guards", "traits", "requires"}, /*among=*/false);
+  Named<Yaml> entries =
+      manifest.without({"steps", "scratch", "structs", "guards", "traits", "requires"}).entries();
   append(entries, reference.entries());
   Program program = read_family(Yaml::map(entries, reference.where()),
                                 reference_symbols(operation, reference.where()), {})
@@ -181,8 +174,8 @@ Operation read_single_file(const Yaml& written, SourceFiles files) {
   append(keys, other_keys);
   const Keys promoted = contract_parameters(written.allow(keys));
   const Yaml yaml = with_attributes(written, promoted);
-  Named<Yaml> contract = entries_among(yaml, contract_keys);
-  Named<Yaml> manifest = entries_among(yaml, family_keys);
+  Named<Yaml> contract = yaml.only(contract_keys).entries();
+  Named<Yaml> manifest = yaml.only(family_keys).entries();
   deal_definitions(yaml, promoted, contract, manifest);
   add_buffers_and_check(yaml, contract);
   const Yaml name = yaml.find("name") ? yaml.at("name") : name_from_path(yaml);
@@ -195,16 +188,17 @@ Operation read_single_file(const Yaml& written, SourceFiles files) {
   operation.contract_parameters = promoted;
   if (!yaml.find("bytes")) operation.bytes = bytes_of_buffers(operation, yaml.where());
 
-  // Read without macros, the source still has its own definitions.
   const Yaml whole = Yaml::map(manifest, yaml.where());
-  manifest.emplace(manifest.begin(), "macros", Yaml::list({}, yaml.where()));
-  const Family as_written = read_family(Yaml::map(manifest, yaml.where()), operation.symbols, {});
   Family family = read_family(whole, operation.symbols, operation.files);
   operation.files = family.files;
 
-  const Variant usual{&family,
-                      default_configuration(as_written, yaml.map_at("default"), operation)};
-  operation.default_variant = {usual.config, read_template(yaml, operation.files)};
+  // The program's text has lost the definitions of what is compiled in.
+  const std::string source = read_template(yaml, operation.files);
+  const auto variant_with = [&](const Yaml& values) {
+    return Variant{&family, default_configuration(family, source, values, operation)};
+  };
+  const Variant usual = variant_with(yaml.map_at("default"));
+  operation.default_variant = {usual.config, source};
   const std::optional<Yaml> reference = yaml.find("reference");
   std::optional<Variant> trusted;
   if (!reference) {
@@ -219,7 +213,7 @@ Operation read_single_file(const Yaml& written, SourceFiles files) {
         "FILE.py:FUNCTION} or {files: {OUTPUT: FILE.npy}}");
   } else if (const auto variant = reference->find("variant")) {
     reference->allow({"variant"});
-    trusted = {&family, default_configuration(as_written, *variant, operation)};
+    trusted = variant_with(*variant);
   } else if (reference->find("template") || reference->find("files") || reference->find("python")) {
     read_reference(*reference, operation);
   } else {

@@ -139,10 +139,12 @@ SymbolTable::Entry& SymbolTable::declare(const std::string& name, const Location
   return entry;
 }
 
-void SymbolTable::declare_buffer(const std::string& name, const Expression& type) {
+void SymbolTable::declare_buffer(const std::string& name, const Expression& type,
+                                 Integer components) {
   Entry& entry = declare(name, type.where);
   entry.is_buffer = true;
   entry.type = type.tree;
+  entry.components = components;
 }
 
 void SymbolTable::derive_all(const Yaml& manifest) {

@@ -31,7 +31,8 @@ class SymbolTable {
   // A name that gets its value later.
   Entry& declare(const std::string& name, const Location& where);
 
-  void declare_buffer(const std::string& name, const Expression& type);
+  // A program's counts and offsets are of whole elements, which may have several components.
+  void declare_buffer(const std::string& name, const Expression& type, Integer components = 1);
   void make_read_only(const std::string& buffer) { entries_.at(buffer).is_read_only = true; }
 
   // Each entry of the manifest's `derived`, in order.

@@ -61,6 +61,13 @@ std::vector<Yaml> Yaml::items(const std::string& key) const {
   return find(key).value_or(list({}, where_)).items();
 }
 
+Yaml Yaml::part(const std::vector<std::string>& keys, bool among) const {
+  const auto is_kept = [&](auto& each) {
+    return (std::ranges::count(keys, each.first) > 0) == among;
+  };
+  return map(filtered(entries(), is_kept), where_);
+}
+
 std::string Yaml::canonical() const {
   if (kind_ == Kind::null) return "~";
   if (kind_ == Kind::scalar) return fmt::format("{}:{}", text().size(), text());

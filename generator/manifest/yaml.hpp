@@ -57,6 +57,10 @@ class Yaml {
   std::vector<Yaml> items(const std::string& key) const;
   Named<Yaml> entries(const std::string& key) const { return map_at(key).entries(); }
 
+  // A map with only these keys, and with all but these.
+  Yaml only(const std::vector<std::string>& keys) const { return part(keys, true); }
+  Yaml without(const std::vector<std::string>& keys) const { return part(keys, false); }
+
   // The contents without comments or layout.
   std::string canonical() const;
 
@@ -64,6 +68,7 @@ class Yaml {
   enum class Kind { null, scalar, list, map };
 
   Yaml(Kind kind, Location where) : kind_(kind), where_(std::move(where)) {}
+  Yaml part(const std::vector<std::string>& keys, bool among) const;
 
   Kind kind_;
   Location where_;

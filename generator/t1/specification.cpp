@@ -197,11 +197,6 @@ Expression Specification::size(const Yaml& written) const {
   return symbols.read(text, written.where());
 }
 
-std::string spelled(const Value& value) {
-  const auto* real = std::get_if<double>(&value);
-  return real != nullptr ? fmt::format("{:#}", *real) : key_text(value);
-}
-
 std::string word(const Yaml& map, const std::string& key,
                  const std::vector<std::string>& supported) {
   const std::optional<Yaml> value = map.find(key);

@@ -35,9 +35,6 @@ struct Specification {
   Expression size(const Yaml& written) const;
 };
 
-// As a manifest spells it, so that a real stays one.
-std::string spelled(const Value& value);
-
 // The text of `map[key]`, which must be one of `supported`. If there is no such key, the first.
 std::string word(const Yaml& map, const std::string& key,
                  const std::vector<std::string>& supported);

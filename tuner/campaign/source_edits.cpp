@@ -13,11 +13,6 @@
 namespace tilesmith {
 namespace {
 
-bool spells(const std::string& text, const std::string& token) {
-  return text == token || text == "(" + token + ")" || (text == "true" && token == "1") ||
-         (text == "false" && token == "0");
-}
-
 // The definitions that would override a flag: those in no branch for when the name is undefined.
 std::vector<Directive> unguarded_definitions(const std::string& code, const std::string& name) {
   enum class Branch { other, if_defined, if_undefined };
