@@ -148,7 +148,7 @@ std::string guard_body(const Node& plan, const Signature& signature) {
     if (part.is("scratch")) scratch.push_back(part[1]);
   }
   if (const Node* limit = plan.find("max_workspace")) {
-    const Node fits = fold(operation(Op::less_equal, {scratch_span(scratch), (*limit)[0]}), {});
+    const Node fits = fold(scratch_span(scratch) <= (*limit)[0], {});
     if (fits.op != Op::literal) require("scratch <= max_workspace", fits);
   }
   return body + "  return true;\n";

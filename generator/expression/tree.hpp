@@ -21,7 +21,14 @@ inline Node form(std::string head, std::vector<Node> children) {
 }
 
 inline Node operator+(const Node& a, const Node& b) { return operation(Op::add, {a, b}); }
+inline Node operator-(const Node& a, const Node& b) { return operation(Op::subtract, {a, b}); }
 inline Node operator*(const Node& a, const Node& b) { return operation(Op::multiply, {a, b}); }
+inline Node operator<=(const Node& a, const Node& b) { return operation(Op::less_equal, {a, b}); }
+inline Node equal_node(const Node& a, const Node& b) { return operation(Op::equal, {a, b}); }
+inline Node abs_node(const Node& a) { return operation(Op::abs, {a}); }
+inline Node multiple_of(const std::string& name, Integer unit) {
+  return equal_node(operation(Op::modulo, {name_node(name), literal(unit)}), literal(0));
+}
 
 // The bytes that `count` elements of `type` take.
 inline Node bytes_of(const Node& count, const Node& type) {

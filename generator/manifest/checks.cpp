@@ -20,7 +20,7 @@ std::string read_array_path(const Yaml& name, const BufferLayout& buffer, Operat
   const auto need = [&](const std::string& text, const Node& size, Integer value) {
     require(fmt::format("{} for {}, since {} has the shape {}", text, buffer.name,
                         std::filesystem::path(name.text()).filename().string(), shape_text(shape)),
-            tilesmith::operation(Op::equal, {size, literal(value)}), operation);
+            equal_node(size, literal(value)), operation);
   };
   if (shape.size() == 2 && buffer.has_rows()) {
     need(fmt::format("{} == {}", buffer.rows.text, shape[0]), buffer.rows.tree, shape[0]);
@@ -38,7 +38,7 @@ Distribution usual_distribution(const Expression& type) {
     Node bound = literal(for_integers);
     for (const runtime::ElementType& each : runtime::element_types) {
       if (each.kind != runtime::Kind::floating) continue;
-      const Node is_this = operation(Op::equal, {type.tree, literal(std::string(each.name))});
+      const Node is_this = equal_node(type.tree, literal(std::string(each.name)));
       bound = operation(Op::choose, {is_this, literal(for_reals), bound});
     }
     return Expression{fold(bound, {}), "random", type.where};

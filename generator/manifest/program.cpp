@@ -250,8 +250,7 @@ Node make_plan(const Program& program, const Scope& fixed, const Scope& open,
     const Node tree = folded(constant);
     if (tree.op == Op::literal) continue;
     const Value value = constant.value(merged(fixed, open));
-    guard(fmt::format("{} == {}", name, to_text(value)),
-          operation(Op::equal, {tree, literal(value)}));
+    guard(fmt::format("{} == {}", name, to_text(value)), equal_node(tree, literal(value)));
   }
   for (const Expression& each : program.traits) {
     const Expression whole{operation(Op::truncate, {folded(each)}), each.text, each.where};

@@ -230,8 +230,8 @@ class StepReader {
 
   void add_limits(const Node& launch, const Location& where) const {
     const auto limit = [&](const Node& amount, const Node& most, const char* text) {
-      const Node holds = operation(Op::either, {operation(Op::negation, {reached_}),
-                                                operation(Op::less_equal, {amount, most})});
+      const Node holds =
+          operation(Op::either, {operation(Op::negation, {reached_}), amount <= most});
       const std::set<std::string> names = names_in(holds);
       const auto varies = [&](const std::string& index) { return names.contains(index); };
       if (std::ranges::none_of(indices_, varies)) steps_.limits.push_back({holds, text, where});

@@ -29,8 +29,7 @@ ConstraintFilter make_filter(const Family& family, const BuildContext& context,
   if (context.max_workspace && !program.scratch_bytes.empty()) {
     std::vector<Node> sizes;
     for (const auto& scratch : program.scratch_bytes) sizes.push_back(scratch.second.tree);
-    const Node total = scratch_span(sizes);
-    rules.push_back({operation(Op::less_equal, {total, literal(*context.max_workspace)}),
+    rules.push_back({scratch_span(sizes) <= literal(*context.max_workspace),
                      "scratch <= max_workspace", program.scratch_bytes[0].second.where});
   }
   Scope known = context.known();

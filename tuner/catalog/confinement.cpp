@@ -25,10 +25,8 @@ constexpr Integer pointer_alignment = 16;
 Node size_guard(const std::string& name, double passed, double failed) {
   const double bound =
       std::clamp(std::sqrt(passed * failed), passed / size_reach, passed * size_reach);
-  return failed > passed
-             ? operation(Op::less_equal, {name_node(name), literal(static_cast<Integer>(bound))})
-             : operation(Op::less_equal,
-                         {literal(static_cast<Integer>(std::ceil(bound))), name_node(name)});
+  return failed > passed ? name_node(name) <= literal(static_cast<Integer>(bound))
+                         : literal(static_cast<Integer>(std::ceil(bound))) <= name_node(name);
 }
 
 // The first of these kinds that sets the two problems apart gets the blame. Arguments can come
@@ -49,12 +47,10 @@ std::vector<Node> guards_between(const Signature& signature, const Scope& passed
     const double usual = std::max(std::abs(as_real(good)), 1.0);
     const double ratio = std::abs(as_real(bad)) / usual;
     if (!runtime::is_integer(bad) && ratio >= overflow_ratio) {
-      overflows.push_back(operation(
-          Op::less_equal, {operation(Op::abs, {name}), literal(usual * std::sqrt(ratio))}));
+      overflows.push_back(abs_node(name) <= literal(usual * std::sqrt(ratio)));
     } else {
       const Node same = is_default(field, passed) ? *field.fallback : literal(good);
-      (is_default(field, failed) ? others : unusual_arguments)
-          .push_back(operation(Op::equal, {name, same}));
+      (is_default(field, failed) ? others : unusual_arguments).push_back(equal_node(name, same));
     }
   }
   return !overflows.empty() ? overflows : !unusual_arguments.empty() ? unusual_arguments : others;
@@ -67,10 +63,8 @@ void add_guard(Node& plan, const Node& holds, const std::string& reason) {
 // A caller's float is not quite the double that a key spells.
 Node has_value(const runtime::Field& field, const Value& value) {
   const Node name = name_node(field.name);
-  if (field.type != "f32") return operation(Op::equal, {name, literal(value)});
-  return operation(Op::less_equal,
-                   {operation(Op::abs, {operation(Op::subtract, {name, literal(value)})}),
-                    literal(std::abs(as_real(value)) * FLT_EPSILON)});
+  if (field.type != "f32") return equal_node(name, literal(value));
+  return abs_node(name - literal(value)) <= literal(std::abs(as_real(value)) * FLT_EPSILON);
 }
 
 }  // namespace
@@ -88,8 +82,7 @@ void confine_to_tuned_call(Node& plan, const Signature& signature, const Scope& 
       add_guard(plan, has_value(field, problem.at(field.name)), reason);
   }
   for (const runtime::BufferSignature& buffer : signature.buffers) {
-    const Node excess = operation(Op::modulo, {name_node(buffer.name), literal(pointer_alignment)});
-    add_guard(plan, operation(Op::equal, {excess, literal(Integer{0})}), reason);
+    add_guard(plan, multiple_of(buffer.name, pointer_alignment), reason);
   }
 }
 

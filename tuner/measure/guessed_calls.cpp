@@ -14,22 +14,8 @@ using Moves = std::vector<std::pair<Resize, std::vector<Node>>>;  // Each with w
 
 constexpr Integer large_bytes = 32 << 20;
 
-Node equals(const std::string& name, Node value) {
-  return operation(Op::equal, {name_node(name), std::move(value)});
-}
-
-Node at_most(const std::string& name, Integer value) {
-  return operation(Op::less_equal, {name_node(name), literal(value)});
-}
-
-Node at_least(const std::string& name, Integer value) {
-  return operation(Op::less_equal, {literal(value), name_node(name)});
-}
-
-Node multiple_of(const std::string& name, Integer unit) {
-  return operation(Op::equal,
-                   {operation(Op::modulo, {name_node(name), literal(unit)}), literal(Integer{0})});
-}
+Node at_most(const std::string& name, Integer value) { return name_node(name) <= literal(value); }
+Node at_least(const std::string& name, Integer value) { return literal(value) <= name_node(name); }
 
 // Distances from `size` at which another legal size may lie, ascending. Whatever unit a kernel
 // needs divides the size, so those that do are marked, if they are twice the last one marked.
@@ -94,21 +80,19 @@ class Guesser {
   }
 
   Integer tuned(const std::string& name) const { return as_integer(problem_.at(name)); }
-
-  bool is_at_default(const Field& field) const {
-    return runtime::arithmetic::equal(problem_.at(field.name),
-                                      runtime::evaluate(*field.fallback, problem_));
+  Node is_as_tuned(const std::string& size) const {
+    return equal_node(name_node(size), literal(tuned(size)));
   }
 
   // What the argument is in a call that moves something else. A default follows the sizes, and a
   // value that the problem sets, such as a wider pitch, keeps its distance from that.
   Node usual(const Field& field) const {
-    if (is_at_default(field)) return *field.fallback;
+    if (is_default(field, problem_)) return *field.fallback;
     if (is_real(field) || names_in(*field.fallback).empty())
       return literal(problem_.at(field.name));
     const Integer distance =
         tuned(field.name) - as_integer(runtime::evaluate(*field.fallback, problem_));
-    return operation(Op::add, {*field.fallback, literal(distance)});
+    return *field.fallback + literal(distance);
   }
 
   // An argument that has no value there is left out, which makes the call illegal.
@@ -163,7 +147,7 @@ class Guesser {
     }
     CallKind kind = moves_of(size, moves);
     kind.guesses.push_back(in_proportion([](Integer divisor) { return divisor + 1; }));
-    kind.excluded = {equals(size, literal(tuned(size)))};
+    kind.excluded = {is_as_tuned(size)};
     return kind;
   }
 
@@ -209,8 +193,7 @@ class Guesser {
     for (Integer step = 1; step <= 256; step *= 2) {
       kind.guesses.push_back({with(all_resized([&](Integer value) { return value + step; }))});
     }
-    for (const std::string& size : sizes_)
-      kind.excluded.push_back(equals(size, literal(tuned(size))));
+    for (const std::string& size : sizes_) kind.excluded.push_back(is_as_tuned(size));
     return kind;
   }
 
@@ -234,11 +217,8 @@ class Guesser {
   CallKind other_real(const Field& field) const {
     const double value = as_real(problem_.at(field.name));
     // A header's caller may have rounded it to a float.
-    const Node distance =
-        operation(Op::abs, {operation(Op::subtract, {name_node(field.name), usual(field)})});
-    const Node slack = operation(Op::multiply, {operation(Op::abs, {usual(field)}),
-                                                literal(field.type == "f32" ? 0x1p-23 : 0.0)});
-    CallKind kind{.excluded = {operation(Op::less_equal, {distance, fold(slack, {})})}};
+    const Node slack = abs_node(usual(field)) * literal(field.type == "f32" ? 0x1p-23 : 0.0);
+    CallKind kind{.excluded = {abs_node(name_node(field.name) - usual(field)) <= fold(slack, {})}};
     for (const double other : {value == 0 ? 0.7 : 0.7 * value, value == 0 ? -0.7 : 1.3 * value}) {
       kind.guesses.push_back({with({{field.name, other}})});
     }
@@ -248,8 +228,7 @@ class Guesser {
   CallKind other_integer(const Field& field, Integer direction) const {
     const Node name = name_node(field.name);
     CallKind kind{.may_be_senseless = true};
-    kind.excluded = {operation(Op::less_equal, direction > 0 ? std::vector{name, usual(field)}
-                                                             : std::vector{usual(field), name})};
+    kind.excluded = {direction > 0 ? name <= usual(field) : usual(field) <= name};
     const Integer value = tuned(field.name);
     for (Integer step = 1; step <= 256; step *= 2) {
       Integer other = 0;
@@ -257,8 +236,8 @@ class Guesser {
       Guess guess{with({{field.name, other}})};
       // A pitch may have to keep rows aligned.
       if (direction > 0 && step > 1 && value % step == 0 && is_pitch(field)) {
-        guess.narrowed = {operation(
-            Op::either, {multiple_of(field.name, step), equals(field.name, usual(field))})};
+        guess.narrowed = {
+            operation(Op::either, {multiple_of(field.name, step), equal_node(name, usual(field))})};
       }
       kind.guesses.push_back(std::move(guess));
     }
@@ -276,16 +255,13 @@ class Guesser {
     const double value = as_real(problem_.at(field.name));
     const auto at = [&](double other) { return Guess{with({{field.name, other}})}; };
     const Node zero = literal(0.0);
-    kinds.push_back(far_kind(
-        {at(value == 0 ? -0.7 : -value)},
-        operation(Op::less_equal, value < 0 ? std::vector{name, zero} : std::vector{zero, name})));
+    kinds.push_back(
+        far_kind({at(value == 0 ? -0.7 : -value)}, value < 0 ? name <= zero : zero <= name));
     if (value == 0) return;
     kinds.push_back(far_kind({at(0)}, operation(Op::not_equal, {name, zero})));
     // A header's caller may have rounded it up to a float.
-    const Node most =
-        operation(Op::multiply, {operation(Op::abs, {usual(field)}), literal(1 + 0x1p-23)});
-    kinds.push_back(far_kind(
-        {at(5 * value)}, operation(Op::less_equal, {operation(Op::abs, {name}), fold(most, {})})));
+    const Node most = abs_node(usual(field)) * literal(1 + 0x1p-23);
+    kinds.push_back(far_kind({at(5 * value)}, abs_node(name) <= fold(most, {})));
   }
 
   // Several times as large, negative, and 0.
