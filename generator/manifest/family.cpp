@@ -142,6 +142,16 @@ Scope BuildContext::fixed() const {
   return scope;
 }
 
+std::vector<runtime::Launch> BuildContext::launches(const Node& plan, std::string* why_not) const {
+  std::vector<runtime::Launch> all;
+  const auto schedule = runtime::schedule(plan, known(), runtime::aligned_address, why_not);
+  if (!schedule) return all;
+  for (const runtime::Command& command : schedule->commands) {
+    if (const auto* launch = std::get_if<runtime::Launch>(&command)) all.push_back(*launch);
+  }
+  return all;
+}
+
 Instance instantiate(const Program& program, const Scope& parameters, const BuildContext& context) {
   const Scope fixed = merged(parameters, context.fixed());
   const Scope open = context.known();

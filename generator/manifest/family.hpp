@@ -9,6 +9,7 @@
 #include "generator/manifest/problem.hpp"
 #include "generator/manifest/program.hpp"
 #include "generator/manifest/target.hpp"
+#include "runtime/plan.hpp"
 
 namespace tilesmith {
 
@@ -64,6 +65,9 @@ struct BuildContext {
 
   // What holds for every call of a plan: the attributes, and the facts of the architecture.
   Scope fixed() const;
+
+  // What a plan launches on the problem. Nothing if it declines that.
+  std::vector<runtime::Launch> launches(const Node& plan, std::string* why_not = nullptr) const;
 };
 
 struct Instance {
@@ -80,6 +84,7 @@ struct Variant {
   Scope values() const;
   std::string parameters() const;  // "tile_m=64 tile_n=128 ..."
   std::string name() const { return family->name + " " + parameters(); }
+  bool operator==(const Variant&) const = default;
 
   Instance instance(const BuildContext& context) const;
 

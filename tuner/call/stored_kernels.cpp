@@ -43,9 +43,7 @@ class KernelsOn final : public StoredKernels {
     std::vector<TunedProblem> problems;
     for (const ExportedKernel& kernel : bundle_.kernels) {
       if (kernel.general || kernel.device != device.name) continue;
-      db::Trial winner;
-      winner.family = kernel.family;
-      winner.parameters = kernel.parameters;
+      const db::Trial winner{.family = kernel.family, .parameters = kernel.parameters};
       const db::ComparisonRecord* last = nullptr;
       for (const db::ComparisonRecord& each : comparisons_) {
         const bool is_of_winner = each.problem == kernel.problem && each.device == device.name &&

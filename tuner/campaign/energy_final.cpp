@@ -22,9 +22,7 @@ void lead_with_time_winner(const ProblemRun& problem_run, std::list<Screened>& w
         each.conditions.timing != name(problem_run.run.campaign.measure.timing)) {
       continue;
     }
-    const auto found = std::ranges::find(waiting, each.trial.identity(), [](const Screened& one) {
-      return std::pair(one.variant.family->hash, one.variant.parameters());
-    });
+    const auto found = std::ranges::find(waiting, each.trial.identity(), &Screened::identity);
     if (found == waiting.end()) continue;
     found->ms = waiting.front().ms;
     waiting.splice(waiting.begin(), waiting, found);
@@ -56,10 +54,7 @@ class EnergyRace {
       return dissimilarity(pool[a].variant, pool[b].variant);
     });
     for (std::optional<std::size_t> index; count > 0 && (index = choice.next()); --count) {
-      const Variant& variant = pool[*index].variant;
-      waiting.remove_if([&](const Screened& each) {
-        return each.variant.family == variant.family && each.variant.config == variant.config;
-      });
+      waiting.remove_if([&](const Screened& each) { return each.variant == pool[*index].variant; });
       std::optional<Candidate> candidate = finalist(problem_run_, pool[*index]);
       if (!candidate) continue;
       if (const auto joules = enter(std::move(*candidate))) choice.observe(*index, *joules);

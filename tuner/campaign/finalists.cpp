@@ -50,9 +50,7 @@ std::vector<db::Trial> enter_previous_winners(ProblemRun& problem_run, std::list
     if (!candidate) continue;
     finalists.push_back(*candidate);
     problem_run.evaluator.note_time(*won.ms);
-    waiting.remove_if([&](const Screened& each) {
-      return won.identity() == std::pair(each.variant.family->hash, each.variant.parameters());
-    });
+    waiting.remove_if([&](const Screened& each) { return each.identity() == won.identity(); });
   }
   return previous;
 }

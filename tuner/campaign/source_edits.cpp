@@ -6,7 +6,6 @@
 #include "generator/manifest/cpp_text.hpp"
 #include "generator/manifest/macros.hpp"
 #include "runtime/image_parts.hpp"
-#include "runtime/plan.hpp"
 #include "support/lists.hpp"
 #include "support/subprocess.hpp"
 
@@ -43,13 +42,9 @@ std::vector<Directive> unguarded_definitions(const std::string& code, const std:
 std::map<std::size_t, std::string> launches_of_parts(const Node& plan,
                                                      const BuildContext& context) {
   std::map<std::size_t, std::string> launches{{0, ""}};
-  const auto schedule = runtime::schedule(plan, context.known(), runtime::aligned_address);
-  if (!schedule) return launches;
   int number = 0;
-  for (const runtime::Command& command : schedule->commands) {
-    const auto* launch = std::get_if<runtime::Launch>(&command);
-    if (launch == nullptr) continue;
-    const auto [kernel, part] = runtime::part_name(launch->kernel);
+  for (const runtime::Launch& launch : context.launches(plan)) {
+    const auto [kernel, part] = runtime::part_name(launch.kernel);
     launches.emplace(part, fmt::format(", for launch {} ({})", ++number, kernel));
   }
   return launches;
@@ -91,20 +86,16 @@ void add_macro_edits(const Program& program, const Scope& values, const std::str
 }
 
 std::vector<std::string> described_launches(const Node& plan, const BuildContext& context) {
-  const auto schedule = runtime::schedule(plan, context.known(), runtime::aligned_address);
   std::vector<std::string> lines;
-  if (!schedule) return lines;
   const auto extent = [](const runtime::Extent& all) {
     if (all[1] == 1 && all[2] == 1) return fmt::to_string(all[0]);
     return fmt::format("dim3({})", fmt::join(all.begin(), all.end() - (all[2] == 1 ? 1 : 0), ", "));
   };
-  for (const runtime::Command& command : schedule->commands) {
-    const auto* launch = std::get_if<runtime::Launch>(&command);
-    if (launch == nullptr) continue;
+  for (const runtime::Launch& launch : context.launches(plan)) {
     const std::string line =
-        fmt::format("launch {}<<<{}, {}{}>>>", runtime::part_name(launch->kernel).name,
-                    extent(launch->grid), extent(launch->block),
-                    launch->shared_bytes > 0 ? fmt::format(", {}", launch->shared_bytes) : "");
+        fmt::format("launch {}<<<{}, {}{}>>>", runtime::part_name(launch.kernel).name,
+                    extent(launch.grid), extent(launch.block),
+                    launch.shared_bytes > 0 ? fmt::format(", {}", launch.shared_bytes) : "");
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
   }
   return lines;

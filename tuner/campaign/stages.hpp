@@ -16,6 +16,8 @@ void retry_failures(const Run& run);
 struct Screened {
   Variant variant;
   double ms = 0;
+
+  auto identity() const { return std::pair(variant.family->hash, variant.parameters()); }
 };
 
 // Tries variants in a strategy's order until the budget is spent. Returns the variants that passed,

@@ -14,21 +14,9 @@ constexpr Integer registers_in_block = 65536;
 
 using runtime::round_up;
 
-// Each with its own kernel's needs, since a binary's kernels differ in those and in their blocks.
-// None if the plan declines the problem, or the device is not NVIDIA's.
-auto launches_of(const Node& plan, const std::string& log, const BuildContext& context,
-                 std::string* why_declined = nullptr) {
-  std::vector<std::pair<runtime::Launch, db::Resources>> launches;
-  if (context.target.backend != "cuda") return launches;
-  const auto schedule =
-      runtime::schedule(plan, context.known(), runtime::aligned_address, why_declined);
-  if (!schedule) return launches;
-  for (const runtime::Command& command : schedule->commands) {
-    if (const auto* launch = std::get_if<runtime::Launch>(&command)) {
-      launches.emplace_back(*launch, read_ptxas_report(kernel_report(log, launch->kernel)));
-    }
-  }
-  return launches;
+// A binary's kernels differ in these, and in their blocks.
+db::Resources needs_of(const runtime::Launch& launch, const std::string& log) {
+  return read_ptxas_report(kernel_report(log, launch.kernel));
 }
 
 std::string exceeded_limit(const runtime::Launch& launch, const db::Resources& needs,
@@ -51,9 +39,11 @@ std::string exceeded_limit(const runtime::Launch& launch, const db::Resources& n
 
 std::string exceeded_launch_limit(const Node& plan, const std::string& log,
                                   const BuildContext& context) {
+  if (context.target.backend != "cuda") return "";
   std::string why;
-  for (const auto& [launch, needs] : launches_of(plan, log, context, &why)) {
-    why = exceeded_limit(launch, needs, as_integer(context.known().at("max_shared_bytes")));
+  for (const runtime::Launch& launch : context.launches(plan, &why)) {
+    why = exceeded_limit(launch, needs_of(launch, log),
+                         as_integer(context.known().at("max_shared_bytes")));
     if (!why.empty()) break;
   }
   return why;
@@ -93,9 +83,11 @@ std::optional<double> occupancy(const runtime::Launch& launch, const db::Resourc
 
 std::optional<double> plan_occupancy(const Node& plan, const std::string& log,
                                      const BuildContext& context) {
+  if (context.target.backend != "cuda") return std::nullopt;
   const std::optional<Integer> most = read_ptxas_report(log).registers;
   std::optional<double> first;  // Should this problem not launch that kernel.
-  for (const auto& [launch, needs] : launches_of(plan, log, context)) {
+  for (const runtime::Launch& launch : context.launches(plan)) {
+    const db::Resources needs = needs_of(launch, log);
     if (needs.registers == most) return occupancy(launch, needs, context.target);
     if (!first) first = occupancy(launch, needs, context.target);
   }
