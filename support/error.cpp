@@ -1,7 +1,5 @@
 #include "support/error.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>

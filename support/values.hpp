@@ -1,8 +1,6 @@
 // The runtime's values, under the names that the whole program uses.
 #pragma once
 
-#include <utility>
-
 #include "runtime/value.hpp"
 
 namespace tilesmith {

@@ -1,7 +1,10 @@
 #include "generator/export/common.hpp"
 
 #include <fmt/format.h>
+#include <lz4hc.h>
 
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <cctype>
 #include <sstream>
 
@@ -115,6 +118,15 @@ void Amalgam::add(const std::string& path) {
     }
   }
   text += own;
+}
+
+std::string pack_image(std::string_view image) {
+  std::string block(LZ4_compressBound(static_cast<int>(image.size())), '\0');
+  block.resize(LZ4_compress_HC(image.data(), block.data(), static_cast<int>(image.size()),
+                               static_cast<int>(block.size()), LZ4HC_CLEVEL_DEFAULT));
+  using namespace boost::archive::iterators;
+  using Base64 = base64_from_binary<transform_width<const char*, 6, 8>>;
+  return {Base64(block.data()), Base64(block.data() + block.size())};
 }
 
 }  // namespace tilesmith

@@ -1,9 +1,9 @@
 // The launcher form: runtime/ as it is, the kernels as data, and a typed call in front of both.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <map>
+#include <regex>
 
 #include "generator/export/common.hpp"
 #include "generator/manifest/cpp_text.hpp"
@@ -133,12 +133,7 @@ std::string kernel_entry(const runtime::ShippedKernel& kernel, std::size_t image
 }
 
 std::string macro_name(const std::string& cpp_namespace) {
-  std::string name;
-  for (const unsigned char c : cpp_namespace) {
-    if (c != ':') name += static_cast<char>(std::toupper(c));
-    if (c == ':' && !name.ends_with('_')) name += '_';
-  }
-  return name;
+  return boost::to_upper_copy(std::regex_replace(cpp_namespace, std::regex("_?::"), "_"));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Tells the author of a kernel what the winner gains over the default variant.
 #include <fmt/format.h>
 
-#include "runtime/notation.hpp"
 #include "support/units.hpp"
 #include "tuner/campaign/source_edits.hpp"
 #include "tuner/campaign/space_edits.hpp"

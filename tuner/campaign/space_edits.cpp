@@ -6,7 +6,6 @@
 
 #include "db/queries.hpp"
 #include "db/store.hpp"
-#include "runtime/notation.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 

@@ -1,9 +1,7 @@
 // The options that several commands share.
 #pragma once
 
-#include <cstdint>
 #include <string>
-#include <vector>
 
 #include <fmt/format.h>
 

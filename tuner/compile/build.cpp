@@ -1,6 +1,5 @@
 #include "tuner/compile/build.hpp"
 
-#include "runtime/notation.hpp"
 #include "tuner/backend/symbols.hpp"
 #include "tuner/compile/launch_limits.hpp"
 

@@ -58,9 +58,8 @@ void prepare_awkward_calls(DeviceSession& session, const std::vector<Scenario>& 
 }  // namespace
 
 void require_energy_counter(const DeviceSession& session) {
-  const EnergyCounter counter(
-      session.settings.device.text() + " (" + session.device().identity.name + ")",
-      session.worker.sharing().uuid);
+  open_energy_counter(session.settings.device.text() + " (" + session.device().identity.name + ")",
+                      session.worker.sharing().uuid);
 }
 
 Evaluator::Evaluator(DeviceSession& session, const Operation& operation, Scope problem)

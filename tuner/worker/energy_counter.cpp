@@ -1,7 +1,6 @@
 #include "tuner/worker/energy_counter.hpp"
 
-#include <fmt/format.h>
-
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -34,19 +33,20 @@ std::string nvml_name(std::string uuid) {
 
 }  // namespace
 
-EnergyCounter::EnergyCounter(const std::string& device_name, const std::string& uuid) try {
+EnergyCounter open_energy_counter(const std::string& device_name, const std::string& uuid) try {
   if (uuid.size() != 32) throw JobError("it is no GPU");
   const Nvml nvml;
   nvml.check(nvml.initialize(), "start");
-  initialization_ = {nullptr, [nvml](void*) { nvml.shut_down(); }};
+  const std::shared_ptr<void> started(nullptr, [nvml](void*) { nvml.shut_down(); });
   void* card = nullptr;
   nvml.check(nvml.find_card(nvml_name(uuid).c_str(), &card), "find it as a whole card");
-  read_ = [nvml, card] {
+  EnergyCounter counter = [nvml, started, card] {
     unsigned long long total = 0;
     nvml.check(nvml.millijoules(card, &total), "read the card's energy");
     return static_cast<double>(total) / 1000;
   };
-  read_();
+  counter();
+  return counter;
 } catch (const std::runtime_error& error) {
   throw JobError(
       "{} has no energy counter: {}. The objective `energy` needs an NVIDIA card from Volta on, "
@@ -68,7 +68,7 @@ db::Sample meter_calls(const EnergyCounter& counter, double least_ms,
     try {
       while (!stop.stop_requested()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        const CounterReading reading{now_ms(), counter.joules(), now_ms()};
+        const CounterReading reading{now_ms(), counter(), now_ms()};
         const std::lock_guard lock(mutex);
         window.add_reading(reading);
       }

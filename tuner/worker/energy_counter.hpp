@@ -2,26 +2,18 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "db/records.hpp"
 
 namespace tilesmith {
 
-class EnergyCounter {
- public:
-  // NVML numbers cards otherwise than CUDA does, so the card goes by its Device::uuid(). Throws
-  // JobError, which names the device, if it has no counter.
-  EnergyCounter(const std::string& device_name, const std::string& uuid);
+// The joules since the driver was loaded. They move in steps, 20 to 100 ms apart. Throws JobError.
+using EnergyCounter = std::function<double()>;
 
-  // Since the driver was loaded. It moves in steps, 20 to 100 ms apart. Throws JobError.
-  double joules() const { return read_(); }
-
- private:
-  std::shared_ptr<void> initialization_;
-  std::function<double()> read_;
-};
+// NVML numbers cards otherwise than CUDA does, so the card goes by its Device::uuid(). Throws
+// JobError, which names the device, if it has no counter.
+EnergyCounter open_energy_counter(const std::string& device_name, const std::string& uuid);
 
 // Repeats `replay`, which returns the time of one call, for a PowerWindow of `least_ms`. Returns
 // the mean time and energy of a call.

@@ -299,8 +299,9 @@ Sample Executor::take_sample(const Recording& recording, double metered_ms) {
     return std::max(ms - recording.writers_ms, ms / 20) / as_real(recording.calls);
   };
   if (metered_ms == 0) return {call_ms()};
-  if (!energy_counter_) energy_counter_.emplace(device_.info().identity.name, device_.uuid());
-  return meter_calls(*energy_counter_, metered_ms, call_ms);
+  if (!energy_counter_)
+    energy_counter_ = open_energy_counter(device_.info().identity.name, device_.uuid());
+  return meter_calls(energy_counter_, metered_ms, call_ms);
 }
 
 Verdict Executor::sample(std::uint64_t runnable, std::uint64_t scenario,

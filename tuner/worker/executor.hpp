@@ -68,7 +68,7 @@ class Executor {
   Harness harness_;
   Memory poisoned_band_;
   Memory workspace_;
-  std::optional<EnergyCounter> energy_counter_;  // From the first metered sample on.
+  EnergyCounter energy_counter_;  // From the first metered sample on.
   std::map<std::uint64_t, Fixture> fixtures_;
   std::map<std::uint64_t, LoadedKernel> kernels_;
   std::map<std::pair<const Fixture*, std::size_t>, double> writers_ms_;  // By the count of calls.
