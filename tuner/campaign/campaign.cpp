@@ -8,7 +8,6 @@
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/units.hpp"
-#include "tuner/campaign/problem_entry.hpp"
 #include "tuner/search/strategy.hpp"
 
 namespace tilesmith {

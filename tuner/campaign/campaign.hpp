@@ -108,4 +108,16 @@ double rough_seconds(const Operation& operation, const Scope& problem);
 // A campaign that can only be listed, with a T1 file's space. `pins` are NAME=VALUE.
 Campaign read_t1_space(const std::string& path, const std::vector<std::string>& pins);
 
+// One of a campaign's `problems`. It stands for every combination of its fields' values.
+struct ProblemEntry {
+  Location where;
+  std::vector<std::vector<Setting>> fields;  // Each value as written, so perhaps a range.
+  std::optional<double> budget_factor;
+};
+
+ProblemEntry read_entry(const Yaml& yaml, const Signature& signature);
+
+// A problem that comes again counts once.
+void add_problems(std::vector<ProblemEntry> entries, Campaign& campaign);
+
 }  // namespace tilesmith

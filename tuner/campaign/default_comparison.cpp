@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include "support/units.hpp"
-#include "tuner/campaign/source_edits.hpp"
 #include "tuner/campaign/space_edits.hpp"
 #include "tuner/campaign/stages.hpp"
 #include "tuner/measure/energy_policy.hpp"

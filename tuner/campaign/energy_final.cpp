@@ -1,5 +1,5 @@
 // The second stage under the objective `energy`: a survey of the screened variants, and a race.
-#include "tuner/campaign/finalists.hpp"
+#include "tuner/campaign/stages.hpp"
 #include "tuner/measure/energy_policy.hpp"
 #include "tuner/measure/race.hpp"
 #include "tuner/search/search_space.hpp"

@@ -1,5 +1,4 @@
-#include "tuner/campaign/failure_summary.hpp"
-
+// Why most of a search's failed trials failed, and what their variants have in common.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -10,6 +9,7 @@
 #include "generator/manifest/problem.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 namespace {

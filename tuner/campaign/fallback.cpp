@@ -8,7 +8,7 @@
 #include "tuner/campaign/stages.hpp"
 #include "tuner/catalog/catalog.hpp"
 #include "tuner/catalog/confinement.hpp"
-#include "tuner/compile/launch_limits.hpp"
+#include "tuner/compile/build.hpp"
 
 namespace tilesmith {
 namespace {

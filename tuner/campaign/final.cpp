@@ -3,7 +3,7 @@
 #include <list>
 #include <map>
 
-#include "tuner/campaign/finalists.hpp"
+#include "tuner/campaign/stages.hpp"
 #include "tuner/measure/race.hpp"
 
 namespace tilesmith {

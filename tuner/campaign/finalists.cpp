@@ -1,8 +1,8 @@
-#include "tuner/campaign/finalists.hpp"
-
+// What the final races of both objectives share: who enters, and how the result is stored.
 #include <algorithm>
 
 #include "runtime/notation.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 namespace {

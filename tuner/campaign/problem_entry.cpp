@@ -1,11 +1,11 @@
-#include "tuner/campaign/problem_entry.hpp"
-
+// An entry of a campaign's `problems`, or a command line's fields, and the problems that it makes.
 #include <algorithm>
 #include <set>
 
 #include "generator/expression/value_list.hpp"
 #include "generator/manifest/test_case.hpp"
 #include "support/lists.hpp"
+#include "tuner/campaign/campaign.hpp"
 
 namespace tilesmith {
 namespace {

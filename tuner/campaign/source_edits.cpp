@@ -1,5 +1,4 @@
-#include "tuner/campaign/source_edits.hpp"
-
+// What an author must change in a program to get one of its variants without an exported header.
 #include <fmt/format.h>
 
 #include "generator/manifest/cpp/reader.hpp"
@@ -8,6 +7,7 @@
 #include "runtime/image_parts.hpp"
 #include "support/lists.hpp"
 #include "support/subprocess.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {
 namespace {

@@ -1,6 +1,7 @@
 // The stages of tuning a problem, in their order.
 #pragma once
 
+#include <list>
 #include <optional>
 #include <vector>
 
@@ -58,5 +59,30 @@ std::vector<Variant> variants_for_ptx(const Operation& operation, const BuildCon
 // winner. Throws JobError if the card may be to blame: its worker is lost, or it cannot even hold
 // the problem and compute the reference.
 bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come);
+
+// What the stages share.
+
+// With its earlier time. If it no longer builds, that is recorded.
+std::optional<Candidate> finalist(ProblemRun& problem_run, const Screened& screened);
+
+// Adds those that may run to `finalists`, and takes them out of `waiting`. Returns all.
+std::vector<db::Trial> enter_previous_winners(ProblemRun& problem_run, std::list<Screened>& waiting,
+                                              std::vector<Candidate>& finalists);
+
+// Records each finalist's result. The winner, if there is one, takes over from `previous`.
+std::optional<db::Trial> conclude_race(ProblemRun& problem_run, std::vector<Candidate>& finalists,
+                                       const std::vector<Measurement>& results,
+                                       std::optional<std::size_t> winner,
+                                       std::vector<db::Trial> previous);
+
+// One line for each edit of `source`, the template as it was written, then one with the compiler's
+// flags, and one for each launch that differs from that of `usual`.
+std::vector<std::string> source_edits(const Variant& usual, const Variant& wanted,
+                                      const std::string& source, const BuildContext& context);
+
+// Why most trials failed, in indented lines, each after a line break. `failures` must not be empty.
+// Of `passed`, only the families and parameters count.
+std::string summarize_failures(const std::vector<db::Trial>& failures,
+                               const std::vector<db::Trial>& passed);
 
 }  // namespace tilesmith

@@ -5,7 +5,6 @@
 #include <span>
 
 #include "support/units.hpp"
-#include "tuner/campaign/failure_summary.hpp"
 #include "tuner/campaign/stages.hpp"
 
 namespace tilesmith {

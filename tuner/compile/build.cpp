@@ -1,7 +1,6 @@
 #include "tuner/compile/build.hpp"
 
 #include "tuner/backend/symbols.hpp"
-#include "tuner/compile/launch_limits.hpp"
 
 namespace tilesmith {
 

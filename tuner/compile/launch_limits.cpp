@@ -1,11 +1,11 @@
-#include "tuner/compile/launch_limits.hpp"
-
+// From the compiler's report alone: the launches that a device would refuse, and their occupancy.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "runtime/plan.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
+#include "tuner/compile/build.hpp"
 
 namespace tilesmith {
 namespace {

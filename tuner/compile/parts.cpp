@@ -1,9 +1,9 @@
-#include "tuner/compile/parts.hpp"
-
+// Compiles a source whose launches need several binaries, into one image.
 #include <boost/algorithm/string/replace.hpp>
 
 #include "runtime/image_parts.hpp"
 #include "tuner/backend/symbols.hpp"
+#include "tuner/compile/pool.hpp"
 
 namespace tilesmith {
 

@@ -14,7 +14,6 @@
 #include "tuner/backend/cuda/cuda.hpp"
 #include "tuner/backend/paths.hpp"
 #include "tuner/backend/wire.hpp"
-#include "tuner/compile/parts.hpp"
 
 namespace tilesmith {
 namespace {

@@ -86,4 +86,9 @@ bool is_transient_fault(const std::string& reason);
 inline constexpr const char* compile_role = "compile-worker";
 void serve_compilations();
 
+// Into one image. Its symbols and its log name each kernel and variable with its part, as the plan
+// does.
+Compilation compile_parts(const Compiler& compiler, const Source& source,
+                          const std::string& architecture);
+
 }  // namespace tilesmith

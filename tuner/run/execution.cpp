@@ -7,7 +7,6 @@
 #include "runtime/notation.hpp"
 #include "tuner/measure/shrinking.hpp"
 #include "tuner/run/run.hpp"
-#include "tuner/run/transfer.hpp"
 #include "tuner/worker/fixture.hpp"
 
 namespace tilesmith {

@@ -1,10 +1,11 @@
-#include "tuner/run/transfer.hpp"
-
+// Moves buffers between files and the device in pieces, so that both work at once and the host
+// never holds a whole one.
 #include <algorithm>
 #include <cstring>
 #include <future>
 
 #include "support/reporter.hpp"
+#include "tuner/run/run.hpp"
 
 namespace tilesmith {
 namespace {

@@ -1,10 +1,10 @@
-#include "tuner/worker/element_formula.hpp"
-
+// Evaluates a formula of an element's place for a whole buffer, on the host.
 #include <algorithm>
 #include <future>
 
 #include "runtime/notation.hpp"
 #include "support/environment.hpp"
+#include "tuner/worker/harness.hpp"
 
 namespace tilesmith {
 namespace {

@@ -4,13 +4,20 @@
 #include <optional>
 
 #include "generator/manifest/test_case.hpp"
+#include "support/array.hpp"
 #include "tuner/backend/backend.hpp"
-#include "tuner/worker/element_formula.hpp"
 #include "tuner/worker/tolerance.hpp"
 
 namespace tilesmith {
 
 Source harness_source();
+
+// What a variant must do with one element of an output. Each is a bit, as in harness.cu.
+enum Duty : unsigned char { must_match = 1, must_stay = 2, may_differ = 4 };
+
+// These throw JobError if a formula has no value for some element.
+Array formula_values(const BufferCase& input);
+std::vector<unsigned char> duties_of(const BufferCase& output);
 
 // These three are as the kernels lay them out, and explain them.
 struct Findings {

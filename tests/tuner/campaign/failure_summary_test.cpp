@@ -1,9 +1,8 @@
 // What `tune` says of its failed trials.
-#include "tuner/campaign/failure_summary.hpp"
-
 #include <fmt/format.h>
 
 #include "tests/common/twice.hpp"
+#include "tuner/campaign/stages.hpp"
 
 namespace tilesmith::test {
 namespace {

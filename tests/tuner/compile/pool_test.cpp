@@ -4,7 +4,7 @@
 #include "tests/common/twice.hpp"
 #include "tests/generator/workbench.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
-#include "tuner/compile/launch_limits.hpp"
+#include "tuner/compile/build.hpp"
 
 namespace tilesmith::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "tests/common/toolchain.hpp"
 #include "tests/common/twice.hpp"
 #include "tests/tuner/backend/hip/fake_rocm.hpp"
-#include "tuner/compile/launch_limits.hpp"
+#include "tuner/compile/build.hpp"
 
 namespace tilesmith::test {
 namespace {

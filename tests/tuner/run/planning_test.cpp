@@ -5,7 +5,6 @@
 #include "tuner/backend/host/host.hpp"
 #include "tuner/call/inference.hpp"
 #include "tuner/run/run.hpp"
-#include "tuner/run/transfer.hpp"
 
 namespace tilesmith::test {
 namespace {

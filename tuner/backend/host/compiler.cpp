@@ -10,7 +10,6 @@
 #include "support/environment.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
-#include "tuner/backend/host/cuda_source.hpp"
 #include "tuner/backend/host/host.hpp"
 #include "tuner/backend/paths.hpp"
 #include "tuner/backend/symbols.hpp"

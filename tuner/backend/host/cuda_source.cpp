@@ -1,5 +1,4 @@
-#include "tuner/backend/host/cuda_source.hpp"
-
+// The parts of CUDA C++ that no macro can give a meaning on the host.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/library_headers.hpp"
+#include "tuner/backend/host/host.hpp"
 
 namespace tilesmith {
 
