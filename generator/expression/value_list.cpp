@@ -1,5 +1,4 @@
-#include "generator/expression/value_list.hpp"
-
+// The part of Python that makes lists, for the values of parameters and fields.
 #include <fmt/format.h>
 
 #include <algorithm>

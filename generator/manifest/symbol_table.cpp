@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "generator/expression/expression.hpp"
 #include "generator/expression/tokens.hpp"
-#include "generator/expression/value_list.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {

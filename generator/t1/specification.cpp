@@ -1,5 +1,4 @@
 #include "generator/t1/specification.hpp"
-#include "generator/expression/value_list.hpp"
 
 #include <fmt/format.h>
 
@@ -9,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "generator/expression/expression.hpp"
 #include "generator/expression/tokens.hpp"
 #include "generator/manifest/problem.hpp"
 #include "generator/t1/t1.hpp"

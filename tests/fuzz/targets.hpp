@@ -8,7 +8,6 @@
 #include <stdexcept>
 
 #include "generator/expression/expression.hpp"
-#include "generator/expression/value_list.hpp"
 #include "runtime/notation.hpp"
 #include "support/npy.hpp"
 #include "tuner/formats/format.hpp"

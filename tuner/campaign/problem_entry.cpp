@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "generator/expression/value_list.hpp"
+#include "generator/expression/expression.hpp"
 #include "generator/manifest/test_case.hpp"
 #include "support/lists.hpp"
 #include "tuner/campaign/campaign.hpp"

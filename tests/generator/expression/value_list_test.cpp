@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "generator/expression/value_list.hpp"
+#include "generator/expression/expression.hpp"
 #include "tests/common/program.hpp"
 
 namespace tilesmith::test {

@@ -1,10 +1,11 @@
-// `space` and `compile`: the commands that look at variants without running them.
+// `devices`, `space` and `compile`: what can be learnt without running a kernel.
 #include "tuner/variants/variants.hpp"
 
 #include <fmt/format.h>
 
 #include "generator/t1/t1.hpp"
 #include "support/files.hpp"
+#include "support/lists.hpp"
 #include "tuner/catalog/overwrite.hpp"
 #include "tuner/cli/options.hpp"
 
@@ -29,7 +30,28 @@ Row variant_row(const ListedVariant& listed, const Campaign& campaign) {
       .show("family", listed.variant.family->name);
 }
 
+Row device_row(const ListedDevice& device) {
+  const auto& [name, info, compiler] = device;
+  return Row()
+      .show("device", name.text())
+      .show("name", info.identity.name)
+      .show("architecture", info.identity.architecture)
+      .show("sm_count", info.identity.sm_count)
+      .show("memory_mib", info.memory_bytes >> 20)
+      .show("cache_mib", info.cache_bytes >> 20)
+      .show("driver", info.driver)
+      .show("compiler", compiler);
+}
+
 }  // namespace
+
+int devices_command(Command& command) {
+  command.examples({"tilesmith devices"});
+  const Format format = parse_with_format(command);
+
+  print(transformed(list_devices(warnings()), device_row), format);
+  return 0;
+}
 
 int space_command(Command& command) {
   command.examples(
