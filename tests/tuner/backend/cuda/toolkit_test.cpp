@@ -1,4 +1,3 @@
-#include "generator/manifest/sources.hpp"
 #include "tests/common/toolchain.hpp"
 #include "tests/common/twice.hpp"
 #include "tuner/backend/cuda/cuda.hpp"
@@ -55,19 +54,6 @@ TEST_CASE("the NVRTC is CUDA_HOME's, unless the driver or the card cannot use it
       "NVRTC 13.1 needs a driver for CUDA 13 (580 or later), and this one is for CUDA 12.4");
   CHECK_CONTAINS(compile("13", "driver13:13/lib:broken", "sm_70").err,
                  "NVRTC 13.1 cannot compile for sm_70");
-}
-
-TEST_CASE("the host's element types compile with g++ 12 for aarch64" *
-          doctest::skip(!std::filesystem::exists("/usr/bin/aarch64-linux-gnu-g++-12"))) {
-  const Sandbox folder;
-  SourceFiles files;
-  folder.write("kernel.cu",
-               "#include \"tilesmith/host_shim.cuh\"\n#include \"tilesmith/prelude.cuh\"\n"
-               "float rounded(float x) { return tilesmith::f16(x); }\n");
-  folder.write("all.cpp", load_template(folder.path("kernel.cu"), {}, files));
-  CHECK_CONTAINS(
-      succeed(folder, "aarch64-linux-gnu-g++-12 -std=c++17 -DTILESMITH_HOST -S -o - all.cpp").out,
-      "fcvt");
 }
 
 }  // namespace

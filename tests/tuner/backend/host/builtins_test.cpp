@@ -70,17 +70,21 @@ TEST_CASE("a source may have its own vector types and intrinsics for the host") 
   CHECK_MESSAGE(result.status == 0, result.err);
 }
 
-TEST_CASE("the host's built-ins compile with g++ 12 for aarch64" *
+TEST_CASE("the host's element types and built-ins compile with g++ 12 for aarch64" *
           doctest::skip(!is_there("/usr/bin/aarch64-linux-gnu-g++-12"))) {
-  const Sandbox folder;
-  SourceFiles files;
-  folder.write("kernel.cu",
-               "#include \"tilesmith/host_shim.cuh\"\n#include \"tilesmith/host/builtins.cuh\"\n"
-               "float f(char2 x) { return __shfl_sync(~0U, rsqrtf(x.y), 0); }\n");
-  folder.write("all.cpp", load_template(folder.path("kernel.cu"), {}, files));
-  CHECK_CONTAINS(
-      succeed(folder, "aarch64-linux-gnu-g++-12 -std=c++17 -DTILESMITH_HOST -S -o - all.cpp").out,
-      "exchange");
+  const auto assembly = [](const std::string& header, const std::string& code) {
+    const Sandbox folder;
+    SourceFiles files;
+    folder.write("kernel.cu", "#include \"tilesmith/host_shim.cuh\"\n#include \"tilesmith/" +
+                                  header + "\"\n" + code);
+    folder.write("all.cpp", load_template(folder.path("kernel.cu"), {}, files));
+    return succeed(folder, "aarch64-linux-gnu-g++-12 -std=c++17 -DTILESMITH_HOST -S -o - all.cpp")
+        .out;
+  };
+  CHECK_CONTAINS(assembly("prelude.cuh", "float f(float x) { return tilesmith::f16(x); }"), "fcvt");
+  CHECK_CONTAINS(assembly("host/builtins.cuh",
+                          "float f(char2 x) { return __shfl_sync(~0U, rsqrtf(x.y), 0); }"),
+                 "exchange");
 }
 
 }  // namespace
