@@ -191,11 +191,9 @@ struct Functions {
 
 // A parameter's member of Config, which must not clash with the members that every Config has.
 std::string column_name(const std::string& parameter) {
-  for (const char* taken : {"device", "architecture", "tuned_for", "general", "admits",
-                            "trait_distance", "cost", "family"}) {
-    if (parameter == taken) return parameter + "_";
-  }
-  return cpp_name(parameter);
+  static const std::set<std::string> taken{"device", "architecture",   "tuned_for", "general",
+                                           "admits", "trait_distance", "cost",      "family"};
+  return taken.contains(parameter) ? parameter + "_" : cpp_name(parameter);
 }
 
 std::string problem_initializer(const Signature& signature, const std::string& key) {

@@ -157,10 +157,8 @@ AwkwardCall read_awkward_call(const Yaml& yaml, const SymbolTable& symbols,
                               const Operation& operation) {
   std::vector<std::string> keys = field_names(operation.signature, {Role::size, Role::argument});
   keys.emplace_back("offsets");
-  AwkwardCall call{{}, {}, yaml.where()};
-  for (const auto& [name, value] : yaml.allow(keys).entries()) {
-    if (name != "offsets") call.overrides.emplace_back(name, symbols.read(value));
-  }
+  const Named<Yaml> fields = yaml.allow(keys).without({"offsets"}).entries();
+  AwkwardCall call{symbols.read_definitions(fields, "field"), {}, yaml.where()};
   yaml.map_at("offsets").allow(transformed(operation.buffers, &BufferLayout::name));
   for (const auto& [buffer, offset] : yaml.entries("offsets")) {
     call.offsets[buffer] = symbols.read(offset).integer({});

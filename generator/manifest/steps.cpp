@@ -33,11 +33,8 @@ class StepReader : public ArgumentReader {
     if (yaml.find("launch")) return launch(yaml);
     if (yaml.find("repeat")) return repeat(yaml);
     if (!yaml.find("zero")) {
-      const auto entries = yaml.entries();
-      const auto key =
-          std::ranges::find_if(entries, [](const auto& each) { return each.first != "when"; });
-      throw yaml.error(
-          unknown("step", key == entries.end() ? "" : key->first, {"launch", "zero", "repeat"}));
+      const auto keys = keys_of(yaml.without({"when"}).entries());
+      throw yaml.error(unknown("step", keys.empty() ? "" : keys[0], {"launch", "zero", "repeat"}));
     }
     const Pointer target = read_pointer(yaml.allow({"zero", "count", "offset", "when"}), "zero");
     return form("zero", {target.address, target.bytes(tree(yaml.at("count")))});
