@@ -11,6 +11,13 @@ namespace {
 
 bool is_literal(const Node& node) { return node.op == Op::literal; }
 
+// Parameters that are 1 leave many of these, which a header would compute for each new problem.
+bool scales_by_one(const Node& node) {
+  if (node.op != Op::multiply && node.op != Op::ceil_div) return false;
+  const bool is_exact = node[0].op == Op::ceil_div || node[0].op == node.op;
+  return is_exact && is_literal(node[1]) && node[1].value == Value(Integer{1});
+}
+
 bool is_call(const Node& node) { return node.op >= Op::min && !node.children.empty(); }
 
 std::string_view spelling_of(const Node& node) {
@@ -47,6 +54,7 @@ Node fold(const Node& node, const Scope& known) {
       return first == (node.op == Op::either) ? result[0] : fold(node[1], known);
     }
   }
+  if (scales_by_one(result)) return std::move(result.children[0]);
   if (node.op == Op::form || !std::ranges::all_of(result.children, is_literal)) return result;
   try {
     return literal(runtime::evaluate(result, {}));

@@ -14,7 +14,7 @@ parameters:
   split_k: [1, 2, 4, 8, 16, 32, 64]  # Clusters that split k and add up in a second pass.
 derived:
   steps: ceil_div(k, 32 * load_amount * warps)
-  slices: max(1, min(split_k, ceil_div(steps, cluster_k)))
+  slices: 1 if split_k == 1 else max(1, min(split_k, ceil_div(steps, cluster_k)))
   second_pass: slices > 1
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
   all_blocks: tiles * cluster_k * split_k

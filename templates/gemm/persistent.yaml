@@ -30,7 +30,7 @@ derived:
   stages: min(8, (max_shared_bytes - other_bytes) // stage_bytes)
   tiles_m: ceil_div(m, tile_m * cluster_m)
   tiles: tiles_m * ceil_div(n, tile_n * cluster_n)
-  slices: min(split_k, ceil_div(k, 64))
+  slices: 1 if split_k == 1 else min(split_k, ceil_div(k, 64))
   second_pass: slices > 1
   clusters: sm_count // blocks
   tiles_each: ceil_div(tiles * slices, clusters)

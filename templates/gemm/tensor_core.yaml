@@ -32,7 +32,7 @@ derived:
   wider_load_fits: >-
     load_amount * element_bytes < 16 and lda % (2 * load_amount) == 0 and ldb % (2 * load_amount) == 0
   tiles: ceil_div(m, tile_m) * ceil_div(n, tile_n)
-  slices: max(1, min(split_k, ceil_div(k, tile_k)))
+  slices: 1 if split_k == 1 else max(1, min(split_k, ceil_div(k, tile_k)))
   second_pass: slices > 1 and reduction == 'second_pass'
   last_block: slices > 1 and reduction == 'last_block'
   tiles_each: ceil_div(tiles * slices, sm_count)

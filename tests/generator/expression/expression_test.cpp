@@ -224,6 +224,8 @@ TEST_CASE("folding computes what is decided, and keeps what may never be reached
     return to_notation(fold(parse_expression(text), {{"tile", Integer{64}}}));
   };
   CHECK(folded("ceil_div(m, 2 * tile)") == "(ceil_div m 128)");
+  CHECK(folded("round_up(ceil_div(m, tile), tile // 64) * n * 1") == "(* (ceil_div m 64) n)");
+  CHECK(folded("ceil_div(m * n, 1) * 1.0") == "(* (ceil_div (* m n) 1) 1.0)");
   CHECK(folded("m if tile > 32 else n") == "m");
   CHECK(folded("tile < 32 and m") == "0");
   CHECK(folded("1 // (tile - 64) if m else 2") == "(if m (// 1 0) 2)");
