@@ -1,11 +1,13 @@
 #include "tuner/campaign/binaries.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <set>
 
 #include "generator/space/space.hpp"
 #include "support/lists.hpp"
+#include "tuner/campaign/estimates.hpp"
 #include "tuner/search/search_space.hpp"
 
 namespace tilesmith {
@@ -27,16 +29,31 @@ std::optional<BuildContext> next_use(const ProblemRun& problem_run, const Family
   return std::nullopt;
 }
 
-// Adds up to `each_job` sources for each compiler, of the variants nearest `best` if there is one.
-void add_sources(const Campaign& campaign, const CompilePool& compilers,
-                 const BuildContext& context, const Family& family, const Configuration* best,
-                 std::size_t each_job, std::vector<Source>& sources) {
+std::vector<Configuration> shuffled_space(const Campaign& campaign, const BuildContext& context,
+                                          const Family& family) {
   std::vector<Configuration> configs = list_space(family, context, campaign.pinned).configs;
   std::ranges::shuffle(configs, std::mt19937_64(campaign.measure.seed));
-  if (best != nullptr) {
-    std::ranges::stable_sort(
-        configs, {}, [&](const Configuration& each) { return differing_parameters(each, *best); });
+  return configs;
+}
+
+// The cheapest first or, where there are no costs, those nearest to the best on the last problem.
+std::vector<Configuration> likeliest_first(const std::vector<Configuration>& configs,
+                                           const Variant& best, Estimates& estimates, Scope call) {
+  const Weights weights = estimates.weights(*best.family);
+  std::multimap<double, Configuration> ordered;
+  for (const Configuration& config : configs) {
+    const double key = weights.empty()
+                           ? static_cast<double>(differing_parameters(config, best.config))
+                           : weighted_cost(weights, estimates.terms({best.family, config}, call));
+    if (std::isfinite(key)) ordered.emplace(key, config);
   }
+  return transformed(ordered, &decltype(ordered)::value_type::second);
+}
+
+// Adds up to `each_job` sources for each compiler, from the first of `configs`.
+void add_sources(const CompilePool& compilers, const BuildContext& context, const Family& family,
+                 std::vector<Configuration> configs, std::size_t each_job,
+                 std::vector<Source>& sources) {
   Binaries binaries(compilers, context);
   const std::size_t full = sources.size() + each_job * static_cast<std::size_t>(compilers.jobs());
   std::set<Configuration> seen;
@@ -80,13 +97,15 @@ void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Bu
   if (campaign.strategy != "exhaustive" || campaign.budget.trials) return;
   std::vector<Source> sources;
   for (const Family* family : campaign.families) {
-    add_sources(campaign, compilers, first, *family, nullptr, 8, sources);
+    add_sources(compilers, first, *family, shuffled_space(campaign, first, *family), 8, sources);
   }
   compilers.set_idle_work(std::move(sources));
 }
 
 void compile_ahead(const ProblemRun& problem_run, const std::vector<Screened>& fastest_first) {
   CompilePool& compilers = problem_run.run.session.compilers;
+  Estimates estimates(problem_run.operation);
+  estimates.learn(problem_run.context, fastest_first);
   std::vector<Source> sources;
   for (const Family* family : problem_run.run.campaign.families) {
     const auto best = std::ranges::find(fastest_first, family,
@@ -96,8 +115,9 @@ void compile_ahead(const ProblemRun& problem_run, const std::vector<Screened>& f
     try {
       const std::optional<BuildContext> context = next_use(problem_run, *family);
       if (!context) continue;
-      add_sources(problem_run.run.campaign, compilers, *context, *family,
-                  has_time ? &best->variant.config : nullptr, 2, sources);
+      auto configs = shuffled_space(problem_run.run.campaign, *context, *family);
+      if (has_time) configs = likeliest_first(configs, best->variant, estimates, context->known());
+      add_sources(compilers, *context, *family, std::move(configs), 1, sources);
     } catch (const InputError&) {
       // A mistake that only a later problem shows is reported in that problem's turn.
     }

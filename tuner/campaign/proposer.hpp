@@ -7,6 +7,7 @@
 
 #include "support/lists.hpp"
 #include "tuner/campaign/binaries.hpp"
+#include "tuner/campaign/estimates.hpp"
 #include "tuner/campaign/warm_start.hpp"
 #include "tuner/search/replay.hpp"
 
@@ -23,6 +24,7 @@ class Proposer {
         past_(load_warm_start(problem_run)),
         space_(search_space(campaign_.families, problem_run.context, campaign_.pinned,
                             campaign_.measure.seed)) {
+    learn_from_related();
     if (!space_.is_sampled()) return;
     const Run& run = problem_run.run;
     run.reporter.note(fmt::format("{}: too many variants to list, so taking a sample of {}",
@@ -75,6 +77,11 @@ class Proposer {
         return binaries_.is_compiled(space_.variant(point));
       };
     }
+    prior.terms_of = [this](std::size_t point) {
+      return estimates_.terms(space_.variant(point), call_);
+    };
+    for (const Family* family : space_.origins)
+      prior.weights.push_back(estimates_.weights(*family));
     const bool replaced = campaign_.strategy == "guided" && !is_guided();
     strategy_ = make_strategy(replaced ? "exhaustive" : campaign_.strategy, space_, prior);
     told_ = 0;
@@ -116,6 +123,19 @@ class Proposer {
   }
 
  private:
+  void learn_from_related() {
+    for (const std::vector<PastTrial>& search : past_.related) {
+      BuildContext context = problem_run_.context;
+      context.problem =
+          try_problem_from_key(*context.signature, search[0].trial.problem.key).value();
+      std::vector<Screened> times;
+      for (const auto& [variant, trial] : search) {
+        if (trial.ms) times.push_back({variant, *trial.ms});
+      }
+      estimates_.learn(context, times);
+    }
+  }
+
   std::vector<Observation> recorded_history() const {
     std::vector<Observation> history =
         history_of(campaign_.history, space_, transformed(space_.origins, &Family::name));
@@ -136,6 +156,8 @@ class Proposer {
   Binaries binaries_;
   WarmStart past_;
   SearchSpace space_;
+  Estimates estimates_{problem_run_.operation};
+  Scope call_ = problem_run_.context.known();
   std::unique_ptr<Strategy> strategy_;
   std::vector<std::pair<Variant, std::optional<double>>> results_;
   std::size_t told_ = 0;  // How many of those the strategy knows.

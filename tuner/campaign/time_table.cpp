@@ -22,33 +22,6 @@ constexpr double untimed_penalty = 1.06;  // Or the cover would seek out the cos
 constexpr double least_share = 0.01;      // Of a cost, for a term to be worth evaluating.
 constexpr std::size_t folds = 4;
 
-// Whether the step runs, how many blocks its busiest multiprocessor gets, and their arithmetic.
-void add_step_terms(const Node& step, const Node& runs, const Node& flops,
-                    std::vector<Node>& terms) {
-  if (step.is("when")) return add_step_terms(step[1], step[0], flops, terms);
-  const auto add = [&](const Node& term) {
-    terms.push_back(operation(Op::choose, {runs, term, literal(Integer{0})}));
-  };
-  add(step.is("repeat") ? step[1] : literal(Integer{1}));
-  if (!step.is("launch")) return;
-  Node blocks = literal(Integer{1});
-  for (const Node& size : step.find("grid")->children) blocks = blocks * size;
-  const Node waves = operation(Op::ceil_div, {blocks, name_node("sm_count")});
-  const Node each = operation(Op::divide, {flops, operation(Op::max, {blocks, literal(1.0)})});
-  add(waves);
-  add(waves * each);
-}
-
-std::vector<Node> term_formulas(const Operation& operation, const Family& family) {
-  std::vector<Node> terms{literal(1.0), operation.flops.tree, operation.bytes.tree};
-  append(terms, transformed(family.cost_terms, &Expression::tree));
-  if (!family.cost_terms.empty()) return terms;
-  for (const Expression& step : family.program.steps.forms) {
-    add_step_terms(step.tree, literal(Integer{1}), operation.flops.tree, terms);
-  }
-  return terms;
-}
-
 // A header evaluates it for every member, so terms that differ only by a constant factor are taken
 // together.
 Node weighted_sum(const std::vector<std::pair<double, Node>>& terms) {
@@ -84,10 +57,8 @@ TimeTable::TimeTable(const Campaign& campaign, BuildContext context, const db::C
     : campaign_(campaign), context_(std::move(context)) {
   const Operation& operation = *campaign.operation;
   for (const Family* family : campaign.families) {
-    Terms& terms = terms_[family];
-    terms.formulas = term_formulas(operation, *family);
-    terms.is_in_source = parameters_in_source(*family);
-    for (const Node& formula : terms.formulas) terms.slots.push_back(terms.tape.add(formula));
+    terms_.try_emplace(family, operation, *family);
+    is_in_source_[family] = parameters_in_source(*family);
   }
   const std::string attributes = attribute_key(operation.signature, context_.problem);
   refuted_ = db::refuted(database, attributes, conditions.device.architecture, conditions.compiler);
@@ -173,7 +144,7 @@ void TimeTable::promote(std::size_t column, std::size_t count) {
     const Instance instance =
         instantiate(row.variant.family->program, row.values, columns[column].context);
     for (const Node& part : instance.plan.children) {
-      if (part.is("guard")) row.guards.push_back(terms_.at(row.variant.family).tape.add(part[1]));
+      if (part.is("guard")) row.guards.push_back(terms_.at(row.variant.family).add_guard(part[1]));
     }
     row.weights = weights(row.variant, variant_level);
     extend(row);
@@ -181,27 +152,12 @@ void TimeTable::promote(std::size_t column, std::size_t count) {
   }
 }
 
-// The first is infinite if the row has no cost there.
 std::vector<float> TimeTable::terms_at(const Row& row, Column& column) {
-  Terms& terms = terms_.at(row.variant.family);
-  for (const auto& [name, value] : row.values) column.call[name] = value;
-  terms.tape.set(column.call);
-  const auto holds = [&](runtime::Tape::Slot guard) { return terms.tape.is_true(guard); };
-  const auto value = [&](runtime::Tape::Slot term) {
-    return static_cast<float>(std::max(as_real(terms.tape.value(term)), 0.0));
-  };
-  try {
-    if (std::ranges::all_of(row.guards, holds)) return transformed(terms.slots, value);
-  } catch (const FormulaError&) {
-    // A header passes over such a call too.
-  }
-  std::vector<float> none(terms.slots.size());
-  none[0] = INFINITY;
-  return none;
+  return terms_.at(row.variant.family).at(column.call, row.values, row.guards);
 }
 
 void TimeTable::extend(Row& candidate) {
-  const std::size_t width = terms_.at(candidate.variant.family).slots.size();
+  const std::size_t width = terms_.at(candidate.variant.family).formulas.size();
   while (candidate.terms.size() < width * columns.size()) {
     append(candidate.terms, terms_at(candidate, columns[candidate.terms.size() / width]));
   }
@@ -210,7 +166,7 @@ void TimeTable::extend(Row& candidate) {
 TimeTable::Group TimeTable::group(const Variant& variant, int level) const {
   Configuration config = variant.config;
   for (std::size_t i = 0; level < variant_level && i < config.size(); ++i) {
-    if (level == 0 || !terms_.at(variant.family).is_in_source[i]) config[i] = 0;
+    if (level == 0 || !is_in_source_.at(variant.family)[i]) config[i] = 0;
   }
   return {variant.family, level, config};
 }

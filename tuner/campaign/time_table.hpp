@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "db/queries.hpp"
-#include "runtime/tape.hpp"
 #include "tuner/campaign/campaign.hpp"
 #include "tuner/search/cost_model.hpp"
+#include "tuner/search/cost_terms.hpp"
 
 namespace tilesmith {
 
@@ -22,7 +22,7 @@ class TimeTable {
     bool failed = false;
     // The rest is for a candidate: a variant that has done well enough to be timed elsewhere.
     std::optional<std::size_t> home;  // Where it did so.
-    std::vector<runtime::Tape::Slot> guards;
+    std::vector<CostTerms::Guard> guards;
     std::vector<float> terms;  // Those of each column in turn.
     Weights weights;
   };
@@ -75,13 +75,6 @@ class TimeTable {
   Seconds crossing_time{0};
 
  private:
-  struct Terms {
-    std::vector<Node> formulas;
-    runtime::Tape tape;  // With the guards of the family's candidates.
-    std::vector<runtime::Tape::Slot> slots;
-    std::vector<bool> is_in_source;  // For each parameter.
-  };
-
   // Variants that share weights: a family's, those of one binary, or just one.
   using Group = std::tuple<const Family*, int, Configuration>;
   Group group(const Variant& variant, int level) const;
@@ -97,7 +90,8 @@ class TimeTable {
   const Campaign& campaign_;
   BuildContext context_;
   db::Refutations refuted_;
-  std::map<const Family*, Terms> terms_;
+  std::map<const Family*, CostTerms> terms_;
+  std::map<const Family*, std::vector<bool>> is_in_source_;  // For each parameter.
   std::map<std::pair<const Family*, Configuration>, std::size_t> row_numbers_;
   std::map<Group, Weights> weights_;
 };

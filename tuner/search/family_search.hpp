@@ -8,6 +8,7 @@
 
 #include "support/lists.hpp"
 #include "tuner/search/candidates.hpp"
+#include "tuner/search/cost_guide.hpp"
 #include "tuner/search/family_budget.hpp"
 #include "tuner/search/gaussian_process.hpp"
 #include "tuner/search/ranking.hpp"
@@ -23,6 +24,7 @@ class FamilySearch {
         family_(space.points[points[0]].family),
         is_compiled_(prior.is_compiled),
         candidates_(space, points),
+        guide_(space, points, prior),
         model_(features_of(space, points)),
         history_model_(model_) {
     std::vector<Observation> history = filtered(
@@ -62,7 +64,13 @@ class FamilySearch {
     const auto needs_random = [&] {
       return results_.size() < least_results || results_.size() + pending_.size() < random_trials;
     };
-    std::vector<std::size_t> points;
+    // The terms get about half of the trials, and the first in place of random ones. The model
+    // refines what they find, and looks for what they miss.
+    const std::size_t share = random_trials + (results_.size() + pending_.size() + count) / 2;
+    std::vector<std::size_t> points =
+        guide_.propose(std::min(count, share - by_terms_), results_, pending_);
+    for (const std::size_t point : points) claim(point);
+    by_terms_ += points.size();
     while (points.size() < count && needs_random()) claim(points.emplace_back(draw()));
     if (points.size() == count) return points;
     const std::vector<std::size_t> candidates = candidates_.shortlist(leaders(), runners_up_);
@@ -193,6 +201,8 @@ class FamilySearch {
   std::size_t family_;
   std::function<bool(std::size_t)> is_compiled_;
   CandidatePool candidates_;
+  CostGuide guide_;
+  std::size_t by_terms_ = 0;  // How many it has proposed.
   std::vector<std::size_t> pending_;
   std::vector<Observation> results_;
   std::vector<std::size_t> runners_up_;  // Of the last choice.

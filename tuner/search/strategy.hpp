@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tuner/search/cost_model.hpp"
 #include "tuner/search/search_space.hpp"
 
 namespace tilesmith {
@@ -17,6 +18,9 @@ struct Observation {
   std::size_t point = 0;
   std::optional<double> ms;  // None if the variant failed.
 };
+
+// A point's cost terms. Empty for each point of a family that lists none.
+using TermsOf = std::function<std::vector<float>(std::size_t point)>;
 
 // What is known before a search starts.
 struct SearchPrior {
@@ -29,6 +33,9 @@ struct SearchPrior {
 
   // If set, decides between points that promise about as much. It is asked often.
   std::function<bool(std::size_t point)> is_compiled;
+
+  TermsOf terms_of;              // If set.
+  std::vector<Weights> weights;  // Of those, by family, where other problems have taught any.
 };
 
 class Strategy {

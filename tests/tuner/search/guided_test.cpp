@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tests/tuner/search/generated_space.hpp"
 #include "tuner/search/floor_watch.hpp"
@@ -45,6 +46,59 @@ TEST_CASE("guided search finds a small fast family and soon leaves a large hopel
     CHECK(share(recorded, tried, 0) <= 8);
   }
   CHECK(found > 0.95);
+}
+
+// Tiles of many sizes cover a matrix in waves, so that a variant's neighbours say little about it.
+// The times follow the terms, with weights that the search is not told, and some roughness.
+struct TiledSpace {
+  RecordedSpace recorded{"", {{{{"rows", {}}, {"columns", {}}}}}};
+  std::vector<std::vector<float>> terms;
+
+  explicit TiledSpace(int size) {
+    constexpr int sizes = 64;
+    for (Parameter& parameter : recorded.space.families[0]) {
+      for (Integer i = 1; i <= sizes; ++i) parameter.values.emplace_back(4 * i);
+    }
+    for (int i = 0; i < sizes * sizes; ++i) {
+      Configuration config(2);
+      config[0] = i / sizes;
+      config[1] = i % sizes;
+      const int rows = 4 + i / sizes * 4;
+      const int columns = 4 + i % sizes * 4;
+      const int tiles = (size + rows - 1) / rows * ((3 * size + columns - 1) / columns);
+      const auto waves = std::ceil(static_cast<float>(tiles) / 132);
+      const std::vector<float>& own = terms.emplace_back(std::vector{
+          1.0F, waves, waves * static_cast<float>(rows + columns), static_cast<float>(tiles)});
+      recorded.space.points.push_back({0, config});
+      recorded.ms.emplace_back((20 + 10 * own[1] + own[2]) * (1 + 0.002 * (i * 37 % 11)));
+    }
+  }
+};
+
+TEST_CASE("cost terms lead guided search to the optimum within a few trials") {
+  double with_terms = 0;
+  double without = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const TiledSpace tiled(300 + 50 * static_cast<int>(seed));
+    const SearchPrior prior{.seed = seed,
+                            .terms_of = [&](std::size_t point) { return tiled.terms[point]; }};
+    with_terms += score(tiled.recorded, search(tiled.recorded, prior, 40)) / seeds;
+    without += score(tiled.recorded, search(tiled.recorded, {seed}, 40)) / seeds;
+  }
+  CHECK(with_terms > 0.985);
+  CHECK(without < with_terms - 0.02);
+}
+
+TEST_CASE("cost terms that mislead leave guided search half of its trials") {
+  double found = 0;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    const auto recorded = generated_space({{6, 6000}}, seed);
+    const auto terms_of = [&](std::size_t point) {
+      return std::vector{1.0F, static_cast<float>(1 / recorded.ms[point].value_or(1))};
+    };
+    found += score(recorded, search(recorded, {.seed = seed, .terms_of = terms_of}, 200)) / seeds;
+  }
+  CHECK(found > 0.92);
 }
 
 TEST_CASE("guided search starts well from another card's history") {
