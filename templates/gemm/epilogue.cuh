@@ -7,11 +7,13 @@
 
 namespace tilesmith {
 
-// C's tensor map has a box of [chunk, 16], or [16, chunk] if transposed, and a swizzle to match.
+// C's tensor map has a box of [chunk, 16], or [16, chunk] if transposed, and a swizzle to match. A
+// transposed strip whose length is no multiple of 16 is one box, of up to 128.
 template <int chunk, int slots, bool transposed = false>
 class Epilogue {
  public:
-  static constexpr int span = 64;  // A fence and a wait for each narrow box would cost far more.
+  // A fence and a wait for each narrow box would cost far more.
+  static constexpr int span = chunk > 64 ? 128 : 64;
   static constexpr int slot_bytes = 16 * span * sizeof(CElement);
   static constexpr int bytes = slots * slot_bytes;
 
@@ -34,7 +36,7 @@ class Epilogue {
         u32 pairs[4];
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-          const int at = (first + offset) / 2 + 2 * i;
+          const int at = ((first + offset) / 2 + 2 * i) % count;  // What wraps lies past the box.
           pairs[i] = rounded_pair(alpha * accumulators[at], alpha * accumulators[at + 1]);
         }
         stmatrix<transposed>(slot + offset / chunk * chunk * 32 + place_in_box(offset % chunk),

@@ -119,8 +119,8 @@ __device__ void produce(Control& control, Stage* ring, const Work& work, const A
   }
 }
 
-// Where the products take about as long as the loads, a stage is released one step late, so that
-// the next step's are already queued. Otherwise it is better to have the stage loading again.
+// A small stage is released one step late, since the wait for its products would take longer than
+// the next one's load. A ring of large stages has too few to hold one back.
 __device__ void consume(Control& control, const Stage* ring, Cursor at, const Work& work, int warp,
                         float (&accumulators)[count]) {
   fence_operands(accumulators);

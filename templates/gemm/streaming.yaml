@@ -7,8 +7,9 @@ requires:
   - min(m, n) <= 512 or m * n <= 128 * 256 * sm_count
 parameters:
   streamed: [a, b]  # The wide operand, which takes wgmma's side of 64 rows.
-  tile_wide: [64, 128, 192]
-  tile_narrow: [8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 192, 256]
+  tile_wide: [64, 128, 192, 256]
+  tile_narrow: [8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128,
+                144, 160, 192, 256]
   cluster_k: [1, 2, 3, 4, 5, 6, 8, 16]  # Blocks that split k and add up through shared memory.
   split_k: [1, 2, 3, 4, 8, 16]  # Clusters that split k and add up in a second pass.
   raster: [wide, narrow]  # Whose tiles run along the grid's x. Neighbours share the other operand.
@@ -29,7 +30,10 @@ derived:
   narrow_type: b_type if streams_a else a_type
   wide_k_major: a_k_major if streams_a else b_k_major
   narrow_k_major: b_k_major if streams_a else a_k_major
-  chunk: 64 if tile_narrow % 64 == 0 else 32 if tile_narrow % 32 == 0 else 16
+  in_eights: tile_narrow > 8 and tile_narrow % 16 == 8
+  chunk: >-
+    tile_narrow if in_eights else
+    64 if tile_narrow % 64 == 0 else 32 if tile_narrow % 32 == 0 else 16
   narrow_row_bytes: 128 if narrow_k_major else 2 * chunk
   wide_tiles: ceil_div(wide, tile_wide)
   narrow_tiles: ceil_div(narrow, tile_narrow)
@@ -45,7 +49,7 @@ derived:
   tile_m: tile_wide if streams_a else tile_narrow
   tile_n: tile_narrow if streams_a else tile_wide
   steps: ceil_div(k, tile_k)
-  slices: min(split_k, ceil_div(steps, cluster_k))
+  slices: 1 if split_k == 1 else min(split_k, ceil_div(steps, cluster_k))
   second_pass: slices > 1
   steps_each: ceil_div(steps, cluster_k * slices)
   all_blocks: tiles * cluster_k * split_k
@@ -55,9 +59,11 @@ derived:
   most_stages: min(16, (max_shared_bytes - 1024) // stage_bytes)
   ring_stages: min(ring_kib * 1024, max_shared_bytes - 1024 - inbox_bytes) // stage_bytes
   stages: min(most_stages, ring_stages, max(2, steps_each))
-  epilogue_slots: max(ceil_div(tile_narrow, 64), ceil_div(chunk, 32))
-  inbox_offset: 1024 + max(stages * stage_bytes, 128 * tile_wide * epilogue_slots)
-  releases_late: tile_wide * tile_narrow >= 64 * 128 and wide_type == c_type
+  epilogue_slots: 2 if chunk > 32 and tile_narrow <= 128 else ceil_div(tile_narrow, 64)
+  epilogue_bytes: tile_wide * epilogue_slots * (256 if chunk > 64 else 128)
+  inbox_offset: 1024 + max(stages * stage_bytes, epilogue_bytes)
+  releases_late: >-
+    wide_type == c_type and (tile_k == 64 or tile_narrow > 32 and stage_bytes <= 48 * 1024)
   # TMA stores whole units of 16 bytes, even past the end of a row.
   store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
   skinny: min(m, n) <= 32
@@ -65,7 +71,7 @@ derived:
   blocks: neighbours * cluster_k
   usable_sms: >-
     sm_count if blocks <= 2 else
-    max(1, sm_count * 10 // 11 if blocks % 4 == 0 else sm_count + 3 - 5 * blocks)
+    max(1, sm_count * 10 // 11 if blocks % 4 == 0 else sm_count - max(15, 5 * blocks - 3))
   tiles_each: ceil_div(tiles * cluster_k * slices, usable_sms)
   rounds: ceil_div(tiles_each, (max_shared_bytes + 1024) // (inbox_offset + inbox_bytes + 1024))
   depth: steps_each * tile_k
@@ -73,8 +79,9 @@ derived:
   waits: 1
 constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
+  - not in_eights or (narrow_k_major and not streams_a)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
-  - tile_wide < 192 or tile_narrow <= 160  # The accumulators fit in registers.
+  - tile_wide < 192 or tile_wide * tile_narrow <= 192 * 160  # The accumulators fit in registers.
   - ring_stages >= 2 + releases_late
   - not multicasts or (neighbours > 1 and wide_type == c_type)
   - (tile_wide if wide_k_major else 64) % (8 * wide_shares) == 0
@@ -84,6 +91,7 @@ constraints:
   - wide_type != c_type or wide > narrow or wide >= 48 or (wide == narrow and not streams_a)
   - tile_narrow >= min(narrow, 32) and (tile_wide < 192 or not skinny)
   - narrow_tiles * tile_narrow < max(1.34 * narrow, narrow + (8 if narrow < 16 and narrow_k_major else 16))
+  - not in_eights or narrow_tiles < ceil_div(narrow, tile_narrow - 8)
   - wide_tiles * tile_wide < max(1.34 * wide, wide + 64)
   - cluster_k * split_k <= steps and (cluster_k <= 2 or split_k == 1 or skinny)
   - cluster_k * split_k == 1 or all_blocks <= (4 if skinny else 1) * sm_count
@@ -99,7 +107,8 @@ constraints:
   - neighbours == 1 or blocks == 2 or all_blocks <= usable_sms or all_blocks > sm_count
   - ring_kib == 32 or ring_kib * 1024 <= 2 * max(2, steps_each) * stage_bytes
   - ring_kib in [144, 224] or skinny or all_blocks > sm_count or ring_stages >= steps_each
-  - not multicasts or (tile_k == 64 and ring_kib in [96, 224] and prefetch_k == 0)
+  - not multicasts or (ring_kib in [96, 224] and prefetch_k == 0)
+  - not multicasts or tile_k == 64 or stage_bytes <= 36 * 1024
   - not interleave or (cluster_k * split_k > 1 and prefetch_k <= tile_k)
   - overlap or not skinny  # Back to back, these would lose five times what they gain.
   - prefetch_k == 0 or (wide_k_major and narrow_tiles == 1)
@@ -109,7 +118,8 @@ guards:
   - aligned(B, 16) and ldb * size_of(b_type) % 16 == 0
 traits: misfit
 cost_terms: [rounds, rounds * steps_each / stages, total_depth * tile_wide,
-             tiles_each * ((cluster_k > 1) * tile_m * tile_n)]
+             tiles_each * ((cluster_k > 1) * tile_m * tile_n), tiles * cluster_k * slices,
+             (tiles > wide_tiles * narrow_tiles) * total_depth if neighbours > 1 else 0]
 types: {WideElement: wide_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             narrow_row_bytes, most_stages, releases_late, chunk, epilogue_slots, multicasts]
