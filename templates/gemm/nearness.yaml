@@ -33,11 +33,12 @@ cost_terms:
   - second_pass
   - (slices > 1) * slices * m * n
   - tiles_each * (tile_m * tile_n)
-  - tiles_each * (ldc % 8 != 0) * (tile_m * tile_n)
+  - (ldc % 8 != 0) * m * n
+  - (ldc % 16 != 0) * m * n
   # What the busiest multiprocessor loads and multiplies, unless the memory hides that.
   - total_depth * (tile_m + tile_n)
   - total_depth * (tile_m * tile_n)
-  - total_depth * straddling * rows_asked
+  - tiles_each * straddling * rows_asked
   - >-
     max(total_depth * max((1 + 0.4 * straddling) * rows_asked, max(tile_m + tile_n, tile_m * tile_n / 60)),
         (k * (m + n) + m * n) / 30)
