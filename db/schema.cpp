@@ -32,7 +32,7 @@ Connection open_if_ours(const std::string& path, bool create) {
     if (header->application_id != application_id || header->user_version == 0) throw foreign();
     require_known_format(path, header->user_version, migrations().size());
   }
-  connection.require_locks();
+  connection.require_locks(create);
   return connection;
 }
 

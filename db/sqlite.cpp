@@ -13,11 +13,15 @@
 #include <thread>
 #include <utility>
 
+#include "db/local_locks.hpp"
+
 static_assert(SQLITE_VERSION_NUMBER >= 3'038'000,
               "tilesmith needs SQLite 3.38 or later, for RETURNING and built-in JSON");
 
 namespace tilesmith::db {
 namespace {
+
+bool locks_are_in_process = false;
 
 int wait_for_lock(void* handle, int tries) {
   constexpr std::chrono::milliseconds pause{10};
@@ -52,6 +56,7 @@ int copy_pages(sqlite3* from, sqlite3* to, const char* schema) {
 // The VFS "unix-none" would not keep a process's threads apart, and "unix-dotfile" does not roll
 // back what a killed writer left.
 void keep_locks_in_process() {
+  locks_are_in_process = true;
   sqlite3_vfs* vfs = sqlite3_vfs_find(nullptr);
   vfs->xSetSystemCall(vfs, "fcntl", reinterpret_cast<sqlite3_syscall_ptr>(fcntl_granting_locks));
 }
@@ -116,9 +121,11 @@ Connection::Connection(const std::string& path, bool create)
   // Even readers open for writing where they may, to roll back what a killed writer left. An
   // absolute path is never taken for a URI or for ":memory:".
   sqlite3* handle = nullptr;
+  const int mode = create ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
+                   : locks_are_in_process || may_roll_back(path) ? SQLITE_OPEN_READWRITE
+                                                                 : SQLITE_OPEN_READONLY;
   const int result =
-      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &handle,
-                      SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), nullptr);
+      sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &handle, mode, nullptr);
   handle_.reset(handle);
   check(result);
   sqlite3_busy_handler(handle, wait_for_lock, handle);
@@ -143,7 +150,8 @@ std::optional<FileHeader> Connection::file_header() const {
 }
 
 // Left to itself, SQLite reports such a file as busy, or as a disk error.
-void Connection::require_locks() const {
+void Connection::require_locks(bool to_write) const {
+  if (to_write && !locks_are_in_process) claim_for_this_machine(path_);
   errno = 0;
   const int result = file()->pMethods->xLock(file(), SQLITE_LOCK_SHARED);
   const int cause = errno;
@@ -191,7 +199,11 @@ void Connection::run_script(const std::string& sql) const {
 
 void Connection::check(int result) const {
   if (result == SQLITE_OK) return;
-  const std::string message = path_ + ": " + sqlite3_errmsg(handle());
+  const bool has_journal = sqlite3_extended_errcode(handle()) == SQLITE_READONLY_ROLLBACK;
+  const std::string message =
+      path_ + ": " +
+      (has_journal ? "a write to it is unfinished; try again, or open it where it can be written"
+                   : sqlite3_errmsg(handle()));
   for (const int unusable : {SQLITE_CANTOPEN, SQLITE_NOTADB, SQLITE_CORRUPT, SQLITE_READONLY}) {
     if (result == unusable) throw UnusableFile(message);
   }

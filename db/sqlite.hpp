@@ -120,8 +120,9 @@ class Connection {
   // Takes no lock and recovers nothing. An empty file has none.
   std::optional<FileHeader> file_header() const;
 
-  // Throws UnusableFile if the file system has no locks.
-  void require_locks() const;
+  // Throws UnusableFile if the file system has no locks, or `to_write`, none that keep out
+  // another machine that writes.
+  void require_locks(bool to_write) const;
 
   // Replaces the contents of `target`'s database `schema` by this one's.
   void copy_to(const Connection& target, const char* schema) const;

@@ -1,0 +1,90 @@
+#include "db/local_locks.hpp"
+
+#include <fmt/format.h>
+#include <mntent.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <memory>
+#include <vector>
+
+#include "db/sqlite.hpp"
+
+namespace tilesmith::db {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Of NFS, Lustre, SMB, and GFS2 and OCFS2. NFS's local_lock=flock leaves POSIX locks alone.
+constexpr std::array local_lock_options{"nolock",     "local_lock=all", "local_lock=posix",
+                                        "localflock", "nobrl",          "localflocks"};
+
+std::string this_machine() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), HOST_NAME_MAX);
+  return name.data();
+}
+
+// Under the same name by whichever link it is reached.
+std::string real_path(const std::string& database) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(database), ignored);
+}
+
+std::string writer_of(const std::string& file) {
+  std::error_code none;
+  return fs::read_symlink(file + "-writer", none);
+}
+
+}  // namespace
+
+std::string local_lock_option(const fs::path& file, const char* mount_table) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent(mount_table, "r"), endmntent);
+  std::vector<char> line(1 << 16);
+  fs::path deepest;
+  std::string option;
+  for (mntent mount{}; table && getmntent_r(table.get(), &mount, line.data(),
+                                            static_cast<int>(line.size())) != nullptr;) {
+    const fs::path folder = mount.mnt_dir;
+    // Of two mounts in one place, the later hides the earlier.
+    if (std::ranges::mismatch(folder, file).in1 != folder.end() || folder < deepest) continue;
+    deepest = folder;
+    const auto* found = std::ranges::find_if(
+        local_lock_options, [&](const char* each) { return hasmntopt(&mount, each) != nullptr; });
+    option = found == local_lock_options.end() ? "" : *found;
+  }
+  return option;
+}
+
+void claim_for_this_machine(const std::string& database) {
+  const std::string file = real_path(database);
+  const std::string option = local_lock_option(file);
+  if (option.empty()) return;
+  // Of several machines that make a link at once, the server lets only one.
+  std::error_code failure;
+  fs::create_symlink(this_machine(), file + "-writer", failure);
+  const std::string writer = writer_of(file);
+  if (writer == this_machine()) return;
+  throw UnusableFile(fmt::format(
+      "{}: its file system is mounted with {}, so its locks do not hold between machines, and {}",
+      database, option,
+      writer.empty()
+          ? fmt::format("{}-writer cannot be made ({}); give --db a path on a local disk", file,
+                        failure.message())
+          : fmt::format("{0} writes to it; give each machine its own --db and merge them, or "
+                        "remove {1}-writer once no tilesmith runs on {0}",
+                        writer, file)));
+}
+
+bool may_roll_back(const std::string& database) {
+  const std::string file = real_path(database);
+  if (local_lock_option(file).empty()) return true;
+  const std::string writer = writer_of(file);
+  // A Slurm shard claims nothing, and may have been killed.
+  std::error_code ignored;
+  return writer.empty() ? fs::exists(file + "-journal", ignored) : writer == this_machine();
+}
+
+}  // namespace tilesmith::db
