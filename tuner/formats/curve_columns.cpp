@@ -232,6 +232,17 @@ std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
   return columns;
 }
 
+std::string column_identifier(const Cells& header, std::size_t column) {
+  std::string name = column < header.size() ? header[column] : "";
+  for (char& c : name) {
+    const auto letter = static_cast<unsigned char>(c);
+    c = std::isalnum(letter) != 0 ? std::tolower(letter) : '_';
+  }
+  const bool usable =
+      !name.empty() && name[0] >= 'a' && std::ranges::count(header, header[column]) == 1;
+  return usable ? name : "column" + std::to_string(column + 1);
+}
+
 // Under no name or under ATLAS's "F", the letter of a common filter gives the column away.
 Indices band_columns(const CurveLayout& layout) {
   Indices found = columns_named(band_name, layout.header);

@@ -11,22 +11,10 @@
 
 #include "generator/expression/expression.hpp"
 #include "support/npy.hpp"
+#include "tuner/formats/time_order.hpp"
 
 namespace tilesmith {
 namespace {
-
-// What an expression calls a column: its name in lower case with _ for any other character than
-// letters and digits, or else as in "column3".
-std::string column_identifier(const Cells& header, std::size_t column) {
-  std::string name = column < header.size() ? header[column] : "";
-  for (char& c : name) {
-    const auto letter = static_cast<unsigned char>(c);
-    c = std::isalnum(letter) != 0 ? std::tolower(letter) : '_';
-  }
-  const bool usable =
-      !name.empty() && name[0] >= 'a' && std::ranges::count(header, header[column]) == 1;
-  return usable ? name : "column" + std::to_string(column + 1);
-}
 
 // Selects rows with an expression in their columns, as in --where "band == 'r'".
 struct RowCondition {
@@ -174,6 +162,7 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
   for (const std::size_t column : band_columns(layout)) groupings[column] = {"bands", true};
   for (const std::size_t column : {time, value}) groupings.erase(column);
   for (const auto& selected : condition.names) groupings.erase(selected.first);
+  TimeOrder order(layout, time, value);
   LightCurve curve;
   curve.times.reserve(std::ranges::count(table.text, '\n') + 1);
   curve.values.reserve(curve.times.capacity());
@@ -193,6 +182,7 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
     curve.times.push_back(read(row.cells[time], "the time"));
     curve.values.push_back(is_limit ? NAN : read(row.cells[value], "the value"));
     if (std::isnan(curve.times.back() + curve.values.back())) return;
+    order.add(curve.times.back(), cell);
     for (auto& [column, grouping] : groupings) {
       if (!grouping.add(cell(column))) continue;
       throw InputError(row.where,
@@ -203,6 +193,8 @@ LightCurve read_text(const std::string& path, const std::string& option, const s
                        runtime::is_word(*grouping.first) ? "'" : "", grouping.of_what);
     }
   });
+  order.refuse_several_curves(condition.names, path);
+  if (option.empty()) order.refuse_unlikely_times(path);
   if (!condition.names.contains(value))
     refuse_markers(curve.values, column_identifier(layout.header, value), path);
   return curve;
@@ -229,6 +221,10 @@ LightCurve read_array(const std::string& path, const std::string& option, const 
   }
   const auto [time, value] = choose_columns(option, layout, array.shape[0], path, reporter);
   const RowCondition condition(where, layout);
+  const auto cell = [&](std::size_t column) {
+    return std::isnan(row[column]) ? Value("") : Value(row[column]);
+  };
+  TimeOrder order(layout, time, value);
   LightCurve curve;
   for (Integer i = 0; i < array.shape[0]; ++i) {
     read_row(i);
@@ -237,7 +233,10 @@ LightCurve read_array(const std::string& path, const std::string& option, const 
       throw InputError({path}, "row {} has an infinite time or value", i);
     curve.times.push_back(row[time]);
     curve.values.push_back(row[value]);
+    if (!std::isnan(row[time] + row[value])) order.add(row[time], cell);
   }
+  order.refuse_several_curves(condition.names, path);
+  if (option.empty()) order.refuse_unlikely_times(path);
   if (!condition.names.contains(value))
     refuse_markers(curve.values, column_identifier({}, value), path);
   if (array.type.name == "f32") warn_of_coarse_times(path, curve.times, reporter);

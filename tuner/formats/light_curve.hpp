@@ -40,6 +40,10 @@ std::pair<std::size_t, std::size_t> choose_columns(const std::string& option,
                                                    const CurveLayout& layout, std::size_t height,
                                                    const std::string& path, Reporter& reporter);
 
+// What an expression calls a column: its name in lower case with _ for any other character than
+// letters and digits, or else as in "column3".
+std::string column_identifier(const Cells& header, std::size_t column);
+
 std::vector<std::size_t> band_columns(const CurveLayout& layout);
 
 // Those that may name the star. They may also just number the rows.

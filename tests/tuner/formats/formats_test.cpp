@@ -194,6 +194,60 @@ TEST_CASE("with no header, the first column is not the time if another looks mor
                  "column 2 ascends as times do");
 }
 
+TEST_CASE("with no header and a third column of numbers, the first must look like times") {
+  // The cells are a row's number, two numbers in no order, and a number that descends.
+  const auto table = [](const std::string& row) {
+    std::string text;
+    for (int i = 0; i < 12; ++i)
+      text += fmt::format(fmt::runtime(row), i, i * 5 % 12 + 0.5, i * 7 % 12 + 0.25, 99.5 - i);
+    return text;
+  };
+  const auto refusal = [&](const char* row) { return refusal_of([&] { curve_of(table(row)); }); };
+  CHECK_CONTAINS(refusal("{2} {1} 0.1\n"), "column 1 is not sorted");
+  CHECK_CONTAINS(refusal("31 {1} {2}\n"), "column 1 mostly repeats");
+  CHECK_CONTAINS(refusal("{0} {1} {2}\n"), "column 1 may number the rows");
+  CHECK(curve_of(table("{2} {1} 0.1\n"), "2,1").times[1] == 5.5);
+  for (const char* row : {"{1} {2}\n", "{1} {2} dew\n", "{3} {2} 0.1\n", "{0} {2}\n"})
+    CHECK(curve_of(table(row)).values[1] == 7.25);
+  CHECK(curve_of("t y err\n" + table("{1} {2} 0.1\n")).times[1] == 5.5);
+
+  const Sandbox sandbox;
+  save_npy(sandbox.path("curve.npy"), "f64", {3, 3}, {5, 2, 1, 7, 1, 1, 6, 3, 1});
+  CHECK_CONTAINS(refusal_of([&] { read_light_curve(sandbox.path("curve.npy"), "", "", silent); }),
+                 "column 1 is not sorted");
+}
+
+TEST_CASE("times that start again where a column changes are several curves") {
+  const auto table = [](auto time, auto label) {
+    std::string text;
+    for (int i = 0; i < 24; ++i)
+      text += fmt::format("{} {} 0.{} {}\n", time(i) + 0.5, i * 7 % 5, i * 5 % 24 + 10, label(i));
+    return text;
+  };
+  const auto refusal = [](const std::string& text) {
+    return refusal_of([&] { curve_of(text, "1,2"); });
+  };
+  const auto half = [](int i) { return i / 12; };
+  const auto parity = [](int i) { return i % 2; };
+  const std::string blocks = table([](int i) { return i % 12; }, half);
+  CHECK_CONTAINS(refusal(blocks), "--where \"column4 == 1\"");
+  CHECK_CONTAINS(refusal("t y err chip\n" + blocks), "--where \"chip == 1\"");
+  CHECK_CONTAINS(refusal(table([](int i) { return -(i % 12); }, half)), "where column4 changes");
+  CHECK_CONTAINS(refusal(table([](int i) { return i / 2; }, parity)), "where column4 changes");
+  CHECK(curve_of(blocks, "", "column4 == 1").times.size() == 12);
+  CHECK(curve_of(blocks, "1,2", "column4 >= 0").times.size() == 24);
+  // A flag beside times that are sorted, shuffled, or sorted but for one.
+  CHECK(curve_of(table([](int i) { return i; }, half)).times.size() == 24);
+  CHECK(curve_of(table([](int i) { return i * 7 % 24; }, half), "1,2").times.size() == 24);
+  CHECK(curve_of(table([](int i) { return i % 23; }, parity), "1,2").times.size() == 24);
+
+  const Sandbox sandbox;
+  save_npy(sandbox.path("curve.npy"), "f64", {6, 3},
+           {1, 5, 7, 2, 4, 7, 3, 6, 7, 1, 9, 8, 2, 8, 8, 3, 9, 8});
+  CHECK_CONTAINS(refusal_of([&] { read_light_curve(sandbox.path("curve.npy"), "", "", silent); }),
+                 "where column3 changes");
+}
+
 TEST_CASE("a value that may mark a missing one is refused until a condition decides") {
   const auto refusal = [](const std::string& text) { return refusal_of([&] { curve_of(text); }); };
   const std::string table = "t,mag\n1,14\n2,99.990\n3,15\n";
