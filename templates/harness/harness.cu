@@ -169,9 +169,10 @@ extern "C" __global__ void fill(u8* data, int type, int bytes, i64 count, i64 co
   }
 }
 
-// Changes one real in `one_in`, or to thin them out, zeroes all the others. A nudge has `step` as
-// its relative size, and must leave a legal input: whole numbers may be indices or masks and stay,
-// and no value passes a bound or a power of two.
+// Changes one real in `one_in`, or to thin them out, zeroes all the others but those near the ends,
+// where loops most often go wrong. A nudge has `step` as its relative size, and must leave a legal
+// input: whole numbers may be indices or masks and stay, and no value passes a bound or a power of
+// two.
 extern "C" __global__ void change(u8* data, int type, int bytes, i64 count, i64 columns, i64 pitch,
                                   int how, u32 one_in, double step, double low, double high,
                                   u64 seed) {
@@ -179,7 +180,9 @@ extern "C" __global__ void change(u8* data, int type, int bytes, i64 count, i64 
 #pragma unroll 1
   for (i64 i = first_index(); i < count; i += stride()) {
     const u64 random = draw(seed, i);
-    if ((u32(random) % one_in == 0) == (how == ThinOut)) continue;
+    const bool is_chosen = u32(random) % one_in == 0;
+    const bool is_at_end = one_in != ~0U && (i < 256 || i >= count - 256);  // ~0U spares none.
+    if (how == ThinOut ? is_chosen || is_at_end : !is_chosen) continue;
     u8* element = elements.at(i);
     const double value = decode(type, elements.load(element));
     const auto is_legal = [&](double other) {

@@ -53,12 +53,40 @@ class Coverage {
   Verdict check(const Runnable& runnable, Node& plan, const CheckSuite& suite, Seconds limit) {
     for (const CallKind& kind : kinds_) {
       Verdict verdict = check_kind(kind, runnable, plan, suite, limit);
+      if (verdict.ok() && kind.may_be_ill_conditioned) {
+        verdict = check_kind(with_shorter_sums(kind), runnable, plan, suite, limit, true);
+      }
       if (!verdict.ok()) return verdict;
     }
     return {};
   }
 
  private:
+  // The most terms that an element with the default tolerance may have, as a sum or a row's norm.
+  static double longest_sum(const TestCase& test) {
+    double terms = 0;
+    for (const BufferCase& output : test.buffers) {
+      if (!output.by_sensitivity) continue;
+      terms = std::max({terms, inputs_per_element(test, output), as_real(output.columns)});
+    }
+    return terms;
+  }
+
+  // A long sum's allowance can hide a term that each block drops, and a tiny call has no second
+  // block. So this keeps those of a tiny kind's guesses that are as long as they can be for a term
+  // to show.
+  CallKind with_shorter_sums(CallKind kind) const {
+    const double most = longest_sum(tuned_) / 2;
+    std::erase_if(kind.guesses, [&](const Guess& guess) {
+      if (most < sparse_sum_terms) return true;
+      const std::vector<TestCase> cases = cases_of(guess);
+      const double terms = cases.empty() ? 0 : longest_sum(cases[0]);
+      return terms < sparse_sum_terms || terms > most;
+    });
+    kind.is_optional = true;
+    return kind;
+  }
+
   // A call with five times the size may have a hundred times the work.
   static double work_ratio(const TestCase& test, const TestCase& tuned,
                            const Signature& signature) {
@@ -160,8 +188,9 @@ class Coverage {
     return staged;
   }
 
+  // If it `seeks_dropped_terms`, a near miss is never excused.
   Verdict check_kind(const CallKind& kind, const Runnable& runnable, Node& plan,
-                     const CheckSuite& suite, Seconds limit) {
+                     const CheckSuite& suite, Seconds limit, bool seeks_dropped_terms = false) {
     const Integer sm_count = session_.device().identity.sm_count;
     add_guards(kind.assumed, "", plan);
     std::string cause;  // Why the first guess that the plan admits has not passed.
@@ -170,10 +199,16 @@ class Coverage {
       std::vector<TestCase> cases = cases_of(guess);
       if (cases.empty() || !admits(plan, cases[0], sm_count)) continue;
       const Seconds own_limit = limit * work_ratio(cases[0], tuned_, operation_.signature);
+      // Terms that are added one by one may be accurate enough for the problem, but not for more.
+      const bool has_longer_sums =
+          longest_sum(cases[0]) > std::max(1.1 * longest_sum(tuned_), 16 * sparse_sum_terms);
       const Staged& staged = stage(std::move(cases));
       Verdict verdict = suite.check_admitted(runnable, plan, staged.scenarios, own_limit);
       const bool is_excused =
-          kind.may_be_senseless || (kind.may_be_ill_conditioned && verdict.near_miss);
+          verdict.near_miss
+              ? !seeks_dropped_terms &&
+                    (kind.may_be_senseless || kind.may_be_ill_conditioned || has_longer_sums)
+              : kind.may_be_senseless;
       if (!verdict.ok() && !is_excused) return verdict;
       if (verdict.ok() && staged.why_unchecked.empty()) {
         if (!cause.empty()) add_guards(guess.narrowed, cause, plan);

@@ -115,6 +115,36 @@ void long_mean_without_zeros(const std::string& device) {
   }
 }
 
+// Zeros do not shorten this sum, and way 2 is right on tiny calls.
+void long_mean_of_exponentials(const std::string& device) {
+  const Ways ways("X: {type: f32, columns: n}, Y: {type: f32, columns: 1, output: true}",
+                  "const float* x, float* y", R"(
+    double exact = 0;
+    float sum = 0;
+    for (int i = 0; i < n; ++i) {
+      if (way < 2 || i % 4096 != 4095) exact += expf(x[i]);
+      sum += expf(x[i]) / n;
+    }
+    *y = way == 1 ? sum : exact / n;)");
+  const auto tune = [&](int way) {
+    return ways.run(fmt::format(
+        "tilesmith tune ways.yaml n=1000000 way={0} --db {0}.db --device {1}", way, device));
+  };
+  CHECK(tune(1).status == 0);
+  CHECK_CONTAINS(tune(2).err, "on the inputs at n=16384");
+}
+
+void tail_of_long_mean(const std::string& device) {
+  const Ways ways("X: {type: f32, columns: n}, Y: {type: f32, columns: 1, output: true}",
+                  "const float* x, float* y", R"(
+    double exact = 0;
+    float sum = 0;
+    for (int i = 0; i < n - (way == 2 ? 8 : 0); ++i) exact += x[i] * x[i], sum += x[i] * x[i];
+    *y = way == 1 ? sum / n : exact / n;)",
+                  "requires: n == 1000000");
+  ways.check_told_apart(device, 1000000);
+}
+
 void masks_from_integers(const std::string& device) {
   const Ways ways("X: {type: i32, columns: 64}, Y: {type: f32, columns: n, output: true}",
                   "const int* x, float* y", R"(
@@ -177,6 +207,9 @@ TEST_ON_EACH_DEVICE("a term is missed in a sum too long for any tolerance", long
 TEST_ON_EACH_DEVICE("terms are missed in a long mean", long_mean)
 TEST_ON_EACH_DEVICE("terms are missed in a long mean of inputs that are never 0",
                     long_mean_without_zeros)
+TEST_ON_EACH_DEVICE("terms are missed in a long mean that zeros do not shorten",
+                    long_mean_of_exponentials)
+TEST_ON_EACH_DEVICE("the last few terms are missed in a long mean", tail_of_long_mean)
 TEST_ON_EACH_DEVICE("masks hide no mistake where all inputs are integers", masks_from_integers)
 TEST_ON_EACH_DEVICE("masks hide no mistake, though they are nearly all there is", among_masks)
 TEST_ON_EACH_DEVICE("a term is missed in a narrow output", narrow_outputs)
@@ -193,6 +226,18 @@ TEST_CASE("right kernels pass though their intermediate results are rounded") {
       y[i] = way == 0 ? (1 - cos(double(x[i]))) / exact : (1 - cosf(x[i])) / sum;
     })");
   ways.check_told_apart("host", 500);
+}
+
+TEST_CASE("a sum that is too long only for a larger call still wins, with a guard") {
+  const Ways ways("X: {type: f32, columns: n}, Y: {type: f32, columns: 1, output: true}",
+                  "const float* x, float* y", R"(
+    double exact = 0;
+    float sum = 0;
+    for (int i = 0; i < n; ++i) exact += x[i] * x[i], sum += x[i] * x[i];
+    *y = (way == 0 ? exact : sum) / n;)");
+  const Result result = ways.run("tilesmith tune ways.yaml n=1000000 way=1 --device host");
+  CHECK(result.status == 0);
+  CHECK_CONTAINS(result.err, "only if n <= ");
 }
 
 TEST_CASE("a sum passes though its roundings are large beside what is left of it") {
