@@ -15,6 +15,9 @@ class Host:
     def exported(self, array: Any) -> object:
         return array
 
+    def note_write(self, array: Any) -> None:
+        pass
+
     def on_device(self, index: int) -> Context:
         return contextlib.nullcontext()
 
@@ -31,6 +34,11 @@ class Torch(Host):
         if array.is_neg():  # DLPack would drop the sign.
             raise InputError("a tensor has its negative bit set; pass its resolve_neg()")
         return sys.modules["torch"].utils.dlpack.to_dlpack(array)
+
+    def note_write(self, array: Any) -> None:
+        # A backward pass that needs the old values then raises, and gives no wrong gradient.
+        if not array.is_inference():
+            sys.modules["torch"].autograd.graph.increment_version(array)
 
     def on_device(self, index: int) -> Context:
         context: Context = sys.modules["torch"].cuda.device(index)

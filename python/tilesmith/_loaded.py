@@ -26,6 +26,7 @@ class Operation:
 
     def __call__(self, /, **arguments: object) -> None:
         """Enqueues the call on the current stream. Keywords that name no buffer set fields."""
+        outputs = [arguments.get(name) for name, written in self.buffers.items() if written]
         framework, views = self._views(arguments)
         index = views[0].device[1]
         with framework.on_device(index):
@@ -34,6 +35,8 @@ class Operation:
             workspace = framework.allocate(size, index) if size else None
             address = View("", framework.exported(workspace), True).address if size else 0
             call.run([view.address for view in views], address, framework.stream(index))
+        for array in outputs:
+            framework_of(array).note_write(array)
 
     def choose(self, /, **arguments: object) -> dict[str, Any]:
         """The fields of this call, and its `match` and `variant` if the arrays are aligned."""

@@ -243,3 +243,12 @@ def test_a_pretrained_model_gives_the_same_greedy_tokens():
     tilesmith.torch.patch(model)
     assert torch.equal(model.generate(**prompt, max_new_tokens=6, do_sample=False), expected)
     assert served(model) == 5 * 7 * model.config.num_hidden_layers
+
+
+def test_a_call_that_overwrites_what_a_gradient_needs_is_noticed(db):
+    result = inputs(8).requires_grad_().exp()
+    tilesmith.load(db).gemm(A=inputs(8), B=inputs(64).T, C=result)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        result.sum().backward()
+    with torch.inference_mode():
+        tilesmith.load(db).gemm(A=inputs(8), B=inputs(64).T, C=inputs(8))
