@@ -1,56 +1,130 @@
 """What a function computes, as far as can be seen, in a text that every process agrees on."""
 
 import contextlib
+import dis
 import functools
 import hashlib
 import inspect
 import numbers
+import re
+import sys
 import types
-from collections.abc import Hashable
+from collections.abc import Iterator
 from typing import Any
 
+from ._reference import is_installed
 
-def parts_of(function: types.FunctionType) -> list[object]:
-    try:
-        # Unlike the code, it is the same in every version of Python.
-        body: object = inspect.getsource(function.__code__)
-    except OSError:
-        body = function.__code__
-    bound = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    for cell in function.__closure__ or ():
+# What follows a name whose value is changed in place.
+CHANGE = r"\s*(\.(append|add|extend|insert|update|setdefault)\(|\[.*\]\s*[-+]?=(?!=)|\+=)"
+# Where decorators keep a function, and PyTorch's modules their weights.
+CONTENTS = ("__wrapped__", "func", "pyfunc", "_parameters", "_buffers", "_modules")
+
+
+def is_users(module: object) -> bool:
+    """A notebook's module has no file, and neither has a built-in one."""
+    file = getattr(module, "__file__", None)
+    name = getattr(module, "__name__", "builtins")
+    return not is_installed(file) if file else name.split(".")[0] not in sys.stdlib_module_names
+
+
+def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from instructions(constant)
+
+
+def closure_of(function: types.FunctionType) -> dict[str, object]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # It has no value yet.
-            bound.append(cell.cell_contents)
-    # A list, a dict or an array may be a log or a cache, which its own calls change.
-    return [body, *(each for each in bound if isinstance(each, Hashable))]
+            values[name] = cell.cell_contents
+    return values
 
 
-def definition(value: Any, within: tuple[int, ...] = ()) -> str:
-    """Other objects count only by their names, since a `repr` may hold an address."""
-    if id(value) in within:
-        return "..."
+def values_used(function: types.FunctionType) -> dict[str, object]:
+    """Its defaults, closure and globals, and the modules that it imports when it is called."""
+    code = function.__code__
+    positional = reversed(code.co_varnames[: code.co_argcount])
+    used = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+    used |= (function.__kwdefaults__ or {}) | closure_of(function)
+    steps, scope = list(instructions(code)), function.__globals__
+    for at, step in enumerate(steps):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in scope:
+            used[step.argval] = scope[step.argval]
+        elif step.opname == "IMPORT_NAME":
+            level, names = (each.argval for each in steps[at - 2 : at])
+            with contextlib.suppress(Exception):  # The call will report it.
+                used[f"import {at}"] = __import__(step.argval, scope, None, names, level)
+    return used
+
+
+def without_state(values: dict[str, Any], *functions: object) -> list[object]:
+    """Leaves out logs, counters and caches, which the functions' own calls change."""
+    source = ""
+    for function in filter(inspect.isfunction, functions):
+        with contextlib.suppress(OSError):
+            source += inspect.getsource(function.__code__)
+    return [
+        (name, value)
+        for name, value in sorted(values.items())
+        if not re.search(rf"\b{re.escape(name)}{CHANGE}", source)
+    ]
+
+
+def object_parts(value: Any, names: frozenset[str]) -> list[object]:
+    """Of a module, only the attributes that the code in question `names` count."""
+    members = dict(getattr(value, "__dict__", {}))
+    if isinstance(value, types.ModuleType):
+        named = sorted(names & members.keys()) if is_users(value) else []
+        return [value.__name__, *((name, members[name]) for name in named)]
+    kind = value if isinstance(value, type) else type(value)
+    if not is_users(sys.modules.get(kind.__module__, sys.modules["__main__"])):
+        # A library's function or object may wrap the user's.
+        cells = closure_of(value).values() if inspect.isfunction(value) else ()
+        inner = [each for key, each in members.items() if key in names or key in CONTENTS]
+        inner += [getattr(value, key, None) for key in ("fget", "__func__", "__self__")]
+        text = re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
+        return [text, *inner, *filter(inspect.isfunction, cells)]
+    if value is kind:
+        unsteady = ("__module__", "__firstlineno__", "__slotnames__")
+        members = {name: each for name, each in members.items() if name not in unsteady}
+        return [*kind.__bases__, *without_state(members, *members.values())]
+    members |= {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
+    return [kind, *without_state(members, *vars(kind).values())]
+
+
+def definition(value: Any, names: frozenset[str] = frozenset(), seen: Any = None) -> str:
+    seen = {} if seen is None else seen
+    # Equal constants are one object in some processes, and several in others.
+    if not isinstance(value, None | str | bytes | numbers.Number | tuple | frozenset):
+        key = (id(value), names if isinstance(value, types.ModuleType) else None)
+        if key in seen:
+            return f"#{seen[key][0]}"
+        seen[key] = (len(seen), value)
     parts: Any
     match value:
         case None | str() | bytes() | numbers.Number():
             return repr(value)
-        case tuple() | list() | set() | frozenset():
+        case tuple() | list():
             parts = value
+        case set() | frozenset():
+            return str(sorted(definition(each, names, dict(seen)) for each in value))
         case dict():
             parts = value.items()
         case functools.partial():
             parts = [value.func, value.args, value.keywords]
-        case types.FunctionType():
-            parts = parts_of(value)
-        case types.MethodType():
-            parts = [value.__func__]
+        case types.FunctionType() if not is_installed(value.__code__.co_filename):
+            # The source would not do: a file may have been edited since it was imported.
+            parts = [value.__code__, *without_state(values_used(value), value)]
+            operands = (step.argval for step in instructions(value.__code__))
+            names = frozenset(each for each in operands if isinstance(each, str))
         case types.CodeType():
             parts = [value.co_code, value.co_consts, value.co_names, value.co_varnames]
-        case _ if type(value).__module__ == "numpy" and hasattr(value, "tobytes"):
-            parts = [value.shape, hashlib.sha256(value.tobytes()).digest()]
-        case _ if callable(value):
-            call = type(value).__call__
-            parts = [getattr(value, key, None) for key in ("__name__", "__wrapped__")]
-            parts.append(call if inspect.isfunction(call) else None)
+        case _ if hasattr(type(value), "tobytes") and hasattr(type(value), "dtype"):
+            parts = [value.shape, str(value.dtype), hashlib.sha256(value.tobytes()).digest()]
+        case _ if hasattr(type(value), "tolist"):
+            return repr(value.tolist())
         case _:
-            return type(value).__name__
-    texts = [definition(part, (*within, id(value))) for part in parts]
-    return f"({', '.join(sorted(texts) if isinstance(value, set | frozenset) else texts)})"
+            parts = object_parts(value, names)
+    return f"({', '.join(definition(part, names, seen) for part in parts)})"

@@ -103,7 +103,7 @@ class Kernel:
         step = {"launch": launch, "grid": grid, "block": block, "shared_bytes": shared_bytes}
         self._manifest["steps"] = [{**step, "arguments": passed}]
         if reference is not None:
-            self._add_reference(reference)
+            self._manifest["reference"] = {"python": "reference.py:reference"}
 
     def _section(self, key: str) -> Any:
         self._manifest[key] = dict(self._manifest.get(key, {}))
@@ -149,10 +149,9 @@ class Kernel:
             self._manifest["requires"] = [*requires, f"{name} == {text(number)}"]
         return name
 
-    def _add_reference(self, reference: Callable[..., object]) -> None:
-        digest = hashlib.sha256(definition(reference).encode()).hexdigest()
-        self._manifest["reference"] = {"python": "reference.py:reference"}
-        # An edit of the function must make the results stale.
+    def _write_reference(self) -> None:
+        # An edit of the function, or of what it now uses, must make the results stale.
+        digest = hashlib.sha256(definition(self._reference).encode()).hexdigest()
         self._files["reference.py"] = (
             f"# The function had the hash {digest[:16]}.\n"
             "from tilesmith._callback import ask as reference\n"
@@ -175,6 +174,8 @@ class Kernel:
         """
         from ._callback import answering
 
+        if self._reference is not None:
+            self._write_reference()
         manifest = json.dumps(self._manifest, indent=2, default=plain, ensure_ascii=False)
         folder = Path(f"{database}.kernels", self.name).absolute()
         folder.parent.mkdir(exist_ok=True)

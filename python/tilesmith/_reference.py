@@ -2,9 +2,10 @@
 
 Each message on the socket has its length before it. A request is a line of JSON and then the
 inputs' bytes. The reply is "+" and the outputs' bytes, or "-" and what went wrong. A request
-that names no outputs only loads the function.
+that names no outputs only loads the function, and lists the files whose edits are noticed.
 """
 
+import builtins
 import ctypes
 import functools
 import inspect
@@ -21,6 +22,38 @@ from typing import Any
 
 LENGTH = struct.Struct("=I")
 PR_SET_PDEATHSIG = 1
+LIBRARIES = ("<frozen ", os.path.dirname(os.__file__) + os.sep)
+
+counted: set[str] = set()
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith(LIBRARIES) or "/site-packages/" in file or "/dist-packages/" in file
+
+
+def import_if_counted(
+    name: str,
+    globals: Any = None,
+    locals: Any = None,
+    fromlist: Any = (),
+    level: int = 0,
+    plain_import: Any = builtins.__import__,
+) -> Any:
+    """Refuses a module of the user's whose edits would leave results current."""
+    module = plain_import(name, globals, locals, fromlist, level)
+    importer = (globals or {}).get("__file__") or ""
+    if is_installed(importer) or os.path.realpath(importer) not in counted:
+        return module
+    for each in module, *(getattr(module, part, None) for part in fromlist or ()):
+        file = getattr(each, "__file__", None) if inspect.ismodule(each) else None
+        if not file or not file.endswith(".py") or is_installed(file):
+            continue
+        if os.path.realpath(file) not in counted and name.split(".")[0] != "tilesmith":
+            raise ImportError(
+                f"an edit of {file} would go unnoticed: import it from the reference's folder, "
+                "or from one in PYTHONPATH"
+            )
+    return module
 
 
 def wanted(function: Callable[..., object], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,6 +113,7 @@ def answer(request: bytes) -> bytes:
 
     start = request.index(b"\n") + 1
     call = json.loads(request[:start])
+    counted.update(map(os.path.realpath, call.get("counted", ())))
     function = load(*call["reference"].rsplit(":", 1))
     if "outputs" not in call:
         return b""
@@ -97,6 +131,7 @@ def answer(request: bytes) -> bytes:
 def main() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     sys.dont_write_bytecode = True
+    vars(builtins)["__import__"] = import_if_counted
     with open(os.dup(0), "rb") as requests, open(os.dup(0), "wb") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         while length := requests.read(LENGTH.size):

@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tilesmith
+from tilesmith._definition import definition
 
 # FAULT 1 drops the last element, and 2 crashes.
 SOURCE = """
@@ -194,15 +196,67 @@ def test_correcting_a_reference_clears_its_failures(make):
     assert len(tilesmith.tune(scale(make(1), [0]))) == 1
 
 
+# Each uses the number C by another route.
+USES = [
+    "K = C\ndef f(x): return K * x",
+    "def g(x): return C * x\ndef f(x): return [g(each) for each in x]",
+    "K = {'gain': [C]}\ndef f(x): return K['gain'][0] * x",
+    "K = np.array([C])\ndef f(x): return K * x",
+    "K = types.SimpleNamespace(gain=C)\ndef f(x): return K.gain * x",
+    "f = (lambda k: lambda x: k[0] * x)([C])",
+    "@functools.cache\ndef g(): return C\ndef f(x): return g() * x",
+    "g = np.vectorize(lambda x: C * x)\ndef f(x): return g(x)",
+    "class K:\n @property\n def gain(self): return C\ndef f(x): return K().gain * x",
+    "class K:\n def __init__(s, k): s.k = k\n def g(s, x): return s.k * x\nf = K(C).g",
+    "import helper\ndef f(x): return helper.gain() * x",
+    "def f(x):\n from helper import gain\n return gain() * x",
+]
+
+
+@pytest.mark.parametrize("text", USES)
+def test_what_a_reference_uses_is_part_of_its_definition(text, monkeypatch):
+    def defined(c):
+        helper = types.ModuleType("helper")
+        exec(f"def gain(): return {c}", vars(helper))
+        monkeypatch.setitem(sys.modules, "helper", helper)
+        scope = {"__name__": "helper", "np": np, "types": types, "functools": functools}
+        exec(text.replace("C", str(c)), scope)
+        return definition(scope["f"])
+
+    assert defined(2) == defined(2) != defined(3)
+
+
+def test_a_references_log_and_cache_are_not_part_of_its_definition():
+    log, cache = [], {}
+
+    def reference(x):
+        log.append(x)
+        cache[x] = np.exp(x)
+
+    before = definition(reference)
+    reference(1)
+    assert definition(reference) == before
+
+
+def test_a_helper_that_is_corrected_after_the_kernel_was_made_clears_its_failures():
+    scope = {"gain": lambda: 5}
+    kernel = scale(eval("lambda x, factor: gain() * factor * x", scope), [0])
+    with pytest.raises(tilesmith.JobError, match="wrong_result"):
+        tilesmith.tune(kernel)
+    scope["gain"] = lambda: 1
+    assert len(tilesmith.tune(kernel)) == 1
+
+
 def test_a_references_definition_is_the_same_in_every_process():
     program = """if True:
         import os
         from tilesmith._definition import definition
         def outer(log, thing):
-            def f(x): return x in {"a", "b", "c"} or [f(each) for each in log] or thing
+            def f(x): return x in {"a", "b", "c"} or [f(each) for each in log.append(x)] or thing
             return f
         print(definition(outer([os.getpid()], object())))"""
-    command = [sys.executable, "-c", program]
+    Path("program.py").write_text(program)
+    command = [sys.executable, "program.py"]
     texts = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
     assert len(texts) == 1
 
@@ -239,12 +293,12 @@ def test_mistakes_in_a_kernel_are_input_errors():
 
 
 def test_failures_of_an_earlier_run_are_called_so():
-    unseen = [5]
-    kernel = scale(lambda x, factor: unseen[0] * factor * x, [0])
+    Path("gain").write_text("5")
+    kernel = scale(lambda x, factor: np.loadtxt("gain") * factor * x, [0])
     with pytest.raises(tilesmith.JobError, match="wrong_result") as first:
         tilesmith.tune(kernel)
     assert "retry" not in str(first.value)
-    unseen[0] = 1
+    Path("gain").write_text("1")
     with pytest.raises(tilesmith.JobError, match="earlier run.*retry=True"):
         tilesmith.tune(kernel)
     assert len(tilesmith.tune(kernel, retry=True)) == 1

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "generator/manifest/python_imports.hpp"
 #include "support/array.hpp"
 #include "support/child_process.hpp"
 #include "support/environment.hpp"
@@ -72,6 +73,8 @@ std::string ask_python(const TestCase& test, const std::string& request) {
   const std::string program = environment("TILESMITH_PYTHON", "python3");
   std::optional<Seconds> limit;
   if (test.time_limit > 0) limit.emplace(test.time_limit);
+  const std::string& name = test.python_reference;
+  const json load{{"reference", name}, {"counted", python_files(name.substr(0, name.rfind(':')))}};
   if (!python) {
     // No file in the working directory may pass for a standard module.
     const std::string script = fmt::format("import sys; sys.path[:] = filter(None, sys.path)\n{}",
@@ -80,8 +83,7 @@ std::string ask_python(const TestCase& test, const std::string& request) {
   }
   try {
     // Starting, and importing what the function needs, may take longer than any call.
-    const std::string loaded =
-        python->ask(json{{"reference", test.python_reference}}.dump() + "\n", std::nullopt, [] {});
+    const std::string loaded = python->ask(load.dump() + "\n", std::nullopt, [] {});
     return loaded[0] == '+' ? python->ask(request, limit, [] {}) : loaded;
   } catch (const std::runtime_error& error) {
     python.reset();
