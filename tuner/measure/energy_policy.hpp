@@ -12,9 +12,9 @@ namespace tilesmith {
 // So long that the eviction and the launch between two batches hardly change the mean power.
 inline constexpr Batch metered_batch{20, 1024};
 
-// A window's length is known to about 4 ms, which is 1% of a full one.
+// A window's length is known to about 4 ms, which is under 1% of a full one.
 inline constexpr double brief_window_ms = 200;
-inline constexpr double full_window_ms = 400;
+inline constexpr double full_window_ms = 600;
 
 inline constexpr std::size_t least_surveyed = 10;
 inline constexpr std::size_t trials_for_each_surveyed = 10;

@@ -68,8 +68,11 @@ db::Sample meter_calls(const EnergyCounter& counter, double least_ms,
     try {
       while (!stop.stop_requested()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        std::unique_lock lock(mutex);
+        if (!window.wants_reading()) continue;
+        lock.unlock();
         const CounterReading reading{now_ms(), counter(), now_ms()};
-        const std::lock_guard lock(mutex);
+        lock.lock();
         window.add_reading(reading);
       }
     } catch (const JobError&) {
@@ -81,7 +84,7 @@ db::Sample meter_calls(const EnergyCounter& counter, double least_ms,
     const double ms = replay();
     const std::lock_guard lock(mutex);
     if (failure) std::rethrow_exception(failure);
-    if (const std::optional<db::Sample> sample = window.add_batch(ms)) return *sample;
+    if (const std::optional<db::Sample> sample = window.add_batch(ms, now_ms())) return *sample;
   }
 }
 

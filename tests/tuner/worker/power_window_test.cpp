@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "tests/common/program.hpp"
+#include "tuner/measure/energy_policy.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -14,26 +15,30 @@ struct SimulatedCard {
   double reading_ms = 1;
   double batch_ms = 20;  // Of one call.
   std::function<double(double ms)> watts = [](double) { return 400.0; };
+  double lost_ms = 0;  // For so long after a reading, the counter counts a hundredth.
 
   // The energy of a call, and when it was known.
   std::pair<double, double> meter() const {
     constexpr double tick_ms = 0.1;
-    PowerWindow window(400);
+    PowerWindow window(full_window_ms);
     double spent = 5000, shown = spent, next_step = phase_ms, batch_end = batch_ms, began = 0;
+    double counts_from = 0;
     for (int tick = 0;; ++tick) {
       const double now = tick * tick_ms;
-      spent += watts(now) * tick_ms / 1000;
+      spent += watts(now) * tick_ms / (now >= counts_from ? 1000 : 100000);
       while (next_step <= now) {
         shown = spent;
         next_step += step_ms;
       }
+      if (!window.wants_reading()) began = now;
       if (now >= began + reading_ms) {
         window.add_reading({began, shown, now});
+        counts_from = now + lost_ms;
         began = now + 1;
       }
       if (now < batch_end) continue;
       batch_end += batch_ms;
-      if (const auto sample = window.add_batch(batch_ms)) return {sample->joules, now};
+      if (const auto sample = window.add_batch(batch_ms, now)) return {sample->joules, now};
     }
   }
 
@@ -50,12 +55,20 @@ struct SimulatedCard {
 TEST_SUITE_BEGIN("energy");
 
 TEST_CASE("a call's energy does not depend on when the counter steps, or how slowly it is read") {
-  for (const double step_ms : {20, 100}) {
+  for (const double step_ms : {20.0, 100.0, 104.3}) {
     for (const double reading_ms : {0.2, 5.0, 17.0}) {
       CHECK(SimulatedCard{step_ms, 0, reading_ms}.worst_error(8) < 0.015);
     }
   }
   CHECK(SimulatedCard{.reading_ms = 17}.meter().second > 2 * SimulatedCard{}.meter().second);
+  CHECK(SimulatedCard{.step_ms = 0.1, .reading_ms = 3}.worst_error(8) < 0.015);
+}
+
+TEST_CASE("a counter that loses energy when it is read loses only one reading's in a window") {
+  for (const double step_ms : {20, 100}) {
+    CHECK(SimulatedCard{.step_ms = step_ms, .lost_ms = 10}.worst_error(
+              8 * (1 - 10 / full_window_ms)) < 0.005);
+  }
 }
 
 TEST_CASE("a window leaves out the start of the load, and holds whole calls") {
