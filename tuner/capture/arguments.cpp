@@ -222,9 +222,11 @@ class ArgumentReader {
     const std::size_t bytes = (end - start) / type.bytes * type.bytes;
     std::string name = as_identifier(first.name);
     if (sharers.size() > 1) name += "_" + as_identifier(sharers.back()->name);
-    const CapturedBuffer buffer{names_.take(name), type,
-                                region.before.bytes.substr(start - region.start, bytes),
-                                region.after.bytes.substr(start - region.start, bytes)};
+    CapturedBuffer buffer{names_.take(name), type,
+                          region.before.bytes.substr(start - region.start, bytes),
+                          region.after.bytes.substr(start - region.start, bytes)};
+    buffer.is_shared = region.is_cut || sharers.back()->address != region.start ||
+                       end != region.start + region.bytes;
     if (!is_typed && buffer.is_output()) {
       reporter_.warn(first.label +
                      " has elements of mixed or unknown types, so it is compared "
@@ -257,7 +259,7 @@ class ArgumentReader {
     if (std::ranges::count(result_.buffers, name, &CapturedBuffer::variable) > 0) return;
     const auto& [before, after] = saved->second;
     if (before.bytes != after.bytes) {
-      reporter_.warn("the kernel changes the variable " + name + ", which is not checked");
+      reporter_.warn("the kernel changes the variable " + name + ", which is marked as unchecked");
     }
     const std::string type = element_of(variable.type, name);
     const bool fits = !type.empty() && before.bytes.size() % element_type(type).bytes == 0;

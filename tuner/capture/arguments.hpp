@@ -33,8 +33,10 @@ struct CapturedBuffer {
   ElementType type;
   std::string_view before;  // In the launch's memory.
   std::string_view after;
-  std::string variable;  // Its qualified name, if it is the contents of one.
+  std::string variable;    // Its qualified name, if it is the contents of one.
+  bool is_shared = false;  // Its allocation may hold other arrays too.
 
+  bool is_real() const { return type.kind == runtime::Kind::floating; }
   Integer count() const { return std::ssize(before) / type.bytes; }
   bool is_output() const { return variable.empty() && before != after; }
 };

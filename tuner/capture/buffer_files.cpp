@@ -39,7 +39,7 @@ Comparison compare_and_clear(const CapturedBuffer& buffer, std::string& before,
   Comparison result;
   for (Integer first = 0; first < buffer.count(); first += most_at_once) {
     const Integer count = std::min(most_at_once, buffer.count() - first);
-    if (buffer.type.kind == runtime::Kind::floating) {
+    if (buffer.is_real()) {
       convert(buffer.type, &after[first * width], element_type("f64"), reals.data(), count, "");
     }
     for (Integer i = 0, at = first * width; i < count; ++i, at += width) {
@@ -103,7 +103,7 @@ Change save_buffer(const CapturedBuffer& buffer, const std::string& folder, Repo
           changed, buffer.count(), buffer.name));
     }
     change.elements = changed;
-    if (buffer.type.kind == runtime::Kind::floating && 2 * changed <= buffer.count()) {
+    if (buffer.is_real() && 2 * changed <= buffer.count()) {
       change.tolerance = tolerance_of(buffer.type, exponents);
     }
     write_array(folder + "/" + array_file(buffer, true), buffer.type, after);

@@ -12,7 +12,7 @@
 #include "generator/manifest/operation.hpp"
 #include "support/lists.hpp"
 #include "tuner/backend/symbols.hpp"
-#include "tuner/capture/buffer_files.hpp"
+#include "tuner/capture/buffer_keys.hpp"
 #include "tuner/capture/proposal.hpp"
 #include "tuner/capture/protocol.hpp"
 
@@ -89,10 +89,10 @@ class ManifestWriter {
     if (mkdir(result.data_folder.c_str(), S_IRWXU) != 0) {
       throw JobError("cannot make {}: {}", result.data_folder, std::strerror(errno));
     }
-    std::vector<Change> changes;
+    std::vector<SavedBuffer> saved;
     try {
       for (const CapturedBuffer& each : arguments.buffers) {
-        changes.push_back(save_buffer(each, result.data_folder, reporter));
+        saved.push_back({each, save_buffer(each, result.data_folder, reporter)});
       }
     } catch (const std::exception&) {
       fs::remove_all(result.data_folder);
@@ -102,13 +102,20 @@ class ManifestWriter {
       result.data_bytes += file.file_size();
     }
     if (is_script_) replace_file(path(".cu"), kernel_in_script(request_.source, kernel_));
+    const BufferKeys keys = describe_buffers(saved, name_ + ".data", reporter);
+    if (takes_places_atomically()) {
+      reporter.warn(
+          "the kernel uses what an atomic returns. If that decides the order of an output, give "
+          "that `order: any`");
+    }
     create_private(result.manifest);
     for (const bool uses_constants : {true, false}) {
       const Proposal proposal =
           propose(launch, kernel, source_, arguments.integers, names, uses_constants);
       result.parameters = transformed(proposal.parameters, &ProposedParameter::name);
-      replace_file(result.manifest, heading(proposal, arguments) + buffers(arguments, changes) +
-                                        parameters(proposal) +
+      replace_file(result.manifest, heading(proposal, arguments) +
+                                        (keys.has_answers ? "" : fixed_sizes(proposal, arguments)) +
+                                        keys.text + parameters(proposal) +
                                         step(launch, kernel, proposal, arguments));
       try {
         load_operation(fs::absolute(result.manifest), {});
@@ -128,10 +135,6 @@ class ManifestWriter {
 
   std::string from_manifest(const std::string& file) const {
     return fs::proximate(file, request_.folder);
-  }
-
-  std::string data(const CapturedBuffer& buffer, bool after) const {
-    return name_ + ".data/" + array_file(buffer, after);
   }
 
   std::string source_text() const {
@@ -176,26 +179,20 @@ class ManifestWriter {
     return text;
   }
 
-  std::string buffers(const Arguments& arguments, const std::vector<Change>& changes) const {
-    std::string text = "buffers:\n";
-    std::vector<std::string> answers;
-    Integer changed_bytes = 0;
-    for (std::size_t i = 0; i < changes.size(); ++i) {
-      const CapturedBuffer& each = arguments.buffers[i];
-      const auto& [elements, tolerance] = changes[i];
-      text += fmt::format("  {}: {{type: {}, columns: {}, fill: {{file: {}}}{}{}}}\n", each.name,
-                          each.type.name, each.count(), data(each, false),
-                          elements > 0 ? ", output: true" : "",
-                          tolerance.empty() ? "" : ",\n      tolerance: " + tolerance);
-      if (elements > 0) answers.push_back(each.name + ": " + data(each, true));
-      changed_bytes += elements * each.type.bytes;
-    }
-    // A search may stop near the floor that `bytes` gives, and a kernel need not read all of a
-    // buffer.
-    return text + fmt::format(
-                      "reference: {{files: {{{}}}}}\nawkward_calls: []\n"
-                      "bytes: {}  # That the launch changed. For true rates, add those it reads.\n",
-                      fmt::join(answers, ", "), changed_bytes);
+  // Buffers have fixed lengths, which only an answer in a file ties to the sizes.
+  static std::string fixed_sizes(const Proposal& proposal, const Arguments& arguments) {
+    const auto terms = transformed(proposal.sizes, [&](const auto& each) {
+      return fmt::format("{} == {}", each.second, arguments.integers[each.first].value);
+    });
+    return terms.empty() ? "" : fmt::format("requires: {}\n", fmt::join(terms, " and "));
+  }
+
+  // Such as `out[atomicAdd(count, 1)]`, or `at = atomicAdd(count, 1)`.
+  bool takes_places_atomically() const {
+    const Tokens& code = source_.of_kernel;
+    return std::ranges::adjacent_find(code, [](const std::string& first, const std::string& next) {
+             return has({"=", "[", "+", "return"}, first) && has({"atomicAdd", "atomicInc"}, next);
+           }) != code.end();
   }
 
   static std::string parameters(const Proposal& proposal) {

@@ -74,6 +74,7 @@ void capture_and_tune(const std::string& device) {
   CHECK_CONTAINS(smooth, "launch: smooth<Rows>");
   CHECK_CONTAINS(smooth, "['ceil_div(width, TILE_X)', 'ceil_div(height, TILE_Y * Rows)']");
   CHECK_CONTAINS(smooth, "default: {TILE_X: 16, TILE_Y: 16, Rows: 1}");
+  CHECK_CONTAINS(smooth, "bytes: 14400 ");
   folder.check_tunes("smooth");
 
   CHECK_CONTAINS(folder.captured("clamp", "", "./program clamp"), "{f64: 4.5}");
@@ -83,7 +84,8 @@ void capture_and_tune(const std::string& device) {
   CHECK_CONTAINS(convolve, "{buffer: signal_filtered, offset: 500}");
   CHECK_CONTAINS(convolve, "block: [THREADS]");
   CHECK_CONTAINS(convolve, "tolerance: {relative: 2 ** -16, absolute: 2 ** -");
-  CHECK_CONTAINS(convolve, "bytes: 1200 ");
+  CHECK_CONTAINS(convolve, "bytes: 1216 ");
+  CHECK_CONTAINS(convolve, "Add what is read of signal_filtered.");
   folder.check_tunes("convolve");
 
   const std::string multiply = folder.captured("multiply", "", "./program multiply");
@@ -97,6 +99,19 @@ void capture_and_tune(const std::string& device) {
   CHECK(trials.where("outcome", "ok").values("block_x") == std::set<std::string>{"64"});
 
   CHECK(succeed(folder, "find tuned/* -perm /077; ls tmp").out.empty());
+}
+
+void capture_weak_answers(const std::string& device) {
+  const ProgramFolder folder(device);
+  CHECK_CONTAINS(folder.capture("add -o tuned", "./program add").err, "fills a and b at random");
+  const Records trials = folder.tuned("add", 6);
+  CHECK(trials.where("outcome", "wrong_result").values("block_x") == std::set<std::string>{"32"});
+  CHECK(trials.where("outcome", "ok").values("block_x").size() == 5);
+
+  CHECK_CONTAINS(folder.capture("keep -o tuned", "./program keep").err, "`order: any`");
+  if (device != "host") return;  // Elsewhere the order varies.
+  folder.tuned("keep", 1);
+  CHECK(query(folder, "tilesmith best keep").only().at("unchecked") == "seen");
 }
 
 void capture_each_call(const std::string& device) {
@@ -161,6 +176,8 @@ void list_and_refuse(const std::string& device) {
   TEST_CASE(name " (fake driver)" * doctest::skip(!cuda_has("include/cupti.h"))) { (body)("host"); }
 
 CAPTURE_TEST("captured launches tune as they are", capture_and_tune)
+CAPTURE_TEST("a capture of constant inputs, a compaction or a variable hides nothing",
+             capture_weak_answers)
 CAPTURE_TEST("every way to launch gives the same capture", capture_each_call)
 CAPTURE_TEST("capture lists kernels, and refuses by name", list_and_refuse)
 

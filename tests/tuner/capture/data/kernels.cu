@@ -62,3 +62,19 @@ __global__ void count(int* numbers) {
 }
 
 __global__ void gather(float** rows, float* firsts) { firsts[threadIdx.x] = rows[threadIdx.x][0]; }
+
+// Its program fills the inputs with one value each. It is right only with 64 threads, but with
+// fewer it merely reads other elements.
+__global__ void add(const float* a, const float* b, float* sum, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) sum[i] = a[i] + b[i / 64 * 64 + threadIdx.x % 64];
+}
+
+__device__ int seen;
+
+__global__ void keep(const float* values, int* kept, int* length, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  if (values[i] > 6) kept[atomicAdd(length, 1)] = i;
+  atomicAdd(&seen, 1);
+}

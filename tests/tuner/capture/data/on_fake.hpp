@@ -22,6 +22,11 @@ inline thread_local dim3 threadIdx, blockIdx, blockDim;
 
 extern "C" decltype(cuLaunchKernel) cuLaunchKernel_ptsz;
 
+template <class T>
+T atomicAdd(T* target, T value) {
+  return std::exchange(*target, *target + value);
+}
+
 inline void start_cuda() { cuInit(0); }
 
 template <class... Parameters, std::size_t... Index>

@@ -141,6 +141,23 @@ void run_gather() {
   show(firsts, 2);
 }
 
+template <class T>
+T* filled(int count, T value) {
+  return fill(allocate<T>(count), count, [=](int) { return value; });
+}
+
+void run_add() {
+  float* const sum = filled(256, 0.0f);
+  launch(add, 4, 64, filled(256, 1.0f), filled(256, 2.0f), sum, 256);
+  show(sum, 256);
+}
+
+void run_keep() {
+  int* const length = filled(1, 0);
+  launch(keep, 5, 64, waves(300), filled(300, 0), length, 300);
+  show(length, 1);
+}
+
 void run_threads() {
   std::vector<std::thread> threads;
   for (int i = 0; i < 4; ++i) threads.emplace_back([] { start_cuda(), run_clamp(); });
@@ -151,9 +168,9 @@ void run_threads() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> runs{
-      {"smooth", run_smooth},  {"clamp", run_clamp},   {"convolve", run_convolve},
-      {"count", run_count},    {"gather", run_gather}, {"multiply", run_multiply},
-      {"threads", run_threads}};
+      {"smooth", run_smooth}, {"clamp", run_clamp},   {"convolve", run_convolve},
+      {"count", run_count},   {"gather", run_gather}, {"multiply", run_multiply},
+      {"add", run_add},       {"keep", run_keep},     {"threads", run_threads}};
   start_cuda();
   for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
     runs.count(word) > 0 ? runs.at(word)() : void(api = word);
