@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "generator/manifest/contract.hpp"
+#include "generator/manifest/python_imports.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 #include "support/npy.hpp"
@@ -200,7 +201,7 @@ void read_python_reference(const Yaml& yaml, Operation& operation) {
   const std::size_t colon = text.rfind(':');
   if (colon == std::string::npos) throw yaml.error("expected FILE.py:FUNCTION");
   const std::string path = recorded_path(beside(yaml.where().file, text.substr(0, colon)));
-  operation.files[path] = content_hash(normalized(read_file(path, yaml.where())));
+  operation.files.merge(python_files(path, yaml.where()));
   operation.python_reference = path + text.substr(colon);
 }
 

@@ -247,6 +247,32 @@ def test_a_helper_that_is_corrected_after_the_kernel_was_made_clears_its_failure
     assert len(tilesmith.tune(kernel)) == 1
 
 
+def test_edits_of_the_modules_that_a_manifests_reference_imports_count(monkeypatch):
+    files = {
+        "scale.cu": SOURCE,
+        "scale.yaml": MANIFEST,
+        "ref.py": "import numpy\ndef scaled(x, factor):\n from own import (\n  ops)\n"
+        " return ops.times(x, factor)  # Not an import of unused.\n",
+        "own/__init__.py": "",
+        "own/ops.py": "from .units import ONE\ndef times(x, y): return ONE * x * y\n",
+        "own/units.py": "import sys\nsys.path.append('lib')\nfrom far import ONE\n",
+        "lib/far.py": "ONE = 1\n",
+        "unused.py": "",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    with pytest.raises(tilesmith.JobError, match="far.py would go unnoticed"):
+        tilesmith.tune("scale.yaml", FAULT=0)
+    monkeypatch.setenv("PYTHONPATH", os.path.abspath("lib"))
+    tilesmith.tune("scale.yaml", FAULT=0)
+    for name in files.keys() - {"scale.cu", "scale.yaml"}:
+        Path(name).write_text(files[name] + "EDITED = True\n")
+        (winner,) = tilesmith.best()
+        assert (Path(name).name in winner["stale"]) == (name != "unused.py")
+        Path(name).write_text(files[name])
+
+
 def test_a_references_definition_is_the_same_in_every_process():
     program = """if True:
         import os
