@@ -19,6 +19,8 @@ from ._reference import by_output, wanted
 Formula = int | str
 Extent = Formula | Sequence[Formula]
 
+BUFFER_KEYS = ("fill", "tolerance", "written", "order", "unchecked")
+STEP_KEYS = ("variables", "cooperative", "cluster", "overlap")
 BANNER = "# Written by tilesmith.Kernel, which replaces this folder's files.\n"
 
 
@@ -31,6 +33,12 @@ class Array:
     shape: Extent
     fill: object = None
     """As in a kernel file: a value, or {"uniform": [0, 255]}. It makes an output an input too."""
+    _: dataclasses.KW_ONLY
+    tolerance: object = None
+    """An output's own. This and the next three are as in a kernel file."""
+    written: str | None = None
+    order: object = None
+    unchecked: bool | str | None = None
 
 
 def listed(extent: Extent) -> list[Formula]:
@@ -41,7 +49,7 @@ def type_of(name: str, value: Any) -> str:
     if not hasattr(value, "dtype"):
         if isinstance(value, int | float):
             return "f32" if isinstance(value, float) else "i32"
-    elif re.fullmatch(r"(float|int|uint)(8|16|32|64)", str(value.dtype)):
+    elif re.fullmatch(r"(float|int|uint)(8|16|32|64)|complex(64|128)", str(value.dtype)):
         return text(value.dtype)
     raise InputError(f"{name} must be a number, a NumPy array of numbers or a tilesmith.Array")
 
@@ -65,7 +73,9 @@ class Kernel:
     """A kernel's source, parameters, launch and arrays, for `tilesmith.tune`.
 
     `arguments` are the kernel's own, in order. An integer that an Array's shape names is a size.
-    `source` is CUDA text, or a pathlib.Path. `keys` are any other keys of a kernel file.
+    A list or a dict is an argument as a kernel file spells it, such as a struct. `buffers` has the
+    arrays that only those or `variables` name. `source` is CUDA text, or a pathlib.Path. `keys` are
+    any other keys of a kernel file, or of its launch.
     """
 
     def __init__(
@@ -81,6 +91,7 @@ class Kernel:
         shared_bytes: Formula = 0,
         reference: Callable[..., object] | None = None,
         name: str | None = None,
+        buffers: Mapping[str, object] | None = None,
         **keys: Any,
     ) -> None:
         self.name = name or launch.split("<")[0].split("::")[-1]
@@ -92,15 +103,16 @@ class Kernel:
         self._outputs = [outputs] if isinstance(outputs, str) else list(outputs)
         self._shapes: dict[str, list[Formula]] = {}
         self._files: dict[str, bytes] = {}
+        step = {key: keys.pop(key) for key in STEP_KEYS if key in keys}
         self._manifest: dict[str, Any] = {"name": self.name, "template": source, **keys}
         self._manifest["parameters"] = dict(parameters)
         if isinstance(source, str):
             self._manifest["template"] = f"{self.name}.cu"
             self._files[f"{self.name}.cu"] = source.encode()
-        self._add_buffers(arguments)
+        self._add_buffers({**arguments, **(buffers or {})})
         passed = [self._pass(name, value) for name, value in arguments.items()]
         self._manifest["sizes"] = list(self.sizes)
-        step = {"launch": launch, "grid": grid, "block": block, "shared_bytes": shared_bytes}
+        step |= {"launch": launch, "grid": grid, "block": block, "shared_bytes": shared_bytes}
         self._manifest["steps"] = [{**step, "arguments": passed}]
         if reference is not None:
             self._manifest["reference"] = {"python": "reference.py:reference"}
@@ -112,7 +124,8 @@ class Kernel:
     def _add_buffers(self, arguments: Mapping[str, Any]) -> None:
         for name, value in arguments.items():
             if isinstance(value, Array):
-                shape, kind, fill = listed(value.shape), text(value.type), value.fill
+                shape, kind = listed(value.shape), text(value.type)
+                keys = {k: getattr(value, k) for k in BUFFER_KEYS if getattr(value, k) is not None}
                 if not shape:
                     raise InputError(f"{name} needs an axis: give a single value the shape [1]")
             elif getattr(value, "ndim", 0) > 0:
@@ -121,20 +134,20 @@ class Kernel:
                 shape, kind = list(value.shape), type_of(name, value)
                 file = f"argument_{len(self._files)}.npy"
                 numpy.save(contents := io.BytesIO(), value)
-                self._files[file], fill = contents.getvalue(), {"file": file}
+                self._files[file], keys = contents.getvalue(), {"fill": {"file": file}}
             else:
                 continue
             self._shapes[name] = shape
-            buffer = {**layout(kind, shape), "output": name in self._outputs}
-            self._section("buffers")[name] = buffer if fill is None else {**buffer, "fill": fill}
+            buffer = {**layout(kind, shape), "output": name in self._outputs, **keys}
+            self._section("buffers")[name] = buffer
         for name in self._outputs:
             if name not in self._shapes:
                 raise InputError(f"the output {name} is not an array among the arguments")
 
     def _pass(self, name: str, value: object) -> object:
         """Declares a number, and returns what stands for the argument in the step."""
-        if value is None:
-            return None
+        if value is None or isinstance(value, list | dict):
+            return value
         if name in self._shapes:
             return name
         kind = type_of(name, value)
@@ -162,9 +175,12 @@ class Kernel:
         for name, shape in self._shapes.items():
             if name in values and len(shape) > 2:
                 leading = [values.get(a, -1) if isinstance(a, str) else a for a in shape[:-1]]
-                values[name] = values[name].reshape(*leading, values[name].shape[-1])
+                values[name] = values[name].reshape(*leading, *values[name].shape[1:])
         answer = self._reference(**wanted(self._reference, values))
-        return by_output(answer, self._outputs)
+        buffers = self._manifest["buffers"]
+        return by_output(
+            answer, [y for y in self._outputs if buffers[y].get("unchecked") is not True]
+        )
 
     @contextlib.contextmanager
     def staged(self, database: str) -> Iterator[tuple[Path, dict[str, str]]]:

@@ -83,6 +83,45 @@ def test_arrays_of_data_fix_what_the_reference_cannot_vary():
         kernel(x=x[:50], y=y[:50])
 
 
+def test_a_kernel_takes_structs_variables_and_checks_of_its_own_for_each_output():
+    # WAY 1 writes in another order, 2 ignores the variable, and 3 writes what `written` leaves out.
+    source = """
+    struct Job { const float2* x; int n; bool negates; };
+    __constant__ float gain;
+    __global__ void mix(Job job, float* y, float* first, float* log) {
+      for (int i = 0; i < job.n; ++i) {
+        const float value = (WAY == 2 ? 1 : gain) * job.x[i].y;
+        y[WAY == 1 ? job.n - 1 - i : i] = job.negates ? -value : value;
+      }
+      first[0] = job.x[0].x;
+      if (WAY == 3) first[1] = 0;
+      log[0] = WAY;
+    }
+    """
+    kernel = tilesmith.Kernel(
+        "mix",
+        source,
+        arguments={
+            "job": ["x", {"i32": "n"}, {"bool": True}],
+            "y": tilesmith.Array("f32", "n", order="any", tolerance="exact"),
+            "first": tilesmith.Array("f32", 2, written="index == 0"),
+            "log": tilesmith.Array("f32", 1, unchecked=True),
+        },
+        buffers={"x": tilesmith.Array("complex64", "n")},
+        sizes={"n": 40},
+        variables={"gain": {"f32": 4}},
+        outputs=["y", "first", "log"],
+        parameters={"WAY": [0, 1, 2, 3]},
+        grid=1,
+        block=1,
+        reference=lambda x: (-4 * x[:, 1], [x[0, 0], 0]),
+    )
+    (winner,) = tilesmith.tune(kernel, strategy="exhaustive")
+    assert winner["unchecked"] == "log"
+    found = {row["WAY"]: row["outcome"] for row in tilesmith.trials("mix", stage="search")}
+    assert found == {0: "ok", 1: "ok", 2: "wrong_result", 3: "wrong_result"}
+
+
 def test_ctrl_c_keeps_the_trials_and_leaves_no_process():
     def reference(x, factor):
         if len(x) == 200 and threads:
