@@ -9,7 +9,6 @@
 
 #include "runtime/notation.hpp"
 #include "support/npy.hpp"
-#include "tuner/worker/free_order.hpp"
 
 namespace tilesmith {
 namespace {
@@ -221,7 +220,7 @@ void Fixture::sort_outputs(Integer copy) const {
   for (const Buffer& buffer : buffers_) {
     if (buffer.records > 0) outputs.push_back({arena(copy) + buffer.start, buffer});
   }
-  sort_free_orders(harness_.device(), std::move(outputs));
+  sort_free_orders(harness_.device(), std::move(outputs), movable_);
 }
 
 std::string Fixture::describe_mismatch(const Buffer& buffer, const Findings& findings) const {

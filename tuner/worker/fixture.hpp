@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/plan.hpp"
+#include "tuner/worker/free_order.hpp"
 #include "tuner/worker/harness.hpp"
 #include "tuner/worker/protocol.hpp"
 
@@ -77,7 +78,8 @@ class Fixture {
 
   const Harness& harness_;
   TestCase test_;
-  std::vector<Buffer> buffers_;  // In an arena's order.
+  std::vector<Buffer> buffers_;                  // In an arena's order.
+  std::map<std::string, RecordRanges> movable_;  // By output, where its ends must stay in place.
   Memory pristine_;
   Memory working_;
 };

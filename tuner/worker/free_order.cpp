@@ -71,7 +71,8 @@ class RecordField {
   std::vector<double> values_;
 };
 
-void sort_together(Device& device, const std::vector<PlacedOutput>& outputs) {
+void sort_together(Device& device, const std::vector<PlacedOutput>& outputs,
+                   const RecordRanges& movable) {
   std::vector<RecordField> fields;
   fields.reserve(outputs.size());
   for (const PlacedOutput& output : outputs) fields.emplace_back(device, output);
@@ -89,8 +90,10 @@ void sort_together(Device& device, const std::vector<PlacedOutput>& outputs) {
     return false;
   };
   const Integer span = outputs[0].layout.records_in_set;
-  for (auto first = order.begin(); first != order.end(); first += span) {
-    std::sort(first, first + span, precedes);
+  for (Integer start = 0; start < std::ssize(order); start += span) {
+    const auto [from, to] =
+        movable.empty() ? std::pair(start, start + span) : movable[start / span];
+    std::sort(order.begin() + from, order.begin() + to, precedes);
   }
   for (const RecordField& field : fields) field.upload(device, order);
 }
@@ -120,44 +123,53 @@ std::vector<bool> blank_records(Device& device, const std::vector<PlacedOutput>&
   return blank;
 }
 
-// Scattered blanks are a hash table's, whose kernel needs its fill, or values that equal the fill.
-// So is a lone one at the front, such as the index 0.
-bool lie_mostly_at_ends(const std::vector<bool>& blank, Integer records_in_set) {
+// Nothing unless most blanks lie at the ends. Scattered ones are a hash table's, whose kernel needs
+// its fill, or values that equal the fill. So is a lone one at the front, such as the index 0.
+RecordRanges inner_ranges(const std::vector<bool>& blank, Integer records_in_set) {
+  RecordRanges ranges;
   Integer all = 0;
   Integer at_ends = 0;
-  for (auto first = blank.begin(); first != blank.end(); first += records_in_set) {
+  for (Integer start = 0; start < std::ssize(blank); start += records_in_set) {
+    const auto first = blank.begin() + start;
     const auto last = first + records_in_set;
+    auto& [from, to] = ranges.emplace_back(start, start + records_in_set);
     const Integer front = std::find(first, last, false) - first;
     if (front == records_in_set) continue;  // Any write there shows.
+    if (front > 1) from += front;
+    while (blank[to - 1]) --to;
     all += std::count(first, last, true);
-    const auto backwards = std::make_reverse_iterator(last);
-    at_ends += std::find(backwards, backwards + records_in_set, false) - backwards;
-    if (front > 1) at_ends += front;
+    at_ends += records_in_set - (to - from);
   }
-  return 2 * at_ends > all;
+  return 2 * at_ends > all ? ranges : RecordRanges();
 }
 
 }  // namespace
 
-void sort_free_orders(Device& device, std::vector<PlacedOutput> outputs) {
+void sort_free_orders(Device& device, std::vector<PlacedOutput> outputs,
+                      const std::map<std::string, RecordRanges>& movable) {
   std::ranges::stable_sort(outputs, {}, [](const auto& each) { return each.layout.sort_rank; });
-  for (const auto& [name, group] : groups_of(outputs)) sort_together(device, group);
+  for (const auto& [name, group] : groups_of(outputs)) {
+    sort_together(device, group, movable.contains(name) ? movable.at(name) : RecordRanges());
+  }
 }
 
-std::string output_with_blank_end(Device& device, const std::vector<PlacedOutput>& before,
-                                  const std::vector<PlacedOutput>& answers) {
+std::map<std::string, RecordRanges> between_blank_ends(Device& device,
+                                                       const std::vector<PlacedOutput>& before,
+                                                       const std::vector<PlacedOutput>& answers) {
   const auto is_filled = [](const PlacedOutput& each) { return each.layout.input; };
   const auto is_random = [](const PlacedOutput& each) {
     return each.layout.drawn && each.layout.low < each.layout.high;
   };
+  std::map<std::string, RecordRanges> found;
   const auto answered = groups_of(answers);
   for (const auto& [name, group] : groups_of(before)) {
     const Integer span = group[0].layout.records_in_set;
     if (span < 2 || std::ranges::none_of(group, is_filled)) continue;
     if (std::ranges::any_of(group, is_random)) continue;
-    if (lie_mostly_at_ends(blank_records(device, group, answered.at(name)), span)) return name;
+    RecordRanges ranges = inner_ranges(blank_records(device, group, answered.at(name)), span);
+    if (!ranges.empty()) found[name] = std::move(ranges);
   }
-  return "";
+  return found;
 }
 
 }  // namespace tilesmith

@@ -126,10 +126,16 @@ void Reference::run(bool is_other) {
     answers.push_back({target(output), layout});
     before.push_back({fixture_.pristine_.address + output.buffer.start, buffer});
   }
-  if (!is_other && test_.demand == Demand::telling) {
-    with_blank_end_ = output_with_blank_end(device_, before, answers);
+  // A last value that equals the fill passes for a blank, and would fail right kernels. Files
+  // answer one call and leave no choice. Any other reference answers many, and can take another
+  // fill.
+  if (!computes()) {
+    fixture_.movable_ = between_blank_ends(device_, before, answers);
+  } else if (!is_other && test_.demand == Demand::telling) {
+    const auto blank = between_blank_ends(device_, before, answers);
+    with_blank_end_ = blank.empty() ? "" : blank.begin()->first;
   }
-  sort_free_orders(device_, std::move(answers));
+  sort_free_orders(device_, std::move(answers), fixture_.movable_);
 }
 
 void Reference::run_program(const Scope& call) const try {

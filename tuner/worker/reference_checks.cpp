@@ -117,8 +117,8 @@ Weakness Reference::weakness() {
   if (!with_blank_end_.empty()) {
     return {fmt::format(
         "the reference leaves an end of {0} as it was filled, with equal values, so a write in the "
-        "wrong place would not show once {0} is sorted. Give {0} `fill: random`{1}",
-        with_blank_end_, computes() ? "" : ", and let a kernel be the reference")};
+        "wrong place would not show once {0} is sorted. Give {0} `fill: random`",
+        with_blank_end_)};
   }
   std::vector<std::string> inputs;
   bool all_fixed = !test_.preparation;
