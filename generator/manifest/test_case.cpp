@@ -135,8 +135,8 @@ void add_cases(const Operation& operation, const Scope& call, const Offsets& off
       if (check.overrides.empty()) throw;
       throw InputError(check.overrides[0].second.where, error.what());
     }
-    test.description =
-        fmt::format("{} inputs at {}", check.name, problem_key(operation.signature, test.call));
+    const std::string key = problem_key(operation.signature, test.call);
+    test.description = check.name + " inputs" + (key.empty() ? "" : " at " + key);
     for (const BufferLayout& layout : operation.buffers) {
       BufferCase& buffer = test.buffers.emplace_back(buffer_case(layout, check, test.call));
       if (operation.answer_files.contains(buffer.name)) {

@@ -77,6 +77,12 @@ std::string compare_with_default(ProblemRun& problem_run, const db::Trial& won) 
       const std::vector<Measurement> both = measure_pair(problem_run, {*winner, usual});
       text = fmt::format("In turns with the default variant ({}), the winner {}",
                          usual.parameters(), describe_gain(both[0], both[1]));
+      // The race may also have counted calls back to back, or the two differ only by chance.
+      const auto cost = [](const Sample& each) { return each.joules > 0 ? each.joules : each.ms; };
+      if (cost(both[0].medians()) >= cost(both[1].medians()) &&
+          problem_run.run.campaign.covers(usual)) {
+        return text + "\nYour program gains nothing from it";
+      }
     } catch (const JobError& error) {
       text = fmt::format("The default variant ({}) could not be timed beside the winner: {}",
                          usual.parameters(), error.what());

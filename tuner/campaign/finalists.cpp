@@ -61,6 +61,7 @@ std::optional<db::Trial> conclude_race(ProblemRun& problem_run, std::vector<Cand
                                        std::vector<db::Trial> previous) {
   for (std::size_t index = 0; index < finalists.size(); ++index) {
     if (index != winner) problem_run.record(finalists[index], results[index]);
+    problem_run.run.progress.failures += results[index].ok() ? 0 : 1;
   }
   if (!winner) return std::nullopt;
   // One that failed was not beaten: it is withdrawn, and is back if it passes a retry.

@@ -215,6 +215,7 @@ CampaignWinners tune_campaigns(const std::vector<Campaign>& campaigns,
                           campaign.objective);
     std::ranges::sort(
         won, {}, [](const Assignment& each) { return std::tie(each.problem, each.model.name); });
+    const std::size_t first = result.winners.size();
     for (const Assignment& win : won) {
       const std::string key = campaign.key(win.problem);
       const auto entry = std::ranges::find_if(catalog.entries, [&](const Catalog::Entry& each) {
@@ -224,6 +225,7 @@ CampaignWinners tune_campaigns(const std::vector<Campaign>& campaigns,
       if (entry != catalog.entries.end())
         result.winners.push_back(catalog.answer(*entry, entry->problem));
     }
+    name_overall_winners(operation, std::span(result.winners).subspan(first), reporter);
   }
   return result;
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,10 @@ class CampaignRunner {
 // One problem may prove another's winner wrong. This takes such problems out of `won`.
 std::vector<Assignment> remove_refuted_wins(const db::Connection& database,
                                             const Campaign& campaign, std::vector<Assignment>& won);
+
+// Notes the best of each set of winners whose problems differ only in parameters of the contract.
+void name_overall_winners(const Operation& operation, std::span<const Answer> winners,
+                          Reporter& reporter);
 
 struct CampaignWinners {
   std::vector<Answer> winners;  // In the campaigns' order.

@@ -69,8 +69,9 @@ std::optional<Seconds> time_to_come(const Campaign& campaign, std::size_t index,
 bool tune_problem(const Run& run, std::size_t index, std::size_t still_to_come) {
   const Campaign& campaign = run.campaign;
   const Scope& problem = campaign.problems[index];
-  const std::string title =
-      fmt::format("[{}/{}] {}", index + 1, campaign.problems.size(), campaign.key(index));
+  const std::string key = campaign.key(index);
+  const std::string title = fmt::format("[{}/{}] {}", index + 1, campaign.problems.size(),
+                                        key.empty() ? campaign.operation->name() : key);
   const std::optional<Seconds> later = time_to_come(campaign, index, still_to_come);
   Progress& state = run.progress = {.problem = title, .stage = "preparing"};
   run.reporter.progress(state);

@@ -122,6 +122,17 @@ TEST_CASE("tune says what the winner gains over the default variant, and how to 
   CHECK(same.find("To get the winner") == std::string::npos);
 }
 
+TEST_CASE("tune lists no edits for a winner that gains nothing over the default variant") {
+  const SingleTwice twice;
+  plant_times(twice, "4");
+  const std::string tune = Twice::tune_command("--timing cold");
+  CHECK_CONTAINS(succeed(twice, tune + " threads=2").err, "To get the winner");
+  // The previous winner keeps its place in a tie.
+  const std::string said = succeed(twice, tune).err;
+  CHECK_CONTAINS(said, "Your program gains nothing");
+  CHECK(said.find("To get the winner") == std::string::npos);
+}
+
 TEST_CASE("the edits reach attributes, a launch's own macros, and a macro that is also tested") {
   const SingleTwice twice;
   plant_times(twice, "24 / (STEPS * MODE * W * F * G)");
@@ -140,6 +151,20 @@ TEST_CASE("the edits reach attributes, a launch's own macros, and a macro that i
   compile with -DF=2, for launch 1 (twice)
   compile with -DG=3
 )");
+}
+
+TEST_CASE("tune names the best value of a parameter that changes the answer") {
+  const SingleTwice twice;
+  plant_times(twice, "2 + 2 * STEPS");
+  twice.edit("twice.yaml", "threads: [1, 2]}",
+             "threads: [1], STEPS: [1, 3]}\nanswer_depends_on: STEPS");
+  const std::string tune = Twice::tune_command("--timing cold");
+  CHECK_CONTAINS(succeed(twice, tune).err,
+                 "Over all values of STEPS, the winner is n=16 STEPS=1: twice threads=1. It takes "
+                 "0.50 of the time of n=16 STEPS=3, for a call");
+  twice.edit("twice.yaml", "types:", "flops: n * STEPS\ntypes:");
+  CHECK_CONTAINS(succeed(twice, tune).err,
+                 "STEPS=3: twice threads=1. It takes 0.67 of the time of n=16 STEPS=1, for equal");
 }
 
 TEST_SUITE_END();

@@ -110,6 +110,7 @@ TEST_CASE("a previous winner that is far slower than its challenger still gets a
   const Result result = succeed(twice, Twice::tune_command("n=8 threads=8"));
   CHECK_CONTAINS(result.out, "threads=1");
   CHECK_CONTAINS(result.err, "a finalist failed: plain threads=8: ");
+  CHECK_CONTAINS(result.err, " (1 failed): ");
 }
 
 TEST_CASE("when the only finalist fails another call, the message says how to exclude that call") {

@@ -125,5 +125,5 @@ function explained(groups) {
 // Failures that differ only in their numbers, or in the call that showed them, have one cause.
 function causeOf({reason}) {
   const line = reason.split("\n", 1)[0];
-  return line.replace(/, on \S.* inputs at .*/, "").replace(/-?\b\d[\d.]*(e[-+]?\d+)?\b/g, "#");
+  return line.replace(/, on \S.* inputs\b.*/, "").replace(/-?\b\d[\d.]*(e[-+]?\d+)?\b/g, "#");
 }
