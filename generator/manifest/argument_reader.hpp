@@ -8,6 +8,7 @@
 #include "generator/manifest/cpp_text.hpp"
 #include "generator/manifest/steps.hpp"
 #include "generator/manifest/vector_types.hpp"
+#include "support/array.hpp"
 #include "support/lists.hpp"
 
 namespace tilesmith {
@@ -90,6 +91,7 @@ class ArgumentReader {
     if (const auto vector = find_vector_type(type); vector && symbols_.find(type) == nullptr) {
       return {components(value, type, *vector), type};
     }
+    if (type == "f16" || type == "bf16") return narrow_real(value, type);
     if (type != "bool" || symbols_.find(type) != nullptr) {
       return scalar(tree(value), symbols_.read(type, yaml.where()).tree);
     }
@@ -120,6 +122,20 @@ class ArgumentReader {
       result.children.push_back(form("scalar", {literal(byte), literal("u8")}));
     }
     return result;
+  }
+
+  // A plan cannot round to these types, so the number is rounded here and passed as its bits.
+  Typed narrow_real(const Yaml& yaml, const std::string& type) const {
+    const Expression number = symbols_.read(yaml);
+    if (!names_in(number.tree).empty()) {
+      throw yaml.error("an {} argument must be a constant; pass any other as f32", type);
+    }
+    const double real = number.real({});
+    std::uint16_t bits = 0;
+    convert(element_type("f64"), &real, element_type(type), &bits, 1,
+            fmt::format("{}:{}", yaml.where().file, yaml.where().line));
+    return {form("scalar", {literal(Integer{bits}), literal("u16")}), "tilesmith::{}",
+            literal(type)};
   }
 
   Node components(const Yaml& values, const std::string& name, const VectorType& type) const {

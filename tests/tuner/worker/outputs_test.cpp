@@ -193,6 +193,23 @@ TEST_CASE("a compaction into equal values is refused, and a hash table is not") 
       .check_caught_from(2, "host");
 }
 
+TEST_CASE("a compaction into zeros whose answer is a file must keep to the front") {
+  // Way 1 writes in another order, way 2 one place too far, and way 3 loses the last index.
+  const Planted planted(
+      "X: {type: i32, columns: n, fill: {formula: index % 3}}, "
+      "Y: {type: i32, columns: n, output: true, order: any, fill: 0}",
+      "const int* x, int* y", R"(
+    for (int i = 0, count = way == 2; i < n - (way == 3); ++i) {
+      const int at = way == 1 ? n - 1 - i : i;
+      if (x[at] == 0) y[count++] = at;
+    })",
+      4, "reference: {files: {Y: kept.npy}}");
+  Reals kept(64);
+  for (int i = 0; 3 * i < 64; ++i) kept[i] = 3 * i;
+  save_npy(planted.path("kept.npy"), "i32", {64}, kept);
+  planted.check_caught_from(2, "host");
+}
+
 TEST_CASE("a free order is refused where a kernel that did nothing would pass") {
   const Planted planted(real_input + real_output("Y", "order: any, fill: random"), two_reals,
                         "if (n > 1) { const float first = y[0]; y[0] = y[1]; y[1] = first; }", 2);
@@ -322,6 +339,27 @@ steps: {launch: k, grid: groups, block: 1, arguments: [X, Y, {i32: n}, GROUP, ST
 TEST_ON_EACH_DEVICE(
     "each value of a parameter that changes the answer or a buffer has its own check",
     parameters_of_the_contract)
+
+TEST_CASE("a half is passed by value, and a problem with no sizes goes by its operation's name") {
+  const Sandbox folder;
+  folder.write("k.cu", R"(__global__ void k(const float* x, float* y, tilesmith::f16 a,
+                                            tilesmith::bf16 b, int way) {
+    for (int i = 0; i < 20; ++i) y[i] = x[i] * (way == 0 ? -1.5f * 96 : way * float(a) * float(b));
+  })");
+  folder.write("k.yaml", R"(template: k.cu
+parameters: {way: [0, 1, 2]}
+buffers: {X: {type: f32, columns: 20}, Y: {type: f32, columns: 20, output: true}}
+steps: {launch: k, grid: 1, block: 1, arguments: [X, Y, {f16: -1.5}, {bf16: 3 * 32}, way]}
+)");
+  const std::string tune = "tilesmith tune k.yaml --strategy exhaustive --device host";
+  const std::string said = succeed(folder, tune).err;
+  CHECK(query(folder, "tilesmith trials k").where("outcome", "ok").values("way") ==
+        std::set<std::string>{"0", "1"});
+  CHECK_CONTAINS(said, "[1/1] k: ");
+  CHECK_CONTAINS(said, "on the inputs\n");
+  succeed(folder, "sed -i 's/f16: -1.5/f16: way/' k.yaml");
+  CHECK_CONTAINS(folder.run(tune).err, "k.yaml:4: an f16 argument must be a constant");
+}
 
 TEST_CASE("a default variant that does not compile is named, with the remedy") {
   const Planted planted(real_input + real_output("Y", ""), two_reals,
