@@ -3,6 +3,7 @@
 #include <array>
 #include <sstream>
 
+#include "generator/manifest/cpp/atomics.hpp"
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/library_headers.hpp"
 #include "generator/t1/specification.hpp"
@@ -81,7 +82,7 @@ bool includes_host_header(const std::string& source, const std::string& code,
 
 // KTT compiles with NVRTC, and Kernel Tuner with that or nvcc, whichever it finds. NVRTC is the
 // quicker, but it takes no host code, and lacks the headers that nvcc includes unasked.
-bool needs_nvcc(const Specification& file, const Yaml& path,
+bool needs_nvcc(const Specification& file, std::string source,
                 const std::vector<std::string>& options) {
   if (std::ranges::any_of(options, [](const std::string& option) {
         return starts_with_any(option,
@@ -89,8 +90,6 @@ bool needs_nvcc(const Specification& file, const Yaml& path,
       })) {
     return true;
   }
-  SourceFiles unused;
-  std::string source = load_template(beside(path.where().file, path.text()), path.where(), unused);
   const LibraryHeaders headers = find_library_headers(source, options);
   source.insert(0, headers.text);
   // The reader takes any name that starts with _ for one that a compiler may define.
@@ -133,8 +132,14 @@ void add_source(const Specification& file, Named<Yaml>& operation) {
   const Yaml source = kernel_file(kernel);
   operation.emplace_back("template", source);
   operation.emplace_back("options", Yaml::list(options, kernel.where()));
-  if (needs_nvcc(file, source, flags))
+  SourceFiles unused;
+  const std::string text =
+      load_template(beside(source.where().file, source.text()), source.where(), unused);
+  if (needs_nvcc(file, text, flags))
     operation.emplace_back("compiler", Yaml::scalar("nvcc", kernel.where()));
+  // The other tools never compare the bits of two runs.
+  if (std::ranges::any_of(identifiers_in(code_in(text)), is_atomic_addition))
+    operation.emplace_back("atomics", Yaml::scalar("true", kernel.where()));
 }
 
 }  // namespace tilesmith::t1

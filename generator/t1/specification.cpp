@@ -238,6 +238,16 @@ std::vector<Setting> search_options(const std::string& path) {
   return options;
 }
 
+std::string text_without_space(const Yaml& root) {
+  std::string text = root.at("KernelSpecification").canonical();
+  for (const Yaml& parameter : root.at("ConfigurationSpace").items("TuningParameters")) {
+    for (const auto& [key, value] : parameter.entries()) {
+      if (key != "Values") text += key + "=" + value.canonical();
+    }
+  }
+  return text;
+}
+
 Family load_family(const std::string& path) { return Specification(path).family; }
 
 }  // namespace tilesmith::t1

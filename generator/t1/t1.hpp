@@ -18,6 +18,9 @@ Operation load_operation(const std::string& path);
 // Its `Search` and `Budget`, as a campaign's keys.
 std::vector<Setting> search_options(const std::string& path);
 
+// The file's contents without what only says which variants to try, and how.
+std::string text_without_space(const Yaml& root);
+
 // Only the parameters and conditions, whatever the kernel is written in and whether or not it is
 // here.
 Family load_family(const std::string& path);

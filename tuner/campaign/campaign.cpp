@@ -134,6 +134,10 @@ Campaign read_for(const Setting& operation, const std::optional<Yaml>& file,
                                 : campaign.operation->name();
   const auto families = filtered(options, [](const auto& each) { return each.name == "families"; });
   std::vector<Setting> settings = read_settings(fields);
+  // If every variant has atomics, whoever wrote the operation has accepted them.
+  campaign.measure.deterministic =
+      !std::ranges::all_of(campaign.operation->families,
+                           [](const Family& each) { return always_holds(each.atomics.tree); });
 
   if (file) {
     read_file(*file, families, campaign);

@@ -6,6 +6,7 @@
 
 #include "db/queries.hpp"
 #include "db/store.hpp"
+#include "generator/t1/t1.hpp"
 #include "support/files.hpp"
 #include "support/lists.hpp"
 
@@ -17,6 +18,8 @@ std::string fingerprint_without_space(const std::string& path, const std::string
   SourceFiles now;
   const Yaml manifest = load_manifest(path, {}, now);
   if (now[path] != fingerprint) return fingerprint;
+  if (t1::is_specification(path))
+    return "manifest-" + content_hash(t1::text_without_space(manifest));
   std::string text;
   for (const auto& [key, value] : manifest.entries()) {
     if (key == "parameters") {

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "generator/expression/tokens.hpp"
+#include "generator/manifest/cpp/atomics.hpp"
 #include "generator/manifest/cpp/reader.hpp"
 #include "generator/manifest/operation.hpp"
 #include "support/lists.hpp"
@@ -172,6 +173,11 @@ class ManifestWriter {
       options.push_back("-D" + each);
     }
     if (!options.empty()) text += "options: " + yaml_list(options) + "\n";
+    const auto is_real_output = [](auto& each) { return each.is_output() && each.is_real(); };
+    if (std::ranges::any_of(source_.of_kernel, is_atomic_addition) &&
+        std::ranges::any_of(arguments.buffers, is_real_output)) {
+      text += "atomics: true\n";
+    }
     const auto sizes = transformed(proposal.sizes, [&](const auto& each) {
       return fmt::format("{}: {}", each.second, arguments.integers[each.first].value);
     });

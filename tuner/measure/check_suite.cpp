@@ -178,8 +178,9 @@ Verdict CheckSuite::repeat(const Runnable& runnable, const Scenario& scenario, I
         check(runnable, scenario, {scratches[run % scratches.size()], run == late_run}, limit);
     if (!verdict.ok()) return verdict;
     if (identical_bits && run > first_run && verdict.digest != digest) {
-      return {Outcome::wrong_result,
-              "gave other bits when run again, on " + scenario.test.description};
+      return {Outcome::wrong_result, "gave other bits when run again, on " +
+                                         scenario.test.description +
+                                         " (if it is meant to, say `atomics: true`)"};
     }
     digest = verdict.digest;
   }

@@ -204,6 +204,33 @@ TEST_CASE("a T1 file's arrays are made again if the cache has damaged them") {
   CHECK(arrays() == sound);
 }
 
+TEST_CASE("a T1 file keeps its trials through edits of its space that change no variant") {
+  const Specifications folder;
+  const auto searched_after = [&](const std::string& edit) {
+    succeed(folder, "sed -i '" + edit + "' smooth.json");
+    succeed(folder, "tilesmith tune smooth.json --device host --strategy exhaustive");
+    return query(folder, "tilesmith trials smooth --stage search").size();
+  };
+  CHECK(searched_after("s/max(width) - 1/max(tile)/") == 3);
+  CHECK(searched_after("s/4, 2, 1/4, 2, 1, 3/") == 4);
+  CHECK(searched_after("s/width == 3/tile != 4 and &/") == 4);
+  CHECK(query(folder, "tilesmith best smooth").only().at("stale").empty());
+  // The input is as long as max(tile) says.
+  CHECK(searched_after("s/4, 2, 1, 3/&, 5/") == 8);
+  CHECK(searched_after("s/: 1.0}/: 2.0}/") == 12);
+}
+
+TEST_CASE("a T1 kernel that adds atomically may give other bits each time") {
+  const Specifications folder;
+  const std::string kernel = folder.read("ramp.cu");
+  const std::string tune = "tilesmith tune ramp.json ITEMS=2 --device host";
+  folder.write("ramp.cu", kernel + "// atomicAdd\n");
+  CHECK(query(folder, tune).only().at("atomics") == "0");
+  folder.write("ramp.cu", kernel + "__device__ void add(float* x) { atomicAdd(x, 1.0f); }\n");
+  CHECK(query(folder, tune).only().at("atomics") == "1");
+  CHECK(folder.run(tune + " --deterministic true").status != 0);
+}
+
 TEST_CASE("a T1 file's budget holds unless the command line has one") {
   const Specifications folder;
   folder.edit("\"Search\"",

@@ -109,9 +109,12 @@ void capture_weak_answers(const std::string& device) {
   CHECK(trials.where("outcome", "ok").values("block_x").size() == 5);
 
   CHECK_CONTAINS(folder.capture("keep -o tuned", "./program keep").err, "`order: any`");
-  if (device != "host") return;  // Elsewhere the order varies.
-  folder.tuned("keep", 1);
+  succeed(folder, "sed -i 's/^  kept: {/&order: any, /' tuned/keep.yaml");
+  folder.check_tunes("keep");
   CHECK(query(folder, "tilesmith best keep").only().at("unchecked") == "seen");
+
+  CHECK_CONTAINS(folder.captured("total", "", "./program total"), "atomics: true");
+  folder.check_tunes("total");
 }
 
 void capture_each_call(const std::string& device) {

@@ -78,3 +78,8 @@ __global__ void keep(const float* values, int* kept, int* length, int n) {
   if (values[i] > 6) kept[atomicAdd(length, 1)] = i;
   atomicAdd(&seen, 1);
 }
+
+__global__ void total(const float* values, float* sum, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) atomicAdd(sum, values[i]);
+}
