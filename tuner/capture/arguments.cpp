@@ -225,6 +225,7 @@ class ArgumentReader {
     CapturedBuffer buffer{names_.take(name), type,
                           region.before.bytes.substr(start - region.start, bytes),
                           region.after.bytes.substr(start - region.start, bytes)};
+    buffer.is_typed = is_typed;
     buffer.is_shared = region.is_cut || sharers.back()->address != region.start ||
                        end != region.start + region.bytes;
     if (!is_typed && buffer.is_output()) {

@@ -34,6 +34,7 @@ struct CapturedBuffer {
   std::string_view before;  // In the launch's memory.
   std::string_view after;
   std::string variable;    // Its qualified name, if it is the contents of one.
+  bool is_typed = true;    // False for the bytes of mixed or unknown types.
   bool is_shared = false;  // Its allocation may hold other arrays too.
 
   bool is_real() const { return type.kind == runtime::Kind::floating; }

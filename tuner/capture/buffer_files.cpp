@@ -13,8 +13,6 @@
 namespace tilesmith::capture {
 namespace {
 
-constexpr Integer telling_share = 100;  // Fewer changed elements than one in this many tell little.
-
 void write_array(const std::string& path, const ElementType& type, std::string& bytes) {
   create_private(path);
   OutputFile file(path);
@@ -95,12 +93,6 @@ Change save_buffer(const CapturedBuffer& buffer, const std::string& folder, Repo
     if (cleared > 0) {
       reporter.warn(fmt::format("{} NaN(s) that the kernel left alone in {} are saved as 0",
                                 cleared, buffer.name));
-    }
-    if (changed * telling_share < buffer.count()) {
-      reporter.warn(fmt::format(
-          "only {} of the {} elements of {} changed. If the kernel should write more, a variant "
-          "that skips them would pass; a later --launch may tell more",
-          changed, buffer.count(), buffer.name));
     }
     change.elements = changed;
     if (buffer.is_real() && 2 * changed <= buffer.count()) {

@@ -15,8 +15,9 @@ struct BufferKeys {
   bool has_answers = true;  // False if the default variant is the reference.
 };
 
-// `folder` holds their files, as the manifest names it.
-BufferKeys describe_buffers(const std::vector<SavedBuffer>& buffers, const std::string& folder,
-                            Reporter& reporter);
+// `folder` holds their files, as the manifest names it. `writers` is how many threads are expected
+// to write to an output.
+BufferKeys describe_buffers(const std::vector<SavedBuffer>& buffers, Integer writers,
+                            const std::string& folder, Reporter& reporter);
 
 }  // namespace tilesmith::capture

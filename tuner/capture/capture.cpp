@@ -53,6 +53,15 @@ std::string yaml_list(const std::vector<std::string>& items) {
   return fmt::format("[{}]", fmt::join(transformed(items, yaml_text), ", "));
 }
 
+// Or a number beyond any buffer's length.
+Integer threads_of(const Launch& launch) {
+  double threads = 1;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    threads *= as_real(launch.grid[axis] * launch.block[axis]);
+  }
+  return static_cast<Integer>(std::min(threads, 0x1p53));
+}
+
 class ManifestWriter {
  public:
   explicit ManifestWriter(const CaptureRequest& request)
@@ -103,8 +112,11 @@ class ManifestWriter {
       result.data_bytes += file.file_size();
     }
     if (is_script_) replace_file(path(".cu"), kernel_in_script(request_.source, kernel_));
-    const BufferKeys keys = describe_buffers(saved, name_ + ".data", reporter);
-    if (takes_places_atomically()) {
+    // A compaction is meant to leave most of its output alone.
+    const bool appends = takes_places_atomically();
+    const BufferKeys keys =
+        describe_buffers(saved, appends ? 0 : threads_of(launch), name_ + ".data", reporter);
+    if (appends) {
       reporter.warn(
           "the kernel uses what an atomic returns. If that decides the order of an output, give "
           "that `order: any`");

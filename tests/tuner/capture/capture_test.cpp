@@ -108,6 +108,12 @@ void capture_weak_answers(const std::string& device) {
   CHECK(trials.where("outcome", "wrong_result").values("block_x") == std::set<std::string>{"32"});
   CHECK(trials.where("outcome", "ok").values("block_x").size() == 5);
 
+  CHECK_CONTAINS(folder.capture("spread -o tuned", "./program spread").err, "only 2 of the 256");
+  succeed(folder, "sed -i 's/grid: .*/grid: 4/' tuned/spread.yaml");
+  const Record skipping = folder.tuned("spread", 6).where("outcome", "wrong_result").only();
+  CHECK(skipping.at("block_x") == "32");
+  CHECK_CONTAINS(skipping.at("reason"), "on random inputs");
+
   CHECK_CONTAINS(folder.capture("keep -o tuned", "./program keep").err, "`order: any`");
   succeed(folder, "sed -i 's/^  kept: {/&order: any, /' tuned/keep.yaml");
   folder.check_tunes("keep");

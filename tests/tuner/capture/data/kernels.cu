@@ -83,3 +83,9 @@ __global__ void total(const float* values, float* sum, int n) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) atomicAdd(sum, values[i]);
 }
+
+// Smaller blocks than 64 leave out the end of each 64 cells, where its program's field is still 0.
+__global__ void spread(const float* now, float* next) {
+  const int i = threadIdx.x < blockDim.x ? blockIdx.x * 64 + threadIdx.x : 0;
+  if (threadIdx.x < 64 && i > 0) next[i] = 0.5f * (now[i - 1] + now[i]);
+}

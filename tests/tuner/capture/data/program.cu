@@ -160,6 +160,11 @@ void run_keep() {
 
 void run_total() { launch(total, 5, 64, waves(300), filled(1, 0.0f), 300); }
 
+void run_spread() {
+  float* const now = fill(allocate<float>(256), 256, [](int i) { return i == 70 ? 8.0f : 0.0f; });
+  launch(spread, 4, 64, now, filled(256, 0.0f));
+}
+
 void run_threads() {
   std::vector<std::thread> threads;
   for (int i = 0; i < 4; ++i) threads.emplace_back([] { start_cuda(), run_clamp(); });
@@ -170,10 +175,10 @@ void run_threads() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> runs{
-      {"smooth", run_smooth},  {"clamp", run_clamp},   {"convolve", run_convolve},
-      {"count", run_count},    {"gather", run_gather}, {"multiply", run_multiply},
-      {"add", run_add},        {"keep", run_keep},     {"total", run_total},
-      {"threads", run_threads}};
+      {"smooth", run_smooth}, {"clamp", run_clamp},    {"convolve", run_convolve},
+      {"count", run_count},   {"gather", run_gather},  {"multiply", run_multiply},
+      {"add", run_add},       {"keep", run_keep},      {"total", run_total},
+      {"spread", run_spread}, {"threads", run_threads}};
   start_cuda();
   for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
     runs.count(word) > 0 ? runs.at(word)() : void(api = word);
