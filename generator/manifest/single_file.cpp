@@ -18,7 +18,8 @@ using Keys = std::vector<std::string>;
 const Keys contract_keys{"name",          "sizes",     "attributes",    "arguments",
                          "flops",         "bytes",     "checks",        "ceiling",
                          "awkward_calls", "screening", "written_before"};
-const Keys family_keys = program_keys({"parameters", "constraints", "atomics", "general"});
+const Keys family_keys =
+    program_keys({"parameters", "constraints", "atomics", "general", "cost_terms"});
 const Keys other_keys{"derived", "requires",  "buffers",          "tolerance",
                       "default", "reference", "answer_depends_on"};
 

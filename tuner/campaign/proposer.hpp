@@ -24,6 +24,7 @@ class Proposer {
         past_(load_warm_start(problem_run)),
         space_(search_space(campaign_.families, problem_run.context, campaign_.pinned,
                             campaign_.measure.seed)) {
+    check_cost_terms();
     learn_from_related();
     if (!space_.is_sampled()) return;
     const Run& run = problem_run.run;
@@ -123,14 +124,28 @@ class Proposer {
   }
 
  private:
+  // On each family's first variant. Without terms a search goes on, only less well.
+  void check_cost_terms() const try {
+    for (std::size_t point = 0; point < space_.points.size(); ++point) {
+      if (point > 0 && space_.points[point].family == space_.points[point - 1].family) continue;
+      const Variant variant = space_.variant(point);
+      const Scope call = merged(variant.values(), call_);
+      for (const Expression& term : variant.family->cost_terms) term.real(call);
+    }
+  } catch (const InputError& error) {
+    problem_run_.run.reporter.warn(
+        fmt::format("a cost term has no value, so it predicts no times: {}", error.what()));
+  }
+
   void learn_from_related() {
     for (const std::vector<PastTrial>& search : past_.related) {
+      if (!search[0].is_timed_alike) continue;
       BuildContext context = problem_run_.context;
       context.problem =
           try_problem_from_key(*context.signature, search[0].trial.problem.key).value();
       std::vector<Screened> times;
-      for (const auto& [variant, trial] : search) {
-        if (trial.ms) times.push_back({variant, *trial.ms});
+      for (const PastTrial& each : search) {
+        if (each.trial.ms) times.push_back({each.variant, *each.trial.ms});
       }
       estimates_.learn(context, times);
     }

@@ -69,9 +69,9 @@ class Search {
   }
 
   void resume() {
-    for (const auto& [variant, trial] : proposer_.resumed_trials()) {
-      if (trial.outcome != Outcome::ok) problem_run_.failures.push_back(trial);
-      count(variant, trial);
+    for (const PastTrial& each : proposer_.resumed_trials()) {
+      if (each.trial.outcome != Outcome::ok) problem_run_.failures.push_back(each.trial);
+      count(each.variant, each.trial);
     }
     problem_run_.has_earlier_faults =
         std::ranges::any_of(problem_run_.failures, [](const db::Trial& each) {

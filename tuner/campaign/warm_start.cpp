@@ -70,14 +70,15 @@ void add_searches(const ProblemRun& problem_run, const db::Problem& problem, War
       });
     }
     if (trial.stage != db::Stage::search) continue;
+    const bool is_timed_alike = conditions.device == problem_run.run.session.device().identity &&
+                                conditions.timing == name(settings.timing);
     const bool own = problem.key == problem_run.key.key && problem_run.comparable(conditions) &&
-                     conditions.timing == name(settings.timing) &&
-                     variant->family->hash == trial.source_hash;
+                     is_timed_alike && variant->family->hash == trial.source_hash;
     // A variant that ran out of time gets another chance under a longer timeout.
     const Seconds allowed = settings.timeout.value_or(least_default_timeout);
     if (own && trial.outcome == Outcome::timeout && allowed.count() > trial.seconds) continue;
     (own ? past.own : searches[{conditions.device.name, conditions.compiler, conditions.timing}])
-        .push_back({*variant, std::move(trial)});
+        .push_back({*variant, std::move(trial), is_timed_alike});
   }
   const auto first = std::ssize(past.related);
   for (auto& entry : searches) past.related.push_back(std::move(entry.second));
@@ -131,8 +132,8 @@ SearchPrior prior_from(const WarmStart& past, const SearchSpace& space) {
   }
   for (const std::vector<PastTrial>& search : past.related) {
     std::map<std::size_t, std::optional<double>> latest;
-    for (const auto& [variant, trial] : search) {
-      if (const auto point = space.find(variant)) latest[*point] = trial.ms;
+    for (const PastTrial& each : search) {
+      if (const auto point = space.find(each.variant)) latest[*point] = each.trial.ms;
     }
     const auto passed = [](const auto& entry) { return entry.second.has_value(); };
     if (std::cmp_less(std::ranges::count_if(latest, passed), least_history)) continue;

@@ -11,6 +11,7 @@ namespace tilesmith {
 struct PastTrial {
   Variant variant;
   db::Trial trial;
+  bool is_timed_alike = false;  // On this kind of card, and in this timing mode.
 };
 
 // Only variants that the campaign's families still have, though they may not be valid here.

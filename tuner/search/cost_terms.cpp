@@ -8,6 +8,8 @@
 namespace tilesmith {
 namespace {
 
+constexpr double largest_term = 1e38;  // That a float holds.
+
 // Whether the step runs, how many blocks its busiest multiprocessor gets, and their arithmetic.
 void add_step_terms(const Node& step, const Node& runs, const Node& flops,
                     std::vector<Node>& terms) {
@@ -47,7 +49,7 @@ std::vector<float> CostTerms::at(Scope& call, const Scope& values,
   tape_.set(call);
   const auto holds = [&](Guard guard) { return tape_.is_true(guard); };
   const auto value = [&](runtime::Tape::Slot term) {
-    return static_cast<float>(std::max(as_real(tape_.value(term)), 0.0));
+    return static_cast<float>(std::clamp(as_real(tape_.value(term)), 0.0, largest_term));
   };
   try {
     if (std::ranges::all_of(guards, holds)) return transformed(slots_, value);

@@ -66,7 +66,8 @@ class FamilySearch {
     };
     // The terms get about half of the trials, and the first in place of random ones. The model
     // refines what they find, and looks for what they miss.
-    const std::size_t share = random_trials + (results_.size() + pending_.size() + count) / 2;
+    proposed_ += count;
+    const std::size_t share = random_trials + proposed_ / 2;
     std::vector<std::size_t> points =
         guide_.propose(std::min(count, share - by_terms_), results_, pending_);
     for (const std::size_t point : points) claim(point);
@@ -202,7 +203,8 @@ class FamilySearch {
   std::function<bool(std::size_t)> is_compiled_;
   CandidatePool candidates_;
   CostGuide guide_;
-  std::size_t by_terms_ = 0;  // How many it has proposed.
+  std::size_t proposed_ = 0;  // By propose().
+  std::size_t by_terms_ = 0;  // Of those.
   std::vector<std::size_t> pending_;
   std::vector<Observation> results_;
   std::vector<std::size_t> runners_up_;  // Of the last choice.

@@ -63,6 +63,17 @@ TEST_CASE("a portfolio chooses by cost on problems that were not tuned") {
   CHECK(query(twice, "tilesmith best all.yaml").only().at("stale").empty());
 }
 
+TEST_CASE("a kernel file takes cost terms, and one with no value is named") {
+  const Sandbox folder;
+  succeed(folder, "tilesmith new scale");
+  const std::string manifest = folder.read("scale.yaml");
+  const char* tune = "tilesmith tune --device host scale.yaml n=64 --trials 1";
+  folder.write("scale.yaml", manifest + "cost_terms: [n, n * n]\n");
+  CHECK(succeed(folder, tune).err.find("cost term") == std::string::npos);
+  folder.write("scale.yaml", manifest + "cost_terms: 1 // (n - 64)\n");
+  CHECK_CONTAINS(succeed(folder, tune).err, "a cost term has no value");
+}
+
 TEST_CASE("a refit drops a variant that the constraints now forbid") {
   const Crossover twice;
   succeed(twice, tune_all);

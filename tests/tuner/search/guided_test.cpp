@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "tests/tuner/search/generated_space.hpp"
 #include "tuner/search/floor_watch.hpp"
@@ -89,14 +90,18 @@ TEST_CASE("cost terms lead guided search to the optimum within a few trials") {
   CHECK(without < with_terms - 0.02);
 }
 
-TEST_CASE("cost terms that mislead leave guided search half of its trials") {
+// Sixty terms tell every point from every other, and always find one more that looks cheap.
+TEST_CASE("cost terms that say nothing leave guided search half of its trials") {
   double found = 0;
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
     const auto recorded = generated_space({{6, 6000}}, seed);
-    const auto terms_of = [&](std::size_t point) {
-      return std::vector{1.0F, static_cast<float>(1 / recorded.ms[point].value_or(1))};
+    const auto terms_of = [](std::size_t point) {
+      std::vector terms{1.0F};
+      std::mt19937 random(point);
+      while (terms.size() < 60) terms.push_back(static_cast<float>(random() % 2));
+      return terms;
     };
-    found += score(recorded, search(recorded, {.seed = seed, .terms_of = terms_of}, 200)) / seeds;
+    found += score(recorded, search(recorded, {.seed = seed, .terms_of = terms_of}, 160)) / seeds;
   }
   CHECK(found > 0.92);
 }
