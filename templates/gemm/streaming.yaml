@@ -9,7 +9,7 @@ parameters:
   streamed: [a, b]  # The wide operand, which takes wgmma's side of 64 rows.
   tile_wide: [64, 128, 192, 256]
   tile_narrow: [8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128,
-                144, 160, 192, 256]
+                144, 160, 176, 192, 256]
   cluster_k: [1, 2, 3, 4, 5, 6, 8, 16]  # Blocks that split k and add up through shared memory.
   split_k: [1, 2, 3, 4, 8, 16]  # Clusters that split k and add up in a second pass.
   raster: [wide, narrow]  # Whose tiles run along the grid's x. Neighbours share the other operand.
@@ -81,7 +81,7 @@ constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - not in_eights or (narrow_k_major and not streams_a)
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
-  - tile_wide < 192 or tile_wide * tile_narrow <= 192 * 160  # The accumulators fit in registers.
+  - tile_wide < 192 or tile_wide * tile_narrow <= 192 * 176  # The accumulators fit in registers.
   - ring_stages >= 2 + releases_late
   - not multicasts or (neighbours > 1 and wide_type == c_type)
   - (tile_wide if wide_k_major else 64) % (8 * wide_shares) == 0
