@@ -47,15 +47,16 @@ class Coverage {
         tuned_(problem_cases(operation, problem, 0)[0]),
         reference_time_(reference_time),
         sums_(sums),
-        kinds_(call_kinds(operation, problem)) {}
+        kinds_(call_kinds(operation, problem)) {
+    for (CallKind& kind : kinds_) {
+      if (kind.seeks_dropped_terms) keep_shorter_sums(kind.guesses);
+    }
+  }
 
   // Adds the guards to `plan`, which is the runnable's. `limit` is for a call like the problem.
   Verdict check(const Runnable& runnable, Node& plan, const CheckSuite& suite, Seconds limit) {
     for (const CallKind& kind : kinds_) {
       Verdict verdict = check_kind(kind, runnable, plan, suite, limit);
-      if (verdict.ok() && kind.may_be_ill_conditioned) {
-        verdict = check_kind(with_shorter_sums(kind), runnable, plan, suite, limit, true);
-      }
       if (!verdict.ok()) return verdict;
     }
     return {};
@@ -73,18 +74,15 @@ class Coverage {
   }
 
   // A long sum's allowance can hide a term that each block drops, and a tiny call has no second
-  // block. So this keeps those of a tiny kind's guesses that are as long as they can be for a term
-  // to show.
-  CallKind with_shorter_sums(CallKind kind) const {
+  // block. So this keeps the guesses that are as long as they can be for a term to show.
+  void keep_shorter_sums(std::vector<Guess>& guesses) const {
     const double most = longest_sum(tuned_) / 2;
-    std::erase_if(kind.guesses, [&](const Guess& guess) {
+    std::erase_if(guesses, [&](const Guess& guess) {
       if (most < sparse_sum_terms) return true;
       const std::vector<TestCase> cases = cases_of(guess);
       const double terms = cases.empty() ? 0 : longest_sum(cases[0]);
       return terms < sparse_sum_terms || terms > most;
     });
-    kind.is_optional = true;
-    return kind;
   }
 
   // A call with five times the size may have a hundred times the work.
@@ -188,9 +186,8 @@ class Coverage {
     return staged;
   }
 
-  // If it `seeks_dropped_terms`, a near miss is never excused.
   Verdict check_kind(const CallKind& kind, const Runnable& runnable, Node& plan,
-                     const CheckSuite& suite, Seconds limit, bool seeks_dropped_terms = false) {
+                     const CheckSuite& suite, Seconds limit) {
     const Integer sm_count = session_.device().identity.sm_count;
     add_guards(kind.assumed, "", plan);
     std::string cause;  // Why the first guess that the plan admits has not passed.
@@ -205,10 +202,8 @@ class Coverage {
       const Staged& staged = stage(std::move(cases));
       Verdict verdict = suite.check_admitted(runnable, plan, staged.scenarios, own_limit);
       const bool is_excused =
-          verdict.near_miss
-              ? !seeks_dropped_terms &&
-                    (kind.may_be_senseless || kind.may_be_ill_conditioned || has_longer_sums)
-              : kind.may_be_senseless;
+          kind.may_be_senseless ||
+          (verdict.near_miss && (kind.may_be_ill_conditioned || has_longer_sums));
       if (!verdict.ok() && !is_excused) return verdict;
       if (verdict.ok() && staged.why_unchecked.empty()) {
         if (!cause.empty()) add_guards(guess.narrowed, cause, plan);

@@ -36,6 +36,15 @@ std::vector<std::pair<Integer, bool>> steps_from(Integer size) {
   return marked;
 }
 
+// A little more than `least`, and one short of a multiple of as many small numbers as can be.
+Integer with_large_remainders(Integer least) {
+  Integer period = 2;
+  for (Integer divisor = 3; divisor <= 10; ++divisor) {
+    if (std::lcm(period, divisor) <= least / 4) period = std::lcm(period, divisor);
+  }
+  return (least / period + 1) * period - 1;
+}
+
 class Guesser {
  public:
   Guesser(const Operation& operation, const Scope& problem)
@@ -54,6 +63,7 @@ class Guesser {
     for (const std::string& size : sizes_) {
       kinds.insert(kinds.end(), {ragged(size), larger(size), tiny(size, 1)});
       if (tuned(size) > 3) kinds.push_back(tiny(size, 3));
+      kinds.push_back(shorter(size));
       kinds.push_back({{{with({{size, Integer{0}}})}}, {at_least(size, 1)}, true, true});
     }
     if (sizes_.size() > 1) kinds.push_back(all_ragged());
@@ -184,6 +194,24 @@ class Guesser {
                   [&](const Guess& each) { return as_integer(each.call.at(size)) >= tuned(size); });
     kind.excluded = {at_least(size, tuned(size))};
     kind.may_be_ill_conditioned = true;
+    return kind;
+  }
+
+  // A round length hides a lost remainder, so those come last.
+  CallKind shorter(const std::string& size) const {
+    Moves moves;
+    const auto add = [&](Integer to) {
+      if (to < tuned(size)) moves.push_back({[to](Integer) { return to; }, {}});
+    };
+    const auto steps = steps_from(tuned(size));
+    for (const auto& [step, is_unit] : steps) {
+      for (Integer units = 2; is_unit && units < tuned(size) / step; units *= 2)
+        add(step * with_large_remainders(units));
+    }
+    for (const auto& step : steps) add(step.first);
+    CallKind kind = moves_of(size, moves);
+    kind.excluded = {at_least(size, tuned(size))};
+    kind.is_optional = kind.seeks_dropped_terms = true;
     return kind;
   }
 

@@ -25,6 +25,7 @@ struct CallKind {
   // is only kept from it.
   bool may_be_senseless = false;
   bool may_be_ill_conditioned = false;  // The same holds then for a near miss.
+  bool seeks_dropped_terms = false;     // Only guesses whose sums are of a suitable length count.
   std::vector<Node> assumed;            // What is never guessed beyond, and so always guarded.
 };
 

@@ -131,7 +131,7 @@ void long_mean_of_exponentials(const std::string& device) {
         "tilesmith tune ways.yaml n=1000000 way={0} --db {0}.db --device {1}", way, device));
   };
   CHECK(tune(1).status == 0);
-  CHECK_CONTAINS(tune(2).err, "on the inputs at n=16384");
+  CHECK_CONTAINS(tune(2).err, "on the inputs at n=17639");
 }
 
 void tail_of_long_mean(const std::string& device) {
@@ -226,6 +226,26 @@ TEST_CASE("right kernels pass though their intermediate results are rounded") {
       y[i] = way == 0 ? (1 - cos(double(x[i]))) / exact : (1 - cosf(x[i])) / sum;
     })");
   ways.check_told_apart("host", 500);
+}
+
+TEST_CASE("a long mean's lost remainder shows in the shorter call") {
+  const auto tune = [](const char* way, const char* keys) {
+    const Ways ways("X: {type: f32, columns: n}, Y: {type: f32, columns: 1, output: true}",
+                    "const float* x, float* y", R"(
+      const int parts = n <= 1024 ? 1 : way == 0 ? 1 : way == 1 ? 1024 : (n + 4095) / 4096;
+      double sum = 0;
+      for (int i = 0; i < n - n % parts; ++i) sum += expf(x[i]);
+      *y = sum / n;)",
+                    keys);
+    return ways.run(fmt::format("tilesmith tune ways.yaml n=1000000 way={} --device host", way));
+  };
+  CHECK_CONTAINS(tune("1", "").err, "on the inputs at n=17639");
+  CHECK_CONTAINS(tune("2", "").err, "on the inputs at n=17639");
+  CHECK_CONTAINS(tune("1", "requires: n % 4 == 0").err, "on the inputs at n=16796");
+  // Other sizes may mean nothing beside such an argument.
+  const Result guarded = tune("1", "arguments: {index: {type: i32, default: 7}}");
+  CHECK(guarded.status == 0);
+  CHECK_CONTAINS(guarded.err, "only if 1000000 <= n");
 }
 
 TEST_CASE("a sum that is too long only for a larger call still wins, with a guard") {
