@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
 #include <functional>
 #include <set>
@@ -33,9 +34,11 @@ std::vector<std::string> import_statements(const std::string& text) {
   bool goes_on = false;
   for (std::string line : split_at(text, '\n')) {
     line.resize(std::min(line.find('#'), line.size()));
-    const bool has_import = line.find("import") != std::string::npos;
-    if (!goes_on && !has_import) continue;
-    const bool starts = has_import && !(goes_on && statements.back().ends_with('\\'));
+    if (!goes_on && line.find("import") == std::string::npos) continue;
+    // An open bracket in a docstring must not swallow the next statement.
+    const std::string bare = boost::trim_left_copy(line);
+    const bool has_keyword = bare.starts_with("import ") || bare.starts_with("from ");
+    const bool starts = !goes_on || (has_keyword && !statements.back().ends_with('\\'));
     std::string& all = starts ? statements.emplace_back() : statements.back();
     all += " " + line;
     goes_on = line.ends_with('\\') || std::ranges::count(all, '(') > std::ranges::count(all, ')');

@@ -5,7 +5,6 @@ inputs' bytes. The reply is "+" and the outputs' bytes, or "-" and what went wro
 that names no outputs only loads the function, and lists the files whose edits are noticed.
 """
 
-import builtins
 import ctypes
 import functools
 import inspect
@@ -28,39 +27,48 @@ counted: set[str] = set()
 
 
 def is_installed(file: str) -> bool:
-    return file.startswith(LIBRARIES) or "/site-packages/" in file or "/dist-packages/" in file
+    return (
+        file.startswith(LIBRARIES)
+        or "/site-packages/" in file
+        or "/dist-packages/" in file
+    )
 
 
-def import_if_counted(
-    name: str,
-    globals: Any = None,
-    locals: Any = None,
-    fromlist: Any = (),
-    level: int = 0,
-    plain_import: Any = builtins.__import__,
-) -> Any:
-    """Refuses a module of the user's whose edits would leave results current."""
-    module = plain_import(name, globals, locals, fromlist, level)
-    importer = (globals or {}).get("__file__") or ""
-    if is_installed(importer) or os.path.realpath(importer) not in counted:
-        return module
-    for each in module, *(getattr(module, part, None) for part in fromlist or ()):
-        file = getattr(each, "__file__", None) if inspect.ismodule(each) else None
-        if not file or not file.endswith(".py") or is_installed(file):
-            continue
-        if os.path.realpath(file) not in counted and name.split(".")[0] != "tilesmith":
-            raise ImportError(
-                f"an edit of {file} would go unnoticed: import it from the reference's folder, "
-                "or from one in PYTHONPATH"
-            )
-    return module
+def refuse_uncounted(event: str, arguments: tuple[Any, ...]) -> None:
+    """Refuses to run a module of the user's whose edits would leave results current."""
+    file = getattr(arguments[0], "co_filename", "") if event == "exec" else ""
+    if (
+        not file.endswith(".py")
+        or is_installed(file)
+        or os.path.realpath(file) in counted
+    ):
+        return
+    # A build tree has our own package outside site-packages.
+    if os.path.dirname(file) in getattr(sys.modules.get("tilesmith"), "__path__", ()):
+        return
+    # What an installed library imports is a part of it. The standard one only does as it is asked.
+    callers = (
+        frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1))
+    )
+    importer = next(
+        (each for each in callers if "-packages/" in each or not is_installed(each)), ""
+    )
+    if os.path.realpath(importer) in counted and not is_installed(importer):
+        raise ImportError(
+            f"an edit of {file} would go unnoticed: import it from the reference's folder, "
+            "or from one in PYTHONPATH"
+        )
 
 
-def wanted(function: Callable[..., object], values: Mapping[str, Any]) -> dict[str, Any]:
+def wanted(
+    function: Callable[..., object], values: Mapping[str, Any]
+) -> dict[str, Any]:
     """The values that the function has a parameter for."""
     parameters = inspect.signature(function).parameters
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return {name: value for name, value in values.items() if takes_all or name in parameters}
+    return {
+        name: value for name, value in values.items() if takes_all or name in parameters
+    }
 
 
 def by_output(answer: object, names: list[str]) -> dict[str, Any]:
@@ -69,10 +77,16 @@ def by_output(answer: object, names: list[str]) -> dict[str, Any]:
 
     if not isinstance(answer, Mapping):
         several = answer if isinstance(answer, tuple) else (answer,)
-        answer = dict(zip(names, several, strict=True)) if len(several) == len(names) else {}
+        answer = (
+            dict(zip(names, several, strict=True)) if len(several) == len(names) else {}
+        )
     arrays = {name: numpy.asarray(each) for name, each in answer.items()}
-    if set(arrays) != set(names) or any(each.dtype.kind not in "biuf" for each in arrays.values()):
-        raise ValueError(f"the reference must return real numbers for {' and '.join(names)}")
+    if set(arrays) != set(names) or any(
+        each.dtype.kind not in "biuf" for each in arrays.values()
+    ):
+        raise ValueError(
+            f"the reference must return real numbers for {' and '.join(names)}"
+        )
     return arrays
 
 
@@ -81,7 +95,10 @@ def describe(error: BaseException) -> str:
     places = [
         f"{frame.filename}:{frame.lineno}: "
         for frame in traceback.extract_tb(error.__traceback__)
-        if not any(part in frame.filename for part in ("/tilesmith/_", "/numpy/", "<str", "<froz"))
+        if not any(
+            part in frame.filename
+            for part in ("/tilesmith/_", "/numpy/", "<str", "<froz")
+        )
     ]
     kind = "" if type(error).__module__ == "tilesmith" else f"{type(error).__name__}: "
     return "".join([*places[-1:], kind, str(error)])
@@ -102,9 +119,13 @@ def numpy_type(name: str) -> str:
 
 def output_bytes(output: Mapping[str, Any], array: Any) -> bytes:
     name, shape = output["name"], tuple(output["shape"])
-    is_turned = array.ndim == len(shape) == 2 and 1 not in shape and array.shape != shape
+    is_turned = (
+        array.ndim == len(shape) == 2 and 1 not in shape and array.shape != shape
+    )
     if array.size != math.prod(shape) or is_turned:
-        raise ValueError(f"{name} has the shape {shape}, but its answer has {array.shape}")
+        raise ValueError(
+            f"{name} has the shape {shape}, but its answer has {array.shape}"
+        )
     return bytes(array.astype(numpy_type(output["type"])).tobytes())
 
 
@@ -125,13 +146,15 @@ def answer(request: bytes) -> bytes:
         start += array.nbytes
     names = [output["name"] for output in call["outputs"]]
     answers = by_output(function(**wanted(function, values)), names)
-    return b"".join(output_bytes(output, answers[output["name"]]) for output in call["outputs"])
+    return b"".join(
+        output_bytes(output, answers[output["name"]]) for output in call["outputs"]
+    )
 
 
 def main() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     sys.dont_write_bytecode = True
-    vars(builtins)["__import__"] = import_if_counted
+    sys.addaudithook(refuse_uncounted)
     with open(os.dup(0), "rb") as requests, open(os.dup(0), "wb") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         while length := requests.read(LENGTH.size):

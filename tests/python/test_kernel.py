@@ -1,4 +1,5 @@
 import functools
+import linecache
 import os
 import select
 import signal
@@ -49,7 +50,10 @@ def scale(reference, faults, array=tilesmith.Array("f32", "n"), n=100):
 
 
 def outcomes():
-    return {row["FAULT"]: row["outcome"] for row in tilesmith.trials("scale", stage="search")}
+    return {
+        row["FAULT"]: row["outcome"]
+        for row in tilesmith.trials("scale", stage="search")
+    }
 
 
 def test_a_kernel_of_python_values_is_tuned_and_called(capsys):
@@ -118,7 +122,9 @@ def test_a_kernel_takes_structs_variables_and_checks_of_its_own_for_each_output(
     )
     (winner,) = tilesmith.tune(kernel, strategy="exhaustive")
     assert winner["unchecked"] == "log"
-    found = {row["WAY"]: row["outcome"] for row in tilesmith.trials("mix", stage="search")}
+    found = {
+        row["WAY"]: row["outcome"] for row in tilesmith.trials("mix", stage="search")
+    }
     assert found == {0: "ok", 1: "ok", 2: "wrong_result", 3: "wrong_result"}
 
 
@@ -147,7 +153,9 @@ def test_ctrl_c_keeps_the_trials_and_leaves_no_process():
     ],
 )
 def test_a_faulty_reference_is_explained(reference, message):
-    with pytest.raises(tilesmith.JobError, match=f"(?s)^1 of 1 .* no winner.*{message}"):
+    with pytest.raises(
+        tilesmith.JobError, match=f"(?s)^1 of 1 .* no winner.*{message}"
+    ):
         tilesmith.tune(scale(reference, [0, 1]), trials=1)
 
 
@@ -184,7 +192,11 @@ def test_a_reference_takes_three_axes_and_gives_several_outputs():
     }
     launch = {"grid": "4 * h", "block": 1, "outputs": ["t", "s"], "parameters": {}}
     kernel = tilesmith.Kernel(
-        "sums", source, arguments=arguments, **launch, reference=lambda x, t: (t + 1, x.sum(0))
+        "sums",
+        source,
+        arguments=arguments,
+        **launch,
+        reference=lambda x, t: (t + 1, x.sum(0)),
     )
     tilesmith.tune(kernel)
     x, s = np.arange(24, dtype=np.uint64).reshape(3, 2, 4), np.empty((2, 4), np.uint64)
@@ -212,7 +224,10 @@ def test_calls_of_a_reference_that_hang_are_given_up():
 def test_a_second_size_leaves_the_first_winner_current():
     for n in 100, np.int32(300):
         tilesmith.tune(scale(lambda x, factor: factor * x, [0], n=n))
-    assert [(row["n"], row["stale"]) for row in tilesmith.best()] == [(100, ""), (300, "")]
+    assert [(row["n"], row["stale"]) for row in tilesmith.best()] == [
+        (100, ""),
+        (300, ""),
+    ]
 
 
 def times(x, factor, c):
@@ -249,6 +264,12 @@ USES = [
     "class K:\n def __init__(s, k): s.k = k\n def g(s, x): return s.k * x\nf = K(C).g",
     "import helper\ndef f(x): return helper.gain() * x",
     "def f(x):\n from helper import gain\n return gain() * x",
+    "import helper\ndef f(x): return helper.add(x)",
+    "import helper\ndef g(m): return m.gain()\ndef f(x): return g(helper) * x",
+    "class K:\n def update(s, x): return C * x\nk = K()\ndef f(x): return k.update(x)",
+    "P = np.array([C])\ndef f(x, y):\n y[P[:len(x)]] = x",
+    "def f(x, k=C):\n k += 1\n return k * x",
+    "class K:\n def __init__(s, k): s.w = [0]; s.w[0] = k; s.w.append(k)\nf = K(C)",
 ]
 
 
@@ -256,20 +277,33 @@ USES = [
 def test_what_a_reference_uses_is_part_of_its_definition(text, monkeypatch):
     def defined(c):
         helper = types.ModuleType("helper")
-        exec(f"def gain(): return {c}", vars(helper))
+        exec(f"def gain(): return {c}\ndef add(x): return x + {c}", vars(helper))
         monkeypatch.setitem(sys.modules, "helper", helper)
         scope = {"__name__": "helper", "np": np, "types": types, "functools": functools}
-        exec(text.replace("C", str(c)), scope)
+        Path("uses.py").write_text(text.replace("C", str(c)))
+        linecache.clearcache()
+        exec(compile(Path("uses.py").read_text(), "uses.py", "exec"), scope)
         return definition(scope["f"])
 
     assert defined(2) == defined(2) != defined(3)
 
 
 def test_a_references_log_and_cache_are_not_part_of_its_definition():
-    log, cache = [], {}
+    class Counter:
+        def __init__(self):
+            self.calls = 0
+
+        def add(self):
+            self.calls += 1
+
+    log, cache, counter = [], {}, Counter()
+    note = {"in a line that does not parse alone":
+        lambda x: log.append(x),
+    }  # fmt: skip
 
     def reference(x):
-        log.append(x)
+        counter.add()
+        [each(x) for each in note.values()]
         cache[x] = np.exp(x)
 
     before = definition(reference)
@@ -290,9 +324,10 @@ def test_edits_of_the_modules_that_a_manifests_reference_imports_count(monkeypat
     files = {
         "scale.cu": SOURCE,
         "scale.yaml": MANIFEST,
-        "ref.py": "import numpy\ndef scaled(x, factor):\n from own import (\n  ops)\n"
+        "ref.py": "import numpy\ndef scaled(x, factor):\n from own import (\n  importance,\n  ops)\n"
         " return ops.times(x, factor)  # Not an import of unused.\n",
         "own/__init__.py": "",
+        "own/importance.py": "",
         "own/ops.py": "from .units import ONE\ndef times(x, y): return ONE * x * y\n",
         "own/units.py": "import sys\nsys.path.append('lib')\nfrom far import ONE\n",
         "lib/far.py": "ONE = 1\n",
@@ -312,6 +347,26 @@ def test_edits_of_the_modules_that_a_manifests_reference_imports_count(monkeypat
         Path(name).write_text(files[name])
 
 
+@pytest.mark.parametrize(
+    "loading",
+    [
+        "sys.path.append('lib')\nimportlib.import_module('far')",
+        "path = 'lib/far.py'\nspec = importlib.util.spec_from_file_location('far', path)\n"
+        "spec.loader.exec_module(importlib.util.module_from_spec(spec))",
+    ],
+)
+def test_a_module_that_importlib_finds_elsewhere_is_refused(loading):
+    Path("scale.cu").write_text(SOURCE)
+    Path("scale.yaml").write_text(MANIFEST)
+    Path("lib").mkdir()
+    Path("lib/far.py").touch()
+    Path("ref.py").write_text(
+        f"import importlib.util, sys, tilesmith\n{loading}\nscaled = lambda x, factor: factor * x"
+    )
+    with pytest.raises(tilesmith.JobError, match="far.py would go unnoticed"):
+        tilesmith.tune("scale.yaml", FAULT=0)
+
+
 def test_a_references_definition_is_the_same_in_every_process():
     program = """if True:
         import os
@@ -322,7 +377,10 @@ def test_a_references_definition_is_the_same_in_every_process():
         print(definition(outer([os.getpid()], object())))"""
     Path("program.py").write_text(program)
     command = [sys.executable, "program.py"]
-    texts = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
+    texts = {
+        subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s})
+        for s in "12"
+    }
     assert len(texts) == 1
 
 
@@ -353,7 +411,9 @@ def scaled(x, factor):
 def test_mistakes_in_a_kernel_are_input_errors():
     with pytest.raises(tilesmith.InputError, match="x needs an axis"):
         scale(None, [0], tilesmith.Array(np.float32, []))
-    with pytest.raises(tilesmith.InputError, match="an expression in a string, not <function"):
+    with pytest.raises(
+        tilesmith.InputError, match="an expression in a string, not <function"
+    ):
         tilesmith.tune(scale(None, lambda: [0]))
 
 
