@@ -1,11 +1,13 @@
 #include "db/local_locks.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <mntent.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
 #include <memory>
 #include <vector>
@@ -58,15 +60,47 @@ std::string local_lock_option(const fs::path& file, const char* mount_table) {
   return option;
 }
 
-void claim_for_this_machine(const std::string& database) {
+// A machine's claims share a lock on a file of its own, since closing another descriptor of the
+// database would drop SQLite's locks.
+struct Claim {
+  explicit Claim(const std::string& database)
+      : file(database),
+        descriptor(open((file + "-lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {}
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  ~Claim() {
+    if (descriptor < 0) return;
+    // Two that ended at once would otherwise each see the other.
+    lock(F_OFD_SETLK, F_UNLCK);
+    if (lock(F_OFD_SETLK, F_WRLCK) && writer_of(file) == this_machine()) {
+      unlink((file + "-writer").c_str());
+    }
+    close(descriptor);
+  }
+
+  bool lock(int command, short type) const {
+    const struct flock whole { .l_type = type };
+    return TEMP_FAILURE_RETRY(fcntl(descriptor, command, &whole)) == 0;
+  }
+
+  std::string file;
+  int descriptor;
+};
+
+std::shared_ptr<Claim> claim_for_this_machine(const std::string& database) {
   const std::string file = real_path(database);
   const std::string option = local_lock_option(file);
-  if (option.empty()) return;
+  if (option.empty()) return nullptr;
+  auto claim = std::make_shared<Claim>(file);
+  if (claim->descriptor < 0 || !claim->lock(F_OFD_SETLKW, F_RDLCK)) {
+    throw UnusableFile(fmt::format("{}-lock: {}", file, std::generic_category().message(errno)));
+  }
   // Of several machines that make a link at once, the server lets only one.
   std::error_code failure;
   fs::create_symlink(this_machine(), file + "-writer", failure);
   const std::string writer = writer_of(file);
-  if (writer == this_machine()) return;
+  if (writer == this_machine()) return claim;
   throw UnusableFile(fmt::format(
       "{}: its file system is mounted with {}, so its locks do not hold between machines, and {}",
       database, option,

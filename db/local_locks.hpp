@@ -1,8 +1,9 @@
-// Some mounts grant every lock without asking the other machines. A database there belongs to the
-// first machine that writes to it, which a symbolic link beside it names.
+// Some mounts grant every lock without asking the other machines. A database there belongs to one
+// machine at a time, which a symbolic link beside it names.
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
 namespace tilesmith::db {
@@ -12,11 +13,15 @@ namespace tilesmith::db {
 std::string local_lock_option(const std::filesystem::path& file,
                               const char* mount_table = "/proc/self/mounts");
 
-// Throws UnusableFile if locks are local, and the database cannot become this machine's.
-void claim_for_this_machine(const std::string& database);
+// The link stays until all of this machine's claims on the database are gone.
+struct Claim;
 
-// Whether a reader may open it for writing. To any other machine than the writer, the journal of a
-// write in progress looks like one to roll back.
+// Null if locks hold between machines. Throws UnusableFile if the database cannot become this
+// machine's.
+std::shared_ptr<Claim> claim_for_this_machine(const std::string& database);
+
+// Whether a reader should try for a claim, so as to roll back or to write beside this machine's
+// writer. To any other machine, the journal of a write in progress looks like one to roll back.
 bool may_roll_back(const std::string& database);
 
 }  // namespace tilesmith::db

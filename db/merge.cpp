@@ -207,7 +207,7 @@ void merge(const std::vector<std::string>& inputs, const std::string& output) {
 }
 
 void copy(const std::string& input, const std::string& output) {
-  const Connection target = open_or_create(output);
+  const Connection target = open_or_create(output, /*is_private=*/true);
   open_existing(input).copy_to(target, "main");
   define_relocation(target, input);
   target.execute("UPDATE OR REPLACE source_files SET path = path_in_output(path)");

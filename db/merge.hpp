@@ -14,7 +14,7 @@ namespace tilesmith::db {
 // Other processes may be tuning into any of the files.
 void merge(const std::vector<std::string>& inputs, const std::string& output);
 
-// The same for one input and a new output, and much quicker.
+// The same for one input and a new output that nothing else opens meanwhile, and much quicker.
 void copy(const std::string& input, const std::string& output);
 
 }  // namespace tilesmith::db

@@ -20,19 +20,19 @@ void require_known_format(const std::string& path, std::size_t version, std::siz
 
 // Judged by its first bytes, since even to read a file SQLite may write to it: it rolls a journal
 // back, and folds a write-ahead log in.
-Connection open_if_ours(const std::string& path, bool create) {
+Connection open_if_ours(const std::string& path, bool create, bool is_private = false) {
   const auto foreign = [&] { return UnusableFile(path + ": not a tilesmith database"); };
   // SQLite would take a file of one byte, or a device, for an empty database.
   std::error_code absent;
   if (std::filesystem::file_size(path, absent) == 1 || std::filesystem::is_other(path, absent)) {
     throw foreign();
   }
-  Connection connection(path, create);
+  Connection connection(path, create, is_private);
   if (const std::optional<FileHeader> header = connection.file_header()) {
     if (header->application_id != application_id || header->user_version == 0) throw foreign();
     require_known_format(path, header->user_version, migrations().size());
   }
-  connection.require_locks(create);
+  connection.require_locks();
   return connection;
 }
 
@@ -78,8 +78,8 @@ Connection open_existing(const std::string& path) {
   return connection;
 }
 
-Connection open_or_create(const std::string& path) {
-  Connection connection = open_if_ours(path, true);
+Connection open_or_create(const std::string& path, bool is_private) {
+  Connection connection = open_if_ours(path, true, is_private);
   make_ready(connection);
   return connection;
 }

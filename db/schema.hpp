@@ -17,7 +17,7 @@ Migrations migrations();
 // version. Both upgrade an earlier one in place. If that cannot be written, the first reads an
 // upgraded copy.
 Connection open_existing(const std::string& path);
-Connection open_or_create(const std::string& path);
+Connection open_or_create(const std::string& path, bool is_private = false);
 
 // Runs the steps that the database lacks: all or nothing.
 void migrate(const Connection& connection, Migrations all);

@@ -116,14 +116,21 @@ std::string Statement::text() {
   return {bytes, bytes + sqlite3_column_bytes(handle_.get(), column_++)};
 }
 
-Connection::Connection(const std::string& path, bool create)
+Connection::Connection(const std::string& path, bool create, bool is_private)
     : path_(path), handle_(nullptr, sqlite3_close) {
   // Even readers open for writing where they may, to roll back what a killed writer left. An
   // absolute path is never taken for a URI or for ":memory:".
+  const bool is_shared = !is_private && !locks_are_in_process;
+  bool may_write = create || !is_shared || may_roll_back(path);
+  try {
+    if (may_write && is_shared) claim_ = claim_for_this_machine(path);
+  } catch (const UnusableFile&) {
+    if (create) throw;
+    may_write = false;
+  }
   sqlite3* handle = nullptr;
-  const int mode = create ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
-                   : locks_are_in_process || may_roll_back(path) ? SQLITE_OPEN_READWRITE
-                                                                 : SQLITE_OPEN_READONLY;
+  const int mode = (may_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+                   (create ? SQLITE_OPEN_CREATE : 0);
   const int result =
       sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &handle, mode, nullptr);
   handle_.reset(handle);
@@ -150,8 +157,7 @@ std::optional<FileHeader> Connection::file_header() const {
 }
 
 // Left to itself, SQLite reports such a file as busy, or as a disk error.
-void Connection::require_locks(bool to_write) const {
-  if (to_write && !locks_are_in_process) claim_for_this_machine(path_);
+void Connection::require_locks() const {
   errno = 0;
   const int result = file()->pMethods->xLock(file(), SQLITE_LOCK_SHARED);
   const int cause = errno;

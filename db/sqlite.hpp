@@ -46,6 +46,7 @@ inline bool (*keep_waiting)(const char* path, std::chrono::milliseconds waited) 
 void keep_locks_in_process();
 
 class Connection;
+struct Claim;
 
 class Statement {
  public:
@@ -95,7 +96,9 @@ class Statement {
 
 class Connection {
  public:
-  Connection(const std::string& path, bool create);
+  // Throws UnusableFile if it is to `create` or write a file that another machine writes to, and
+  // locks do not keep the two apart. No other machine opens one that `is_private`.
+  Connection(const std::string& path, bool create, bool is_private = false);
 
   template <class... Values>
   Statement query(std::string_view sql, const Values&... values) const {
@@ -120,9 +123,8 @@ class Connection {
   // Takes no lock and recovers nothing. An empty file has none.
   std::optional<FileHeader> file_header() const;
 
-  // Throws UnusableFile if the file system has no locks, or `to_write`, none that keep out
-  // another machine that writes.
-  void require_locks(bool to_write) const;
+  // Throws UnusableFile if the file system has no locks.
+  void require_locks() const;
 
   // Replaces the contents of `target`'s database `schema` by this one's.
   void copy_to(const Connection& target, const char* schema) const;
@@ -143,6 +145,7 @@ class Connection {
   sqlite3_file* file() const;
 
   std::string path_;
+  std::shared_ptr<Claim> claim_;  // It outlasts the handle.
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 

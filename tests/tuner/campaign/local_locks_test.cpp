@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "tests/common/twice.hpp"
@@ -19,7 +22,16 @@ extern "C" int gethostname(char* name, size_t) { return !strcpy(name, getenv("MA
   const std::string first = "LD_PRELOAD=$PWD/machine.so MACHINE=node1 ";
   const std::string second = "LD_PRELOAD=$PWD/machine.so MACHINE=node2 ";
   const std::string tuning = tune_command("n=8 threads=2");
+  succeed(*this, second + tuning);
   succeed(*this, first + tuning);
+  CHECK(!std::filesystem::is_symlink(path("tilesmith.db-writer")));
+
+  // Another writer is at work on the first machine while one more comes and goes.
+  const int other = open(path("tilesmith.db-lock").c_str(), O_RDWR | O_CLOEXEC);
+  const struct flock shared { .l_type = F_RDLCK };
+  REQUIRE(fcntl(other, F_OFD_SETLK, &shared) == 0);
+  succeed(*this, first + tuning);
+  close(other);
   const std::string stored = read("tilesmith.db");
 
   const Result refusal = run(second + tuning);
@@ -28,7 +40,7 @@ extern "C" int gethostname(char* name, size_t) { return !strcpy(name, getenv("MA
   CHECK_CONTAINS(refusal.err, "node1 writes to it");
   succeed(*this, second + "tilesmith export twice -o twice.hpp");
   succeed(*this, second + "tilesmith merge tilesmith.db -o own.db");
-  CHECK(run(first + "tilesmith merge tilesmith.db -o own.db").status == 2);
+  CHECK(run(second + "tilesmith merge own.db -o tilesmith.db").status == 2);
 
   // To the second machine, a write in progress looks like one whose writer was killed.
   write("tilesmith.db-journal", std::string(512, 'j'));
@@ -36,9 +48,10 @@ extern "C" int gethostname(char* name, size_t) { return !strcpy(name, getenv("MA
   CHECK(std::filesystem::exists(path("tilesmith.db-journal")));
   CHECK(read("tilesmith.db") == stored);
   succeed(*this, first + "tilesmith best");
+  succeed(*this, second + tuning);
 
+  succeed(*this, "ln -s node1 tilesmith.db-writer");
   succeed(*this, second + tuning + " --assigned 'n=8 dtype=f32'");
-  succeed(*this, "rm tilesmith.db-writer && " + second + tuning);
 }
 
 TEST_SUITE_END();

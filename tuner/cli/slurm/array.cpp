@@ -99,7 +99,7 @@ void submit_shards(const Campaign& campaign, const Submission& submission, const
       if (fs::exists(submission.database)) {
         db::copy(submission.database, path + ".new");
       } else {
-        db::open_or_create(path + ".new");
+        db::open_or_create(path + ".new", /*is_private=*/true);
       }
       fs::rename(path + ".new", path);
       for (const std::size_t problem : shards[shard]) {
