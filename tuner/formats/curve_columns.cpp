@@ -30,6 +30,8 @@ const std::regex band_name("fid|fi?lt|(?!mag|flux).*(band|filter)[_ ]?(s|id|name
 const std::regex object_name(
     "(star|obj|object|source|target|kic|tic|epic|gaia)[_ ]?(id|name)?|o?id|name",
     std::regex::icase);
+const std::regex error_name("e_.*|(.*err(or)?|(.*_)?(unc|uncertainty|sig|sigma))s?([^a-z].*)?",
+                            std::regex::icase);
 const std::regex prose("vs\\.?|versus|against|over|and|with|of|in|series", std::regex::icase);
 
 Indices columns_named(const std::regex& name, const Cells& header) {
@@ -251,6 +253,10 @@ Indices band_columns(const CurveLayout& layout) {
       found.push_back(column);
   }
   return found;
+}
+
+Indices error_columns(const CurveLayout& layout) {
+  return columns_named(error_name, layout.header);
 }
 
 Indices object_columns(const CurveLayout& layout) {

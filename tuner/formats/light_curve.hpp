@@ -46,6 +46,8 @@ std::string column_identifier(const Cells& header, std::size_t column);
 
 std::vector<std::size_t> band_columns(const CurveLayout& layout);
 
+std::vector<std::size_t> error_columns(const CurveLayout& layout);
+
 // Those that may name the star. They may also just number the rows.
 std::vector<std::size_t> object_columns(const CurveLayout& layout);
 

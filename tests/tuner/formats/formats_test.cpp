@@ -236,6 +236,23 @@ TEST_CASE("times that start again where a column changes are several curves") {
   CHECK_CONTAINS(refusal(table([](int i) { return i / 2; }, parity)), "where column4 changes");
   CHECK(curve_of(blocks, "", "column4 == 1").times.size() == 12);
   CHECK(curve_of(blocks, "1,2", "column4 >= 0").times.size() == 24);
+  const auto swapped = [](int i) { return i == 3 || i == 4 ? 7 - i : i % 12; };
+  CHECK_CONTAINS(refusal(table(swapped, half)), "where column4 changes");
+  const std::string both =
+      table([](int i) { return i % 12; }, [](int i) { return i < 12 ? "0.02 7" : "0.05 9"; });
+  for (const char* name : {"mag_err", "airmass"}) {
+    const std::string text = fmt::format("t y sky {} chip\n{}", name, both);
+    CHECK_CONTAINS(refusal_of([&] { curve_of(text, "", name + std::string(" < 1")); }),
+                   "where chip changes");
+  }
+  CHECK(curve_of("t y sky mag_err chip\n" + both, "", "chip > 0").times.size() == 24);
+  // One star's seasons, out of order or with a time in common.
+  CHECK(curve_of(table([](int i) { return (i + 12) % 24; }, half), "1,2").times.size() == 24);
+  CHECK(curve_of(table([](int i) { return i - i / 12; }, half), "1,2").times.size() == 24);
+  // A column with very many values is judged by the first of them.
+  std::string many;
+  for (int i = 0; i < 8000; ++i) many += fmt::format("{}.5 {} {}\n", i % 4, i % 7, i / 4);
+  CHECK_CONTAINS(refusal(many), "--where \"column3 == 1024\"");
   // A flag beside times that are sorted, shuffled, or sorted but for one.
   CHECK(curve_of(table([](int i) { return i; }, half)).times.size() == 24);
   CHECK(curve_of(table([](int i) { return i * 7 % 24; }, half), "1,2").times.size() == 24);
