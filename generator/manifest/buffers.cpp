@@ -66,6 +66,18 @@ void read_promises(const Yaml& yaml, const SymbolTable& symbols, BufferLayout& b
   }
 }
 
+// An absent buffer is one with no elements, which a call may pass as a null pointer.
+void make_optional(const Yaml& when, const SymbolTable& symbols, BufferLayout& buffer) {
+  const Node present = symbols.read(when).tree;
+  for (const std::string& name : names_in(present)) {
+    if (!symbols.choices_of(name).empty()) continue;
+    throw when.error("only attributes can decide whether a buffer is there, and {} is none", name);
+  }
+  for (Expression* each : {&buffer.columns, &buffer.input}) {
+    each->tree = fold(operation(Op::choose, {present, each->tree, literal(0)}), {});
+  }
+}
+
 BufferLayout read_buffer(const std::string& name, const Yaml& yaml, const SymbolTable& symbols) {
   BufferLayout buffer{name};
   read_elements(yaml.allow(buffer_keys()), symbols, buffer);
@@ -80,14 +92,15 @@ BufferLayout read_buffer(const std::string& name, const Yaml& yaml, const Symbol
   buffer.pitch = in_components(symbols.read_or(yaml, "pitch", yaml.at("columns").text()));
   buffer.input = symbols.read_or(yaml, "input", buffer.output ? "false" : "true");
   read_promises(yaml, symbols, buffer);
+  if (const auto when = yaml.find("when")) make_optional(*when, symbols, buffer);
   return buffer;
 }
 
 }  // namespace
 
 std::vector<std::string> buffer_keys() {
-  return {"type",  "components", "rows",    "columns",   "pitch",
-          "input", "output",     "written", "unchecked", "order"};
+  return {"type",   "components", "rows",      "columns", "pitch", "input",
+          "output", "written",    "unchecked", "order",   "when"};
 }
 
 Expression read_formula(const Yaml& yaml, SymbolTable symbols) {

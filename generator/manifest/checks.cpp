@@ -250,9 +250,10 @@ void read_reference(const Yaml& yaml, Operation& operation) {
   if (yaml.find("python"))
     return read_python_reference(yaml.allow({"python"}).at("python"), operation);
   if (yaml.find("files")) return read_answer_files(yaml.allow({"files"}).at("files"), operation);
-  set_reference(read_program(yaml.allow(program_keys({"files", "python"})),
-                             reference_symbols(operation, yaml.where()), operation.files),
-                operation);
+  set_reference(
+      read_program(yaml.allow(program_keys({"files", "python"})),
+                   reference_symbols(operation, yaml.where()), operation.files, operation.common),
+      operation);
 }
 
 }  // namespace tilesmith

@@ -21,16 +21,17 @@ std::uint16_t Parameter::index_of(const Yaml& given) const {
 }
 
 Family load_family(const std::string& path, const Location& named_at, SymbolTable symbols,
-                   SourceFiles files) {
+                   SourceFiles files, const std::vector<Yaml>& common) {
   const Yaml yaml = load_manifest(path, named_at, files);
-  Family family = read_family(yaml, symbols, std::move(files));
+  Family family = read_family(yaml, symbols, std::move(files), common);
   // A template without its kernels has a graver fault, which the compiler will name.
   if (!is_builtin(path) && has_kernels(family.program))
     require_effective_parameters(yaml, family, std::move(symbols));
   return family;
 }
 
-Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
+Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files,
+                   const std::vector<Yaml>& common) {
   yaml.allow(program_keys({"family", "include", "requires", "parameters", "derived", "constraints",
                            "atomics", "general", "cost_terms"}));
   Family family;
@@ -67,6 +68,7 @@ Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files) {
       return each.index_of(general->at(each.name));
     });
   }
+  append(includes, common);
   family.program = read_program(yaml, symbols, files, includes);
   // A requirement that mentions a size holds for every call, not only for the tuned one.
   append(family.program.guards, family.requirements);

@@ -37,10 +37,11 @@ struct Family {
   std::string hash;
 };
 
-// `symbols` and `files` are the operation's.
+// `symbols`, `files` and `common` are the operation's.
 Family load_family(const std::string& path, const Location& named_at, SymbolTable symbols,
-                   SourceFiles files);
-Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files);
+                   SourceFiles files, const std::vector<Yaml>& common = {});
+Family read_family(const Yaml& yaml, SymbolTable symbols, SourceFiles files,
+                   const std::vector<Yaml>& common = {});
 
 // Its constraints, its guards and the limits of its launches: all that a variant must meet.
 std::vector<Expression> rules_of(const Family& family);

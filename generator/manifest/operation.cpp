@@ -5,6 +5,7 @@
 
 #include "generator/manifest/contract.hpp"
 #include "generator/manifest/cpp_text.hpp"
+#include "generator/manifest/extension.hpp"
 #include "generator/manifest/macros.hpp"
 #include "runtime/notation.hpp"
 #include "support/files.hpp"
@@ -85,7 +86,9 @@ Named<Expression> read_screening(const Yaml& yaml, const Operation& operation) {
   return operation.symbols.read_definitions(yaml.entries("screening"), "size");
 }
 
-Ceiling read_ceiling(const Yaml& yaml, SymbolTable symbols) {
+Ceiling read_ceiling(const Yaml& given, SymbolTable symbols) {
+  const Yaml yaml =
+      given.is_map() ? given : Yaml::load(beside(given.where().file, given.text()), given.where());
   symbols.derive_all(yaml.allow(program_keys({"derived", "flops"})));
   SourceFiles irrelevant_to_results;
   return {read_program(yaml, symbols, irrelevant_to_results), symbols.read(yaml.at("flops"))};
@@ -95,8 +98,38 @@ std::string path_from(const Location& where, const std::string& path) {
   return where.file.empty() ? path : beside(where.file, path);
 }
 
+std::string operation_path(const std::string& name, const Location& named_at) {
+  if (looks_like_path(name)) return path_from(named_at, name);
+  if (std::ranges::count(builtin_operations(), name) == 0) {
+    throw InputError(named_at, unknown("operation", name, builtin_operations()) +
+                                   " (for your own, give its file)");
+  }
+  return builtin("templates/" + name + "/operation.yaml");
+}
+
+// The file, merged into any that it extends.
+Yaml load_operation_file(const std::string& name, const Location& named_at, SourceFiles& files) {
+  const std::string path = operation_path(name, named_at);
+  if (files.contains(recorded_path(path))) {
+    throw InputError(named_at, "{} extends itself: remove one `extends`", name);
+  }
+  Yaml yaml = load_manifest(path, named_at, files);
+  const std::optional<Yaml> parent = yaml.find("extends");
+  if (!parent) return yaml;
+  const Yaml base = load_operation_file(parent->text(), parent->where(), files);
+  if (!base.find("families")) {
+    throw parent->error("only an operation file with `families` can be extended");
+  }
+  if (yaml.at("name").text() == base.at("name").text()) {
+    throw yaml.at("name").error(
+        "this is the name of the operation that it extends: choose another");
+  }
+  return extended(base, yaml.without({"extends"}));
+}
+
 void add_family(Operation& operation, const std::string& path, const Location& where) {
-  Family family = load_family(path_from(where, path), where, operation.symbols, operation.files);
+  Family family = load_family(path_from(where, path), where, operation.symbols, operation.files,
+                              operation.common);
   if (std::ranges::count(operation.families, family.name, &Family::name) > 0) {
     throw InputError(where, "{} already has a family named '{}'; rename the one in {}",
                      operation.name(), family.name, path);
@@ -127,14 +160,8 @@ std::vector<std::string> builtin_operations() {
 }
 
 Operation load_operation(const std::string& name, const Location& named_at) {
-  if (!looks_like_path(name) && std::ranges::count(builtin_operations(), name) == 0) {
-    throw InputError(named_at, unknown("operation", name, builtin_operations()) +
-                                   " (for your own, give its file)");
-  }
-  const std::string path = looks_like_path(name) ? path_from(named_at, name)
-                                                 : builtin("templates/" + name + "/operation.yaml");
   SourceFiles files;
-  const Yaml yaml = load_manifest(path, named_at, files);
+  const Yaml yaml = load_operation_file(name, named_at, files);
   if (yaml.find("problems")) throw yaml.error("this is a campaign; name its operation instead");
   if (!yaml.find("families") && (yaml.find("template") || yaml.find("steps"))) {
     Operation operation = read_single_file(yaml, std::move(files));
@@ -153,7 +180,7 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
   Operation operation{.files = std::move(files)};
   yaml.allow({"name", "sizes", "attributes", "arguments", "derived", "requires", "buffers", "flops",
               "bytes", "reference", "ceiling", "checks", "awkward_calls", "screening",
-              "written_before", "families"});
+              "written_before", "common", "extends", "families"});
   read_signature(yaml, operation);
   operation.flops = operation.symbols.read(yaml.at("flops"));
   operation.bytes = operation.symbols.read(yaml.at("bytes"));
@@ -176,6 +203,11 @@ Operation read_contract(const Yaml& yaml, SourceFiles files) {
   // The checks' programs, which make the inputs, have been read.
   for (const BufferLayout& buffer : operation.buffers) {
     if (!buffer.output) operation.symbols.make_read_only(buffer.name);
+  }
+  if (const auto common = yaml.find("common")) {
+    operation.symbols.derive_all(
+        common->allow({"derived", "constants", "types", "headers", "members"}));
+    operation.common.push_back(common->without({"derived"}));
   }
   return operation;
 }

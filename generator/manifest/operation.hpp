@@ -103,6 +103,7 @@ struct Operation {
   bool is_builtin = false;
   std::vector<Family> families;
   std::optional<DefaultVariant> default_variant;  // Of the first family.
+  std::vector<Yaml> common;  // What the reference and every family include, if anything.
   SymbolTable symbols;
   SourceFiles files;
 

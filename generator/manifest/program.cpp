@@ -67,6 +67,12 @@ std::vector<std::string> read_include_paths(const Yaml& yaml) {
   return folders;
 }
 
+void add_missing(Named<Expression>& own, const Named<Expression>& more) {
+  for (const auto& each : more) {
+    if (std::ranges::count(keys_of(own), each.first) == 0) own.push_back(each);
+  }
+}
+
 std::string with_template_arguments(std::string kernel, const Steps& steps, const Scope& values) {
   const auto value_of = [&](const std::string& name) -> std::optional<Value> {
     const auto found = std::ranges::find(steps.template_arguments, name, &Expression::text);
@@ -162,13 +168,22 @@ Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
                      const std::vector<Yaml>& includes) {
   Program program;
   program.prelude = load_template(builtin("templates/include/tilesmith/prelude.cuh"), {}, files);
-  program.text = read_template(yaml, files);
+  for (const Yaml& included : includes) {
+    for (const auto& [role, name] : included.entries("headers")) {
+      program.text += load_template(beside(name.where().file, name.text()), name.where(), files);
+    }
+  }
+  program.text += read_template(yaml, files);
   if (const auto compiler = yaml.find("compiler")) {
     require_known(compiler->where(), "compiler", compiler->text(), {"nvrtc", "nvcc"});
     if (compiler->text() != "nvrtc") program.compiler = compiler->text();
   }
   program.constants = symbols.read_names(yaml.items("constants"));
   program.types = symbols.read_definitions(yaml.entries("types"), "type");
+  for (const Yaml& included : includes) {
+    add_missing(program.constants, symbols.read_names(included.items("constants")));
+    add_missing(program.types, symbols.read_definitions(included.entries("types"), "type"));
+  }
   for (const Yaml& option : yaml.items("options")) {
     program.options.push_back(read_option(option, symbols));
   }

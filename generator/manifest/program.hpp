@@ -57,7 +57,8 @@ std::vector<std::string> program_keys(std::vector<std::string> others);
 // The manifest's `template`, with its includes in place and its own definitions untouched.
 std::string read_template(const Yaml& yaml, SourceFiles& files);
 
-// Each of `includes` adds its scratch and structs, and its steps after those of `yaml`.
+// Each of `includes` adds its scratch, structs, members, constants and types, its headers before
+// the template, and its steps after those of `yaml`.
 Program read_program(const Yaml& yaml, SymbolTable symbols, SourceFiles& files,
                      const std::vector<Yaml>& includes = {});
 

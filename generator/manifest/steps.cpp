@@ -198,7 +198,11 @@ Steps read_steps(const Yaml& manifest, const std::vector<Yaml>& includes,
     append(structs, included.entries("structs"));
   }
   append(structs, manifest.entries("structs"));
-  for (const auto& [name, members] : structs) reader.define_struct(name, members);
+  for (const auto& [name, own] : structs) {
+    Named<Yaml> members = own.entries();
+    for (const Yaml& included : includes) append(members, included.map_at("members").entries(name));
+    reader.define_struct(name, Yaml::map(std::move(members), own.where()));
+  }
   for (const Yaml& step : list)
     steps.forms.push_back({reader.step(step), "this step", step.where()});
   if (steps.kernels.empty())

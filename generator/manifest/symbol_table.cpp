@@ -150,7 +150,10 @@ void SymbolTable::declare_buffer(const std::string& name, const Expression& type
 void SymbolTable::derive_all(const Yaml& manifest) {
   for (const auto& [name, definition] : manifest.entries("derived")) {
     Node tree = read(definition).tree;
-    declare(name, definition.where()).definition = std::move(tree);
+    Entry& entry = declare(name, definition.where());
+    // Another name for a field is passed as the field is.
+    if (tree.op == Op::name) entry.type = entries_.at(as_word(tree.value)).type;
+    entry.definition = std::move(tree);
   }
 }
 

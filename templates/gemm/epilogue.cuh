@@ -54,6 +54,15 @@ class Epilogue {
     }
   }
 
+  // The same for a FusedStrip, whose loads have been started.
+  template <int count, class Strip>
+  __device__ void store_fused(const float (&accumulators)[count], Strip& strip,
+                              const TensorMap& map, int row, int column, bool evict_first) {
+    float values[Strip::elements];
+    strip.finish(accumulators, values);
+    store_by_tma(values, 1.0f, map, row, column / (count / Strip::elements), evict_first);
+  }
+
   // For all that TMA cannot do: partial sums, a beta, an unaligned C. For the last two, floats take
   // the place of the slots, and the lanes then take them row by row.
   template <int count>

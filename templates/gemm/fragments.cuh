@@ -18,6 +18,9 @@ class FragmentStore {
 
   template <int count>
   __device__ void store(const float (&accumulators)[count], int slice) const {
+#ifdef TILESMITH_FUSED
+    store_partials(accumulators, slice);  // Whole sums go through a FusedStrip.
+#else
     if (output_.slices > 1) return store_partials(accumulators, slice);
     CElement* corner = output_.C + row_ * output_.ldc + column_;
     if (output_.beta == 0) {
@@ -30,6 +33,7 @@ class FragmentStore {
         element = CElement(output_.alpha * accumulators[i] + output_.beta * Sum(element));
       });
     }
+#endif
   }
 
   template <int count>

@@ -25,6 +25,10 @@ derived:
   a_columns: k if a_k_major else m
   b_rows: n if b_k_major else k
   b_columns: k if b_k_major else n
+  # These differ in linear, which has the same families.
+  gated: false
+  c_columns: n
+  finishes_in_registers: beta == 0  # Whether the sums can become C without a pass through memory.
   # Unit roundoffs.
   sum_roundoff: 2 ** -53 if dtype == 'f64' else 2 ** -24
   c_roundoff: 2 ** -11 if c_type == f16 else 2 ** -8 if c_type == bf16 else sum_roundoff
@@ -55,30 +59,7 @@ reference:
       block: [16, 16]
       arguments: [A, B, C, expected_C, m, n, k, lda, ldb, ldc, alpha, beta]
 
-ceiling:
-  template: ceiling.cu
-  derived:
-    splits: dtype == 'f32_split' and arch == 90  # Three products in f16 make one in f32.
-    product_type: f16 if splits else c_type
-    unit: >-
-      'mfma' if gfx in ['gfx90a', 'gfx942', 'gfx950'] else
-      'wgmma' if product_type in [f16, bf16] and arch == 90 else
-      'mma' if c_type != f32 and arch >= 80 else 'fma'
-    threads: 1 if backend == 'host' else 256
-    rounds: 1024
-    flops_in_round: >-
-      threads // 64 * 64 * (2 * 16 * 16 * (16 if size_of(c_type) == 2 else 4)) if unit == 'mfma' else
-      threads // 128 * 4 * (2 * 64 * 256 * 16) if unit == 'wgmma' else
-      threads // 32 * 64 * (2 * 16 * 8 * 16) if unit == 'mma' and dtype != 'f64' else
-      threads // 32 * 64 * (2 * 16 * 8 * 4) if unit == 'mma' else
-      threads * 256 * 2
-  types: {Element: product_type, Sum: sum_type}
-  constants: [unit, rounds]
-  scratch:
-    sink: {type: sum_type, count: sm_count * threads}
-  steps:
-    - {launch: ceiling, grid: sm_count, block: threads, shared_bytes: 49152, arguments: [sink]}
-  flops: 1.0 * sm_count * rounds * flops_in_round / (3 if splits else 1)
+ceiling: ceiling.yaml
 
 checks:
   - name: random

@@ -1,5 +1,6 @@
 // Where every family's sums go: scaled into C, or, when k is split across blocks, into one slice of
 // the partial sums. The slices are added in a fixed order, so the result's bits never vary.
+// An operation that does more than scale them defines TILESMITH_FUSED, as linear/fusion.cuh does.
 #pragma once
 
 namespace tilesmith {
@@ -30,6 +31,9 @@ struct Output {
 
   template <int N>
   __device__ void finish(i64 row, i64 column, const Accumulators<N>& accumulators) const {
+#ifdef TILESMITH_FUSED
+    finish_fused(*this, row, column, accumulators);
+#else
     using Run = Vector<CElement, N>;
     CElement* target = C + row * ldc + column;
     if (beta == 0 && column + N <= n && reinterpret_cast<u64>(target) % sizeof(Run) == 0) {
@@ -45,6 +49,7 @@ struct Output {
       target[i] =
           CElement(alpha * accumulators.at[i] + (beta == 0 ? Sum(0) : beta * Sum(target[i])));
     }
+#endif
   }
 
   // Adds up every `step`th slice of four columns.

@@ -27,6 +27,17 @@ using Tasks = HelpedTasks<WholeTasks>;
 constexpr int strips = tile_m / team / 64;  // Of 64 rows, for each warpgroup.
 constexpr int stagger = stages - 1;         // The most that the ring can hold back.
 
+#ifdef TILESMITH_FUSED
+// A consumer has 240 registers, and keeps about 48 for other things than sums.
+constexpr int unused_registers = 192 - strips * tile_n / 2;
+using Strip = FusedStrip < Output, tile_n / 2, false, true,
+      unused_registers<12 ? 12 : unused_registers>;
+
+// Steps before a tile's end at which its bias and residual are asked for. Much sooner, and the
+// loads in between would evict them.
+constexpr u32 prefetch_lead = 6;
+#endif
+
 struct Arguments {
   TILESMITH_MEMBERS(Arguments)
 };
@@ -157,6 +168,14 @@ extern "C" __global__ void __launch_bounds__(384, 1) gemm(const __grid_constant_
         shared, at, task.steps, first_row, accumulators,
         [&](u32 step) {
           if (step == turn.waits_at) shared.turns[warpgroup].wait(turns_taken++ % 2);
+#ifdef TILESMITH_FUSED
+          if (step != max(task.steps, prefetch_lead) - prefetch_lead) return;
+#pragma unroll
+          for (int strip = 0; strip < strips; ++strip) {
+            const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
+            Strip(args.output, row, task.column).prefetch();
+          }
+#endif
         },
         [&] {
           if (turn.passes && threadIdx.x % 32 == 0) shared.turns[1 - warpgroup].arrive();
@@ -172,8 +191,15 @@ extern "C" __global__ void __launch_bounds__(384, 1) gemm(const __grid_constant_
     for (int strip = 0; strip < strips; ++strip) {
       const int row = task.row + first_row + 64 * strip + warp % 4 * 16;
       if (args.store_by_tma) {
+#ifdef TILESMITH_FUSED
+        Strip fused(args.output, row, task.column);
+        fused.start();
+        epilogue.store_fused(accumulators[strip], fused, args.c, row, task.column,
+                             args.evict_c_first);
+#else
         epilogue.store_by_tma(accumulators[strip], args.output.alpha, args.c, row, task.column,
                               args.evict_c_first);
+#endif
       } else {
         epilogue.store(accumulators[strip], args.output, task.slice, row, task.column);
       }

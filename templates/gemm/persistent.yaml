@@ -23,7 +23,8 @@ derived:
   cluster_m: 2 if multicast == 'b' else 1
   cluster_n: 2 if multicast == 'a' else 1
   blocks: cluster_m * cluster_n
-  chunk: 64 if tile_n % 64 == 0 else 32 if tile_n % 32 == 0 else 16  # Columns in a box of C.
+  c_tile_n: tile_n // 2 if gated else tile_n
+  chunk: 64 if c_tile_n % 64 == 0 else 32 if c_tile_n % 32 == 0 else 16  # Columns in a box of C.
   b_row_bytes: 128 if b_k_major else 2 * chunk
   stage_bytes: (tile_m + tile_n) * 128
   other_bytes: 8 * epilogue_stages * 16 * 64 * 2 + 256
@@ -40,7 +41,8 @@ derived:
   a_pitch: round_up(a_columns, 64) if pack_a else lda
   b_pitch: round_up(b_columns, 64) if pack_b else ldb
   # TMA stores whole units of 16 bytes, even past the end of a row.
-  store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
+  store_by_tma: >-
+    aligned(C, 16) and ldc % 8 == 0 and c_columns % 8 == 0 and finishes_in_registers and slices == 1
   # Otherwise two tiles share a line of the cache, and the first must not have it evicted.
   b_on_lines: pack_b or (aligned(B, 128) and ldb % 64 == 0)
   c_on_lines: aligned(C, 128) and ldc % 64 == 0
@@ -48,7 +50,7 @@ derived:
   waits: 1
 constraints:
   - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.
-  - stages >= 3
+  - stages >= 3 and c_tile_n % 16 == 0
   # The rest rule out what cannot win: splits of a full grid, small tiles for a large problem, and
   # choices that make no difference.
   - split_k == 1 or (tiles * blocks <= 2 * sm_count and split_k * 256 <= k)
@@ -90,7 +92,7 @@ structs:
     # Rounded to what TMA accepts, which changes nothing when the map is used.
     c:
       tensor_map: C - C % 16
-      shape: [n, m]
+      shape: [c_columns, m]
       strides: round_up(ldc, 8)
       box: [chunk, 16]
       swizzle: 2 * chunk

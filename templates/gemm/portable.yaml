@@ -28,6 +28,7 @@ derived:
   waits: depth // tile_k
 constraints:
   - 32 <= threads <= 512
+  - thread_n > 1 or not gated
   - load_amount * size_of(c_type) <= 16 and load_amount <= tile_k
   - memory_scheme != 'global' or (load_amount == 1 and tile_k == 4)
   - memory_scheme != 'register' or ((a_k_major or thread_m >= load_amount) and

@@ -178,6 +178,27 @@ __device__ void store(const float (&accumulators)[count], const Arguments& args,
   }
 }
 
+#ifdef TILESMITH_FUSED
+// The wider the tile, the more threads share the registers.
+constexpr int unused_registers = (tile_wide <= 128 ? 120 : tile_wide == 192 ? 80 : 48) - count;
+using Strip = FusedStrip < Output, count, !streams_a, streams_a && !from_registers,
+      unused_registers<8 ? 8 : unused_registers>;
+
+// A gate leaves a transposed strip too narrow for the epilogue's squares too.
+constexpr bool strip_stores = from_registers || (gated && !streams_a);
+
+__device__ void store_fused(const float (&accumulators)[count], Strip& strip, const Arguments& args,
+                            u8* staging, int row, int column) {
+  if constexpr (strip_stores) {
+    strip.store(accumulators);
+  } else {
+    WarpEpilogue epilogue(staging);
+    epilogue.store_fused(accumulators, strip, args.c, row, column, false);
+    epilogue.close();
+  }
+}
+#endif
+
 extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
     gemm(const __grid_constant__ Arguments args) {
   Control& control = *dynamic_shared<Control>();
@@ -217,6 +238,11 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   if (cooperates) cluster_wait();
   wait_for_earlier_launches();
   allow_next_launch();
+#ifdef TILESMITH_FUSED
+  Strip strip(args.output, row, column);
+  const bool uses_strip = strip_stores ? args.output.slices == 1 : args.store_by_tma;
+  if (uses_strip && total.owns()) strip.start_early();
+#endif
 
   float accumulators[count] = {};
   consume(control, ring, {args.stages}, work, warp, accumulators);
@@ -224,5 +250,9 @@ extern "C" __global__ void __launch_bounds__(32 * consumer_warps + 32)
   if (!from_registers) sync_first<32 * consumer_warps>();
   if (!total.owns()) return;
   total.receive(accumulators);
+#ifdef TILESMITH_FUSED
+  u8* staging = reinterpret_cast<u8*>(ring) + warp * WarpEpilogue::bytes;
+  if (uses_strip) return store_fused(accumulators, strip, args, staging, row, column);
+#endif
   store(accumulators, args, reinterpret_cast<u8*>(ring) + warp * WarpEpilogue::bytes, row, column);
 }

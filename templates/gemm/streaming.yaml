@@ -31,9 +31,9 @@ derived:
   wide_k_major: a_k_major if streams_a else b_k_major
   narrow_k_major: b_k_major if streams_a else a_k_major
   in_eights: tile_narrow > 8 and tile_narrow % 16 == 8
+  c_narrow: tile_narrow // 2 if gated and streams_a else tile_narrow
   chunk: >-
-    tile_narrow if in_eights else
-    64 if tile_narrow % 64 == 0 else 32 if tile_narrow % 32 == 0 else 16
+    tile_narrow if in_eights else 64 if c_narrow % 64 == 0 else 32 if c_narrow % 32 == 0 else 16
   narrow_row_bytes: 128 if narrow_k_major else 2 * chunk
   wide_tiles: ceil_div(wide, tile_wide)
   narrow_tiles: ceil_div(narrow, tile_narrow)
@@ -65,7 +65,8 @@ derived:
   releases_late: >-
     wide_type == c_type and (tile_k == 64 or tile_narrow > 32 and stage_bytes <= 48 * 1024)
   # TMA stores whole units of 16 bytes, even past the end of a row.
-  store_by_tma: aligned(C, 16) and ldc % 8 == 0 and n % 8 == 0 and beta == 0 and slices == 1
+  store_by_tma: >-
+    aligned(C, 16) and ldc % 8 == 0 and c_columns % 8 == 0 and finishes_in_registers and slices == 1
   skinny: min(m, n) <= 32
   # A cluster must fit within one group of multiprocessors, so larger ones leave some idle.
   blocks: neighbours * cluster_k
@@ -80,6 +81,7 @@ derived:
 constraints:
   - narrow_type == c_type and (narrow_k_major or tile_narrow >= 16)
   - not in_eights or (narrow_k_major and not streams_a)
+  - c_narrow == tile_narrow or c_narrow % 16 == 0
   - wide_type == c_type or (wide_k_major and tile_k >= 128)
   - tile_wide < 192 or tile_wide * tile_narrow <= 192 * 176  # The accumulators fit in registers.
   - ring_stages >= 2 + releases_late
@@ -144,7 +146,7 @@ structs:
     # Rounded to what TMA accepts, which changes nothing when the map is used.
     c:
       tensor_map: C - C % 16
-      shape: [n, m]
+      shape: [c_columns, m]
       strides: round_up(ldc, 8)
       box: [chunk if streams_a else 16, 16 if streams_a else chunk]
       swizzle: 2 * chunk if streams_a else 32

@@ -23,7 +23,7 @@ derived:
   warp_n: tile_n // warps_n
   step_k: 32 // element_bytes  # The depth of one product.
   # Padding puts the rows that a warp reads together in different banks.
-  padding: 4 if dtype == 'f64' else 8
+  padding: 4 if c_type == f64 else 8
   a_staged: tile_m * (tile_k + padding) if a_k_major else tile_k * (tile_m + padding)
   b_staged: tile_n * (tile_k + padding) if b_k_major else tile_k * (tile_n + padding)
   pipeline_bytes: stages * (a_staged + b_staged) * element_bytes

@@ -168,6 +168,8 @@ const Subject users{"tests/tuner/data/twice/twice.yaml", "tests/tuner/data/twice
 const Subject gemm = built_in("gemm", "portable", "m=16 n=24 k=512", "C", "A");
 const Subject gemm_in_place =
     built_in("gemm", "portable", "m=16 n=24 k=64 dtype=f32 beta=1", "C", "B");
+const Subject linear{"templates/linear/operation.yaml", "templates/gemm/portable.yaml",
+                     "m=16 n=48 k=512 activation=silu gated=1 has_bias=1 has_residual=1", "y", "x"};
 const Subject conv2d = built_in(
     "conv2d", "staged", "height=20 width=32 filter_height=5 filter_width=5", "Result", "Image");
 const Subject lombscargle =
@@ -188,6 +190,7 @@ const Subject attention = built_in("attention", "portable", "b=1 n=64 d=32", "O"
 TEST_FAULTS_IN(users, TEST_CASE)
 TEST_FAULTS_IN(gemm, LONG_TEST_CASE)
 TEST_FAULTS_IN(gemm_in_place, LONG_TEST_CASE)
+TEST_FAULTS_IN(linear, LONG_TEST_CASE)
 TEST_FAULTS_IN(conv2d, LONG_TEST_CASE)
 TEST_FAULTS_IN(lombscargle, LONG_TEST_CASE)
 TEST_FAULTS_IN(apsp, LONG_TEST_CASE)
