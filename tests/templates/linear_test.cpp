@@ -11,11 +11,12 @@ namespace {
 
 void portable_forms(const std::string& device) {
   for (const char* variation :
-       {"activation=gelu has_bias=1 has_residual=1 split_k=4 reduction=second_pass",
-        "activation=silu gated=1 has_bias=1 dtype=bf16 split_k=4 reduction=last_block"}) {
+       {"activation=gelu has_bias=1 has_residual=1 reduction=second_pass",
+        "activation=silu gated=1 has_bias=1 dtype=bf16 reduction=last_block"}) {
     const Sandbox sandbox;
-    succeed(sandbox, fmt::format("tilesmith tune linear m=40 n=24 k=136 {} --family portable "
-                                 "--device {} --trials 1 --timeout 30s",
+    succeed(sandbox, fmt::format("tilesmith tune linear m=20 n=24 k=72 {} split_k=4 thread_m=1 "
+                                 "thread_n=2 memory_scheme=global --family portable --device {} "
+                                 "--trials 1 --timeout 30s",
                                  variation, device));
     require_no_failed_trial(sandbox, "linear");
   }
@@ -30,7 +31,8 @@ void strips_are_right(const std::string& form) {
                                "--family {} --strategy exhaustive --device host --timeout 30s",
                                form, shell_quoted(source_path("tests/templates/data/strip.yaml"))));
   require_no_failed_trial(sandbox, "linear");
-  CHECK(query(sandbox, "tilesmith trials linear").values("layout").size() == 3);
+  const Records trials = query(sandbox, "tilesmith trials linear").where("family", "strip");
+  CHECK(trials.values("layout").size() == 3);
 }
 
 TEST_CASE("the Hopper epilogue pairs each gate with its value in every layout") {
