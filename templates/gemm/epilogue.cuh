@@ -54,13 +54,19 @@ class Epilogue {
     }
   }
 
-  // The same for a FusedStrip, whose loads have been started.
-  template <int count, class Strip>
+  // The same for a FusedStrip whose loads have been started, from its element `first` on. A span is
+  // stored before the next is finished, or a full strip would run out of registers.
+  template <int first = 0, int count, class Strip>
   __device__ void store_fused(const float (&accumulators)[count], Strip& strip,
                               const TensorMap& map, int row, int column, bool evict_first) {
-    float values[Strip::elements];
-    strip.finish(accumulators, values);
-    store_by_tma(values, 1.0f, map, row, column / (count / Strip::elements), evict_first);
+    constexpr int left = Strip::elements - first;
+    float values[left < span / 2 ? left : span / 2];
+    strip.finish(accumulators, first, values);
+    store_by_tma(values, 1.0f, map, row + (transposed ? 2 * first : 0),
+                 column / (count / Strip::elements) + (transposed ? 0 : 2 * first), evict_first);
+    if constexpr (left > span / 2) {
+      store_fused<first + span / 2>(accumulators, strip, map, row, column, evict_first);
+    }
   }
 
   // For all that TMA cannot do: partial sums, a beta, an unaligned C. For the last two, floats take

@@ -44,10 +44,12 @@ class FusedStrip {
     if (batch < count) prefetch();
   }
 
-  // By the whole warp. Values outside y mean nothing.
-  __device__ void finish(const float (&sums)[count], float (&values)[elements]) {
+  // By the whole warp, for the elements from `begin` on, in order. Values outside y mean nothing.
+  template <int length>
+  __device__ void finish(const float (&sums)[count], int begin, float (&values)[length]) {
 #pragma unroll
-    for (int first = 0; first < count; first += unit) {
+    for (int done = 0; done < length; done += unit / sums_in_element) {
+      const int first = (begin + done) * sums_in_element;
       if (first > 0 && first % batch == 0) load(first);
       float own[unit];
 #pragma unroll
@@ -55,10 +57,10 @@ class FusedStrip {
       activate(own);
 #pragma unroll
       for (int i = 0; i < unit / sums_in_element; ++i) {
-        const int at = first / sums_in_element + i, slot = at % (batch / sums_in_element);
-        values[at] = completed(own[i], residual_[slot / run].at[slot % run], call_,
-                               min(first_row() + down(at), int(call_.m) - 1),
-                               min(first_column() + along(at), columns() - 1));
+        const int at = begin + done + i, slot = at % (batch / sums_in_element);
+        values[done + i] = completed(own[i], residual_[slot / run].at[slot % run], call_,
+                                     min(first_row() + down(at), int(call_.m) - 1),
+                                     min(first_column() + along(at), columns() - 1));
       }
     }
   }
@@ -66,7 +68,7 @@ class FusedStrip {
   // By the whole warp, straight from the registers.
   __device__ void store(const float (&sums)[count]) {
     float values[elements];
-    finish(sums, values);
+    finish(sums, 0, values);
     YElement* corner = call_.C + first_row() * call_.ldc + first_column();
 #pragma unroll
     for (int i = 0; i < elements; ++i) {
