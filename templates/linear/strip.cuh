@@ -58,7 +58,7 @@ class FusedStrip {
 #pragma unroll
       for (int i = 0; i < unit / sums_in_element; ++i) {
         const int at = begin + done + i, slot = at % (batch / sums_in_element);
-        values[done + i] = completed(own[i], residual_[slot / run].at[slot % run], call_,
+        values[done + i] = completed(own[i], element_of(residual_, slot), call_,
                                      min(first_row() + down(at), int(call_.m) - 1),
                                      min(first_column() + along(at), columns() - 1));
       }
@@ -86,7 +86,6 @@ class FusedStrip {
   static constexpr int batch = ceil_div(count / unit, batches > 0 ? batches : 1) * unit;
   // A gate halves the columns of each 8 x 8 square of sums, and leaves a thread single elements.
   static constexpr bool single = gated && !paired;
-  using Run = Vector<YElement, run>;
 
   __device__ static int lane() { return threadIdx.x % 32; }
   __device__ int columns() const { return int(call_.n) / sums_in_element; }
@@ -111,8 +110,8 @@ class FusedStrip {
 
 #ifdef TILESMITH_HOST
   __device__ static void prefetch_piece(const YElement*) {}
-  __device__ static Run load_if(bool inside, const YElement* address) {
-    return inside ? *reinterpret_cast<const Run*>(address) : Run{};
+  __device__ static u32 load_if(bool inside, const YElement* address) {
+    return !inside ? 0 : paired ? *reinterpret_cast<const u32*>(address) : address->bits;
   }
 #else
   __device__ static void prefetch_piece(const YElement* address) {
@@ -120,25 +119,27 @@ class FusedStrip {
   }
 
   // Predicated, since branches would keep the loads of a batch apart.
-  __device__ static Run load_if(bool inside, const YElement* address) {
-#define TILESMITH_LOAD(type, constraint)                                      \
-  asm volatile("{\n.reg .pred inside;\nsetp.ne.b32 inside, %2, 0;\nmov." type \
-               " %0, 0;\n"                                                    \
-               "@inside ld.global." type " %0, [%1];\n}"                      \
-               : constraint(bits)                                             \
-               : "l"(address), "r"(int(inside)))
+  __device__ static u32 load_if(bool inside, const YElement* address) {
+    u32 word = 0;
+#define TILESMITH_LOAD(type)                                \
+  asm volatile(                                             \
+      "{\n.reg .pred inside;\nsetp.ne.b32 inside, %2, 0;\n" \
+      "@inside ld.global." type " %0, [%1];\n}"             \
+      : "+r"(word)                                          \
+      : "l"(address), "r"(int(inside)))
     if constexpr (paired) {
-      u32 bits;
-      TILESMITH_LOAD("b32", "=r");
-      return bit_cast<Run>(bits);
+      TILESMITH_LOAD("u32");
     } else {
-      u16 bits;
-      TILESMITH_LOAD("b16", "=h");
-      return bit_cast<Run>(bits);
+      TILESMITH_LOAD("u16");
     }
 #undef TILESMITH_LOAD
+    return word;
   }
 #endif
+
+  __device__ static YElement element_of(const u32* words, int i) {
+    return bit_cast<YElement>(u16(words[i / run] >> i % run * 16));
+  }
 
   // The batch that starts at the sum `first`.
   __device__ void load(int first) {
@@ -161,8 +162,7 @@ class FusedStrip {
 
   // Of the batch's sum i.
   __device__ YElement bias_of(int i) const {
-    const int slot = transposed ? i % 4 / 2 : i / 4 * 2 + i % 2;
-    return bias_[slot / run].at[slot % run];
+    return element_of(bias_, transposed ? i % 4 / 2 : i / 4 * 2 + i % 2);
   }
 
   // Replaces the first of a unit's sums by its elements.
@@ -200,8 +200,9 @@ class FusedStrip {
 
   const Call& call_;
   const int row_, column_;
-  Run bias_[transposed ? 2 : batch / 2 / run] = {};
-  Run residual_[batch / sums_in_element / run] = {};
+  // As they were loaded. To take a pair apart early would double its registers, and wait for it.
+  u32 bias_[transposed ? 2 : batch / 2 / run] = {};
+  u32 residual_[batch / sums_in_element / run] = {};
 };
 
 }  // namespace tilesmith
