@@ -27,17 +27,11 @@ def is_users(module: object) -> bool:
     """A notebook's module has no file, and neither has a built-in one."""
     file = getattr(module, "__file__", None)
     name = getattr(module, "__name__", "builtins")
-    return (
-        not is_installed(file)
-        if file
-        else name.split(".")[0] not in sys.stdlib_module_names
-    )
+    return not is_installed(file) if file else name.split(".")[0] not in sys.stdlib_module_names
 
 
 def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from (
-        each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"
-    )
+    yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from instructions(constant)
@@ -45,9 +39,7 @@ def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
 
 def closure_of(function: types.FunctionType) -> dict[str, object]:
     values = {}
-    for name, cell in zip(
-        function.__code__.co_freevars, function.__closure__ or (), strict=True
-    ):
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # It has no value yet.
             values[name] = cell.cell_contents
     return values
@@ -66,9 +58,7 @@ def values_used(function: types.FunctionType) -> dict[str, object]:
         elif step.opname == "IMPORT_NAME":
             level, names = (each.argval for each in steps[at - 2 : at])
             with contextlib.suppress(Exception):  # The call will report it.
-                used[f"import {at}"] = __import__(
-                    step.argval, scope, None, names, level
-                )
+                used[f"import {at}"] = __import__(step.argval, scope, None, names, level)
     return used
 
 
@@ -87,9 +77,7 @@ def syntax_of(code: types.CodeType) -> Iterator[ast.AST]:
 
 def changed_in_place(code: types.CodeType) -> Iterator[str]:
     """Variables that outlast the call, and attributes, which get a dot in front."""
-    rebound = {
-        step.argval for step in instructions(code) if step.opname == "STORE_FAST"
-    }
+    rebound = {step.argval for step in instructions(code) if step.opname == "STORE_FAST"}
     for node in syntax_of(code):
         match node:
             case ast.Call(ast.Attribute(target, method)) if method in MUTATORS:
@@ -106,9 +94,7 @@ def changed_in_place(code: types.CodeType) -> Iterator[str]:
             yield target.id
 
 
-def without_state(
-    values: dict[str, Any], prefix: str, *functions: object
-) -> list[object]:
+def without_state(values: dict[str, Any], prefix: str, *functions: object) -> list[object]:
     """Leaves out logs, counters and caches, which the functions' own calls change."""
     changed = {
         name
@@ -135,9 +121,7 @@ def object_parts(value: Any, names: set[str]) -> list[object]:
     if not is_users(sys.modules.get(kind.__module__, sys.modules["__main__"])):
         # A library's function or object may wrap the user's.
         cells = closure_of(value).values() if inspect.isfunction(value) else ()
-        inner = [
-            each for key, each in members.items() if key in names or key in CONTENTS
-        ]
+        inner = [each for key, each in members.items() if key in names or key in CONTENTS]
         inner += [getattr(value, key, None) for key in ("fget", "__func__", "__self__")]
         text = re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
         return [text, *inner, *filter(inspect.isfunction, cells)]
@@ -145,9 +129,7 @@ def object_parts(value: Any, names: set[str]) -> list[object]:
         unsteady = ("__module__", "__firstlineno__", "__slotnames__")
         members = {name: each for name, each in members.items() if name not in unsteady}
         return [*kind.__bases__, *without_state(members, ".", *members.values())]
-    members |= {
-        name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())
-    }
+    members |= {name: getattr(value, name, None) for name in getattr(kind, "__slots__", ())}
     return [kind, *without_state(members, ".", *vars(kind).values())]
 
 
@@ -174,9 +156,7 @@ def text_of(value: Any, names: set[str], seen: dict[int, tuple[int, object]]) ->
             # The source would not do: a file may have been edited since it was imported.
             parts = [value.__code__, *without_state(values_used(value), "", value)]
             operands = (
-                step.argval
-                for step in instructions(value.__code__)
-                if step.opname in NAMING
+                step.argval for step in instructions(value.__code__) if step.opname in NAMING
             )
             names.update(each for each in operands if isinstance(each, str))
         case types.CodeType():

@@ -27,29 +27,19 @@ counted: set[str] = set()
 
 
 def is_installed(file: str) -> bool:
-    return (
-        file.startswith(LIBRARIES)
-        or "/site-packages/" in file
-        or "/dist-packages/" in file
-    )
+    return file.startswith(LIBRARIES) or "/site-packages/" in file or "/dist-packages/" in file
 
 
 def refuse_uncounted(event: str, arguments: tuple[Any, ...]) -> None:
     """Refuses to run a module of the user's whose edits would leave results current."""
     file = getattr(arguments[0], "co_filename", "") if event == "exec" else ""
-    if (
-        not file.endswith(".py")
-        or is_installed(file)
-        or os.path.realpath(file) in counted
-    ):
+    if not file.endswith(".py") or is_installed(file) or os.path.realpath(file) in counted:
         return
     # A build tree has our own package outside site-packages.
     if os.path.dirname(file) in getattr(sys.modules.get("tilesmith"), "__path__", ()):
         return
     # What an installed library imports is a part of it. The standard one only does as it is asked.
-    callers = (
-        frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1))
-    )
+    callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe(1)))
     importer = next(
         (each for each in callers if "-packages/" in each or not is_installed(each)), ""
     )
@@ -60,15 +50,11 @@ def refuse_uncounted(event: str, arguments: tuple[Any, ...]) -> None:
         )
 
 
-def wanted(
-    function: Callable[..., object], values: Mapping[str, Any]
-) -> dict[str, Any]:
+def wanted(function: Callable[..., object], values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that the function has a parameter for."""
     parameters = inspect.signature(function).parameters
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return {
-        name: value for name, value in values.items() if takes_all or name in parameters
-    }
+    return {name: value for name, value in values.items() if takes_all or name in parameters}
 
 
 def by_output(answer: object, names: list[str]) -> dict[str, Any]:
@@ -77,16 +63,10 @@ def by_output(answer: object, names: list[str]) -> dict[str, Any]:
 
     if not isinstance(answer, Mapping):
         several = answer if isinstance(answer, tuple) else (answer,)
-        answer = (
-            dict(zip(names, several, strict=True)) if len(several) == len(names) else {}
-        )
+        answer = dict(zip(names, several, strict=True)) if len(several) == len(names) else {}
     arrays = {name: numpy.asarray(each) for name, each in answer.items()}
-    if set(arrays) != set(names) or any(
-        each.dtype.kind not in "biuf" for each in arrays.values()
-    ):
-        raise ValueError(
-            f"the reference must return real numbers for {' and '.join(names)}"
-        )
+    if set(arrays) != set(names) or any(each.dtype.kind not in "biuf" for each in arrays.values()):
+        raise ValueError(f"the reference must return real numbers for {' and '.join(names)}")
     return arrays
 
 
@@ -95,10 +75,7 @@ def describe(error: BaseException) -> str:
     places = [
         f"{frame.filename}:{frame.lineno}: "
         for frame in traceback.extract_tb(error.__traceback__)
-        if not any(
-            part in frame.filename
-            for part in ("/tilesmith/_", "/numpy/", "<str", "<froz")
-        )
+        if not any(part in frame.filename for part in ("/tilesmith/_", "/numpy/", "<str", "<froz"))
     ]
     kind = "" if type(error).__module__ == "tilesmith" else f"{type(error).__name__}: "
     return "".join([*places[-1:], kind, str(error)])
@@ -119,13 +96,9 @@ def numpy_type(name: str) -> str:
 
 def output_bytes(output: Mapping[str, Any], array: Any) -> bytes:
     name, shape = output["name"], tuple(output["shape"])
-    is_turned = (
-        array.ndim == len(shape) == 2 and 1 not in shape and array.shape != shape
-    )
+    is_turned = array.ndim == len(shape) == 2 and 1 not in shape and array.shape != shape
     if array.size != math.prod(shape) or is_turned:
-        raise ValueError(
-            f"{name} has the shape {shape}, but its answer has {array.shape}"
-        )
+        raise ValueError(f"{name} has the shape {shape}, but its answer has {array.shape}")
     return bytes(array.astype(numpy_type(output["type"])).tobytes())
 
 
@@ -146,9 +119,7 @@ def answer(request: bytes) -> bytes:
         start += array.nbytes
     names = [output["name"] for output in call["outputs"]]
     answers = by_output(function(**wanted(function, values)), names)
-    return b"".join(
-        output_bytes(output, answers[output["name"]]) for output in call["outputs"]
-    )
+    return b"".join(output_bytes(output, answers[output["name"]]) for output in call["outputs"])
 
 
 def main() -> None:

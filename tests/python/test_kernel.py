@@ -50,10 +50,7 @@ def scale(reference, faults, array=tilesmith.Array("f32", "n"), n=100):
 
 
 def outcomes():
-    return {
-        row["FAULT"]: row["outcome"]
-        for row in tilesmith.trials("scale", stage="search")
-    }
+    return {row["FAULT"]: row["outcome"] for row in tilesmith.trials("scale", stage="search")}
 
 
 def test_a_kernel_of_python_values_is_tuned_and_called(capsys):
@@ -122,9 +119,7 @@ def test_a_kernel_takes_structs_variables_and_checks_of_its_own_for_each_output(
     )
     (winner,) = tilesmith.tune(kernel, strategy="exhaustive")
     assert winner["unchecked"] == "log"
-    found = {
-        row["WAY"]: row["outcome"] for row in tilesmith.trials("mix", stage="search")
-    }
+    found = {row["WAY"]: row["outcome"] for row in tilesmith.trials("mix", stage="search")}
     assert found == {0: "ok", 1: "ok", 2: "wrong_result", 3: "wrong_result"}
 
 
@@ -153,9 +148,7 @@ def test_ctrl_c_keeps_the_trials_and_leaves_no_process():
     ],
 )
 def test_a_faulty_reference_is_explained(reference, message):
-    with pytest.raises(
-        tilesmith.JobError, match=f"(?s)^1 of 1 .* no winner.*{message}"
-    ):
+    with pytest.raises(tilesmith.JobError, match=f"(?s)^1 of 1 .* no winner.*{message}"):
         tilesmith.tune(scale(reference, [0, 1]), trials=1)
 
 
@@ -377,10 +370,7 @@ def test_a_references_definition_is_the_same_in_every_process():
         print(definition(outer([os.getpid()], object())))"""
     Path("program.py").write_text(program)
     command = [sys.executable, "program.py"]
-    texts = {
-        subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s})
-        for s in "12"
-    }
+    texts = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}
     assert len(texts) == 1
 
 
@@ -411,9 +401,7 @@ def scaled(x, factor):
 def test_mistakes_in_a_kernel_are_input_errors():
     with pytest.raises(tilesmith.InputError, match="x needs an axis"):
         scale(None, [0], tilesmith.Array(np.float32, []))
-    with pytest.raises(
-        tilesmith.InputError, match="an expression in a string, not <function"
-    ):
+    with pytest.raises(tilesmith.InputError, match="an expression in a string, not <function"):
         tilesmith.tune(scale(None, lambda: [0]))
 
 
