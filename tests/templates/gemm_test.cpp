@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include "runtime/plan.hpp"
 #include "tests/common/arrays.hpp"
 #include "tests/common/program.hpp"
+#include "tests/templates/hopper.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -70,16 +70,6 @@ TEST_CASE("the persistent gemm has a schedule for any number of tiles, shallow o
       }
     }
   }
-}
-
-// Asks the driver, as gpu_backend() does.
-bool has_hopper() {
-  if (gpu_backend() != "cuda") return false;
-  const auto attribute = reinterpret_cast<int (*)(int*, int, int)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDeviceGetAttribute"));
-  constexpr int compute_capability_major = 75;
-  int major = 0;
-  return attribute(&major, compute_capability_major, 0) == 0 && major == 9;
 }
 
 TEST_CASE("stream-K is right in each schedule and cluster" * doctest::test_suite("gpu") *

@@ -4,6 +4,7 @@
 #include "tests/common/long.hpp"
 #include "tests/common/program.hpp"
 #include "tests/common/toolchain.hpp"
+#include "tests/templates/hopper.hpp"
 #include "tests/tuner/backend/hip/rocm.hpp"
 
 namespace tilesmith::test {
@@ -23,6 +24,21 @@ void portable_forms(const std::string& device) {
 }
 
 TEST_ON_EACH_DEVICE("the portable linear is right after each kind of reduction", portable_forms)
+
+TEST_CASE("linear is right in each family of a Hopper card" * doctest::test_suite("gpu") *
+          doctest::skip(!has_hopper())) {
+  const Sandbox sandbox;
+  for (const char* variation :
+       {"m=1100 n=2144 activation=silu gated=1 split_k=1 --family persistent",
+        "m=200 n=2064 activation=gelu streamed=a --family streaming",
+        "m=24 n=4112 activation=relu gated=1 dtype=bf16 --family streaming",
+        "m=40 n=520 activation=gelu_tanh dtype=bf16 --family direct --family tensor_core"}) {
+    succeed(sandbox, fmt::format("tilesmith tune linear k=1024 has_bias=1 has_residual=1 {} "
+                                 "--strategy random --trials 4",
+                                 variation));
+  }
+  require_no_failed_trial(sandbox, "linear");
+}
 
 // Every edge cuts a strip, and the few spare registers make several batches.
 void strips_are_right(const std::string& form) {
