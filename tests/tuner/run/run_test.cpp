@@ -12,6 +12,16 @@ namespace {
 
 TEST_SUITE_BEGIN("run");
 
+TEST_CASE("run needs no file for a buffer that the problem lacks") {
+  const Sandbox sandbox;
+  save_npy(sandbox.path("x.npy"), "f16", {1, 3}, {1, 2, 3});
+  save_npy(sandbox.path("w.npy"), "f16", {2, 3}, {1, 1, 1, -1, 0, 0});
+  succeed(sandbox,
+          "tilesmith run linear x=x.npy W=w.npy activation=relu gated=0 has_bias=0 has_residual=0 "
+          "-o y.npy --device host --trials 1");
+  CHECK(read_npy(sandbox.path("y.npy")).reals() == Reals{6, 0});
+}
+
 TEST_CASE("run tunes a user's operation once, and then uses the stored or the nearest winner") {
   const Twice twice;
   const std::string run = "tilesmith run twice.yaml X=x.npy -o y.npy --device host --trials 2";
