@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include "generator/manifest/operation.hpp"
-#include "runtime/plan.hpp"
 #include "tests/common/program.hpp"
+#include "tests/templates/host_reference.hpp"
 #include "tests/templates/plain_attention.hpp"
 #include "tests/tuner/backend/hip/rocm.hpp"
-#include "tuner/backend/host/host.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -13,21 +12,9 @@ namespace {
 std::vector<double> attention_reference(const std::string& key, const float* q, const float* k,
                                         const float* v, std::size_t outputs) {
   const Operation attention = load_operation("attention");
-  Scope call = problem_from_key(attention.signature, key);
-  const Instance instance = instantiate(
-      attention.reference, {}, {&attention.signature, call, {"host", host_architecture(), 1}});
-  const Compilation compilation = make_host_compiler()->compile(instance.source, "");
-  REQUIRE_MESSAGE(compilation.ok(), compilation.log);
-
+  const Scope call = problem_from_key(attention.signature, key);
   std::vector<double> result(outputs, NAN);
-  call["Q"] = reinterpret_cast<Integer>(q);
-  call["K"] = reinterpret_cast<Integer>(k);
-  call["V"] = reinterpret_cast<Integer>(v);
-  call["expected_O"] = reinterpret_cast<Integer>(result.data());
-  call["sm_count"] = Integer{1};
-  const std::unique_ptr<Device> device = open_host_device(0);
-  const Code code = device->load(compilation.image);
-  device->run(code(runtime::schedule(instance.plan, call, 0).value().commands));
+  run_reference(attention, call, {{"Q", q}, {"K", k}, {"V", v}, {"expected_O", result.data()}});
   return result;
 }
 

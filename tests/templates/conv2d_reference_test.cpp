@@ -6,10 +6,9 @@
 #include <cmath>
 
 #include "generator/manifest/operation.hpp"
-#include "runtime/plan.hpp"
 #include "tests/common/program.hpp"
 #include "tests/templates/data/conv2d_plain.hpp"
-#include "tuner/backend/host/host.hpp"
+#include "tests/templates/host_reference.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -18,23 +17,15 @@ using plain::Picture;
 
 std::vector<double> conv2d_reference(const Picture& image, const Picture& filter) {
   static const Operation conv2d = load_operation("conv2d");
-  Scope call = problem_from_key(
+  const Scope call = problem_from_key(
       conv2d.signature,
       fmt::format("height={} width={} filter_height={} filter_width={} image_pitch={}",
                   image.height, image.width, filter.height, filter.width, image.pitch));
-  const Instance instance = instantiate(
-      conv2d.reference, {}, {&conv2d.signature, call, {"host", host_architecture(), 1}});
-  // The source is the same for every call.
-  static const Compilation compilation = make_host_compiler()->compile(instance.source, "");
-  REQUIRE_MESSAGE(compilation.ok(), compilation.log);
-
   std::vector<double> result(Integer{image.height} * image.width, NAN);
-  call["Image"] = reinterpret_cast<Integer>(image.pixels.data());
-  call["Filter"] = reinterpret_cast<Integer>(filter.pixels.data());
-  call["expected_Result"] = reinterpret_cast<Integer>(result.data());
-  const std::unique_ptr<Device> device = open_host_device(0);
-  const Code code = device->load(compilation.image);
-  device->run(code(runtime::schedule(instance.plan, call, 0).value().commands));
+  run_reference(conv2d, call,
+                {{"Image", image.pixels.data()},
+                 {"Filter", filter.pixels.data()},
+                 {"expected_Result", result.data()}});
   return result;
 }
 

@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include "generator/manifest/operation.hpp"
-#include "runtime/plan.hpp"
 #include "tests/common/program.hpp"
+#include "tests/templates/host_reference.hpp"
 #include "tests/templates/plain_decoding.hpp"
 #include "tests/tuner/backend/hip/rocm.hpp"
-#include "tuner/backend/host/host.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -18,23 +17,15 @@ std::vector<double> decoding_reference(const Decoding& inputs, double scale) {
       inputs.lengths.size(), Decoding::keys, Decoding::heads, Decoding::kv_heads, Decoding::queries,
       Decoding::d, inputs.page_size < Decoding::keys, inputs.page_size,
       Decoding::kv_heads * Decoding::d, Decoding::d, scale);
-  Scope call = problem_from_key(operation.signature, key);
-  const Instance instance = instantiate(
-      operation.reference, {}, {&operation.signature, call, {"host", host_architecture(), 1}});
-  const Compilation compilation = make_host_compiler()->compile(instance.source, "");
-  REQUIRE_MESSAGE(compilation.ok(), compilation.log);
-
+  const Scope call = problem_from_key(operation.signature, key);
   std::vector<double> result(inputs.q.size(), NAN);
-  call["Q"] = reinterpret_cast<Integer>(inputs.q.data());
-  call["K"] = reinterpret_cast<Integer>(inputs.k.data());
-  call["V"] = reinterpret_cast<Integer>(inputs.v.data());
-  call["lengths"] = reinterpret_cast<Integer>(inputs.lengths.data());
-  call["table"] = reinterpret_cast<Integer>(inputs.table.data());
-  call["expected_O"] = reinterpret_cast<Integer>(result.data());
-  call["sm_count"] = Integer{1};
-  const std::unique_ptr<Device> device = open_host_device(0);
-  const Code code = device->load(compilation.image);
-  device->run(code(runtime::schedule(instance.plan, call, 0).value().commands));
+  run_reference(operation, call,
+                {{"Q", inputs.q.data()},
+                 {"K", inputs.k.data()},
+                 {"V", inputs.v.data()},
+                 {"lengths", inputs.lengths.data()},
+                 {"table", inputs.table.data()},
+                 {"expected_O", result.data()}});
   return result;
 }
 

@@ -7,9 +7,8 @@
 #include <random>
 
 #include "generator/manifest/operation.hpp"
-#include "runtime/plan.hpp"
 #include "tests/common/program.hpp"
-#include "tuner/backend/host/host.hpp"
+#include "tests/templates/host_reference.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -49,21 +48,9 @@ struct Matrix {
 std::vector<double> gemm_reference(const std::string& key, const void* a, const void* b,
                                    const void* c) {
   const Operation gemm = load_operation("gemm");
-  Scope call = problem_from_key(gemm.signature, key);
-  const Instance instance =
-      instantiate(gemm.reference, {}, {&gemm.signature, call, {"host", host_architecture(), 1}});
-  const Compilation compilation = make_host_compiler()->compile(instance.source, "");
-  REQUIRE_MESSAGE(compilation.ok(), compilation.log);
-
+  const Scope call = problem_from_key(gemm.signature, key);
   std::vector<double> result(as_integer(call.at("m")) * as_integer(call.at("n")), NAN);
-  call["A"] = reinterpret_cast<Integer>(a);
-  call["B"] = reinterpret_cast<Integer>(b);
-  call["C"] = reinterpret_cast<Integer>(c);
-  call["expected_C"] = reinterpret_cast<Integer>(result.data());
-  call["sm_count"] = Integer{1};
-  const std::unique_ptr<Device> device = open_host_device(0);
-  const Code code = device->load(compilation.image);
-  device->run(code(runtime::schedule(instance.plan, call, 0).value().commands));
+  run_reference(gemm, call, {{"A", a}, {"B", b}, {"C", c}, {"expected_C", result.data()}});
   return result;
 }
 

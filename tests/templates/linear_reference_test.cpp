@@ -8,9 +8,8 @@
 #include <random>
 
 #include "generator/manifest/operation.hpp"
-#include "runtime/plan.hpp"
 #include "tests/common/program.hpp"
-#include "tuner/backend/host/host.hpp"
+#include "tests/templates/host_reference.hpp"
 
 namespace tilesmith::test {
 namespace {
@@ -24,8 +23,6 @@ struct Eighths {
       bits.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(values.back())) >> 16);
     }
   }
-
-  Integer address() const { return reinterpret_cast<Integer>(bits.data()); }
 
   std::vector<double> values;
   std::vector<std::uint16_t> bits;
@@ -63,27 +60,19 @@ struct Layer {
   }
 
   std::vector<double> reference(const Operation& linear, const Form& form) const {
-    Scope call = problem_from_key(
+    const Scope call = problem_from_key(
         linear.signature,
         fmt::format("m={} n={} k={} ldx={} ldw={} ldr={} dtype=bf16 activation={} gated={} "
                     "has_bias={} has_residual={}",
                     m, n, k, ldx, ldw, ldr, form.activation, form.gated, form.has_bias,
                     form.has_residual));
-    const Instance instance = instantiate(
-        linear.reference, {}, {&linear.signature, call, {"host", host_architecture(), 1}});
-    const Compilation compilation = make_host_compiler()->compile(instance.source, "");
-    REQUIRE_MESSAGE(compilation.ok(), compilation.log);
-
     std::vector<double> result(m * n / (1 + form.gated), NAN);
-    call["x"] = x.address();
-    call["W"] = weights.address();
-    call["bias"] = form.has_bias * bias.address();
-    call["residual"] = form.has_residual * residual.address();
-    call["expected_y"] = reinterpret_cast<Integer>(result.data());
-    call["sm_count"] = Integer{1};
-    const std::unique_ptr<Device> device = open_host_device(0);
-    const Code code = device->load(compilation.image);
-    device->run(code(runtime::schedule(instance.plan, call, 0).value().commands));
+    run_reference(linear, call,
+                  {{"x", x.bits.data()},
+                   {"W", weights.bits.data()},
+                   {"bias", form.has_bias ? bias.bits.data() : nullptr},
+                   {"residual", form.has_residual ? residual.bits.data() : nullptr},
+                   {"expected_y", result.data()}});
     return result;
   }
 };
