@@ -35,16 +35,14 @@ std::optional<Layout> keyword_type(const Tokens& words) {
 // Those of C++ and of CUDA's headers.
 std::optional<Layout> library_type(const std::string& name) {
   static const std::map<std::string, std::string> scalars{
-      {"float", "f32"},     {"double", "f64"},       {"bool", "u8"},          {"half", "f16"},
-      {"nv_half", "f16"},   {"nv_bfloat16", "bf16"}, {"nv_fp8_e4m3", "e4m3"}, {"char", "i8"},
-      {"uchar", "u8"},      {"short", "i16"},        {"ushort", "u16"},       {"int", "i32"},
-      {"uint", "u32"},      {"long", "i64"},         {"ulong", "u64"},        {"longlong", "i64"},
-      {"ulonglong", "u64"}, {"size_t", "u64"},       {"ssize_t", "i64"},      {"ptrdiff_t", "i64"},
-      {"intptr_t", "i64"},  {"uintptr_t", "u64"},    {"int8_t", "i8"},        {"int16_t", "i16"},
-      {"int32_t", "i32"},   {"int64_t", "i64"},      {"uint8_t", "u8"},       {"uint16_t", "u16"},
-      {"uint32_t", "u32"},  {"uint64_t", "u64"}};
+      {"bool", "u8"},          {"half", "f16"},      {"nv_half", "f16"}, {"nv_bfloat16", "bf16"},
+      {"nv_fp8_e4m3", "e4m3"}, {"size_t", "u64"},    {"ssize_t", "i64"}, {"ptrdiff_t", "i64"},
+      {"intptr_t", "i64"},     {"uintptr_t", "u64"}, {"int8_t", "i8"},   {"int16_t", "i16"},
+      {"int32_t", "i32"},      {"int64_t", "i64"},   {"uint8_t", "u8"},  {"uint16_t", "u16"},
+      {"uint32_t", "u32"},     {"uint64_t", "u64"}};
   const std::string plain = name.starts_with("__") ? name.substr(2) : name;
   if (scalars.contains(plain)) return single(scalars.at(plain));
+  if (const auto of_one = find_vector_type(plain + "1")) return single(of_one->element);
   if (has({"cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject",
            "CUtensorMap", "CUtensorMap_st"},
           name)) {
