@@ -105,7 +105,8 @@ void compile_at_start(const Campaign& campaign, CompilePool& compilers, const Bu
 void compile_ahead(const ProblemRun& problem_run, const std::vector<Screened>& fastest_first) {
   CompilePool& compilers = problem_run.run.session.compilers;
   Estimates estimates(problem_run.operation);
-  estimates.learn(problem_run.context, fastest_first);
+  const bool is_last = problem_run.context.problem == problem_run.run.campaign.problems.back();
+  if (!is_last) estimates.learn(problem_run.context, fastest_first);
   std::vector<Source> sources;
   for (const Family* family : problem_run.run.campaign.families) {
     const auto best = std::ranges::find(fastest_first, family,

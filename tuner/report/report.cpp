@@ -39,7 +39,9 @@ class Results {
       for (const auto& [setup, list] : trials) add_trials(setups_[setup], list);
     }
     std::vector<Catalog::Entry> entries = catalog.entries;
-    append(entries, open_catalog(selection_.database, name, energy_objective).entries);
+    if (std::ranges::count(db::objectives(selection_.database), energy_objective) > 0) {
+      append(entries, open_catalog(selection_.database, name, energy_objective).entries);
+    }
     for (const Catalog::Entry& entry : entries) {
       const auto setup = setups_.find(setup_of(entry));
       if (!entry.is_winner() || !selection_.admits(entry.conditions) || setup == setups_.end())
