@@ -91,23 +91,20 @@ __device__ void produce(Shared& shared, const Arguments& args, Task task) {
 template <int used, class Before, class Issued>
 __device__ void multiply(Shared& shared, Cursor& at, u32 steps, int first_row,
                          float (&accumulators)[strips][tile_n / 2], Before before, Issued issued) {
-  constexpr bool late = Products::releases_late;
+  Products products;
   u32 previous = 0;
-  Products::start(accumulators);
+  products.start(accumulators);
   for (u32 step = 0; step < steps; ++step, at.advance()) {
     before(step);
     shared.pipeline.wait(at);
-    Products::multiply<used>(shared.ring[at.stage], first_row, step == 0, step + 1 == steps,
-                             accumulators);
-    if (!late || step > 0) shared.pipeline.release_unfenced(late ? previous : at.stage);
+    products.multiply<used>(shared.ring[at.stage], first_row, step == 0, accumulators, [&] {
+      if (step > 0) shared.pipeline.release_unfenced(previous);
+    });
     previous = at.stage;
   }
   issued();
-  if (!late) return;
-  wgmma_wait<0>();
+  products.finish<used>(shared.ring[previous], first_row, accumulators);
   shared.pipeline.release_unfenced(previous);
-#pragma unroll
-  for (int strip = 0; strip < used; ++strip) fence_operands(accumulators[strip]);
 }
 
 // A warp's 16 rows of a tile.

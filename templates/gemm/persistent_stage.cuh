@@ -31,10 +31,6 @@ struct alignas(1024) Tiles {
 struct PlainProducts {
   using Stage = Tiles;
 
-  // Whether multiply() returns with its products under way, and only the stage before done with.
-  // The next step's products are then queued before these end.
-  static constexpr bool releases_late = true;
-
   // Whether the producer's whole warp adds something to each stage, by cp_async.
   static constexpr bool copies = false;
   __device__ static void copy(Stage&, const Output&, const Task&, int depth, bool is_last) {}
@@ -42,10 +38,12 @@ struct PlainProducts {
   // Nothing to clear: the first step replaces the accumulators.
   __device__ static void start(float (&accumulators)[strips][tile_n / 2]) {}
 
-  // For the warpgroup's first `used` strips, from `first_row`.
-  template <int used>
-  __device__ static void multiply(const Stage& stage, int first_row, bool is_first, bool is_last,
-                                  float (&accumulators)[strips][tile_n / 2]) {
+  // For the warpgroup's first `used` strips, from `first_row`. It returns with products under way,
+  // so the next step's are queued before these end.
+  template <int used, class Release>
+  __device__ static void multiply(const Stage& stage, int first_row, bool is_first,
+                                  float (&accumulators)[strips][tile_n / 2],
+                                  Release release_previous) {
     wgmma_fence();
 #pragma unroll
     for (int step = 0; step < 4; ++step) {
@@ -58,6 +56,16 @@ struct PlainProducts {
     }
     wgmma_commit();
     wgmma_wait<1>();
+    release_previous();
+  }
+
+  // Completes the accumulators, and is then done with the `last` stage.
+  template <int used>
+  __device__ static void finish(const Stage& last, int first_row,
+                                float (&accumulators)[strips][tile_n / 2]) {
+    wgmma_wait<0>();
+#pragma unroll
+    for (int strip = 0; strip < used; ++strip) fence_operands(accumulators[strip]);
   }
 };
 

@@ -7,7 +7,6 @@ struct Products {
     TileScales<tile_m, tile_n> scales;
   };
 
-  static constexpr bool releases_late = false;
   static constexpr bool copies = true;
 
   __device__ static void copy(Stage& stage, const Output& output, const Task& task, int depth,
@@ -21,19 +20,44 @@ struct Products {
     for (int i = 0; i < strips * tile_n / 2; ++i) accumulators[i % strips][i / strips] = 0;
   }
 
-  template <int used>
-  __device__ static void multiply(const Stage& stage, int first_row, bool, bool is_last,
-                                  float (&accumulators)[strips][tile_n / 2]) {
+  // The last strip's products are left under way, to hide the wait for the next stage.
+  template <int, class Release>
+  __device__ void multiply(const Stage& stage, int first_row, bool,
+                           float (&accumulators)[strips][tile_n / 2], Release release_previous) {
 #pragma unroll
-    for (int strip = 0; strip < used; ++strip) {
+    for (int strip = 0; strip < strips; ++strip) {
       const int row = first_row + 64 * strip;
-      promote_products<Element, false>(
-          accumulators[strip], [&](int step) { return stage.a_descriptor(row, step); },
-          [&](int step) { return stage.b_descriptor(step); }, stage.scales,
-          row + threadIdx.x / 32 % 4 * 16, is_last);
+      sums.wait();
+      if (strip == 0) {
+        __syncwarp();  // Every lane has read its scales.
+        release_previous();
+      }
+      sums.promote(accumulators[(strip + strips - 1) % strips]);
+      sums.start([&](int step) { return stage.a_descriptor(row, step); },
+                 [&](int step) { return stage.b_descriptor(step); }, stage.scales, of_warp(row));
     }
-    __syncwarp();  // Every lane has read its scales.
   }
+
+  template <int>
+  __device__ void finish(const Stage& last, int first_row,
+                         float (&accumulators)[strips][tile_n / 2]) {
+    sums.wait();
+    sums.promote(accumulators[strips - 1]);
+    // Adding zero is a copy that ptxas keeps. The stores' pairs of registers then do not bind the
+    // loop's, which it can put in other banks than the partial sums.
+#pragma unroll
+    for (int i = 0; scaling == "block" && i < (strips - 1) * tile_n / 2; ++i)
+      accumulators[0][i] += 0;
+#pragma unroll
+    for (int strip = 0; strip < strips; ++strip) {
+      sums.complete(accumulators[strip], last.scales, of_warp(first_row + 64 * strip));
+    }
+    __syncwarp();
+  }
+
+  __device__ static int of_warp(int row) { return row + threadIdx.x / 32 % 4 * 16; }
+
+  PartialSums<Element, false, tile_n / 2> sums;
 };
 
 static_assert(sizeof(Products::Stage) == stage_bytes);

@@ -3,6 +3,8 @@
 #include "promotion.cuh"
 
 struct Products : ProductsBase {
+  using Sums = PartialSums<WideElement, !streams_a, count>;
+
   static constexpr int blocks = tile_k / scale_block;
 
   struct Stage : Tiles {
@@ -25,12 +27,14 @@ struct Products : ProductsBase {
   __device__ void multiply(const Stage& stage, int depth, float (&accumulators)[count]) const {
 #pragma unroll
     for (int block = 0; block < blocks; ++block) {
-      promote_products<WideElement, !streams_a>(
-          accumulators, [&](int step) { return stage.wide_descriptor(warp, 4 * block + step); },
-          [&](int step) { return stage.narrow_descriptor(4 * block + step); },
-          stage.scales[scaling == "block" ? block : 0], 16 * warp,
-          block == blocks - 1 && span.ends_at(depth));
+      Sums sums;
+      sums.start([&](int step) { return stage.wide_descriptor(warp, 4 * block + step); },
+                 [&](int step) { return stage.narrow_descriptor(4 * block + step); },
+                 stage.scales[scaling == "block" ? block : 0], 16 * warp);
+      sums.wait();
+      sums.promote(accumulators);
     }
+    if (span.ends_at(depth)) Sums::complete(accumulators, stage.scales[0], 16 * warp);
     __syncwarp();  // Every lane has read its scales.
   }
 };

@@ -6,7 +6,7 @@ parameters:
 derived:
   stage_bytes: >-
     (tile_wide + tile_narrow) * tile_k + round_up(
-      tile_k // 128 * round_up(4 * tile_m + 4 * max(tile_n // 128, tile_n // (tile_n & -tile_n)), 8)
+      tile_k // 128 * round_up(4 * tile_m + 4 * max(tile_n // 128, tile_n // (tile_n & -tile_n)), 16)
       if in_blocks else 4 * (tile_m + tile_n), 1024)
   releases_late: false
   # The sums take two registers each and, where x is narrow, its blocks' scales one for every two.
