@@ -35,13 +35,21 @@ struct alignas(1024) Control {
 
 struct Work : Span {
   Multicast wide, narrow;
+  bool alone = false;  // Whether it has all of k, though its cluster could split that.
 
-  __device__ explicit Work(const Arguments& args) {
+  template <class Args>
+  __device__ explicit Work(const Args& args) {
     first_wide = (args.wide_along_x ? blockIdx.x : blockIdx.z) * tile_wide;
     first_narrow = (args.wide_along_x ? blockIdx.z : blockIdx.x) * tile_narrow;
     first_k = blockIdx.y * args.k_step;
     end_k = min(args.k, first_k + args.k_length);
     k_stride = args.k_stride;
+    // In the full rounds, a cluster's two blocks take a tile each. Only the last round splits k.
+    if constexpr (splits_tail) {
+      alone = blockIdx.z < args.whole_z;
+      first_wide = (blockIdx.z + (alone ? blockIdx.z + blockIdx.y : args.whole_z)) * tile_wide;
+      if (alone) first_k = 0, end_k = args.k, k_stride = tile_k;
+    }
     if (!multicasts) return;
     wide = args.wide_along_x ? Multicast::along_z() : Multicast::along_x();
     narrow = args.wide_along_x ? Multicast::along_x() : Multicast::along_z();
@@ -190,7 +198,7 @@ extern "C" __global__ void __launch_bounds__(threads, raises ? 1 : 0)
   if constexpr (raises) setmaxnreg_inc<raised_registers>();
   if (!from_registers && warp == 0 && elected()) args.c.prefetch();
   auto* inbox = reinterpret_cast<Accumulators<4>*>(dynamic_shared<u8>() + args.inbox_offset);
-  const ClusterSum<count> total(inbox, control.delivered[warp], warp);
+  const ClusterSum<count> total(inbox, control.delivered[warp], warp, work.alone);
   int row = streams_a ? work.first_wide + 16 * warp : work.first_narrow;
   int column = streams_a ? work.first_narrow : work.first_wide + 16 * warp;
   asm volatile(""

@@ -48,6 +48,8 @@ derived:
   grid_x: round_up(wide_tiles if raster == 'wide' else narrow_tiles, cluster_x)
   grid_z: round_up(narrow_tiles if raster == 'wide' else wide_tiles, cluster_z)
   tiles: grid_x * grid_z
+  splits_tail: false  # Whether cluster_k applies only to the last round of tiles.
+  whole_z: tiles // sm_count * sm_count // (2 * grid_x) if splits_tail else 0
   tile_m: tile_wide if streams_a else tile_narrow
   tile_n: tile_narrow if streams_a else tile_wide
   steps: ceil_div(k, tile_k)
@@ -84,7 +86,6 @@ derived:
     max(1, sm_count * 10 // 11 if blocks % 4 == 0 else sm_count - max(15, 5 * blocks - 3))
   tiles_each: ceil_div(tiles * cluster_k * slices, usable_sms)
   rounds: ceil_div(tiles_each, (max_shared_bytes + 1024) // (inbox_offset + inbox_bytes + 1024))
-  saves_half_a_round: cluster_k == blocks == 2 and split_k == 1 and tiles_each in [3, 5, 7]
   depth: steps_each * tile_k
   rows_asked: tile_wide // wide_shares + tile_narrow // narrow_shares
   waits: 1
@@ -109,12 +110,12 @@ constraints:
   - not in_eights or narrow_tiles < ceil_div(narrow, tile_narrow - 8)
   - wide_tiles * tile_wide < max(1.34 * wide, wide + 64)
   - cluster_k * split_k <= steps and (cluster_k <= 2 or split_k == 1 or skinny)
-  - cluster_k * split_k == 1 or all_blocks <= (4 if skinny else 1) * sm_count or saves_half_a_round
+  - cluster_k * split_k == 1 or all_blocks <= (4 if skinny else 1) * sm_count or splits_tail
   - all_blocks <= sm_count or tile_narrow >= min(narrow, 128)
   - 5 * all_blocks >= 3 * min(sm_count, tiles * steps // 4)
   - split_k == 1 or tiles * 3 <= sm_count
   # Neighbours should share the larger operand, which would otherwise cross the cache twice.
-  - (raster == 'wide') == (narrow_tiles == 1 or 1 < wide_tiles and wide <= narrow)
+  - (raster == 'wide') == (narrow_tiles == 1 or 1 < wide_tiles and wide <= narrow) or splits_tail
     or multicasts and min(wide_tiles, narrow_tiles) > 1
     or min(wide, narrow) * 2 >= max(wide, narrow) and min(wide_tiles, narrow_tiles) > 1
   - neighbours == 1 or (not skinny and blocks <= 4 and 4 * tiles <= 5 * wide_tiles * narrow_tiles)
@@ -138,7 +139,7 @@ cost_terms: [rounds, rounds * steps_each / stages, total_depth * tile_wide,
 types: {WideElement: wide_type, NarrowElement: narrow_type, CElement: c_type, Sum: f32}
 constants: [streams_a, wide_k_major, narrow_k_major, tile_wide, tile_narrow, tile_k,
             wide_row_bytes, wide_packing, narrow_row_bytes, most_stages, releases_late, chunk,
-            epilogue_slots, multicasts, threads, raises, raised_registers]
+            epilogue_slots, multicasts, splits_tail, threads, raises, raised_registers]
 structs:
   Arguments:
     wide:
@@ -184,7 +185,7 @@ structs:
     output: {struct: tilesmith::Output}
 steps:
   - launch: gemm
-    grid: [grid_x, cluster_k * slices, grid_z]
+    grid: [grid_x, cluster_k * slices, grid_z - whole_z]
     block: threads
     cluster: [cluster_x, cluster_k, cluster_z]
     shared_bytes: inbox_offset + inbox_bytes

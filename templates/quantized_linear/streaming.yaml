@@ -5,7 +5,9 @@ parameters:
   streamed: [b]
   tile_k: [64, 128, 256, 512]
   prefetch_k: [0, 256]
+  split_tail: [false, true]
 derived:
+  splits_tail: split_tail
   wide_packing: 2 if weights == 'int4' else 1
   wide_row_bytes: min(128, tile_k // wide_packing)
   stage_bytes: (tile_wide // wide_packing + 2 * tile_narrow) * tile_k
@@ -18,4 +20,8 @@ derived:
 constraints:
   - other_registers >= 56
   - group == 0 or tile_k <= group * (4 if other_registers >= 96 else 2)
+  - not split_tail or (raster == 'narrow' and cluster_k == blocks == 2 and split_k == 1)
+  - not split_tail or (whole_z > 0 and 0 < tiles - 2 * whole_z * grid_x <= sm_count // 2 and not skinny)
 constants: part_k
+structs:
+  Arguments: {whole_z: {u32: whole_z}}

@@ -29,6 +29,7 @@ TEST_CASE("Hopper unpacks each kind of narrow weight" * doctest::test_suite("gpu
           doctest::skip(!has_hopper())) {
   forms_are_right("quantized_linear",
                   {"m=500 n=2080 k=2080 dtype=bf16 'group=[128, 0]' --family streaming",
+                   "m=500 n=9400 k=416 dtype=bf16 group=128 split_tail=1 --family streaming",
                    "m=40 n=1056 k=4128 group=32 has_zeros=1 gated=1 --family streaming",
                    "m=72 n=1056 k=1040 group=64 'weights=[int8, e4m3]' --family streaming"});
 }

@@ -15,8 +15,9 @@ class ClusterSum {
 
   // By the whole warp, while it waits for its first loads anyway. `delivered` is the warp's own,
   // and was given a count of 1 before cluster_arrive(). `inbox` serves nothing else, and has room
-  // for blocks - 1 copies of each warp that a block owns.
-  __device__ ClusterSum(Four* inbox, Barrier& delivered, u32 warp) : delivered_(delivered) {
+  // for blocks - 1 copies of each warp that a block owns. Blocks that are `alone` add nothing.
+  __device__ ClusterSum(Four* inbox, Barrier& delivered, u32 warp, bool alone = false)
+      : delivered_(delivered), others_(alone ? 0 : cluster_dim_y() - 1) {
     if (others_ == 0) return;
     const u32 rank = y_in_cluster();
     const u32 owner = warp % (others_ + 1);
@@ -63,7 +64,7 @@ class ClusterSum {
   static constexpr u32 in_copy = 32 * count / 4;
 
   Barrier& delivered_;
-  const u32 others_ = cluster_dim_y() - 1;
+  const u32 others_;
   bool owns_ = true;
   const Four* inbox_ = nullptr;
   u32 target_ = 0;
