@@ -7,8 +7,32 @@
 #include "runtime/notation.hpp"
 #include "support/units.hpp"
 #include "tuner/catalog/invariant_winners.hpp"
+#include "tuner/search/search_space.hpp"
 
 namespace tilesmith {
+namespace {
+
+constexpr std::size_t relatives_to_try = 4;
+
+// A variant from a problem of other sizes seldom suits this one. Those of this one's space that
+// differ from it least may, and often add in the same order.
+std::vector<Variant> with_relatives(const Variant& variant, const SearchSpace& space) {
+  std::vector<Variant> relatives;
+  if (space.find(variant)) return {variant};
+  for (std::size_t point = 0; point < space.points.size(); ++point) {
+    if (space.origins[space.points[point].family] == variant.family) {
+      relatives.push_back(space.variant(point));
+    }
+  }
+  std::ranges::stable_sort(relatives, {}, [&](const Variant& each) {
+    return differing_parameters(each.config, variant.config);
+  });
+  relatives.resize(std::min(relatives.size(), relatives_to_try));
+  relatives.push_back(variant);
+  return relatives;
+}
+
+}  // namespace
 
 InvariantProblem::InvariantProblem(const Run& run, std::size_t index, Integer fewest)
     : run_(run),
@@ -61,9 +85,14 @@ void InvariantProblem::survey() {
   }
 }
 
-void InvariantProblem::borrow(const std::vector<Variant>& variants) {
-  if (std::ranges::all_of(variants, [&](const Variant& each) { return knows(each); })) return;
+void InvariantProblem::borrow(const std::vector<Variant>& lent) {
+  if (std::ranges::all_of(lent, [&](const Variant& each) { return knows(each); })) return;
   ProblemRun problem_run = begin("cross-timing");
+  const Campaign& campaign = run_.campaign;
+  const SearchSpace space =
+      search_space(campaign.families, problem_run.context, campaign.pinned, campaign.measure.seed);
+  std::vector<Variant> variants;
+  for (const Variant& each : lent) append(variants, with_relatives(each, space));
   for (const Variant& variant : variants) {
     if (knows(variant) || problem_run.is_refuted(variant)) continue;
     const PendingBuild build = problem_run.start_build(variant);

@@ -19,8 +19,9 @@ class InvariantProblem {
   // Searches with half the budget, and sorts what passes into classes.
   void survey();
 
-  // Adds other problems' variants to those, where their guards admit this one.
-  void borrow(const std::vector<Variant>& variants);
+  // Adds other problems' variants to those, where their guards admit this one, and the nearest to
+  // each that its own constraints allow.
+  void borrow(const std::vector<Variant>& lent);
 
   // Searches one class with the rest of the budget, and races it. Returns whether a variant won.
   bool decide(std::uint64_t bits);

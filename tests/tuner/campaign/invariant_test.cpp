@@ -50,6 +50,17 @@ TEST_CASE("invariant winners are the best class's, and stay apart from the free 
   CHECK(dots.order_for("m=25 --objective time") == "4");
 }
 
+TEST_CASE("a class is judged by a variant that suits the problem, even if its search missed that") {
+  const Dots dots;
+  // Each survey tries two variants. At m=4, 2 alone would make its class the slower.
+  succeed(dots, "sed -i 's/{9, 2, 7, 5,/{9, 2, 20, 5,/' dots.cu");
+  succeed(dots, "sed -i 's/0, 1, 2, 3, 4, 5/1, 2, 0, 3/' dots.yaml");
+  succeed(dots, "echo 'constraints: order != 2 or m > 4' >> dots.yaml");
+  succeed(dots, Dots::tune("dots.yaml 'm=[4, 24]' --trials 4 --invariant m"));
+  CHECK(dots.order_for("m=4 --invariant m") == "3");
+  CHECK(dots.order_for("m=24 --invariant m") == "2");
+}
+
 LONG_TEST_CASE("an invariant header gives a row the same bits in any batch, unlike a free one") {
   const Dots dots;
   const auto outcome = [&](const std::string& option) {
