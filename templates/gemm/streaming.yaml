@@ -88,6 +88,7 @@ derived:
   rounds: ceil_div(tiles_each, (max_shared_bytes + 1024) // (inbox_offset + inbox_bytes + 1024))
   depth: steps_each * tile_k
   rows_asked: tile_wide // wide_shares + tile_narrow // narrow_shares
+  rows_packed: 0
   waits: 1
   # What streaming.cu's products take: only the wide operand can be widened.
   suits_products: >-
@@ -112,7 +113,9 @@ constraints:
   - cluster_k * split_k <= steps and (cluster_k <= 2 or split_k == 1 or skinny)
   - cluster_k * split_k == 1 or all_blocks <= (4 if skinny else 1) * sm_count or splits_tail
   - all_blocks <= sm_count or tile_narrow >= min(narrow, 128)
+  # Too few blocks may still win an invariant campaign, whose larger batches do not split k.
   - 5 * all_blocks >= 3 * min(sm_count, tiles * steps // 4)
+    or (blocks == split_k == 1 and tile_wide == 64 and tile_narrow <= 32 and ring_kib == 224)
   - split_k == 1 or tiles * 3 <= sm_count
   # Neighbours should share the larger operand, which would otherwise cross the cache twice.
   - (raster == 'wide') == (narrow_tiles == 1 or 1 < wide_tiles and wide <= narrow) or splits_tail
