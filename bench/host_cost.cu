@@ -85,8 +85,9 @@ void report(const char* what, double us) { std::printf("%-36s %10.2f us\n", what
 }  // namespace
 
 int main() {
+  const gemm::Problem empty{0, 0, 0};
   double start = now_us();
-  size_of({});
+  size_of(empty);
   report("the first call", now_us() - start);
   start = now_us();
   require(gemm::preload(), "preload");
@@ -94,12 +95,12 @@ int main() {
   start = now_us();
   constexpr std::int64_t largest = 1 << largest_log2;
   std::size_t bound = 0;
-  require(gemm::workspace_bound({}, {largest, largest, largest}, bound), "workspace_bound");
+  require(gemm::workspace_bound(empty, {largest, largest, largest}, bound), "workspace_bound");
   report("workspace_bound", now_us() - start);
   const Operands operands{bound};
 
   const double repeat =
-      median_of([&](int) { return mean_us([&](int) { operands.run({}); }, 1000); });
+      median_of([&](int) { return mean_us([&](int) { operands.run(empty); }, 1000); });
   report("a repeated call", repeat);
   report("workspace_size, a known shape", median_of([](int) {
            return mean_us([](int) { size_of({64, 4096, 4096}); }, 1000);

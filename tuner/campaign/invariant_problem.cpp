@@ -91,15 +91,20 @@ void InvariantProblem::borrow(const std::vector<Variant>& lent) {
   const Campaign& campaign = run_.campaign;
   const SearchSpace space =
       search_space(campaign.families, problem_run.context, campaign.pinned, campaign.measure.seed);
-  std::vector<Variant> variants;
-  for (const Variant& each : lent) append(variants, with_relatives(each, space));
-  for (const Variant& variant : variants) {
-    if (knows(variant) || problem_run.is_refuted(variant)) continue;
-    const PendingBuild build = problem_run.start_build(variant);
+  std::vector<PendingBuild> builds;  // They compile side by side.
+  for (const Variant& each : lent) {
+    for (const Variant& variant : with_relatives(each, space)) {
+      const bool is_new =
+          !knows(variant) && std::ranges::count(builds, variant, &PendingBuild::variant) == 0;
+      if (is_new && !problem_run.is_refuted(variant))
+        builds.push_back(problem_run.start_build(variant));
+    }
+  }
+  for (const PendingBuild& build : builds) {
     if (!problem_run.is_admitted_by(build.plan)) continue;
     Candidate candidate = problem_run.receive(build, db::Stage::cross);
     problem_run.record(candidate, problem_run.try_out(candidate));
-    if (candidate.trial.ms) classify(problem_run, {variant, *candidate.trial.ms}, true);
+    if (candidate.trial.ms) classify(problem_run, {build.variant, *candidate.trial.ms}, true);
   }
 }
 
