@@ -4,7 +4,7 @@ requires:
   - arch == 90
   - dtype in ['f16', 'bf16']
   - max(m, n) > 32
-parameters: {split_k: [1], repack: [false]}
+parameters: {split_k: [1]}
 derived:
   tiles: batch * tiles_m * ceil_div(n, tile_n * cluster_n)
   pack_a: false

@@ -25,7 +25,6 @@ derived:
   tiles_each: ceil_div(tiles * cluster_k * slices, sm_count)
   depth: ceil_div(k, cluster_k * slices)
   rows_asked: tile_m + tile_n
-  rows_packed: 0
   waits: ceil_div(steps, cluster_k * slices)
 constraints:
   - 16 * warps >= tile_m

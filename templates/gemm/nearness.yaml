@@ -4,8 +4,7 @@
 # Most shapes take as long as the busiest multiprocessor needs to load its tiles. So a family that
 # includes this has `tile_m` and `tile_n`, and derives that multiprocessor's `tiles_each`, their
 # `depth`, how many `waits` for memory nothing hides, and `rows_asked`: those of a tile's rows and
-# columns that a block loads itself, and does not get by multicast. `rows_packed` are those
-# of them that it loads from an aligned copy.
+# columns that a block loads itself, and does not get by multicast.
 derived:
   # Other costs count as the elements that a multiprocessor of an H200 could load meanwhile.
   launch_load: 50000.0
@@ -29,7 +28,6 @@ derived:
   # Rows that start within a line of the cache, or even within a sector, take more requests.
   straddling: >-
     0 if row_bits % 128 == 0 else 1 if row_bits % 64 == 0 else 2 if row_bits % 32 == 0 else 3
-  straddled: straddling * (rows_asked - rows_packed)
 cost_terms:
   - waits
   - second_pass
@@ -40,12 +38,12 @@ cost_terms:
   # What the busiest multiprocessor loads and multiplies, unless the memory hides that.
   - total_depth * (tile_m + tile_n)
   - total_depth * (tile_m * tile_n)
-  - tiles_each * straddled
+  - tiles_each * straddling * rows_asked
   - >-
-    max(total_depth * max(rows_asked + 0.4 * straddled, max(tile_m + tile_n, tile_m * tile_n / 60)),
+    max(total_depth * max((1 + 0.4 * straddling) * rows_asked, max(tile_m + tile_n, tile_m * tile_n / 60)),
         (k * (m + n) + m * n) / 30)
   # What all of them draw from the cache.
   - all_depth * rows_asked
-  - all_depth * straddled
+  - all_depth * straddling * rows_asked
   # Rows past the edge of a matrix are slower to load than real ones.
   - total_depth * (tile_m - m / ceil_div(m, tile_m) + (tile_n - n / ceil_div(n, tile_n)))

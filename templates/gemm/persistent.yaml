@@ -17,7 +17,6 @@ parameters:
   alternate: [true, false]  # Whether every other tile of a block runs through k backwards.
   evict_b_first: [false, true]  # A band keeps its part of A, and only passes over B.
   evict_c_first: [false, true]
-  repack: [false, true]  # Whether the smaller operand is first copied to rows of whole lines.
   overlap: [false, true]  # Hides the start behind a kernel that allows it; else it costs 0.2 us.
 derived:
   team: 2 if schedule == 'cooperative' else 1  # Warpgroups that work on one tile.
@@ -41,9 +40,8 @@ derived:
   clusters: sm_count // blocks
   tiles_each: ceil_div(tiles * slices, clusters)
   # TMA needs rows aligned to 16 bytes. An operand that lacks them is copied first.
-  repacks: repack and 2 * min(m, n) <= max(m, n) and (lda if m <= n else ldb) % 32 != 0
-  pack_a: not (aligned(A, 16) and lda % 8 == 0) or (repacks and m <= n)
-  pack_b: not (aligned(B, 16) and ldb % 8 == 0) or (repacks and m > n)
+  pack_a: not (aligned(A, 16) and lda % 8 == 0)
+  pack_b: not (aligned(B, 16) and ldb % 8 == 0)
   a_pitch: round_up(a_columns, 64) if pack_a else lda
   b_pitch: round_up(b_columns, 64) if pack_b else ldb
   # TMA stores whole units of 16 bytes, even past the end of a row.
@@ -53,7 +51,6 @@ derived:
   b_on_lines: pack_b or (aligned(B, 128) and ldb % 64 == 0)
   c_on_lines: aligned(C, 128) and ldc % 64 == 0
   rows_asked: tile_m // cluster_n + tile_n // cluster_m
-  rows_packed: pack_a * tile_m // cluster_n + pack_b * tile_n // cluster_m
   waits: 1
 constraints:
   - tile_m // team in [64, 128] and tile_m // team * tile_n <= 128 * 208  # The sums fit in registers.
@@ -66,7 +63,6 @@ constraints:
   - group < 2 * max(tiles_m, 2) and (tiles_each > 1 or 2 * group > min(tiles_m, 8))
   - helped or not stream_k
   - alternate or (split_k == 1 and not stream_k)  # Then a row's bits do not depend on m.
-  - not repack or (repacks and (lda if m <= n else ldb) % 8 == 0 and m * n * k >= 2 ** 32)
   - overlap or m * n * k <= 2 ** 33
   - split_k == 1 or (epilogue_stages == 2 and not evict_c_first)
 guards:

@@ -28,7 +28,6 @@ derived:
   tiles_each: ceil_div(tiles * slices, sm_count)
   depth: round_up(ceil_div(k, slices), tile_k)
   rows_asked: tile_m + tile_n
-  rows_packed: 0
   waits: depth // tile_k
 constraints:
   - 32 <= threads <= 512

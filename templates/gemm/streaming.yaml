@@ -88,7 +88,6 @@ derived:
   rounds: ceil_div(tiles_each, (max_shared_bytes + 1024) // (inbox_offset + inbox_bytes + 1024))
   depth: steps_each * tile_k
   rows_asked: tile_wide // wide_shares + tile_narrow // narrow_shares
-  rows_packed: 0
   waits: 1
   # What streaming.cu's products take: only the wide operand can be widened.
   suits_products: >-

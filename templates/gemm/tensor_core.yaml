@@ -43,7 +43,6 @@ derived:
   tiles_each: ceil_div(tiles * slices, sm_count)
   depth: round_up(ceil_div(k, slices), tile_k)
   rows_asked: tile_m + tile_n
-  rows_packed: 0
   waits: ceil_div(depth, tile_k * max(1, stages - 1))
 constraints:
   - (memory_scheme == 'shared') == (stages == 1)

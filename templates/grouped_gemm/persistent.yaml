@@ -1,7 +1,7 @@
 extends: ../gemm/persistent.yaml
 template: persistent.cu
 requires: arch == 90
-parameters: {split_k: [1], stream_k: [false], repack: [false]}
+parameters: {split_k: [1], stream_k: [false]}
 derived:
   product_rows: m // groups
   # No fewer than there are, whatever the groups' sizes.

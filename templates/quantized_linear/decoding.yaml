@@ -34,7 +34,6 @@ derived:
   resident_blocks: max(1, min(resident_warps // warps, max_shared_bytes // (warps * warp_bytes)))
   tiles_each: ceil_div(tiles * cluster_k * slices, sm_count)
   rows_asked: tile_m + tile_n
-  rows_packed: 0
   waits: ceil_div(depth, step_depth * warps * stages)
 constraints:
   - registers <= 255 and warps <= resident_warps

@@ -3,7 +3,6 @@ template: persistent.cu
 parameters:
   schedule: [cooperative]
   epilogue_stages: [1, 2]
-  repack: [false]
   stagger: [false, true]
 derived:
   staggers: stagger  # A warpgroup that runs alone leaves the tensor cores idle while it promotes.
