@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "runtime/notation.hpp"
 #include "support/units.hpp"
@@ -25,7 +26,10 @@ std::vector<Variant> with_relatives(const Variant& variant, const SearchSpace& s
     }
   }
   std::ranges::stable_sort(relatives, {}, [&](const Variant& each) {
-    return differing_parameters(each.config, variant.config);
+    const int steps =
+        std::inner_product(each.config.begin(), each.config.end(), variant.config.begin(), 0,
+                           std::plus(), [](int a, int b) { return std::abs(a - b); });
+    return std::pair(differing_parameters(each.config, variant.config), steps);
   });
   relatives.resize(std::min(relatives.size(), relatives_to_try));
   relatives.push_back(variant);
@@ -89,8 +93,9 @@ void InvariantProblem::borrow(const std::vector<Variant>& lent) {
   if (std::ranges::all_of(lent, [&](const Variant& each) { return knows(each); })) return;
   ProblemRun problem_run = begin("cross-timing");
   const Campaign& campaign = run_.campaign;
-  const SearchSpace space =
+  SearchSpace space =
       search_space(campaign.families, problem_run.context, campaign.pinned, campaign.measure.seed);
+  space.include(lent, problem_run.context, campaign.pinned);
   std::vector<PendingBuild> builds;  // They compile side by side.
   for (const Variant& each : lent) {
     for (const Variant& variant : with_relatives(each, space)) {

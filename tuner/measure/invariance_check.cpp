@@ -43,9 +43,10 @@ InvarianceCheck::InvarianceCheck(DeviceSession& session, const Operation& operat
 Verdict InvarianceCheck::run(const Runnable& runnable, const TestCase& call, Integer first,
                              double ms) {
   const ProbeBatch batch = probe_.batch(call, first);
-  const Integer calls = (batch.period + batch.rows - 1) / batch.rows;
+  const double call_ms =
+      std::max(ms, least_probe_call_ms) * std::max(1.0, as_real(batch.rows) / as_real(most_));
   const Seconds limit = session_.settings.timeout.value_or(least_default_timeout) +
-                        Seconds(timeout_over_best * ms / 1000) * calls;
+                        Seconds(timeout_over_best * call_ms / 1000) * probe_.calls(batch.rows);
   return session_.breakdown.charge(Activity::verifying, [&] {
     return session_.worker.check(runnable, scenario_, {.batch = batch}, limit);
   });
@@ -53,12 +54,17 @@ Verdict InvarianceCheck::run(const Runnable& runnable, const TestCase& call, Int
 
 std::optional<Fingerprint> InvarianceCheck::fingerprint(const Runnable& runnable, double ms) {
   const Node plan = runtime::read_tree(runnable.executable.plan);
-  const TestCase largest = probe_.call(most_).value();
-  const TestCase smallest = probe_.call(fewest_).value();
-  const bool takes_fewest = admits(plan, smallest, session_.device().identity.sm_count);
-  const Verdict own = run(runnable, largest, 0, ms);
+  const Integer sm_count = session_.device().identity.sm_count;
+  const bool takes_fewest = admits(plan, probe_.call(fewest_).value(), sm_count);
+  // Every variant gets here, so where the probe would take many calls, a larger batch stands in.
+  const auto batch_of = [&](Integer rows) {
+    const Integer more = rows * ((probe_.calls(rows) - 1) / most_fingerprint_calls + 1);
+    const std::optional<TestCase> larger = probe_.call(more);
+    return larger && admits(plan, *larger, sm_count) ? *larger : probe_.call(rows).value();
+  };
+  const Verdict own = run(runnable, batch_of(most_), 0, ms);
   if (!own.ok()) return std::nullopt;
-  const Verdict other = run(runnable, takes_fewest ? smallest : largest, 1, ms);
+  const Verdict other = run(runnable, batch_of(takes_fewest ? fewest_ : most_), 1, ms);
   if (!other.ok() || other.digest != own.digest) return std::nullopt;
   return Fingerprint{own.digest, takes_fewest};
 }
@@ -81,8 +87,9 @@ BatchSweep InvarianceCheck::sweep(const Runnable& runnable, const Node& plan, st
   runtime::Plan guards(plan);  // Reading it takes longer than a short call.
   const Integer count = most_ - fewest_ + 1;
   const Integer step = golden_step(count);
-  const Integer enough = std::max(least_swept_sizes, calls_in(batch_sweep, ms));
-  for (Integer i = 0; i < std::min(count, batch_sweep.most) && result.checked < enough; ++i) {
+  const Seconds deadline = session_.breakdown.elapsed() + sweep_time;
+  for (Integer i = 0; i < std::min(count, most_swept_sizes); ++i) {
+    if (result.checked >= least_swept_sizes && session_.breakdown.elapsed() > deadline) break;
     const std::optional<TestCase> call = probe_.call(most_ - i * step % count);
     if (!call) continue;
     Scope known = runtime::with_buffers_at(signature_, call->call, runtime::aligned_address);

@@ -9,12 +9,17 @@ namespace tilesmith {
 namespace {
 
 // Primes, so that copies of a row fall on every place in a tile.
-constexpr std::array<Integer, 7> periods{7, 17, 37, 67, 131, 257, 509};
+constexpr auto periods =
+    std::to_array<Integer>({7, 17, 37, 67, 131, 257, 521, 1031, 2053, 4099, 8209, 16411, 32771,
+                            65537, 131101, 262147, 524309, 1048583, 2097169});
 
-// Rounding to 16 bits shows another order of a sum in about one element of a thousand, and that
+// Rounding to bf16 shows another order of a sum of 200 terms in one element of 20,000, and that
 // order may hold in only one tile. In wider types, most elements show it.
-constexpr double narrow_elements = 1 << 18;
+constexpr double narrow_elements = 1 << 21;
 constexpr double wide_elements = 1 << 12;
+
+// Rows with so many more inputs than results have long sums, which show their order more often.
+constexpr double most_inputs = 1 << 25;
 
 // Sums of whole numbers are the same in any order.
 bool has_fractions(const TestCase& test) {
@@ -85,13 +90,17 @@ Integer RowProbe::lines_of(const BufferLayout& buffer) const {
 void RowProbe::choose_period() {
   const Scope one = problem_with(1);
   double wanted = 0;
-  for (const BufferLayout& buffer : operation_.buffers) {
-    if (!buffer.is_checked()) continue;
+  double inputs = 1;
+  for (std::size_t i = 0; i < lines_.size(); ++i) {
+    const BufferLayout& buffer = operation_.buffers[i];
+    if (lines_[i] == 0) continue;
     const double elements = buffer.rows.real(one) * buffer.columns.real(one);
+    if (!buffer.output) inputs += elements;
+    if (!buffer.is_checked() || elements == 0) continue;
     const bool is_narrow = buffer.type.type(one).bytes <= 2;
-    if (elements == 0) continue;
     wanted = std::max(wanted, (is_narrow ? narrow_elements : wide_elements) / elements);
   }
+  wanted = std::min(wanted, std::max(most_inputs / inputs, 512.0));
   // The operation may admit only few rows, or only round numbers of them.
   for (auto count = std::lower_bound(periods.begin(), periods.end() - 1, wanted) - periods.begin();
        count >= 0; --count) {

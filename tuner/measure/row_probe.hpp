@@ -1,4 +1,4 @@
-// Fixed inputs for a few rows, from which batches of any size are made. Two kernels that add in
+// Fixed inputs for some rows, from which batches of any size are made. Two kernels that add in
 // the same order give those rows the same bits, and two that do not hardly ever do.
 #pragma once
 
@@ -18,6 +18,9 @@ class RowProbe {
   RowProbe(const Operation& operation, const Scope& problem, std::string size);
 
   const TestCase& inputs() const { return inputs_; }
+
+  // How many batches of so many rows the whole probe takes.
+  Integer calls(Integer rows) const { return (period_ + rows - 1) / rows; }
 
   // The problem with so many rows. Nothing if that is not legal.
   std::optional<TestCase> call(Integer rows) const;

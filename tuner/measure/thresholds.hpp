@@ -92,7 +92,10 @@ inline constexpr Batch audit_stream{50, 64};
 inline constexpr Batch audit_runs{50, 20};
 
 // An invariant winner's audit runs a batch of each size in its range, up to so many.
-inline constexpr Batch batch_sweep{10'000, 8192};
+inline constexpr Seconds sweep_time{10};
+inline constexpr runtime::Integer most_swept_sizes = 8192;
 inline constexpr runtime::Integer least_swept_sizes = 64;
+inline constexpr runtime::Integer most_fingerprint_calls = 128;
+inline constexpr double least_probe_call_ms = 0.05;  // Each is filled and read back by itself.
 
 }  // namespace tilesmith

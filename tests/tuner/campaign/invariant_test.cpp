@@ -61,6 +61,29 @@ TEST_CASE("a class is judged by a variant that suits the problem, even if its se
   CHECK(dots.order_for("m=24 --invariant m") == "2");
 }
 
+LONG_TEST_CASE("a rare difference in short rows of 16-bit results makes another class") {
+  const Dots dots;
+  // The orders differ in about one result of 50,000, so their winners must not serve together.
+  dots.write("dots.yaml", R"(
+name: dots
+template: dots.cu
+sizes: [m]
+buffers:
+  X: {type: f32, rows: m, columns: 2}
+  Y: {type: bf16, rows: m, columns: 2, output: true}
+parameters: {order: [0, 2]}
+awkward_calls: []
+steps: [{launch: dots, grid: 1, block: 1, arguments: [X, Y, {i32: 2 * m}, order]}]
+)");
+  dots.write("dots.cu", R"(
+extern "C" __global__ void dots(const unsigned* X, unsigned short* Y, int count, int order) {
+  for (int i = 0; i < count; ++i) Y[i] = (X[i] >> 16) + (order == 2 && X[i] % 49999 == 0);
+})");
+  succeed(dots, Dots::tune("dots.yaml m=4096 order=0 --invariant m"));
+  succeed(dots, Dots::tune("dots.yaml m=8192 order=2 --invariant m"));
+  CHECK(query(dots, "tilesmith best dots --invariant m").only().at("order") == "2");
+}
+
 LONG_TEST_CASE("an invariant header gives a row the same bits in any batch, unlike a free one") {
   const Dots dots;
   const auto outcome = [&](const std::string& option) {
