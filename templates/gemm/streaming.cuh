@@ -37,7 +37,7 @@ struct Work : Span {
   Multicast wide, narrow;
   bool alone = false;  // Whether it has all of k, though its cluster could split that.
 
-  template <class Args>
+  template <class Args>  // Since only an operation that splits the tail has `whole_z`.
   __device__ explicit Work(const Args& args) {
     first_wide = (args.wide_along_x ? blockIdx.x : blockIdx.z) * tile_wide;
     first_narrow = (args.wide_along_x ? blockIdx.z : blockIdx.x) * tile_narrow;
@@ -45,6 +45,7 @@ struct Work : Span {
     end_k = min(args.k, first_k + args.k_length);
     k_stride = args.k_stride;
     // In the full rounds, a cluster's two blocks take a tile each. Only the last round splits k.
+    // The wide tiles run along z.
     if constexpr (splits_tail) {
       alone = blockIdx.z < args.whole_z;
       first_wide = (blockIdx.z + (alone ? blockIdx.z + blockIdx.y : args.whole_z)) * tile_wide;

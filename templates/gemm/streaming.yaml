@@ -49,6 +49,7 @@ derived:
   grid_z: round_up(narrow_tiles if raster == 'wide' else wide_tiles, cluster_z)
   tiles: grid_x * grid_z
   splits_tail: false  # Whether cluster_k applies only to the last round of tiles.
+  # The first layers of the grid's z, whose clusters then take two whole tiles.
   whole_z: tiles // sm_count * sm_count // (2 * grid_x) if splits_tail else 0
   tile_m: tile_wide if streams_a else tile_narrow
   tile_n: tile_narrow if streams_a else tile_wide

@@ -20,7 +20,8 @@ struct Products {
     for (int i = 0; i < strips * tile_n / 2; ++i) accumulators[i % strips][i / strips] = 0;
   }
 
-  // The last strip's products are left under way, to hide the wait for the next stage.
+  // The last strip's products are left under way, to hide the wait for the next stage. So a task
+  // starts by promoting zeros.
   template <int, class Release>
   __device__ void multiply(const Stage& stage, int first_row, bool,
                            float (&accumulators)[strips][tile_n / 2], Release release_previous) {
@@ -43,11 +44,12 @@ struct Products {
                          float (&accumulators)[strips][tile_n / 2]) {
     sums.wait();
     sums.promote(accumulators[strips - 1]);
-    // Adding zero is a copy that ptxas keeps. The stores' pairs of registers then do not bind the
-    // loop's, which it can put in other banks than the partial sums.
+    // The stores want aligned pairs of registers, which in the loop would put each accumulator in
+    // its partial sum's bank. Adding zero is a copy that ptxas keeps, and so frees the loop's.
+    if constexpr (scaling == "block" && strips == 2) {
 #pragma unroll
-    for (int i = 0; scaling == "block" && i < (strips - 1) * tile_n / 2; ++i)
-      accumulators[0][i] += 0;
+      for (float& accumulator : accumulators[0]) accumulator += 0;
+    }
 #pragma unroll
     for (int strip = 0; strip < strips; ++strip) {
       sums.complete(accumulators[strip], last.scales, of_warp(first_row + 64 * strip));
