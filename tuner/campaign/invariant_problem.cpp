@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "runtime/notation.hpp"
 #include "support/units.hpp"
@@ -18,20 +19,19 @@ constexpr std::size_t relatives_to_try = 4;
 // A variant from a problem of other sizes seldom suits this one. Those of this one's space that
 // differ from it least may, and often add in the same order.
 std::vector<Variant> with_relatives(const Variant& variant, const SearchSpace& space) {
-  std::vector<Variant> relatives;
   if (space.find(variant)) return {variant};
+  std::vector<std::tuple<std::size_t, int, std::size_t>> by_distance;  // The last is the point.
   for (std::size_t point = 0; point < space.points.size(); ++point) {
-    if (space.origins[space.points[point].family] == variant.family) {
-      relatives.push_back(space.variant(point));
-    }
+    const auto& [family, config] = space.points[point];
+    if (space.origins[family] != variant.family) continue;
+    const int steps = std::inner_product(config.begin(), config.end(), variant.config.begin(), 0,
+                                         std::plus(), [](int a, int b) { return std::abs(a - b); });
+    by_distance.emplace_back(differing_parameters(config, variant.config), steps, point);
   }
-  std::ranges::stable_sort(relatives, {}, [&](const Variant& each) {
-    const int steps =
-        std::inner_product(each.config.begin(), each.config.end(), variant.config.begin(), 0,
-                           std::plus(), [](int a, int b) { return std::abs(a - b); });
-    return std::pair(differing_parameters(each.config, variant.config), steps);
-  });
-  relatives.resize(std::min(relatives.size(), relatives_to_try));
+  std::ranges::sort(by_distance);
+  by_distance.resize(std::min(by_distance.size(), relatives_to_try));
+  std::vector<Variant> relatives =
+      transformed(by_distance, [&](const auto& each) { return space.variant(std::get<2>(each)); });
   relatives.push_back(variant);
   return relatives;
 }
