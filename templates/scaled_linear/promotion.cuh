@@ -17,7 +17,7 @@ class TileScales {
     const auto of_row = [&](int i) { return scaling == "tensor" ? x : x + i; };
     const int rows_left = inside ? int(output.m) - row : 0;
     if (scaling == "block" && rows > 32 && reinterpret_cast<u64>(x) % 16 == 0) {
-      copy<4>(x_, rows_left, 1, of_row);  // Single ones slow large products by 6%.
+      copy<4>(x_, rows_left, 1, of_row);  // The producer's instructions slow the consumers.
     } else {
       copy<1>(x_, rows_left, 1, of_row);
     }
